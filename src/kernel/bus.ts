@@ -1,0 +1,212 @@
+import type { Clock } from "./clock.js";
+import type { Config } from "./config/symbols.gen.js";
+import { MoteError, messageOf } from "./errors.js";
+import {
+  type Address,
+  type Failure,
+  type Notice,
+  type OutFrame,
+  type Progress,
+  type Response,
+  readFrame,
+} from "./frames.js";
+import type { Log } from "./log.js";
+import { type Caller, chatKey, type Role } from "./trust.js";
+
+/** Where a frame came from, and the way back. */
+export interface Origin {
+  sender: string;
+  role: Role;
+  /** The chat of a frame that names none. */
+  defaultChat: string;
+  /** For a medium that anyone can publish to: plain text is a message, `type` is optional, and echoes are ignored. */
+  lenient?: boolean;
+  /** Resolves once the frame has left, which is how the bus sees a slow peer. */
+  send(frame: OutFrame): void | Promise<void>;
+}
+
+/** A channel's door to the bus. */
+export interface Inbox {
+  /** Never waits or throws: a frame that is bad or finds no room is answered with an error. Returns its chat id. */
+  offer(payload: Buffer | string, origin: Origin): string;
+}
+
+/** One admitted message, as the agent sees it. */
+export interface Inbound {
+  text: string;
+  caller: Caller;
+  signal: AbortSignal;
+  emit(frame: Progress | Notice): void;
+}
+
+export type BusEvent =
+  { direction: "in"; caller: Caller; text: string } | { direction: "out"; caller: Caller; frame: OutFrame };
+
+export interface BusOptions {
+  config: Config;
+  clock: Clock;
+  log: Log;
+  redact(text: string): string;
+  /** Throws to turn a new message away. */
+  admit(): void;
+  handle(inbound: Inbound): Promise<Response>;
+}
+
+interface Route {
+  caller: Caller;
+  address: Address;
+  origin: Origin;
+}
+
+interface Job extends Route {
+  text: string;
+  abort: AbortController;
+}
+
+const CANCEL_COMMAND = /^\/(cancel|stop)$/i;
+
+/** Runs each chat's messages in order and chats side by side, and ends every message in exactly one final frame. */
+export class Bus {
+  readonly #lanes = new Map<string, Job[]>();
+  readonly #running = new Set<Promise<void>>();
+  readonly #unsent = new Map<string, number>();
+  readonly #taps = new Set<(event: BusEvent) => void>();
+  #depth = 0;
+  #closed = false;
+
+  constructor(private readonly options: BusOptions) {}
+
+  inbox(channel: string): Inbox {
+    return { offer: (payload, origin) => this.#offer(channel, payload, origin) };
+  }
+
+  /** Sees all traffic, both ways, until the returned function is called. */
+  tap(listener: (event: BusEvent) => void): () => void {
+    this.#taps.add(listener);
+    return () => this.#taps.delete(listener);
+  }
+
+  /** Cancels what is running, and resolves when each of those messages has had its last frame. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    for (const key of this.#lanes.keys()) this.#cancel(key, "Mote is shutting down.");
+    await Promise.all(this.#running);
+  }
+
+  #offer(channel: string, payload: Buffer | string, origin: Origin): string {
+    const { sender, role, defaultChat, lenient = false } = origin;
+    const bytesMax = this.options.config.FRAME_MAX_KB * 1024;
+    const { address, request } = readFrame(payload, { bytesMax, defaultChat, lenient });
+    const route: Route = { caller: { channel, sender, role, chat: String(address.chat_id) }, address, origin };
+    if (request.type === "invalid") this.#fail(route, request.error);
+    if (request.type === "cancel") this.#cancel(chatKey(route.caller));
+    if (request.type === "message") {
+      route.caller.area = request.area;
+      this.#publish({ direction: "in", caller: route.caller, text: request.text });
+      this.#accept(route, request.text);
+    }
+    return route.caller.chat;
+  }
+
+  #accept(route: Route, text: string): void {
+    const key = chatKey(route.caller);
+    if (CANCEL_COMMAND.test(text) && this.#cancel(key)) {
+      this.#send(route, { type: "response", tier: "command", content: "Cancelled." });
+      return;
+    }
+    const lane = this.#lanes.get(key) ?? [];
+    try {
+      this.#checkRoom(lane);
+    } catch (error) {
+      this.#fail(route, error);
+      return;
+    }
+    this.#depth++;
+    if (lane.push({ ...route, text, abort: new AbortController() }) > 1) return;
+    this.#lanes.set(key, lane);
+    const running: Promise<void> = this.#drain(key, lane).then(() => void this.#running.delete(running));
+    this.#running.add(running);
+  }
+
+  #checkRoom(lane: Job[]): void {
+    const { config, admit } = this.options;
+    const busy = (what: string, symbol: string): MoteError =>
+      new MoteError("busy", `${what} Wait for a reply and send it again, or raise ${symbol}.`);
+    if (this.#closed) throw new MoteError("busy", "Mote is shutting down. Send it again once it is back.");
+    if (lane.length >= config.CHAT_DEPTH_MAX) throw busy("This chat has too many messages waiting.", "CHAT_DEPTH_MAX");
+    if (this.#depth >= config.INBOX_DEPTH_MAX) throw busy("Too many messages are waiting.", "INBOX_DEPTH_MAX");
+    admit();
+  }
+
+  async #drain(key: string, lane: Job[]): Promise<void> {
+    for (let job = lane[0]; job; job = lane[0]) {
+      await this.#run(job);
+      lane.shift();
+      this.#depth--;
+    }
+    this.#lanes.delete(key);
+  }
+
+  async #run(job: Job): Promise<void> {
+    const { config, clock, handle } = this.options;
+    const { text, caller, abort } = job;
+    const disarm = clock.after((config.TURN_TIMEOUT_S + config.MODEL_WAIT_S) * 1000, () =>
+      abort.abort(new MoteError("timeout", "The request took too long. Try again, or raise TURN_TIMEOUT_S.")),
+    );
+    try {
+      abort.signal.throwIfAborted();
+      this.#send(job, await handle({ text, caller, signal: abort.signal, emit: (frame) => this.#emit(job, frame) }));
+    } catch (error) {
+      this.#fail(job, error);
+    } finally {
+      disarm();
+    }
+  }
+
+  #cancel(key: string, reason = "Cancelled."): boolean {
+    const lane = this.#lanes.get(key) ?? [];
+    for (const job of lane) job.abort.abort(new MoteError("cancelled", reason));
+    return lane.length > 0;
+  }
+
+  #emit(route: Route, frame: Progress | Notice): void {
+    // A notice comes after its turn has ended, so it carries no request id.
+    if (frame.type === "notice") this.#send({ ...route, address: { chat_id: route.address.chat_id } }, frame);
+    else if (this.#backlog(route, 0) < this.options.config.OUTBOX_DEPTH_MAX) this.#send(route, frame);
+  }
+
+  #fail(route: Route, error: unknown): void {
+    const { log, redact } = this.options;
+    if (error instanceof MoteError) {
+      this.#send(route, { type: "error", code: error.code, content: redact(error.message) });
+      return;
+    }
+    log.error(`turn failed: ${error instanceof Error ? error.stack : error}`);
+    this.#send(route, { type: "error", code: "internal", content: "Mote hit a bug. Its log has the details." });
+  }
+
+  #send(route: Route, body: Response | Failure | Progress | Notice): void {
+    const frame: OutFrame = { ...body, ...route.address };
+    this.#publish({ direction: "out", caller: route.caller, frame });
+    this.#backlog(route, +1);
+    new Promise<void>((resolve) => resolve(route.origin.send(frame)))
+      .catch((error) => this.options.log.debug(`${route.caller.channel}: a frame was not sent: ${messageOf(error)}`))
+      .finally(() => this.#backlog(route, -1));
+  }
+
+  #backlog({ caller }: Route, change: number): number {
+    const frames = (this.#unsent.get(caller.channel) ?? 0) + change;
+    this.#unsent.set(caller.channel, frames);
+    return frames;
+  }
+
+  #publish(event: BusEvent): void {
+    for (const tap of this.#taps) {
+      try {
+        tap(event);
+      } catch (error) {
+        this.options.log.warn(`a bus tap failed: ${messageOf(error)}`);
+      }
+    }
+  }
+}

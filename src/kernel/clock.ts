@@ -1,0 +1,39 @@
+export type Cancel = () => void;
+
+export interface Clock {
+  /** Wall time in ms, for people to read. A board with no RTC steps it, so never measure with it. */
+  now(): number;
+  /** Monotonic ms since boot, for limits and deadlines. */
+  uptimeMs(): number;
+  after(delayMs: number, callback: () => void): Cancel;
+}
+
+export const systemClock: Clock = {
+  now: () => Date.now(),
+  uptimeMs() {
+    const [seconds, nanoseconds] = process.hrtime();
+    return seconds * 1e3 + nanoseconds / 1e6;
+  },
+  after(delayMs, callback) {
+    const timer = setTimeout(callback, delayMs);
+    return () => clearTimeout(timer);
+  },
+};
+
+/** Settles like `work`, or rejects with the signal's reason as soon as it aborts. */
+export function abortable<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort, { once: true });
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}
+
+export function sleep(clock: Clock, delayMs: number, signal?: AbortSignal): Promise<void> {
+  let cancel: Cancel | undefined;
+  const timer = new Promise<void>((resolve) => {
+    cancel = clock.after(delayMs, resolve);
+  });
+  return signal ? abortable(timer, signal).finally(cancel) : timer;
+}

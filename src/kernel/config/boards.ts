@@ -1,0 +1,51 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import * as z from "zod/mini";
+import { MoteError } from "../errors.js";
+import { packagePath } from "../paths.js";
+import { readIfPresent } from "../storage/durable.js";
+import { parseUserJson, readUserText } from "../storage/user-file.js";
+import { nearest } from "../text.js";
+import { check } from "../zod.js";
+
+const boardSchema = z.strictObject({
+  version: z.optional(z.literal(1)),
+  description: z.optional(z.string()),
+  /** Device-tree `compatible` strings that mean this board. */
+  compatible: z.optional(z.array(z.string())),
+  config: z._default(z.record(z.string(), z.unknown()), {}),
+});
+
+export type Board = z.infer<typeof boardSchema> & { name: string; path: string };
+
+/** Board names and their files. One in the data folder hides a built-in one of the same name. */
+function boardFiles(dataFolder: string): Map<string, string> {
+  const files = new Map<string, string>();
+  for (const folder of [join(dataFolder, "boards"), packagePath("boards")].filter(existsSync)) {
+    for (const file of readdirSync(folder).sort()) {
+      const name = file.match(/^([^.].*)\.json$/i)?.[1]?.toLowerCase();
+      if (name && !files.has(name)) files.set(name, join(folder, file));
+    }
+  }
+  return files;
+}
+
+async function readBoard(name: string, path: string): Promise<Board> {
+  return { ...check(boardSchema, await parseUserJson(readUserText(path) ?? "", path), "setting", path), name, path };
+}
+
+export async function loadBoard(name: string, dataFolder: string, source: string): Promise<Board> {
+  const files = boardFiles(dataFolder);
+  const path = files.get(name.toLowerCase());
+  if (path) return readBoard(name.toLowerCase(), path);
+  const [closest] = nearest(name, files.keys());
+  throw new MoteError("setting", `${source}: BOARD cannot be "${name}". No such board; the closest is ${closest}.`);
+}
+
+/** The device tree lists what the machine is compatible with, from the exact model to the chip. */
+export async function detectBoard(dataFolder: string, deviceTree: string): Promise<string | undefined> {
+  const identifiers = readIfPresent(join(deviceTree, "compatible"))?.toString().split("\0");
+  if (!identifiers) return undefined;
+  const boards = await Promise.all([...boardFiles(dataFolder)].map(([name, path]) => readBoard(name, path)));
+  return identifiers.flatMap((id) => boards.filter((board) => board.compatible?.includes(id)))[0]?.name;
+}

@@ -1,0 +1,125 @@
+import { join } from "node:path";
+import { MoteError } from "../errors.js";
+import { covers } from "../net/topics.js";
+import { defaultModelFolder, type Env, expandPath } from "../paths.js";
+import { parseUserJson, readUserText } from "../storage/user-file.js";
+import { detectBoard, loadBoard } from "./boards.js";
+import {
+  canonicalName,
+  parseValue,
+  RESERVED,
+  SYMBOL_NAMES,
+  SYMBOLS,
+  type SymbolName,
+  symbolNamed,
+  type Value,
+} from "./kconfig.js";
+import type { Config } from "./symbols.gen.js";
+
+export type Assignments = Readonly<Record<string, unknown>>;
+
+export interface ConfigInputs {
+  folder: string;
+  env: Env;
+  /** The strongest layer: `--set`, or what a program passes to `createRuntime`. */
+  overrides?: Assignments;
+  /** What suits the command being run. Stronger than the board, weaker than anything that the user said. */
+  presets?: Assignments;
+  deviceTree?: string;
+}
+
+export interface Resolved {
+  config: Config;
+  /** Where each value came from. */
+  sources: Record<SymbolName, string>;
+  warnings: string[];
+}
+
+interface Assignment {
+  name: SymbolName;
+  value: Value;
+  source: string;
+}
+
+export const DEFAULT_SOURCE = "default";
+
+export function configPath(folder: string): string {
+  return join(folder, "config.json");
+}
+
+function readLayer(source: string, raw: Assignments, warnings: string[]): Assignment[] {
+  const layer: Assignment[] = [];
+  for (const [key, value] of Object.entries(raw)) {
+    if (value === null || value === undefined) continue;
+    if (RESERVED.includes(canonicalName(key))) {
+      warnings.push(`${source}: ${canonicalName(key)} is reserved and has no effect in this version.`);
+      continue;
+    }
+    const name = symbolNamed(key, source);
+    if (layer.some((earlier) => earlier.name === name)) {
+      throw new MoteError("setting", `${source}: ${name} is set twice. Keep one.`);
+    }
+    layer.push({ name, value: parseValue(name, value, source), source });
+  }
+  return layer;
+}
+
+function readEnvironment(env: Env, warnings: string[]): Assignment[] {
+  return Object.entries(env).flatMap(([key, value]) => {
+    if (!key.startsWith("MOTE_") || key === "MOTE_HOME") return [];
+    // Unit files and compose files leave a variable empty to mean "not set", unless empty is a value of its own.
+    const symbol = SYMBOLS[canonicalName(key) as SymbolName];
+    if (value === "" && symbol && symbol.default !== "" && symbol.type !== "list") return [];
+    return readLayer(`variable ${key}`, { [key]: value }, warnings);
+  });
+}
+
+function checkRelations({ config, sources }: Resolved): void {
+  const fail = (name: SymbolName, problem: string): never => {
+    throw new MoteError("setting", `${sources[name]}: ${name} ${problem}`);
+  };
+  if (config.MEMORY_RESERVE_MB >= config.MEMORY_BUDGET_MB) {
+    fail("MEMORY_RESERVE_MB", `must be below MEMORY_BUDGET_MB (${config.MEMORY_BUDGET_MB}).`);
+  }
+  if (!config.MQTT_CERT_FILE !== !config.MQTT_KEY_FILE) {
+    fail(config.MQTT_CERT_FILE ? "MQTT_CERT_FILE" : "MQTT_KEY_FILE", "needs both MQTT_CERT_FILE and MQTT_KEY_FILE.");
+  }
+  for (const own of ["MQTT_TOPIC_OUT", "MQTT_TOPIC_STATUS"] as const) {
+    if (!covers(config.MQTT_TOPIC_IN, config[own])) continue;
+    fail("MQTT_TOPIC_IN", `overlaps ${own} (${config[own]}), so Mote would answer itself. Change one of them.`);
+  }
+}
+
+/** Lays the layers over each other, weakest first. `fileText` stands in for `config.json`, to try an edit out. */
+export async function resolveConfig(inputs: ConfigInputs, fileText?: string): Promise<Resolved> {
+  const { folder, env, overrides = {}, presets = {}, deviceTree = "/proc/device-tree" } = inputs;
+  const warnings: string[] = [];
+  const path = configPath(folder);
+  const { version = 1, ...file } = await parseUserJson(fileText ?? readUserText(path) ?? "{}", path);
+  if (version !== 1) throw new MoteError("setting", `${path}: this Mote reads only version 1. Upgrade Mote.`);
+  const user = [
+    ...readLayer(path, file, warnings),
+    ...readEnvironment(env, warnings),
+    ...readLayer("--set", overrides, warnings),
+  ];
+
+  const chosen = user.findLast(({ name }) => name === "BOARD");
+  const detected = chosen ? undefined : await detectBoard(folder, deviceTree);
+  const boardSource = chosen?.source ?? (detected ? "device tree" : DEFAULT_SOURCE);
+  const board = await loadBoard(String(chosen?.value ?? detected ?? SYMBOLS.BOARD.default), folder, boardSource);
+
+  const assignments: Assignment[] = [
+    ...SYMBOL_NAMES.map((name) => ({ name, value: SYMBOLS[name].default, source: DEFAULT_SOURCE })),
+    ...readLayer(board.path, board.config, warnings),
+    ...readLayer("this command", presets, warnings),
+    ...user,
+    { name: "BOARD", value: board.name, source: boardSource },
+  ];
+  const values = Object.fromEntries(assignments.map(({ name, value }) => [name, value]));
+  values.MODEL_DIR = values.MODEL_DIR ? expandPath(String(values.MODEL_DIR)) : defaultModelFolder(env);
+  const sources = Object.fromEntries(assignments.map(({ name, source }) => [name, source]));
+  // Every symbol has been assigned, through the declaration that its type is generated from.
+  const resolved = { config: values, sources, warnings } as unknown as Resolved;
+  checkRelations(resolved);
+  return resolved;
+}

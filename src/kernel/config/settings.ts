@@ -1,0 +1,97 @@
+import { SYMBOL_NAMES, SYMBOLS, type SymbolName } from "./kconfig.js";
+import { type ConfigInputs, type Resolved, resolveConfig } from "./layers.js";
+import type { Config } from "./symbols.gen.js";
+
+export const HIDDEN = "********";
+
+/** Anything shorter would match inside ordinary words, and hide little. */
+const SECRET_CHARS_MIN = 4;
+
+export interface Reloaded {
+  applied: SymbolName[];
+  needRestart: SymbolName[];
+}
+
+/** The settings of one process. */
+export class Settings {
+  /** Always current: a reload changes the live symbols in place, so read a value when it is needed. */
+  readonly config: Config;
+  readonly sources: Record<SymbolName, string>;
+  readonly warnings: string[];
+  readonly #secrets = new Set<string>();
+  readonly #listeners: ((changed: SymbolName[]) => void)[] = [];
+  #generatedToken = "";
+
+  private constructor(
+    readonly inputs: ConfigInputs,
+    { config, sources, warnings }: Resolved,
+  ) {
+    this.config = config;
+    this.sources = sources;
+    this.warnings = warnings;
+    this.#learnSecrets(config);
+  }
+
+  static async load(inputs: ConfigInputs): Promise<Settings> {
+    return new Settings(inputs, await resolveConfig(inputs));
+  }
+
+  /** Gives WS_TOKEN its value whenever no layer does. */
+  useGeneratedToken(token: string): void {
+    this.#generatedToken = token;
+    Object.assign(this.config, { WS_TOKEN: this.config.WS_TOKEN || token });
+    this.#secrets.add(token);
+  }
+
+  onChange(listener: (changed: SymbolName[]) => void): void {
+    this.#listeners.push(listener);
+  }
+
+  /** Reads every layer again. If one is wrong it throws, and nothing changes. */
+  async reload(): Promise<Reloaded> {
+    const { config, sources } = await resolveConfig(this.inputs);
+    const next: Config = { ...config, WS_TOKEN: config.WS_TOKEN || this.#generatedToken };
+    this.#learnSecrets(next);
+    const changed = SYMBOL_NAMES.filter((name) => String(next[name]) !== String(this.config[name]));
+    const applied = changed.filter((name) => SYMBOLS[name].apply === "live");
+    for (const name of applied) {
+      Object.assign(this.config, { [name]: next[name] });
+      this.sources[name] = sources[name];
+    }
+    if (applied.length > 0) for (const listener of this.#listeners) listener(applied);
+    return { applied, needRestart: changed.filter((name) => !applied.includes(name)) };
+  }
+
+  /** Removes every secret that a setting holds or has held, and the password of any URL. */
+  readonly redact = (text: string): string => {
+    let clean = text;
+    for (const secret of this.#secrets) clean = clean.replaceAll(secret, HIDDEN);
+    return clean.includes("://") ? clean.replace(/(:\/\/[^\s/:@]{0,256}:)[^\s/]{1,1024}@/g, `$1${HIDDEN}@`) : clean;
+  };
+
+  /** A value as it may be shown. */
+  display(name: SymbolName): string {
+    const text = String(this.config[name]);
+    if (SYMBOLS[name].secret) return text && HIDDEN;
+    return SYMBOLS[name].format === "url" ? this.redact(text) : text;
+  }
+
+  #learnSecrets(config: Config): void {
+    for (const name of SYMBOL_NAMES) {
+      const text = String(config[name]);
+      const found = SYMBOLS[name].secret ? [text] : SYMBOLS[name].format === "url" ? secretsInUrl(text) : [];
+      for (const secret of found.filter(({ length }) => length >= SECRET_CHARS_MIN)) {
+        this.#secrets.add(secret).add(JSON.stringify(secret).slice(1, -1));
+      }
+    }
+  }
+}
+
+function secretsInUrl(text: string): string[] {
+  if (!URL.canParse(text)) return [];
+  const { password, searchParams } = new URL(text);
+  const keys = [...searchParams].filter(([name]) => /key|token|secret|password/i.test(name));
+  // A query string decodes escapes without throwing on a stray percent sign.
+  const decoded = new URLSearchParams(`p=${password.replace(/[+&]/g, encodeURIComponent)}`).get("p") ?? "";
+  return [password, decoded, ...keys.map(([, value]) => value)];
+}

@@ -1,0 +1,142 @@
+// Generated from Kconfig.json by `npm run generate`.
+
+export interface Config {
+  /** A file in boards/, here or in the data folder. Detected from the device tree when not set. */
+  readonly BOARD: string;
+  /** The least severe messages written to stderr. */
+  readonly LOG_LEVEL: "debug" | "info" | "warn" | "error";
+  /** Size of the trace file before it is rotated. One older file is kept. */
+  readonly TRACE_MAX_KB: number;
+  /** Resident memory allowed for the whole process tree, models included. */
+  readonly MEMORY_BUDGET_MB: number;
+  /** Shedding starts when less than this is left of the budget, the cgroup limit or MemAvailable. */
+  readonly MEMORY_RESERVE_MB: number;
+  /** Preallocated blocks for tool output, so the number of tools that can stream output at once. */
+  readonly POOL_BLOCKS: number;
+  /** Size of one pool block. Tool output past it is cut and marked. */
+  readonly TOOL_OUTPUT_MAX_KB: number;
+  /** Messages that may run or wait, over all chats. Any more are refused as busy. */
+  readonly INBOX_DEPTH_MAX: number;
+  /** Messages that may run or wait in one chat. */
+  readonly CHAT_DEPTH_MAX: number;
+  /** Frames on their way out of one channel before progress frames are dropped. Replies never are. */
+  readonly OUTBOX_DEPTH_MAX: number;
+  /** Size of one incoming chat frame. */
+  readonly FRAME_MAX_KB: number;
+  /** Handle plain commands and questions with no model. When false, every request goes to a model. */
+  readonly REFLEX: boolean;
+  /** Model calls in one turn. */
+  readonly LOOP_STEPS_MAX: number;
+  /** Time for one turn, on top of MODEL_WAIT_S. */
+  readonly TURN_TIMEOUT_S: number;
+  /** Stored chats for each channel. The least recently used one is deleted to make room. */
+  readonly SESSIONS_MAX: number;
+  /** Size of one stored chat. Its oldest turns are dropped past this. */
+  readonly SESSION_MAX_KB: number;
+  /** The back end to try first when both are set up. The other takes over when it fails. */
+  readonly LLM_PREFER: "remote" | "local";
+  /** Requests that may use or wait for a model. Any more are refused as busy, so reflex keeps its room. */
+  readonly LLM_QUEUE_MAX: number;
+  /** Longest reply of a model. Never more than a quarter of its context is used. */
+  readonly LLM_REPLY_TOKENS: number;
+  /** Where models are downloaded. When unset, mote/models in the user's cache folder. */
+  readonly MODEL_DIR: string;
+  /** The hub that catalogue names and hf: URIs are fetched from. Set it to use a mirror. */
+  readonly MODEL_HUB_URL: string;
+  /** How long a request waits for a download. If more is needed, the reply gives the progress instead. */
+  readonly MODEL_WAIT_S: number;
+  /** A catalogue name, a GGUF path, a hf: URI, or none. */
+  readonly LLM_LOCAL_MODEL: string;
+  /** Context size in tokens. */
+  readonly LLM_LOCAL_CONTEXT: number;
+  /** Threads for inference. 0 chooses from the cores that are free. */
+  readonly LLM_LOCAL_THREADS: number;
+  /** Unload the model after this long without a request. 0 keeps it loaded. */
+  readonly LLM_LOCAL_IDLE_S: number;
+  /** Replace the model process when it shows no progress for this long. */
+  readonly LLM_LOCAL_STALL_S: number;
+  /** Load the model at start and keep it loaded. /readyz waits for it. */
+  readonly LLM_LOCAL_PRELOAD: boolean;
+  /** An OpenAI-compatible server, with or without /v1 or /chat/completions. */
+  readonly LLM_REMOTE_URL: string;
+  /** Its API key. */
+  readonly LLM_REMOTE_KEY: string;
+  /** The model to ask it for. Servers that hold one model need none. */
+  readonly LLM_REMOTE_MODEL: string;
+  /** Its context size in tokens. Mote works with less when the server shows that it has less. */
+  readonly LLM_REMOTE_CONTEXT: number;
+  /** How long it may stay silent before the local model takes over. */
+  readonly LLM_REMOTE_TIMEOUT_S: number;
+  /** An HTTP proxy for the remote model and downloads. When unset, HTTP_PROXY, HTTPS_PROXY and NO_PROXY apply. */
+  readonly PROXY_URL: string;
+  /** Which actions wait for an owner's yes. */
+  readonly APPROVAL: "always" | "risky" | "never";
+  /** How long a question stays open. */
+  readonly APPROVAL_TIMEOUT_S: number;
+  /** Calls of a sensitive tool in 60 s. Risky calls of any tool count as sensitive. */
+  readonly TOOL_RATE_MAX: number;
+  /** Size of the arguments of one call. */
+  readonly TOOL_INPUT_MAX_KB: number;
+  /** Time for one call. */
+  readonly TOOL_TIMEOUT_S: number;
+  /** Size of the action journal before it is rotated. One older file is kept. */
+  readonly JOURNAL_MAX_KB: number;
+  /** Offer read_file and write_file, confined to workspace/ in the data folder. */
+  readonly FILE_TOOLS: boolean;
+  /** allowlist runs the programs of SHELL_ALLOW with no shell; full hands the command to sh; deny refuses all. */
+  readonly SHELL_POLICY: "allowlist" | "full" | "deny";
+  /** Programs that run_shell may start under the allowlist policy. */
+  readonly SHELL_ALLOW: readonly string[];
+  /** Topic filters that the mqtt_publish tool may write to. */
+  readonly MQTT_PUBLISH_ALLOW: readonly string[];
+  /** Topic filters that the mqtt_read tool may read. */
+  readonly MQTT_READ_ALLOW: readonly string[];
+  /** Find devices through Home Assistant's MQTT discovery format. */
+  readonly MQTT_DISCOVERY: boolean;
+  /** The topic under which devices announce themselves. */
+  readonly MQTT_DISCOVERY_PREFIX: string;
+  /** Devices that are kept. Any more are listed as skipped. */
+  readonly DEVICES_MAX: number;
+  /** How long a reply waits for a device to report its new state. */
+  readonly CONFIRM_WAIT_MS: number;
+  /** How long a device that has started to move is watched, to send a notice if it does not arrive. */
+  readonly CONFIRM_NOTICE_S: number;
+  /** Serve chat over WebSocket, and /healthz and /readyz. */
+  readonly WS: boolean;
+  /** The address to listen on. */
+  readonly WS_HOST: string;
+  /** The port to listen on. 0 takes a free one. */
+  readonly WS_PORT: number;
+  /** The bearer token that makes a client an owner. Generated on first start when unset. */
+  readonly WS_TOKEN: string;
+  /** Open WebSocket connections. */
+  readonly WS_CLIENTS_MAX: number;
+  /** The broker, or embedded for one inside Mote on loopback. MQTT is off when unset. */
+  readonly MQTT_URL: string;
+  /** The loopback port of the embedded broker. A free one is used if this is 0 or taken. */
+  readonly MQTT_EMBEDDED_PORT: number;
+  /** The user to log in as. */
+  readonly MQTT_USERNAME: string;
+  /** That user's password. */
+  readonly MQTT_PASSWORD: string;
+  /** A PEM file with the private CA that signed the broker's certificate. */
+  readonly MQTT_CA_FILE: string;
+  /** A PEM file with the client certificate. */
+  readonly MQTT_CERT_FILE: string;
+  /** A PEM file with the key of the client certificate. */
+  readonly MQTT_KEY_FILE: string;
+  /** When unset, one that is unique to this installation. */
+  readonly MQTT_CLIENT_ID: string;
+  /** Size of one incoming MQTT message of any kind. */
+  readonly MQTT_PAYLOAD_MAX_KB: number;
+  /** Take chat messages over MQTT. */
+  readonly MQTT_CHAT: boolean;
+  /** The topic filter that requests arrive on. */
+  readonly MQTT_TOPIC_IN: string;
+  /** The topic for replies. An MQTT 5 response topic must lie under it. */
+  readonly MQTT_TOPIC_OUT: string;
+  /** Holds online or offline, retained. The last will sets offline. */
+  readonly MQTT_TOPIC_STATUS: string;
+  /** What MQTT senders may do. Choose owner only if the broker limits who can publish requests. */
+  readonly MQTT_ROLE: "guest" | "member" | "owner";
+}

@@ -1,0 +1,32 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+
+export type Env = Readonly<Record<string, string | undefined>>;
+
+function findPackageRoot(): string {
+  let folder = dirname(fileURLToPath(import.meta.url));
+  while (!existsSync(join(folder, "Kconfig.json")) && folder !== dirname(folder)) folder = dirname(folder);
+  return folder;
+}
+
+const root = findPackageRoot();
+
+/** A file that ships with Mote, whether this code runs from the bundle or from source. */
+export function packagePath(...parts: string[]): string {
+  return join(root, ...parts);
+}
+
+/** An absolute path. Settings do not pass through a shell, so `~` is expanded here. */
+export function expandPath(path: string): string {
+  return resolve(path.replace(/^~(?=\/|$)/, () => homedir()));
+}
+
+export function dataFolder(env: Env): string {
+  return expandPath(env.MOTE_HOME || join(env.XDG_DATA_HOME || "~/.local/share", "mote"));
+}
+
+export function defaultModelFolder(env: Env): string {
+  return expandPath(join(env.XDG_CACHE_HOME || "~/.cache", "mote", "models"));
+}

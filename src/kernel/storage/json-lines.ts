@@ -1,0 +1,163 @@
+import { closeSync, fdatasync, fstatSync, openSync, readSync, renameSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { promisify } from "node:util";
+import * as z from "zod/mini";
+import { parseJson } from "../json.js";
+import { FILE_MODE, newerFormat, readIfPresent, storageError, syncFolder, writeDurably } from "./durable.js";
+
+export interface LinesFormat<T> {
+  name: string;
+  version: number;
+  schema: z.core.$ZodType<T>;
+}
+
+const headerSchema = z.object({ format: z.string(), version: z.int() });
+const HEADER_BYTES_MAX = 128;
+const NEWLINE = 0x0a;
+
+const toLines = (records: readonly unknown[]): string => records.map((each) => `${JSON.stringify(each)}\n`).join("");
+
+/** An append-only file of JSON records under one header line. A torn or damaged line costs only itself. */
+export class JsonLines<T> {
+  #fd: number | undefined;
+  #bytes = 0;
+  #isNew = false;
+
+  constructor(
+    readonly path: string,
+    private readonly format: LinesFormat<T>,
+  ) {}
+
+  /** The size of the file, known once it has been written to. */
+  get bytes(): number {
+    return this.#bytes;
+  }
+
+  /** The valid records, oldest first. With `tailBytes`, only those near the end, which is cheap on a large file. */
+  read(tailBytes = Number.POSITIVE_INFINITY): T[] {
+    const bytes = readIfPresent(this.path);
+    if (!bytes) return [];
+    this.#checkVersion(bytes);
+    const records: T[] = [];
+    for (const line of bytes.toString("utf8", Math.max(0, bytes.length - tailBytes)).split("\n")) {
+      // After a power cut, some file systems leave zeros where the last lines were.
+      const parsed = z.safeParse(this.format.schema, parseJson(line.replace(/^\0+/, "")));
+      if (parsed.success) records.push(parsed.data);
+    }
+    return records;
+  }
+
+  /** Survives the end of this process at once, and a power cut after `sync`. */
+  append(...records: T[]): void {
+    const fd = this.#fd ?? this.#open();
+    this.#write(fd, toLines(records));
+  }
+
+  /** Off the main thread, because an SD card can take hundreds of milliseconds. */
+  async sync(): Promise<void> {
+    if (this.#fd === undefined) return;
+    // Its own descriptor, so that the file can be rotated or closed meanwhile.
+    const fd = openSync(this.path, "r");
+    try {
+      await promisify(fdatasync)(fd);
+      if (this.#isNew) syncFolder(dirname(this.path));
+      this.#isNew = false;
+    } catch (error) {
+      throw storageError(`write ${this.path}`, error);
+    } finally {
+      closeSync(fd);
+    }
+  }
+
+  rewrite(records: readonly T[]): void {
+    this.close();
+    writeDurably(this.path, toLines([this.#header(), ...records]));
+  }
+
+  /** Moves the file to `path`, so that the next append starts a new one. */
+  moveTo(path: string): void {
+    this.close();
+    renameSync(this.path, path);
+    this.#bytes = 0;
+  }
+
+  close(): void {
+    if (this.#fd !== undefined) closeSync(this.#fd);
+    this.#fd = undefined;
+  }
+
+  #header(): z.infer<typeof headerSchema> {
+    return { format: this.format.name, version: this.format.version };
+  }
+
+  #checkVersion(start: Buffer): void {
+    const [line = ""] = start.toString("utf8", 0, HEADER_BYTES_MAX).split("\n");
+    const version = headerSchema.safeParse(parseJson(line)).data?.version ?? 0;
+    if (version > this.format.version) throw newerFormat(this.path, version, this.format.version);
+  }
+
+  #open(): number {
+    let fd: number;
+    try {
+      fd = openSync(this.path, "a+", FILE_MODE);
+    } catch (error) {
+      throw storageError(`write ${this.path}`, error);
+    }
+    this.#fd = fd;
+    this.#bytes = fstatSync(fd).size;
+    this.#isNew = this.#bytes === 0;
+    const edge = Buffer.alloc(HEADER_BYTES_MAX);
+    try {
+      this.#checkVersion(edge.subarray(0, readSync(fd, edge, 0, edge.length, 0)));
+    } catch (error) {
+      this.close();
+      throw error;
+    }
+    if (this.#isNew) this.#write(fd, toLines([this.#header()]));
+    else if (readSync(fd, edge, 0, 1, this.#bytes - 1) && edge[0] !== NEWLINE) this.#write(fd, "\n");
+    return fd;
+  }
+
+  #write(fd: number, text: string): void {
+    try {
+      writeFileSync(fd, text);
+      this.#bytes += Buffer.byteLength(text);
+    } catch (error) {
+      // Opening it again ends the line that this write may have torn.
+      this.close();
+      throw storageError(`write ${this.path}`, error);
+    }
+  }
+}
+
+/** A log that keeps two files of at most `bytesMax`: the current one and the one before. */
+export class RotatingLog<T> {
+  readonly #current: JsonLines<T>;
+  readonly #older: JsonLines<T>;
+
+  constructor(
+    path: string,
+    format: LinesFormat<T>,
+    private readonly bytesMax: number,
+  ) {
+    this.#current = new JsonLines(path, format);
+    this.#older = new JsonLines(`${path}.1`, format);
+  }
+
+  read(tailBytes?: number): T[] {
+    return [...this.#older.read(tailBytes), ...this.#current.read(tailBytes)];
+  }
+
+  append(record: T): void {
+    if (this.#current.bytes >= this.bytesMax) this.#current.moveTo(this.#older.path);
+    this.#current.append(record);
+  }
+
+  sync(): Promise<void> {
+    return this.#current.sync();
+  }
+
+  close(): void {
+    this.#current.close();
+  }
+}

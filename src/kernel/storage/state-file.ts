@@ -1,0 +1,81 @@
+import { renameSync } from "node:fs";
+import { LowSync, type SyncAdapter } from "lowdb";
+import * as z from "zod/mini";
+import { messageOf } from "../errors.js";
+import { parseJson } from "../json.js";
+import type { Log } from "../log.js";
+import { newerFormat, readIfPresent, writeDurably } from "./durable.js";
+
+export const DAMAGED_MARK = ".damaged-";
+
+export interface StateFormat<T> {
+  version: number;
+  schema: z.core.$ZodType<T>;
+}
+
+const envelope = z.object({ version: z.int(), data: z.unknown() });
+
+/** Keeps a second copy beside the file, and falls back to it. A damaged file is set aside, never overwritten. */
+class DurableAdapter<T> implements SyncAdapter<T> {
+  constructor(
+    private readonly path: string,
+    private readonly format: StateFormat<T>,
+    private readonly log: Log,
+  ) {}
+
+  read(): T | null {
+    const data = this.#load(this.path);
+    if (data !== null) return data;
+    const copy = this.#load(`${this.path}.bak`);
+    if (copy !== null) this.log.warn(`${this.path}: loaded the last good copy`);
+    return copy;
+  }
+
+  write(data: T): void {
+    const text = `${JSON.stringify({ version: this.format.version, data }, null, 2)}\n`;
+    writeDurably(`${this.path}.bak`, text);
+    writeDurably(this.path, text);
+  }
+
+  #load(path: string): T | null {
+    const bytes = readIfPresent(path);
+    if (!bytes) return null;
+    const { version, schema } = this.format;
+    const stored = envelope.safeParse(parseJson(bytes.toString())).data;
+    if (stored && stored.version > version) throw newerFormat(path, stored.version, version);
+    const parsed = z.safeParse(schema, stored?.data);
+    if (parsed.success) return parsed.data;
+    const aside = `${path}${DAMAGED_MARK}${Date.now()}`;
+    try {
+      renameSync(path, aside);
+      this.log.warn(`${path} is damaged and was kept as ${aside}`);
+    } catch (error) {
+      this.log.warn(`${path} is damaged and cannot be set aside: ${messageOf(error)}`);
+    }
+    return null;
+  }
+}
+
+/** Small state that is rewritten whole. */
+export class StateFile<T> {
+  readonly #db: LowSync<T>;
+
+  constructor(path: string, format: StateFormat<T>, empty: T, log: Log) {
+    this.#db = new LowSync(new DurableAdapter(path, format, log), empty);
+  }
+
+  get data(): Readonly<T> {
+    return this.#db.data;
+  }
+
+  load(): this {
+    this.#db.read();
+    return this;
+  }
+
+  /** Throws a `storage` error, and keeps the old data, if the new cannot be made durable. */
+  save(data: T): void {
+    this.#db.adapter.write(data);
+    this.#db.data = data;
+  }
+}
