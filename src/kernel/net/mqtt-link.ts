@@ -1,0 +1,191 @@
+import type { Cancel, Clock } from "../clock.js";
+import type { Config } from "../config/symbols.gen.js";
+import { MoteError, messageOf } from "../errors.js";
+import type { Status } from "../health.js";
+import type { Log } from "../log.js";
+import { clip } from "../text.js";
+import type { Mqtt, PublishOptions } from "./mqtt.js";
+import { Connection } from "./mqtt-connection.js";
+import { type Dialer, loadDialer } from "./mqtt-dial.js";
+import { explainLoss, type Loss, mayLackVersion5 } from "./mqtt-loss.js";
+import { type Listener, type SubscribeOptions, Subscriptions } from "./mqtt-subscriptions.js";
+import { isFilter, isTopic, unshared } from "./topics.js";
+
+const RETRY_FIRST_MS = 100;
+const RETRY_MAX_MS = 5000;
+/** A shorter connection does not reset the back-off, so two clients with one id cannot fight at full speed. */
+const STABLE_MS = 10_000;
+const STOP_WAIT_MS = 1000;
+/** Brokers drop the whole connection over a topic that is deeper than they like: 100 levels for aedes. */
+const LEVELS_MAX = 100;
+
+export interface MqttLinkOptions {
+  config: Config;
+  clock: Clock;
+  log: Log;
+  status: Status;
+  /** MQTT_URL, or the address of the embedded broker. */
+  url: string;
+  clientId: string;
+  /** Keep `online` or `offline` retained on MQTT_TOPIC_STATUS, with a last will. */
+  announce: boolean;
+}
+
+/** Keeps a connection to the broker, and says what is wrong while it cannot. */
+export class MqttLink implements Mqtt {
+  /** Resolves when the first attempt to connect has succeeded or failed. */
+  readonly firstAttempt: Promise<void>;
+  readonly #subscriptions: Subscriptions;
+  readonly #watchers = new Set<{ listener(connected: boolean): void }>();
+  #attempted: () => void = () => {};
+  #connection: Connection | undefined;
+  #cancelRetry: Cancel | undefined;
+  #retryMs = RETRY_FIRST_MS;
+  #openedAtMs = 0;
+  #problem = "The MQTT broker is not connected yet. Try again in a moment.";
+  #stopped = false;
+
+  constructor(private readonly options: MqttLinkOptions) {
+    const { clock, log } = options;
+    this.#subscriptions = new Subscriptions(clock, log, (filter) =>
+      log.warn(`mqtt: the broker denied the subscription to ${filter}. Allow it in the broker's access rules.`),
+    );
+    this.firstAttempt = new Promise((resolve) => {
+      this.#attempted = resolve;
+    });
+  }
+
+  get connected(): boolean {
+    return this.#connection?.open === true;
+  }
+
+  /** Does not wait for the broker. */
+  async start(): Promise<void> {
+    const { url, config, log } = this.options;
+    try {
+      this.#connect(await loadDialer(url, config, log));
+    } catch (error) {
+      this.#attempted();
+      throw error;
+    }
+  }
+
+  async stop(): Promise<void> {
+    const connection = this.#connection;
+    this.#stopped = true;
+    this.#problem = "Mote is shutting down.";
+    this.#cancelRetry?.();
+    this.#attempted();
+    if (!connection) return;
+    if (connection.open) this.#announce("offline");
+    const disarm = this.options.clock.after(STOP_WAIT_MS, () => connection.abort());
+    await connection.close();
+    disarm();
+  }
+
+  subscribe(filter: string, listener: Listener, options?: SubscribeOptions): () => void {
+    if (isFilter(filter) && isShallow(filter) && !/^\$share(\/|$)|^$/.test(unshared(filter))) {
+      return this.#subscriptions.add(filter, listener, options);
+    }
+    this.options.log.warn(`mqtt: not subscribing to ${clip(filter, 80)}, which is not a usable topic filter.`);
+    options?.onAnswer?.(false);
+    return () => {};
+  }
+
+  publish(topic: string, payload: string | Buffer, options?: PublishOptions): Promise<void> {
+    if (!isTopic(topic) || !isShallow(topic)) return notSent(`${clip(topic, 80)} is not a topic to publish to.`);
+    if (!this.#connection?.open) return notSent(this.#problem);
+    // Whoever subscribes and then publishes must hear the answer.
+    this.#subscriptions.flush();
+    return this.#connection.publish(topic, payload, options);
+  }
+
+  onConnection(listener: (connected: boolean) => void): () => void {
+    const watcher = { listener };
+    this.#watchers.add(watcher);
+    return () => this.#watchers.delete(watcher);
+  }
+
+  settled(): Promise<void> {
+    return this.#subscriptions.settled();
+  }
+
+  #connect(dialer: Dialer, version: 4 | 5 = this.#embedded ? 4 : 5): void {
+    if (this.#stopped) return;
+    const { config, clock, clientId, announce } = this.options;
+    const connection = Connection.dial({
+      clock,
+      dialer,
+      version,
+      clientId,
+      will: announce ? { topic: config.MQTT_TOPIC_STATUS, payload: "offline", qos: 1, retain: true } : undefined,
+      payloadBytesMax: config.MQTT_PAYLOAD_MAX_KB * 1024,
+      nudge: !this.#embedded && dialer.address.startsWith("mqtt"),
+      onOpen: () => this.#opened(connection, dialer),
+      onMessage: (message, ids) => this.#subscriptions.dispatch(message, ids),
+      onClose: (loss) => {
+        this.#connection = undefined;
+        if (version === 5 && mayLackVersion5(loss)) this.#connect(dialer, 4);
+        else this.#closed(loss, dialer);
+      },
+    });
+    this.#connection = connection;
+  }
+
+  /** Our own broker has no MQTT 5, and has Nagle's algorithm off. */
+  get #embedded(): boolean {
+    return this.options.config.MQTT_URL === "embedded";
+  }
+
+  #opened(connection: Connection, { address }: Dialer): void {
+    this.#openedAtMs = this.options.clock.uptimeMs();
+    this.#problem = explainLoss({ stage: "connected" }, address);
+    this.#subscriptions.attach(connection);
+    this.#announce("online");
+    this.options.status.up(`connected to ${address}`);
+    this.#tell(true);
+    this.#attempted();
+  }
+
+  #closed(loss: Loss, dialer: Dialer): void {
+    const { clock, status } = this.options;
+    const wasOpen = loss.stage === "connected";
+    this.#subscriptions.detach();
+    if (!this.#stopped) {
+      this.#problem = explainLoss(loss, dialer.address);
+      status.down(this.#problem);
+      if (wasOpen && clock.uptimeMs() - this.#openedAtMs >= STABLE_MS) this.#retryMs = RETRY_FIRST_MS;
+      // Jitter keeps a fleet from returning all at once.
+      this.#cancelRetry = clock.after(this.#retryMs * (0.5 + Math.random() / 2), () => this.#connect(dialer));
+      this.#retryMs = Math.min(2 * this.#retryMs, RETRY_MAX_MS);
+    }
+    if (wasOpen) this.#tell(false);
+    this.#attempted();
+  }
+
+  #announce(state: "online" | "offline"): void {
+    const { announce, config, log } = this.options;
+    if (!announce) return;
+    this.publish(config.MQTT_TOPIC_STATUS, state, { retain: true }).catch((error: MoteError) =>
+      log[error.code === "refused" ? "warn" : "debug"](`mqtt: could not announce ${state}: ${error.message}`),
+    );
+  }
+
+  #tell(connected: boolean): void {
+    for (const { listener } of [...this.#watchers]) {
+      try {
+        listener(connected);
+      } catch (error) {
+        this.options.log.error(`mqtt: a connection listener failed: ${messageOf(error)}`);
+      }
+    }
+  }
+}
+
+function isShallow(topic: string): boolean {
+  return topic.length < LEVELS_MAX || topic.split("/").length <= LEVELS_MAX;
+}
+
+function notSent(why: string): Promise<never> {
+  return Promise.reject(new MoteError("unavailable", `Nothing was sent. ${why}`));
+}

@@ -1,0 +1,86 @@
+import { Duplex } from "node:stream";
+import type { Clock } from "../clock.js";
+import { PacketClipper } from "./mqtt-clipper.js";
+import type { Transport } from "./mqtt-dial.js";
+
+const PING_START = Buffer.of(0xc0);
+const PING_END = Buffer.of(0x00);
+
+/** Linux delays acknowledgements only while both sides are talking. */
+const EXCHANGE_MS = 250;
+
+export interface WireOptions {
+  clock: Clock;
+  packetBytesMax: number;
+  /** Whether the broker may have Nagle's algorithm on. */
+  nudge: boolean;
+}
+
+/** The bytes between the MQTT client and the broker: bounded on the way in, one write per batch on the way out. */
+export class Wire extends Duplex {
+  readonly #clipper: PacketClipper;
+  #wroteAtMs = 0;
+  #owesAck = false;
+  #midPing = false;
+
+  constructor(
+    private readonly transport: Transport,
+    private readonly options: WireOptions,
+  ) {
+    super();
+    this.#clipper = new PacketClipper(options.packetBytesMax);
+    const close = (): void => void this.destroy();
+    for (const layer of new Set([transport.stream, transport.socket]))
+      layer.on("error", (error) => this.destroy(error));
+    transport.stream.on("data", (chunk: Buffer) => this.#receive(chunk));
+    transport.stream.on("end", close).on("close", close);
+  }
+
+  override _read(): void {
+    this.transport.stream.resume();
+  }
+
+  override _writev(chunks: { chunk: Buffer }[], done: (error?: Error | null) => void): void {
+    const parts = chunks.map(({ chunk }) => chunk);
+    if (this.#midPing) parts.unshift(PING_END);
+    this.#midPing = false;
+    this.#owesAck = false;
+    this.#wroteAtMs = this.options.clock.uptimeMs();
+    this.transport.stream.write(Buffer.concat(parts), done);
+  }
+
+  override _final(done: () => void): void {
+    this.transport.stream.end(done);
+  }
+
+  override _destroy(error: Error | null, done: (error: Error | null) => void): void {
+    const { socket, stream } = this.transport;
+    // After a plain close the kernel keeps trying to deliver what was written, so an old command could still arrive.
+    if (socket.readyState === "open" && !socket.destroyed && !stream.writableEnded) socket.resetAndDestroy();
+    stream.destroy();
+    socket.destroy();
+    done(error);
+  }
+
+  #receive(chunk: Buffer): void {
+    const { clock, nudge } = this.options;
+    if (nudge && !this.#owesAck && clock.uptimeMs() - this.#wroteAtMs < EXCHANGE_MS) {
+      this.#owesAck = true;
+      setImmediate(() => this.#nudge());
+    }
+    const kept = this.#clipper.feed(chunk);
+    if (kept.length > 0 && !this.push(kept)) this.transport.stream.pause();
+  }
+
+  /**
+   * A broker with Nagle's algorithm on, as Mosquitto is by default, holds a device's report until TCP has acknowledged
+   * the PUBACK before it, and Linux waits 40 ms for data to send that acknowledgement with. Node has no TCP_QUICKACK,
+   * so give it data: a PINGREQ, one byte at a time. A whole one would only draw another reply to acknowledge.
+   */
+  #nudge(): void {
+    if (!this.#owesAck || !this.writable) return;
+    this.transport.stream.write(this.#midPing ? PING_END : PING_START);
+    this.#midPing = !this.#midPing;
+    this.#owesAck = false;
+  }
+}
