@@ -2,6 +2,7 @@ import type { Inbox } from "../kernel/bus.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import type { Status } from "../kernel/health.js";
 import type { Log } from "../kernel/log.js";
+import type { ChatSocket } from "../kernel/net/control-socket.js";
 import type { HttpPort } from "../kernel/net/http-port.js";
 import type { Mqtt } from "../kernel/net/mqtt.js";
 
@@ -12,6 +13,7 @@ export interface ChannelContext {
   inbox: Inbox;
   /** The channel counts as up once `start` returns, unless it has said otherwise. */
   status: Status;
+  socket: ChatSocket;
   /** Present when MQTT_URL is set. */
   mqtt?: Mqtt;
   /** Present when WS is on. */

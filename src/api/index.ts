@@ -1,8 +1,19 @@
 /** All that `tools/` and `channels/` may import. */
+
+export { type Command, type Device, VERBS } from "../home/device.js";
+export { hasRisk, isRisky, KIND_NAMES } from "../home/kinds.js";
+export { DEVICE_GET, DEVICE_SET, select } from "../home/select.js";
+export { Wording, worstOutcome } from "../home/wording.js";
 export type { Inbox, Origin } from "../kernel/bus.js";
+export { describeTime, sleep } from "../kernel/clock.js";
 export type { Config } from "../kernel/config/symbols.gen.js";
 export { MoteError, messageOf } from "../kernel/errors.js";
 export { frameTooLarge, isFinal, type OutFrame } from "../kernel/frames.js";
 export type { Mqtt, MqttMessage } from "../kernel/net/mqtt.js";
 export { covers, isFilter, isTopic, isUnder } from "../kernel/net/topics.js";
+export { writeDurably } from "../kernel/storage/durable.js";
+export { clip } from "../kernel/text.js";
+export { defineTool, type Tool, type ToolContext, type ToolResult } from "../toolbox/tool.js";
+export type { Workspace } from "../toolbox/workspace.js";
 export { type Channel, type ChannelContext, defineChannel } from "./channel.js";
+export type { Services, ToolFamily } from "./services.js";

@@ -7,6 +7,8 @@ export interface Output {
   write(chunk: Buffer | string): boolean;
   /** What was kept, cut on a character boundary. */
   text(): string;
+  /** How many of the written bytes `text` holds. */
+  readonly bytes: number;
   readonly overflowed: boolean;
 }
 
@@ -48,6 +50,9 @@ export class Pool {
         return !overflowed;
       },
       text: () => (block ? utf8Head(block, length).toString() : ""),
+      get bytes() {
+        return block ? utf8Head(block, length).length : 0;
+      },
       get overflowed() {
         return overflowed;
       },

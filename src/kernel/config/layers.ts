@@ -43,6 +43,10 @@ interface Assignment {
 
 export const DEFAULT_SOURCE = "default";
 
+export function isStrongerThanFile(source: string): boolean {
+  return source === "--set" || source.startsWith("variable ");
+}
+
 export function configPath(folder: string): string {
   return join(folder, "config.json");
 }

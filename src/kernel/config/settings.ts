@@ -1,11 +1,20 @@
-import { SYMBOL_NAMES, SYMBOLS, type SymbolName } from "./kconfig.js";
-import { type ConfigInputs, type Resolved, resolveConfig } from "./layers.js";
+import { SYMBOL_NAMES, SYMBOLS, type SymbolName, type Value } from "./kconfig.js";
+import { type ConfigInputs, isStrongerThanFile, type Resolved, resolveConfig } from "./layers.js";
 import type { Config } from "./symbols.gen.js";
 
 export const HIDDEN = "********";
 
 /** Anything shorter would match inside ordinary words, and hide little. */
 const SECRET_CHARS_MIN = 4;
+
+export interface Setting {
+  name: string;
+  value: Value;
+  source: string;
+  apply: string;
+  /** A variable or a flag sets it, so `config.json` cannot. */
+  overridden: boolean;
+}
 
 export interface Reloaded {
   applied: SymbolName[];
@@ -69,11 +78,16 @@ export class Settings {
     return clean.includes("://") ? clean.replace(/(:\/\/[^\s/:@]{0,256}:)[^\s/]{1,1024}@/g, `$1${HIDDEN}@`) : clean;
   };
 
-  /** A value as it may be shown. */
-  display(name: SymbolName): string {
-    const text = String(this.config[name]);
-    if (SYMBOLS[name].secret) return text && HIDDEN;
-    return SYMBOLS[name].format === "url" ? this.redact(text) : text;
+  /** Every symbol, with secrets hidden. */
+  list(): Setting[] {
+    return SYMBOL_NAMES.map((name) => {
+      const { secret, format, apply } = SYMBOLS[name];
+      const source = this.sources[name];
+      let value: Value = this.config[name];
+      if (secret) value &&= HIDDEN;
+      if (format === "url") value = this.redact(String(value));
+      return { name, value, source, apply, overridden: isStrongerThanFile(source) };
+    });
   }
 
   #learnSecrets(config: Config): void {

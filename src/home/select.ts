@@ -1,0 +1,76 @@
+import { MoteError } from "../kernel/errors.js";
+import { clip, listOf, nearest } from "../kernel/text.js";
+import type { Kind, Verb } from "./device.js";
+import type { Home, KnownDevice } from "./home.js";
+import { fold, hasPhrase } from "./names.js";
+import { Wording } from "./wording.js";
+
+/** The tools that reflex and models both use to reach devices. */
+export const DEVICE_SET = "device_set";
+export const DEVICE_GET = "device_get";
+
+export interface Selector {
+  /** Names or ids. */
+  name?: string | string[];
+  area?: string;
+  kind?: Kind;
+}
+
+/** The devices with exactly this folded name, or failing that, those whose name and room hold all of its words. */
+export function matchName(devices: readonly KnownDevice[], phrase: string): KnownDevice[] {
+  const exact = devices.filter(({ keys }) => keys.includes(phrase));
+  if (exact.length > 0) return exact;
+  const words = phrase.split(" ");
+  const fits = (key: string, areaKey: string): boolean =>
+    words.some((word) => hasPhrase(key, word)) &&
+    words.every((word) => hasPhrase(key, word) || hasPhrase(areaKey, word));
+  return devices.filter(({ keys, areaKey }) => keys.some((key) => fits(key, areaKey)));
+}
+
+/** Those that pass the test, or all of them if none does. */
+export function prefer<T>(items: T[], test: (item: T) => boolean): T[] {
+  const passing = items.filter(test);
+  return passing.length > 0 ? passing : items;
+}
+
+/** What to call a device in a tool call: its name, unless that could mean another. */
+export function handleOf(home: Home, device: KnownDevice): string {
+  const [key = ""] = device.keys;
+  const isUnique = key !== "" && home.devices.every((other) => other.id === device.id || !other.keys.includes(key));
+  return isUnique && !home.get(device.name) ? device.name : device.id;
+}
+
+function unknown(what: string, said: string, known: Iterable<string>): MoteError {
+  const close = nearest(said, known, 3);
+  const hint = close.length > 0 ? `The closest: ${listOf(close, "or")}.` : "None is known; see mote devices.";
+  return new MoteError("not_found", `There is no ${what} called "${clip(said, 64)}". ${hint}`);
+}
+
+/** Finds the devices that a tool call means. It throws rather than guess, and never widens a selection. */
+export function select(home: Home, { name = [], area, kind }: Selector, verb?: Verb, speakerArea = ""): KnownDevice[] {
+  const areaKey = area === undefined ? undefined : fold(area).replace(/^the /, "");
+  const isHere = (key: string): boolean => areaKey === undefined || key.replace(/^the /, "") === areaKey;
+  if (area !== undefined && ![...home.areas.keys()].some(isHere)) throw unknown("room", area, home.areas.values());
+  const isAble = (device: KnownDevice): boolean => !verb || device.verbs.includes(verb);
+  const pool = home.devices.filter((device) => isHere(device.areaKey) && (!kind || device.kind === kind));
+  const names = [name].flat();
+  if (names.length === 0) return pool.filter(isAble);
+
+  const chosen = names.flatMap((said) => {
+    const byId = home.get(said);
+    const named = byId ? [byId] : matchName(pool, fold(said));
+    if (named.length === 0)
+      throw unknown(
+        `device${area ? ` in the ${area}` : ""}`,
+        said,
+        pool.map(({ name }) => name),
+      );
+    if (!verb) return named;
+    const able = prefer(named, isAble);
+    const found = speakerArea ? prefer(able, (device) => device.areaKey === fold(speakerArea)) : able;
+    if (found.length === 1) return found;
+    const choices = new Wording(home).names(found, "or");
+    throw new MoteError("invalid", `"${clip(said, 64)}" could mean ${choices}. Nothing was changed; say which.`);
+  });
+  return [...new Set(chosen)];
+}

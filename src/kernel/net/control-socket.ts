@@ -1,0 +1,135 @@
+import { once } from "node:events";
+import { chmodSync, closeSync, fstatSync, mkdirSync, openSync, rmSync } from "node:fs";
+import { createConnection, createServer, type Server, type Socket } from "node:net";
+import { join } from "node:path";
+import { errnoOf, MoteError } from "../errors.js";
+import { FILE_MODE, FOLDER_MODE, storageError } from "../storage/durable.js";
+import { StreamBuffer } from "../stream-buffer.js";
+
+const CLIENTS_MAX = 64;
+const BACKLOG_BYTES_MAX = 4 * 1024 * 1024;
+const FLUSH_MS = 500;
+const REQUEST_START = '{"type":"request"';
+
+export interface SocketPeer {
+  /** Aborts when the peer disconnects. */
+  gone: AbortSignal;
+  send(frame: object): Promise<void>;
+}
+
+/** `cut` is set when the line was too long, and only its start is given. */
+export type LineHandler = (line: string, cut: boolean, peer: SocketPeer) => void;
+
+/** The Unix socket in the data folder, which carries one JSON frame a line. Whoever can open it is an owner. */
+export interface ChatSocket {
+  /** Takes the chat frames, until the returned function is called. */
+  onChat(handler: LineHandler): () => void;
+}
+
+/** A socket's address holds 107 bytes, so a deep folder is reached through its descriptor. */
+function socketPath(folder: string, fd: number): string {
+  const path = join(folder, "mote.sock");
+  return Buffer.byteLength(path) < 100 ? path : `/proc/self/fd/${fd}/mote.sock`;
+}
+
+/** Connects to the process that owns the data folder, if there is one. */
+export async function connectToOwner(folder: string): Promise<Socket | undefined> {
+  let fd: number | undefined;
+  try {
+    fd = openSync(folder, "r");
+    const socket = createConnection(socketPath(folder, fd));
+    await once(socket, "connect");
+    return socket;
+  } catch (error) {
+    if (["ENOENT", "ECONNREFUSED", "ECONNRESET"].includes(errnoOf(error) ?? "")) return undefined;
+    throw storageError(`open ${folder}`, error);
+  } finally {
+    if (fd !== undefined) closeSync(fd);
+  }
+}
+
+async function listen(server: Server, path: string): Promise<void> {
+  await once(server.listen(path), "listening");
+}
+
+/** Listening here is what makes a process the one owner of its data folder. */
+export class ControlSocket implements ChatSocket {
+  readonly #server = createServer({ pauseOnConnect: true }, (socket) => this.#accept(socket));
+  readonly #mutex = createServer((socket) => socket.destroy());
+  readonly #clients = new Set<Socket>();
+  #folderFd: number | undefined;
+  #onChat: LineHandler | undefined;
+  #onRequest: LineHandler | undefined;
+
+  /** Takes the folder, or throws `busy` if a live process has it. */
+  async claim(folder: string): Promise<void> {
+    const taken = new MoteError("busy", `Another Mote process owns ${folder}. Stop it, or set another MOTE_HOME.`);
+    try {
+      mkdirSync(folder, { recursive: true, mode: FOLDER_MODE });
+      this.#folderFd = openSync(folder, "r");
+      // The kernel frees an abstract address when its holder dies, so this lock cannot go stale or be raced for.
+      const { dev, ino } = fstatSync(this.#folderFd, { bigint: true });
+      if (process.platform === "linux") await listen(this.#mutex, `\0mote-${dev}-${ino}`);
+      // An owner in another container has other abstract addresses, but it answers on the file.
+      if ((await connectToOwner(folder))?.destroy()) throw taken;
+      const path = socketPath(folder, this.#folderFd);
+      rmSync(path, { force: true });
+      this.#server.maxConnections = CLIENTS_MAX;
+      await listen(this.#server, path);
+      chmodSync(path, FILE_MODE);
+    } catch (error) {
+      await this.close();
+      if (error instanceof MoteError) throw error;
+      throw errnoOf(error) === "EADDRINUSE" ? taken : storageError(`use ${folder} as the data folder`, error);
+    }
+  }
+
+  onChat(handler: LineHandler): () => void {
+    this.#onChat = handler;
+    return () => {
+      this.#onChat = undefined;
+    };
+  }
+
+  /** Starts reading. Those who connected while the runtime was starting have been waiting for this. */
+  serve(onRequest: LineHandler): void {
+    this.#onRequest = onRequest;
+    for (const socket of this.#clients) socket.resume();
+  }
+
+  /** Resolves when nobody is connected. */
+  async idle(): Promise<void> {
+    for (const socket of this.#clients) await new Promise((closed) => socket.once("close", closed));
+  }
+
+  async close(): Promise<void> {
+    const closed = new Promise((done) => this.#server.close(done));
+    for (const socket of this.#clients) socket.setTimeout(FLUSH_MS, () => socket.destroy()).destroySoon();
+    await closed;
+    await new Promise((done) => this.#mutex.close(done));
+    if (this.#folderFd !== undefined) closeSync(this.#folderFd);
+    this.#folderFd = undefined;
+  }
+
+  #accept(socket: Socket): void {
+    const gone = new AbortController();
+    const peer: SocketPeer = {
+      gone: gone.signal,
+      send(frame) {
+        if (socket.writableLength > BACKLOG_BYTES_MAX) socket.destroy();
+        return new Promise((sent) => socket.write(`${JSON.stringify(frame)}\n`, () => sent()));
+      },
+    };
+    const lines = new StreamBuffer((line, cut) => {
+      if (line !== "") (line.startsWith(REQUEST_START) ? this.#onRequest : this.#onChat)?.(line, cut, peer);
+    });
+    this.#clients.add(socket);
+    socket.on("data", (chunk: Buffer) => lines.push(chunk));
+    socket.on("error", () => socket.destroy());
+    socket.on("close", () => {
+      this.#clients.delete(socket);
+      gone.abort(new MoteError("cancelled", "Cancelled."));
+    });
+    if (this.#onRequest) socket.resume();
+  }
+}

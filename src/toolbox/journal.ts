@@ -1,0 +1,113 @@
+import { join } from "node:path";
+import * as z from "zod/mini";
+import type { Cancel, Clock } from "../kernel/clock.js";
+import { messageOf } from "../kernel/errors.js";
+import { OUTCOMES, type Outcome } from "../kernel/frames.js";
+import type { Log } from "../kernel/log.js";
+import { RotatingLog } from "../kernel/storage/json-lines.js";
+import { clip } from "../kernel/text.js";
+import type { Caller } from "../kernel/trust.js";
+
+const TEXT_CHARS_MAX = 500;
+/** Holds far more actions than can be running at once, and keeps start-up quick however long the journal is. */
+const RECOVERY_BYTES = 128 * 1024;
+const LATE_SYNC_MS = 1000;
+
+const stamp = { id: z.string(), at: z.number() };
+const beginSchema = z.object({
+  ...stamp,
+  event: z.literal("begin"),
+  tool: z.string(),
+  summary: z.string(),
+  devices: z.optional(z.array(z.string())),
+  channel: z.string(),
+  sender: z.string(),
+  chat: z.string(),
+  approved: z.boolean(),
+  sensitive: z.boolean(),
+});
+const endSchema = z.object({ ...stamp, event: z.literal("end"), outcome: z.enum(OUTCOMES), text: z.string() });
+const entrySchema = z.discriminatedUnion("event", [beginSchema, endSchema]);
+
+export type Begun = z.infer<typeof beginSchema>;
+type Intent = Pick<Begun, "tool" | "summary" | "devices" | "approved" | "sensitive">;
+
+export interface JournalOptions {
+  folder: string;
+  bytesMax: number;
+  clock: Clock;
+  log: Log;
+  redact(text: string): string;
+}
+
+/**
+ * Two lines for each action. The first is on the disk before anything happens, so a first line with no second
+ * means that the outcome is unknown. That is also why the second can wait for its sync.
+ */
+export class Journal {
+  readonly #file: RotatingLog<z.infer<typeof entrySchema>>;
+  #serial = 0;
+  #cancelSync: Cancel | undefined;
+
+  constructor(private readonly options: JournalOptions) {
+    const format = { name: "journal", version: 1, schema: entrySchema };
+    this.#file = new RotatingLog(join(options.folder, "journal.jsonl"), format, options.bytesMax);
+  }
+
+  /** Closes the actions that the last run was cut off in, and returns the recent ones. */
+  recover(): Begun[] {
+    const entries = this.#file.read(RECOVERY_BYTES);
+    const begun = entries.filter((entry) => entry.event === "begin");
+    const ended = new Set(entries.filter(({ event }) => event === "end").map(({ id }) => id));
+    for (const { id, summary } of begun.filter(({ id }) => !ended.has(id))) {
+      this.options.log.warn(
+        `Mote stopped while it was about to ${summary}. The outcome is unknown; it is not repeated.`,
+      );
+      this.end(id, "unknown", "Mote stopped before the result was known.");
+    }
+    return begun;
+  }
+
+  /** Rejects with a `storage` error if the intent cannot be made durable. */
+  async begin(intent: Intent, { channel, sender, chat }: Caller): Promise<string> {
+    const at = this.options.clock.now();
+    const id = `${at.toString(36)}-${(this.#serial++).toString(36)}`;
+    this.#file.append({
+      id,
+      at,
+      event: "begin",
+      ...intent,
+      summary: this.#clean(intent.summary),
+      channel,
+      sender,
+      chat,
+    });
+    await this.#file.sync();
+    return id;
+  }
+
+  end(id: string, outcome: Outcome, text: string): void {
+    const { clock, log } = this.options;
+    try {
+      this.#file.append({ id, at: clock.now(), event: "end", outcome, text: this.#clean(text) });
+      this.#cancelSync ??= clock.after(LATE_SYNC_MS, () => void this.#sync());
+    } catch (error) {
+      log.warn(messageOf(error));
+    }
+  }
+
+  async close(): Promise<void> {
+    if (this.#cancelSync) await this.#sync();
+    this.#file.close();
+  }
+
+  async #sync(): Promise<void> {
+    this.#cancelSync?.();
+    this.#cancelSync = undefined;
+    await this.#file.sync().catch((error) => this.options.log.warn(messageOf(error)));
+  }
+
+  #clean(text: string): string {
+    return clip(this.options.redact(text), TEXT_CHARS_MAX);
+  }
+}

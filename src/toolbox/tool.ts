@@ -1,0 +1,62 @@
+import type * as z from "zod/mini";
+import type { Config } from "../kernel/config/symbols.gen.js";
+import type { Outcome } from "../kernel/frames.js";
+import type { Output } from "../kernel/pool.js";
+import type { Caller, Role } from "../kernel/trust.js";
+
+export interface ToolCall {
+  name: string;
+  args: unknown;
+}
+
+export interface ToolContext {
+  config: Config;
+  caller: Caller;
+  /** Aborts when the turn is cancelled or the call runs out of time. */
+  signal: AbortSignal;
+  /** A pooled block to stream output into. Take it before acting: it throws when the pool is empty. */
+  output(): Output;
+  /** Tells the chat something after the call has returned. */
+  notify(text: string): void;
+}
+
+export interface Assessment {
+  /** What the call would do, worded to follow "Shall I": the owner approves exactly this. */
+  summary: string;
+  risky?: boolean;
+  /** The ids of the devices that it touches. */
+  devices?: string[];
+}
+
+export interface ToolResult {
+  text: string;
+  /** `done` when absent. */
+  outcome?: Exclude<Outcome, "refused">;
+  /** The calls that would reverse this one. */
+  undo?: ToolCall[];
+}
+
+/** A tool declares what it is. Validation, permission, limits and the journal belong to the toolbox. */
+export interface Tool<Input = unknown> {
+  name: string;
+  description: string;
+  /** A zod 4 object schema, classic or mini. */
+  input: z.core.$ZodType<Input>;
+  /** `read` changes nothing, `act` changes something, and `risky` also needs approval. */
+  effect: "read" | "act" | "risky";
+  /** The least role that may call it. `owner` when absent. */
+  role?: Role;
+  /** Limits it to TOOL_RATE_MAX calls a minute. */
+  sensitive?: boolean;
+  /** Its result is worded for a person, so it can be the reply as it stands. */
+  speaks?: boolean;
+  /** A small model is offered the tool when the request has one of these words. By default, those of its name. */
+  keywords?: string[];
+  /** Judges a call without running it. Throw a `MoteError` to refuse. */
+  assess?(input: Input, context: Pick<ToolContext, "config" | "caller">): Assessment;
+  run(input: Input, context: ToolContext): ToolResult | string | Promise<ToolResult | string>;
+}
+
+export function defineTool<Input>(tool: Tool<Input>): Tool<Input> {
+  return tool;
+}

@@ -1,0 +1,156 @@
+import type { Clock } from "../kernel/clock.js";
+import type { Config } from "../kernel/config/symbols.gen.js";
+import { MoteError, messageOf } from "../kernel/errors.js";
+import type { Outcome } from "../kernel/frames.js";
+import type { Log } from "../kernel/log.js";
+import type { Pool } from "../kernel/pool.js";
+import { type Caller, isAtLeast } from "../kernel/trust.js";
+import { check } from "../kernel/zod.js";
+import { tidyArguments } from "./arguments.js";
+import { execute } from "./execute.js";
+import type { Journal } from "./journal.js";
+import { RATE_WINDOW_MS, RateLimit } from "./rate-limit.js";
+import type { Registry } from "./registry.js";
+import type { Assessment, Tool, ToolCall } from "./tool.js";
+
+/** A call that is valid, and what it would do. */
+export interface Proposal extends Assessment {
+  tool: Tool;
+  input: unknown;
+}
+
+export interface ActionRequest {
+  caller: Caller;
+  signal: AbortSignal;
+  /** Whether the owner has said yes to exactly this summary. */
+  isApproved?(summary: string): boolean;
+  /** The asker's own say, after validation: a reason not to go on, if it has one. */
+  veto?(proposal: Proposal): string | undefined;
+  notify?(text: string): void;
+}
+
+/** What became of a call. Every call gets one, even a call of no tool at all. */
+export interface Action {
+  name: string;
+  outcome: Outcome;
+  text: string;
+  /** Absent if the call was not valid. */
+  proposal?: Proposal;
+  /** It was refused only for want of a yes, and this caller can give one. */
+  needsApproval?: boolean;
+  undo?: ToolCall[];
+}
+
+export interface ToolboxOptions {
+  config: Config;
+  clock: Clock;
+  log: Log;
+  redact(text: string): string;
+  registry: Registry;
+  journal: Journal;
+  pool: Pool;
+}
+
+/** The one path of every action, whoever asks: validate, guard, approve, run, observe, journal. */
+export class Toolbox {
+  readonly #rate: RateLimit;
+
+  constructor(private readonly options: ToolboxOptions) {
+    this.#rate = new RateLimit(options.clock);
+  }
+
+  start(): void {
+    const { registry, journal, clock } = this.options;
+    registry.load();
+    // The journal carries the window over, so that neither a restart nor a one-off command resets it.
+    for (const { tool, at, sensitive } of journal.recover()) {
+      const agoMs = clock.now() - at;
+      if (sensitive && agoMs >= 0 && agoMs < RATE_WINDOW_MS) this.#rate.count(tool, agoMs);
+    }
+  }
+
+  async perform(call: ToolCall, request: ActionRequest): Promise<Action> {
+    const { name } = call;
+    let proposal: Proposal | undefined;
+    try {
+      proposal = this.#validate(call, request.caller);
+      this.#guard(proposal, request);
+      const approved = this.#wantsApproval(proposal);
+      if (approved && !this.#isApproved(proposal, request)) {
+        const text = `Not done: it takes an owner's approval to ${proposal.summary}.`;
+        return { name, proposal, outcome: "refused", text, needsApproval: true };
+      }
+      return { name, proposal, ...(await this.#run(proposal, approved, request)) };
+    } catch (error) {
+      return { name, proposal, outcome: "refused", text: this.options.redact(messageOf(error)) };
+    }
+  }
+
+  #validate({ name, args }: ToolCall, caller: Caller): Proposal {
+    const { registry, config } = this.options;
+    const tool = registry.named(name);
+    // Before the arguments, whose errors would tell a stranger which files and topics exist.
+    if (!isAtLeast(caller.role, tool.role ?? "owner")) {
+      throw new MoteError("refused", `A ${caller.role} may not use ${name}. Ask through mote chat or WebSocket.`);
+    }
+    if (!registry.isEnabled(tool)) {
+      throw new MoteError("refused", `${name} is disabled. The owner can run: mote tools enable ${name}`);
+    }
+    const tidy = tidyArguments(args, registry.parameters(tool), config.TOOL_INPUT_MAX_KB * 1024);
+    const input = check(tool.input, tidy, "invalid", `Wrong arguments for ${name}`);
+    const assessment = tool.assess?.(input, { config, caller }) ?? {
+      summary: `call ${name} with ${JSON.stringify(tidy)}`,
+    };
+    return { ...assessment, tool, input, risky: assessment.risky || tool.effect === "risky" };
+  }
+
+  #guard(proposal: Proposal, { veto, signal }: ActionRequest): void {
+    signal.throwIfAborted();
+    const objection = veto?.(proposal);
+    if (objection) throw new MoteError("refused", objection);
+    if (isSensitive(proposal)) this.#rate.check(proposal.tool.name, this.options.config.TOOL_RATE_MAX);
+  }
+
+  #wantsApproval({ tool, risky = false }: Proposal): boolean {
+    const { APPROVAL } = this.options.config;
+    return APPROVAL !== "never" && (risky || (APPROVAL === "always" && tool.effect !== "read"));
+  }
+
+  #isApproved({ summary }: Proposal, { caller, isApproved }: ActionRequest): boolean {
+    if (caller.role === "owner") return isApproved?.(summary) ?? false;
+    const fix = "Ask through mote chat or WebSocket";
+    throw new MoteError("refused", `Refused: it takes an owner's approval to ${summary}, and none is here. ${fix}.`);
+  }
+
+  async #run(proposal: Proposal, approved: boolean, request: ActionRequest): Promise<Omit<Action, "name">> {
+    const { config, journal, redact } = this.options;
+    const { caller, signal, notify = () => {} } = request;
+    const { tool, input } = proposal;
+    if (isSensitive(proposal)) this.#rate.count(tool.name);
+    const id = tool.effect === "read" ? undefined : await this.#record(proposal, approved, caller);
+    const {
+      outcome = "done",
+      text,
+      undo,
+    } = await execute(tool, input, { config, caller, signal, notify }, this.options);
+    if (id) journal.end(id, outcome, text);
+    return { outcome, text: outcome === "failed" ? redact(text) : text, undo };
+  }
+
+  async #record(proposal: Proposal, approved: boolean, caller: Caller): Promise<string | undefined> {
+    const { tool, summary, devices, risky } = proposal;
+    const intent = { tool: tool.name, summary, devices, approved, sensitive: isSensitive(proposal) };
+    try {
+      return await this.options.journal.begin(intent, caller);
+    } catch (error) {
+      // A full card must not leave the house in the dark, but no door opens off the record.
+      if (risky) throw new MoteError("storage", `Refused: a risky action must be journalled. ${messageOf(error)}`);
+      this.options.log.warn(`${messageOf(error)} Going on to ${summary} with no journal entry.`);
+      return undefined;
+    }
+  }
+}
+
+function isSensitive({ tool, risky }: Proposal): boolean {
+  return Boolean(tool.sensitive || risky);
+}

@@ -1,0 +1,42 @@
+import { lstatSync, mkdirSync, realpathSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, sep } from "node:path";
+import { errnoOf, MoteError } from "../kernel/errors.js";
+import { FOLDER_MODE } from "../kernel/storage/durable.js";
+import { clip } from "../kernel/text.js";
+
+/** Where a path leads, for a file that need not exist yet. Undefined if it passes through a link to nothing. */
+function realPathOf(path: string): string | undefined {
+  try {
+    // The native call resolves `link/..` as the kernel does. The other one shortens the text first.
+    return realpathSync.native(path);
+  } catch (error) {
+    const isMissing = ["ENOENT", "ENOTDIR", "ENAMETOOLONG"].includes(errnoOf(error) ?? "");
+    if (!isMissing || basename(path) === "..") return undefined;
+    if (errnoOf(error) === "ENOENT" && lstatSync(path.replace(/\/+$/, ""), { throwIfNoEntry: false })) return undefined;
+    const parent = realPathOf(dirname(path));
+    return parent && join(parent, basename(path));
+  }
+}
+
+/** The folder that tools work in, and the one rule for what lies inside it. */
+export class Workspace {
+  constructor(private readonly folder: string) {}
+
+  root(): string {
+    mkdirSync(this.folder, { recursive: true, mode: FOLDER_MODE });
+    return realpathSync.native(this.folder);
+  }
+
+  /** The real path, with every link followed, or undefined if that is outside. */
+  find(path: string): string | undefined {
+    const root = this.root();
+    const real = realPathOf(isAbsolute(path) ? path : `${root}/${path}`);
+    return real === root || real?.startsWith(root + sep) ? real : undefined;
+  }
+
+  resolve(path: string): string {
+    const real = this.find(path);
+    if (real) return real;
+    throw new MoteError("refused", `Refused: "${clip(path, 200)}" leads outside the workspace. Use a path inside it.`);
+  }
+}

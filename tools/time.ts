@@ -1,0 +1,17 @@
+import * as z from "zod/mini";
+import { defineTool, describeTime, type Services, type Tool } from "../src/api/index.js";
+
+export default function timeTools({ clock }: Services): Tool[] {
+  return [
+    defineTool({
+      name: "get_current_time",
+      description: "Get the local time and date.",
+      input: z.object({}),
+      effect: "read",
+      role: "guest",
+      speaks: true,
+      keywords: ["time", "date", "today", "clock"],
+      run: () => `It is ${describeTime(clock.now())}.`,
+    }),
+  ];
+}
