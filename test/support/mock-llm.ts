@@ -20,17 +20,16 @@ import { onTestFinished } from "vitest";
  * Like the strictest providers, it answers 400 when calls and results do not pair up. That uses no reply.
  *
  * `requests` holds the parsed body of every chat request, `refusals` the reason for each such 400, and `http` the
- * method, URL and headers of every request of any kind. `options.key` demands that API key, `options.models` is what
- * `/models` lists, and `options.port` picks the port.
+ * method, URL and headers of every request of any kind. `options.key` demands that API key, and `options.port`
+ * picks the port.
  */
-export async function mockLlm(script, { key, models = ["mock"], port = 0 } = {}) {
+export async function mockLlm(script, { key, port = 0 } = {}) {
   const llm = { url: "", requests: [], refusals: [], http: [], close };
   let played = 0;
 
   async function answer(request, body) {
     const { pathname } = new URL(request.url, llm.url);
     if (key && request.headers.authorization !== `Bearer ${key}`) return { status: 401, error: "Invalid API key." };
-    if (pathname.endsWith("/models")) return { status: 200, body: { data: models.map((id) => ({ id })) } };
     if (!pathname.endsWith("/chat/completions")) return { status: 404, error: "No such route." };
     llm.requests.push(body);
     const error = unpaired(body.messages);
