@@ -8,3 +8,18 @@ export interface HttpPort {
   /** Takes the upgrade requests of owners, until the returned function is called. */
   onUpgrade(handler: UpgradeHandler): () => void;
 }
+
+const REASONS = { 200: "OK", 401: "Unauthorized", 404: "Not Found", 503: "Service Unavailable" };
+export type HttpStatus = keyof typeof REASONS;
+
+/** Answers an upgrade request as plain HTTP, and hangs up. */
+export function refuseUpgrade(request: IncomingMessage, socket: Duplex, status: HttpStatus, text: string): void {
+  const head = [
+    `HTTP/1.1 ${status} ${REASONS[status]}`,
+    "Connection: close",
+    "Content-Type: text/plain",
+    `Content-Length: ${Buffer.byteLength(text) + 1}`,
+    ...(status === 401 ? ["WWW-Authenticate: Bearer"] : []),
+  ];
+  socket.end(`${head.join("\r\n")}\r\n\r\n${request.method === "HEAD" ? "" : `${text}\n`}`, () => socket.destroy());
+}

@@ -7,17 +7,15 @@ import { clip } from "../text.js";
 import type { Mqtt, PublishOptions } from "./mqtt.js";
 import { Connection } from "./mqtt-connection.js";
 import { type Dialer, loadDialer } from "./mqtt-dial.js";
+import { canPublish, canSubscribe } from "./mqtt-limits.js";
 import { explainLoss, type Loss, mayLackVersion5 } from "./mqtt-loss.js";
 import { type Listener, type SubscribeOptions, Subscriptions } from "./mqtt-subscriptions.js";
-import { isFilter, isTopic, unshared } from "./topics.js";
 
 const RETRY_FIRST_MS = 100;
 const RETRY_MAX_MS = 5000;
 /** A shorter connection does not reset the back-off, so two clients with one id cannot fight at full speed. */
 const STABLE_MS = 10_000;
 const STOP_WAIT_MS = 1000;
-/** Brokers drop the whole connection over a topic that is deeper than they like: 100 levels for aedes. */
-const LEVELS_MAX = 100;
 
 export interface MqttLinkOptions {
   config: Config;
@@ -84,19 +82,16 @@ export class MqttLink implements Mqtt {
   }
 
   subscribe(filter: string, listener: Listener, options?: SubscribeOptions): () => void {
-    if (isFilter(filter) && isShallow(filter) && !/^\$share(\/|$)|^$/.test(unshared(filter))) {
-      return this.#subscriptions.add(filter, listener, options);
-    }
+    if (canSubscribe(filter)) return this.#subscriptions.add(filter, listener, options);
     this.options.log.warn(`mqtt: not subscribing to ${clip(filter, 80)}, which is not a usable topic filter.`);
     options?.onAnswer?.(false);
     return () => {};
   }
 
   publish(topic: string, payload: string | Buffer, options?: PublishOptions): Promise<void> {
-    if (!isTopic(topic) || !isShallow(topic)) return notSent(`${clip(topic, 80)} is not a topic to publish to.`);
+    if (!canPublish(topic)) return notSent(`${clip(topic, 80)} is not a topic to publish to.`);
     if (!this.#connection?.open) return notSent(this.#problem);
-    // Whoever subscribes and then publishes must hear the answer.
-    this.#subscriptions.flush();
+    this.#subscriptions.beforePublish(topic, payload);
     return this.#connection.publish(topic, payload, options);
   }
 
@@ -180,10 +175,6 @@ export class MqttLink implements Mqtt {
       }
     }
   }
-}
-
-function isShallow(topic: string): boolean {
-  return topic.length < LEVELS_MAX || topic.split("/").length <= LEVELS_MAX;
 }
 
 function notSent(why: string): Promise<never> {

@@ -4,6 +4,7 @@ import type { Log } from "../log.js";
 import type { MqttMessage } from "./mqtt.js";
 import type { Connection } from "./mqtt-connection.js";
 import { CopyFilter } from "./mqtt-copies.js";
+import { Echoes } from "./mqtt-echoes.js";
 import { FilterIndex } from "./mqtt-index.js";
 
 const BATCH_FILTERS_MAX = 100;
@@ -20,6 +21,8 @@ export type Listener = (message: MqttMessage) => void;
 
 export interface SubscribeOptions {
   qos?: 0 | 1;
+  /** Leave out what this link has published itself. */
+  noLocal?: boolean;
   /** Hears whether the broker granted the subscription, on each connection. */
   onAnswer?(granted: boolean): void;
 }
@@ -41,6 +44,7 @@ interface Subscription {
 interface Session {
   connection: Connection;
   copies: CopyFilter;
+  echoes: Echoes;
   unanswered: Set<Promise<void>>;
   /** Counts subscriptions and retained messages. */
   activity: number;
@@ -80,13 +84,19 @@ export class Subscriptions {
   }
 
   attach(connection: Connection): void {
-    this.#session = { connection, copies: new CopyFilter(this.clock), unanswered: new Set(), activity: 0 };
+    this.#session = {
+      connection,
+      copies: new CopyFilter(this.clock),
+      echoes: new Echoes(this.clock),
+      unanswered: new Set(),
+      activity: 0,
+    };
     for (const subscription of this.#byFilter.values()) {
       subscription.granted = false;
       for (const member of subscription.members) member.round = this.#round;
       this.#changed.add(subscription.filter);
     }
-    this.flush();
+    this.#flush();
   }
 
   detach(): void {
@@ -94,8 +104,63 @@ export class Subscriptions {
     this.#changed.clear();
   }
 
+  settled(): Promise<void> {
+    this.#flush();
+    const settling = this.#session?.settling;
+    if (!settling) return Promise.resolve();
+    return new Promise((resolve) => {
+      const disarm = this.clock.after(SETTLE_WAIT_MS, resolve);
+      void settling.then(disarm).then(resolve);
+    });
+  }
+
+  beforePublish(topic: string, payload: string | Buffer): void {
+    // Whoever subscribes and then publishes must hear the answer.
+    this.#flush();
+    if (this.#index.match(topic).some(({ members }) => members.some(({ noLocal }) => noLocal))) {
+      this.#session?.echoes.expect(topic, payload);
+    }
+  }
+
+  dispatch(message: MqttMessage, ids: number[] | undefined): void {
+    const session = this.#session;
+    if (!session) return;
+    const matches = this.#index.match(message.topic);
+    const addressed = ids ? matches.filter(({ id }) => ids.includes(id)) : matches;
+    let members = addressed.flatMap((subscription) => subscription.members);
+    if (message.retained) {
+      session.activity++;
+      // An old listener may have seen newer state since, which a replay for someone else must not roll back.
+      const newcomers = members.filter(({ round }) => round === this.#round);
+      if (newcomers.length > 0) members = newcomers;
+    } else {
+      if (!ids && session.copies.isCopy(message, matches.filter(({ granted }) => granted).length)) return;
+      if (matches.length > addressed.length) members = members.filter((one) => isFirstCopy(one, matches, addressed));
+      const others = members.filter(({ noLocal }) => !noLocal);
+      if (others.length < members.length && session.echoes.take(message)) members = others;
+    }
+    for (const listener of new Set(members.map((member) => member.listener))) {
+      this.#contain(message.topic, () => listener(message));
+    }
+  }
+
+  #create(filter: string): Subscription {
+    const exact = !/[+#]|^\$share\//.test(filter);
+    if (!exact) this.#lastId = this.#lastId < ID_MAX ? this.#lastId + 1 : EXACT_ID + 1;
+    const subscription: Subscription = { filter, id: exact ? EXACT_ID : this.#lastId, members: [], granted: false };
+    this.#byFilter.set(filter, subscription);
+    this.#index.add(subscription);
+    return subscription;
+  }
+
+  #change(filter: string): void {
+    if (!this.#session) return;
+    if (this.#changed.size === 0) queueMicrotask(() => this.#flush());
+    this.#changed.add(filter);
+  }
+
   /** Sends the changes that are waiting for their batch. */
-  flush(): void {
+  #flush(): void {
     const session = this.#session;
     if (this.#changed.size === 0 || !session?.connection.open) return;
     const left: string[] = [];
@@ -117,49 +182,6 @@ export class Subscriptions {
     for (const { qos, id, joined } of groups.values()) {
       for (const batch of batches(joined)) this.#join(session, batch, qos, id);
     }
-  }
-
-  settled(): Promise<void> {
-    this.flush();
-    const settling = this.#session?.settling;
-    if (!settling) return Promise.resolve();
-    return new Promise((resolve) => {
-      const disarm = this.clock.after(SETTLE_WAIT_MS, resolve);
-      void settling.then(disarm).then(resolve);
-    });
-  }
-
-  dispatch(message: MqttMessage, ids: number[] | undefined): void {
-    const session = this.#session;
-    if (!session) return;
-    const matches = this.#index.match(message.topic);
-    const addressed = ids ? matches.filter(({ id }) => ids.includes(id)) : matches;
-    let members = addressed.flatMap((subscription) => subscription.members);
-    if (message.retained) {
-      session.activity++;
-      // An old listener may have seen newer state since, which a replay for someone else must not roll back.
-      if (members.some(({ round }) => round === this.#round)) members = members.filter((m) => m.round === this.#round);
-    } else if (matches.length > addressed.length) {
-      members = members.filter(({ listener }) => !hasEarlierCopy(listener, matches, addressed));
-    } else if (!ids && session.copies.isCopy(message, matches.filter(({ granted }) => granted).length)) return;
-    for (const listener of new Set(members.map((member) => member.listener))) {
-      this.#contain(message.topic, () => listener(message));
-    }
-  }
-
-  #create(filter: string): Subscription {
-    const exact = !/[+#]|^\$share\//.test(filter);
-    if (!exact) this.#lastId = this.#lastId < ID_MAX ? this.#lastId + 1 : EXACT_ID + 1;
-    const subscription: Subscription = { filter, id: exact ? EXACT_ID : this.#lastId, members: [], granted: false };
-    this.#byFilter.set(filter, subscription);
-    this.#index.add(subscription);
-    return subscription;
-  }
-
-  #change(filter: string): void {
-    if (!this.#session) return;
-    if (this.#changed.size === 0) queueMicrotask(() => this.flush());
-    this.#changed.add(filter);
   }
 
   #join(session: Session, batch: Subscription[], qos: 0 | 1, id: number): void {
@@ -202,9 +224,9 @@ export class Subscriptions {
 }
 
 /** A listener that is on several matching filters takes only the copy for the first of them. */
-function hasEarlierCopy(listener: Listener, all: readonly Subscription[], these: readonly Subscription[]): boolean {
+function isFirstCopy({ listener }: Member, all: readonly Subscription[], these: readonly Subscription[]): boolean {
   const first = all.find(({ granted, members }) => granted && members.some((member) => member.listener === listener));
-  return first !== undefined && !these.includes(first);
+  return first === undefined || these.includes(first);
 }
 
 function* batches<T>(items: T[]): Generator<T[]> {

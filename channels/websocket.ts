@@ -1,0 +1,140 @@
+import { randomBytes } from "node:crypto";
+import type { WebSocket, WebSocketServer } from "ws";
+import {
+  type ChannelContext,
+  defineChannel,
+  frameTooLarge,
+  MoteError,
+  messageOf,
+  type OutFrame,
+  refuseUpgrade,
+} from "../src/api/index.js";
+
+/** A frame past FRAME_MAX_KB is still read, up to this size, so that its error finds its chat and the socket lives. */
+const MESSAGE_BYTES_MAX = 4 * 1024 * 1024;
+const BACKLOG_BYTES_MAX = 1024 * 1024;
+const PING_AFTER_S = 30;
+const DEAD_AFTER_S = 60;
+const CLOSE_WAIT_MS = 500;
+const CLOSE = { goingAway: 1001, policy: 1008, tooBig: 1009 };
+
+export default defineChannel({
+  name: "websocket",
+  start(context) {
+    const { config, log, http } = context;
+    if (!http) throw new MoteError("setting", "Chat over WebSocket needs its port. Set WS to true.");
+    const peers = new Set<Peer>();
+    let server: Promise<WebSocketServer> | undefined;
+    const release = http.onUpgrade(async (request, socket, head) => {
+      const token = config.WS_TOKEN;
+      try {
+        server ??= loadServer();
+        const loaded = await server;
+        if (peers.size >= config.WS_CLIENTS_MAX) {
+          refuseUpgrade(request, socket, 503, "Too many clients are connected. Close one, or raise WS_CLIENTS_MAX.");
+        } else loaded.handleUpgrade(request, socket, head, (ws) => new Peer(ws, token, peers, context).serve());
+      } catch (error) {
+        log.error(`websocket: ${messageOf(error)}`);
+        socket.destroy();
+      }
+    });
+    return {
+      async stop() {
+        release();
+        (await server)?.close();
+        await Promise.all([...peers].map((peer) => peer.close(CLOSE.goingAway, "Mote is shutting down.")));
+      },
+    };
+  },
+});
+
+/** `ws` brings TLS and zlib with it, which a service with no client has no use for. */
+async function loadServer(): Promise<WebSocketServer> {
+  const { WebSocket, WebSocketServer } = await import("ws");
+  class Socket extends WebSocket {
+    /** `ws` closes before it reports an oversized message, so this is the last moment to say why. */
+    override close(code?: number, reason?: string | Buffer): void {
+      if (code === CLOSE.tooBig && reason === undefined) this.emit("overflow");
+      super.close(code, reason);
+    }
+  }
+  return new WebSocketServer({
+    WebSocket: Socket,
+    noServer: true,
+    clientTracking: false,
+    maxPayload: MESSAGE_BYTES_MAX,
+    // Bad bytes then spoil one frame, and not the connection.
+    skipUTF8Validation: true,
+  });
+}
+
+class Peer {
+  /** Stored chats outlive a restart, so a counter would hand a new client an old conversation. */
+  #chat = `ws_${randomBytes(8).toString("hex")}`;
+  #silentS = 0;
+
+  constructor(
+    private readonly ws: WebSocket,
+    private readonly token: string,
+    private readonly peers: Set<Peer>,
+    private readonly context: ChannelContext,
+  ) {}
+
+  serve(): void {
+    const { ws, peers, context } = this;
+    const timer = setInterval(() => this.#tick(), 1000);
+    peers.add(this);
+    ws.on("message", (data: Buffer) => this.#receive(data));
+    ws.on("pong", () => {
+      this.#silentS = 0;
+    });
+    ws.on("overflow", () => {
+      const { code, message } = frameTooLarge(context.config.FRAME_MAX_KB * 1024);
+      void this.#send({ type: "error", code, content: message, chat_id: this.#chat });
+    });
+    ws.on("error", (error) => context.log.debug(`websocket: ${error.message}`));
+    ws.on("close", () => {
+      clearInterval(timer);
+      peers.delete(this);
+    });
+  }
+
+  async close(code: number, reason: string): Promise<void> {
+    const timer = setTimeout(() => this.ws.terminate(), CLOSE_WAIT_MS);
+    await new Promise((closed) => this.ws.once("close", closed).close(code, reason));
+    clearTimeout(timer);
+  }
+
+  #receive(data: Buffer): void {
+    if (!this.#check()) return;
+    this.#silentS = 0;
+    const send = (frame: OutFrame): Promise<void> => this.#send(frame);
+    this.#chat = this.context.inbox.offer(data, { sender: "owner", role: "owner", defaultChat: this.#chat, send });
+  }
+
+  async #send(frame: OutFrame): Promise<void> {
+    // A notice can come long after its request, when the client has reconnected.
+    const heir = (): Peer | undefined =>
+      [...this.peers].findLast((peer) => peer.#chat === String(frame.chat_id) && peer.#check());
+    const to = this.#check() ? this : frame.type === "notice" && heir();
+    if (to) await new Promise((sent) => to.ws.send(JSON.stringify(frame), sent));
+  }
+
+  #tick(): void {
+    this.#silentS++;
+    if (this.#silentS >= DEAD_AFTER_S) this.ws.terminate();
+    else if (this.#check() && this.#silentS === PING_AFTER_S) this.ws.ping();
+  }
+
+  /** Whether the peer may still be served. If not, it is sent away. */
+  #check(): boolean {
+    const { ws, context } = this;
+    if (ws.readyState !== ws.OPEN) return false;
+    if (this.token !== context.config.WS_TOKEN) void this.close(CLOSE.policy, "WS_TOKEN has changed.");
+    else if (ws.bufferedAmount > BACKLOG_BYTES_MAX) {
+      context.log.warn("websocket: cut off a client that does not read its replies.");
+      ws.terminate();
+    }
+    return ws.readyState === ws.OPEN;
+  }
+}

@@ -1,0 +1,98 @@
+import { once } from "node:events";
+import { createServer, type IncomingMessage } from "node:http";
+import type { AddressInfo } from "node:net";
+import type { Duplex } from "node:stream";
+import type { Config } from "../config/symbols.gen.js";
+import { errnoOf, MoteError, messageOf } from "../errors.js";
+import type { Log } from "../log.js";
+import { type HttpPort, type HttpStatus, refuseUpgrade, type UpgradeHandler } from "./http-port.js";
+import { carriesToken } from "./http-token.js";
+
+/** Connections that no upgrade handler has taken. A handler bounds its own. */
+export const PLAIN_CONNECTIONS_MAX = 256;
+const REQUEST_WAIT_MS = 10_000;
+
+export interface HttpPortOptions {
+  config: Config;
+  log: Log;
+  ready(): boolean;
+}
+
+export interface RunningHttpPort extends HttpPort {
+  port: number;
+  stop(): Promise<void>;
+}
+
+export async function startHttpPort(options: HttpPortOptions): Promise<RunningHttpPort> {
+  const { config, log } = options;
+  const handlers = new Set<UpgradeHandler>();
+  const plain = new Set<Duplex>();
+  const upgraded = new Set<Duplex>();
+  const server = createServer(
+    { headersTimeout: REQUEST_WAIT_MS, requestTimeout: REQUEST_WAIT_MS, connectionsCheckingInterval: REQUEST_WAIT_MS },
+    (request, response) => {
+      const [status, text] = answer(request, options);
+      const challenge = status === 401 && { "WWW-Authenticate": "Bearer" };
+      response.writeHead(status, { "Content-Type": "text/plain", "Cache-Control": "no-store", ...challenge });
+      response.end(`${text}\n`);
+    },
+  );
+  server.on("connection", (socket) => {
+    plain.add(socket.on("close", () => plain.delete(socket) || upgraded.delete(socket)));
+    // Turning the newest away would let idle connections lock out the owner and the health checks.
+    const [oldest] = plain;
+    if (oldest && plain.size > PLAIN_CONNECTIONS_MAX) plain.delete(oldest.destroy());
+  });
+  server.on("upgrade", (request, socket, head) => {
+    socket.on("error", () => socket.destroy());
+    const [handler] = handlers;
+    // Some HTTP clients offer an upgrade to h2c with every request.
+    if (!handler || request.headers.upgrade?.toLowerCase() !== "websocket" || !isOwner(request, config)) {
+      refuseUpgrade(request, socket, ...answer(request, options));
+      return;
+    }
+    plain.delete(socket);
+    upgraded.add(socket);
+    handler(request, socket, head);
+  });
+  await once(server.listen(config.WS_PORT, config.WS_HOST), "listening").catch((error) => {
+    throw cannotListen(error, config);
+  });
+  server.on("error", (error) => log.warn(`http: ${messageOf(error)}`));
+  return {
+    port: (server.address() as AddressInfo).port,
+    onUpgrade(handler) {
+      handlers.add(handler);
+      return () => handlers.delete(handler);
+    },
+    async stop() {
+      const closed = new Promise((done) => server.close(done));
+      for (const socket of [...plain, ...upgraded]) socket.destroy();
+      await closed;
+    },
+  };
+}
+
+function isOwner(request: IncomingMessage, config: Config): boolean {
+  return carriesToken(request.headers.authorization, config.WS_TOKEN);
+}
+
+function answer(request: IncomingMessage, { config, ready }: HttpPortOptions): [HttpStatus, string] {
+  const path = request.method === "GET" || request.method === "HEAD" ? request.url?.split("?")[0] : undefined;
+  if (path === "/healthz") return [200, "ok"];
+  if (path === "/readyz") return ready() ? [200, "ready"] : [503, "not ready"];
+  if (!isOwner(request, config)) return [401, "Send the header Authorization: Bearer, followed by WS_TOKEN."];
+  return [404, "There is nothing here. Chat is a WebSocket on this port."];
+}
+
+function cannotListen(error: unknown, { WS_HOST, WS_PORT }: Config): MoteError {
+  const code = errnoOf(error);
+  if (code === "EADDRINUSE") {
+    return new MoteError(
+      "unavailable",
+      `Port ${WS_PORT} on ${WS_HOST} is taken. Stop what uses it, or change WS_PORT.`,
+    );
+  }
+  const symbol = code === "EACCES" ? "WS_PORT" : "WS_HOST";
+  return new MoteError("setting", `Cannot listen on port ${WS_PORT} of ${WS_HOST} (${code}). Change ${symbol}.`);
+}
