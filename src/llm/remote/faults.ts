@@ -118,7 +118,7 @@ function unreachable(error: unknown, said: string, proxied: boolean): string {
   const code = errnoOf(error) ?? "";
   const settings = proxied ? "LLM_REMOTE_URL and PROXY_URL" : "LLM_REMOTE_URL";
   if (/CERT|SIGNATURE|PRX_TLS/.test(code)) {
-    const fix = `Check ${settings} and this device's date; for a private CA, set NODE_EXTRA_CA_CERTS.`;
+    const fix = `Check this device's date, then ${settings}. For a private CA, set NODE_EXTRA_CA_CERTS.`;
     return `has a certificate that cannot be trusted (${said}). ${fix}`;
   }
   if (/^ERR_SSL|EPROTO/.test(code)) return `failed to set up TLS (${code}). Check for http or https in ${settings}.`;

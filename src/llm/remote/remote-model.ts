@@ -45,6 +45,7 @@ interface Server {
   endpoint: Endpoint;
   dialect: Dialect;
   context: ContextGauge;
+  warnedOfTools: boolean;
 }
 
 /** A model behind an OpenAI-compatible chat completions server. */
@@ -60,17 +61,12 @@ export class RemoteModel implements Model {
   }
 
   async complete(request: ModelRequest, options: CompleteOptions): Promise<Completion> {
-    const { config, log, redact } = this.options;
+    const { config, redact } = this.options;
     const server = this.#server();
     const { context, endpoint } = server;
     try {
       const completion = await this.#negotiate(server, request, options);
-      if (context.answered(request, completion.usage)) {
-        log.warn(
-          `The remote model read only ${completion.usage.promptTokens} tokens of a longer prompt, so Mote now works ` +
-            `with ${context.tokens}. Give the server more context (for Ollama, OLLAMA_CONTEXT_LENGTH) or lower LLM_REMOTE_CONTEXT.`,
-        );
-      }
+      this.#warnOfLosses(server, request, completion);
       return completion;
     } catch (error) {
       options.signal.throwIfAborted();
@@ -114,9 +110,28 @@ export class RemoteModel implements Model {
         endpoint,
         dialect: { path: endpoint.paths[0], quirks: [] },
         context: new ContextGauge(config.LLM_REMOTE_CONTEXT),
+        warnedOfTools: false,
       };
     }
     return this.#known;
+  }
+
+  /** Servers drop the start of a long prompt, or all of the tools, and answer as if nothing had happened. */
+  #warnOfLosses(server: Server, request: ModelRequest, { message, usage }: Completion): void {
+    const { log } = this.options;
+    if (server.context.answered(request, usage)) {
+      log.warn(
+        `The remote model read only ${usage.promptTokens} tokens of a longer prompt, so Mote now sends less. ` +
+          "Give the server more context (for Ollama, OLLAMA_CONTEXT_LENGTH), or lower LLM_REMOTE_CONTEXT.",
+      );
+    }
+    if (request.toolChoice === "required" && !message.calls && !server.warnedOfTools) {
+      server.warnedOfTools = true;
+      log.warn(
+        "The remote model made no tool call where one was required. If it never does, serve a model whose chat " +
+          "template supports tools (llama-server also needs --jinja).",
+      );
+    }
   }
 
   /** Asks again for as long as a refusal says what to change or how long to wait. A change is kept only if it works. */

@@ -82,6 +82,13 @@ describe("requests", () => {
     expect(llm.requests[5].max_completion_tokens).toBe(256);
   });
 
+  it("warns once when a required call does not come", async () => {
+    const llm = await mockLlm(() => "I cannot do that.");
+    const { ask, log } = await remoteModel(llm.url);
+    for (const toolChoice of ["auto", "required", "required"]) await ask({ tools: [LAMP_TOOL], toolChoice });
+    expect(log.lines).toEqual([expect.stringMatching(/^warn: .*template supports tools/)]);
+  });
+
   it("keeps no change that did not help", async () => {
     const refusal = { status: 400, error: "max_completion_tokens is too high" };
     const llm = await mockLlm([refusal, refusal, "Hi"]);
