@@ -1,7 +1,7 @@
 import { randomBytes, randomInt } from "node:crypto";
 import { mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { hostname } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import * as z from "zod/mini";
 import { type Cancel, type Clock, sleep } from "../../kernel/clock.js";
 import { errnoOf, MoteError } from "../../kernel/errors.js";
@@ -58,6 +58,7 @@ export class Claim {
 
   /** Waits for as long as another process is alive and holds the folder. `onWait` is called at each look. */
   async take(onWait: () => void): Promise<void> {
+    await mkdir(dirname(this.#folder), { recursive: true });
     while (!(await this.#tryTake())) {
       onWait();
       // Uneven, so that two who collided do not collide again.

@@ -36,12 +36,12 @@ export class Draft {
     for (const other of outdated) await rm(join(folder, other), { force: true });
     const path = join(folder, name);
     const handle = await open(path, constants.O_RDWR | constants.O_CREAT | constants.O_NOFOLLOW, 0o644);
+    const draft = new Draft(path, handle, signal, (await handle.stat()).size);
     try {
-      const { size } = await handle.stat();
-      await checkRoom(folder, finalSize - size);
-      return new Draft(path, handle, signal, size);
+      await checkRoom(folder, finalSize - draft.size);
+      return draft;
     } catch (error) {
-      await handle.close();
+      await draft.close();
       throw error;
     }
   }

@@ -46,9 +46,11 @@ export async function fetchModel(model: Wanted, options: FetchOptions): Promise<
     if (error instanceof MoteError) throw error;
     throw new MoteError("storage", `Cannot download ${model.name}: ${explain(error)}.`);
   } finally {
-    await claim.release();
-    // Fails, rightly, when there is something to resume from.
-    await rmdir(folder).catch(() => undefined);
+    // The folder stays, rightly, when it holds something to resume from.
+    await claim
+      .release()
+      .then(() => rmdir(folder))
+      .catch(() => undefined);
   }
 }
 

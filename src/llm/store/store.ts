@@ -1,8 +1,8 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { existsSync, readdirSync, realpathSync, rmSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { Config } from "../../kernel/config/symbols.gen.js";
-import { errnoOf, MoteError } from "../../kernel/errors.js";
+import { errnoOf, MoteError, messageOf } from "../../kernel/errors.js";
 import type { Log } from "../../kernel/log.js";
 import { defaultModelFolder, expandPath, packagePath } from "../../kernel/paths.js";
 import { storageError } from "../../kernel/storage/durable.js";
@@ -21,6 +21,8 @@ export interface Location {
 }
 
 export interface Listing extends Location {
+  /** LLM_LOCAL_MODEL names it. */
+  active: boolean;
   /** A download has begun and not finished. */
   partial: boolean;
   /** On disk when present, else as the catalogue expects, else 0. */
@@ -78,15 +80,19 @@ export class ModelStore {
     return { name, path, present: bytes > 0, downloadable: sources.length > 0, residentMb };
   }
 
-  /** The catalogue, then whatever else the folder holds. */
+  /** The catalogue, then whatever else the folder holds, then the model in use if it is neither. */
   list(): Listing[] {
     const files = this.#fileNames().map((name) => name.replace(`.gguf${WORK_SUFFIX}`, ".gguf"));
     const found = files.filter((name) => name.endsWith(".gguf")).map((name) => referenceOfFile(name, this.folder));
-    return [...new Set([...CATALOGUE.map(({ name }) => name), ...found.sort()])].map((reference) => {
+    const active = this.#activeName();
+    const references = new Set([...CATALOGUE.map(({ name }) => name), ...found.sort(), active]);
+    references.delete("none");
+    return [...references].map((reference) => {
       const location = this.locate(reference);
       const entry = CATALOGUE.find(({ name }) => name === reference);
       return {
         ...location,
+        active: reference === active,
         partial: !location.present && existsSync(location.path + WORK_SUFFIX),
         fileMb: Math.ceil(bytesOfFile(location.path) / MB) || (entry?.fileMb ?? 0),
         measured: entry?.measured ?? false,
@@ -135,6 +141,17 @@ export class ModelStore {
     const running = [...this.#running.values()];
     for (const { child } of running) child.kill("SIGKILL");
     await Promise.allSettled(running.map(({ download }) => download.done));
+  }
+
+  #activeName(): string {
+    try {
+      const { name, path } = parseReference(this.#config.LLM_LOCAL_MODEL, this.folder);
+      return dirname(path) === this.folder ? referenceOfFile(basename(path), this.folder) : name;
+    } catch (error) {
+      // The list is where a wrong name is looked up, so it must still appear.
+      this.#log.warn(messageOf(error));
+      return "none";
+    }
   }
 
   #realFolder(): string {

@@ -1,4 +1,7 @@
-/** The number formats. Each step rounds to float32 where ggml's does, so the bytes equal those of `llama-quantize`. */
+/**
+ * The number formats. Each step rounds to float32 where ggml's does, so the bytes equal those of `llama-quantize`.
+ * The inner loops spell out their constants, because the bundler turns those of a module into variables.
+ */
 import { MoteError } from "../../../kernel/errors.js";
 
 export const BLOCK_VALUES = 32;
@@ -15,7 +18,6 @@ export const TARGETS = {
 export type TargetType = keyof typeof TARGETS;
 
 const HALF_MAX = 65504;
-const SIGN_OFF = 0x7fffffff;
 const scratch = new Float32Array(1);
 const scratchBits = new Int32Array(scratch.buffer);
 let halves: Float32Array | undefined;
@@ -33,7 +35,7 @@ function toHalf(value: number): number {
   scratch[0] = value;
   const bits = scratchBits[0] as number;
   const sign = (bits >>> 16) & 0x8000;
-  const size = bits & SIGN_OFF;
+  const size = bits & 0x7fffffff;
   // Below 2^-14 a half counts steps of 2^-24. Adding 2^23 in float32 rounds to a whole number of them.
   if (size < 0x38800000) return sign | (Math.fround(Math.abs(value) * 2 ** 24 + 2 ** 23) - 2 ** 23);
   return sign | ((size - 0x38000000 + 0xfff + ((size >> 13) & 1)) >> 13);
@@ -69,8 +71,8 @@ function bitsOf(values: Float32Array): Int32Array {
 function peakOf(bits: Int32Array, start: number): number {
   let peak = start;
   let peakSize = 0;
-  for (let i = start; i < start + BLOCK_VALUES; i++) {
-    const size = (bits[i] as number) & SIGN_OFF;
+  for (let i = start; i < start + 32; i++) {
+    const size = (bits[i] as number) & 0x7fffffff;
     // All ones when this one is greater. A branch here would be mispredicted several times in every block.
     const greater = (peakSize - size) >> 31;
     peak ^= (peak ^ i) & greater;
@@ -90,19 +92,18 @@ function copyFloats(values: Float32Array, output: Uint8Array): void {
   output.set(new Uint8Array(values.buffer, values.byteOffset, values.byteLength));
 }
 
-/** Too small to move any other float32 past a half, so it rounds ties away from zero without a branch. */
-const NUDGE = 1 + 2 ** -30;
-
 /** Each block is a float16 scale and 32 signed bytes. */
 function quantizeQ8(values: Float32Array, output: Uint8Array): void {
   const bits = bitsOf(values);
+  // Too small to move any other float32 past a half, so it rounds ties away from zero without a branch.
+  const nudge = 1 + 2 ** -30;
   for (let start = 0, at = 0; start < values.length; start += BLOCK_VALUES, at += 34) {
     const scale = Math.fround(Math.abs(values[peakOf(bits, start)] as number) / 127);
     const inverse = scale === 0 ? 0 : Math.fround(1 / scale);
     putScale(output, at, scale);
-    for (let i = 0; i < BLOCK_VALUES; i++) {
+    for (let i = 0; i < 32; i++) {
       // The 256 makes the sum positive, so that truncating it floors it, and falls off the top of the byte.
-      output[at + 2 + i] = (Math.fround((values[start + i] as number) * inverse) * NUDGE + 256.5) | 0;
+      output[at + 2 + i] = (Math.fround((values[start + i] as number) * inverse) * nudge + 256.5) | 0;
     }
   }
 }

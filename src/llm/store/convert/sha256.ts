@@ -7,7 +7,7 @@ const fractionBits = (root: number): number => ((root % 1) * 2 ** 32) | 0;
 const INITIAL = PRIMES.slice(0, 8).map((prime) => fractionBits(Math.sqrt(prime)));
 const ROUND_CONSTANTS = Int32Array.from(PRIMES, (prime) => fractionBits(Math.cbrt(prime)));
 const BLOCK_BYTES = 64;
-const schedule = new Int32Array(64);
+const SCHEDULE = new Int32Array(64);
 
 export interface Sha256State {
   words: number[];
@@ -16,15 +16,17 @@ export interface Sha256State {
   length: number;
 }
 
-const rotate = (word: number, bits: number): number => (word >>> bits) | (word << (32 - bits));
-
+/** Written out, with every sum cut to 32 bits, so that V8 keeps it all in integer registers. */
 function compress(words: Int32Array, input: DataView, offset: number): void {
+  const schedule = SCHEDULE;
+  const constants = ROUND_CONSTANTS;
   for (let i = 0; i < 16; i++) schedule[i] = input.getInt32(offset + 4 * i);
   for (let i = 16; i < 64; i++) {
     const x = schedule[i - 15] as number;
     const y = schedule[i - 2] as number;
-    const mixed = (rotate(x, 7) ^ rotate(x, 18) ^ (x >>> 3)) + (rotate(y, 17) ^ rotate(y, 19) ^ (y >>> 10));
-    schedule[i] = mixed + (schedule[i - 16] as number) + (schedule[i - 7] as number);
+    const mixX = ((x >>> 7) | (x << 25)) ^ ((x >>> 18) | (x << 14)) ^ (x >>> 3);
+    const mixY = ((y >>> 17) | (y << 15)) ^ ((y >>> 19) | (y << 13)) ^ (y >>> 10);
+    schedule[i] = (((mixX + mixY) | 0) + (((schedule[i - 16] as number) + (schedule[i - 7] as number)) | 0)) | 0;
   }
   let a = words[0] as number;
   let b = words[1] as number;
@@ -35,20 +37,21 @@ function compress(words: Int32Array, input: DataView, offset: number): void {
   let g = words[6] as number;
   let h = words[7] as number;
   for (let i = 0; i < 64; i++) {
-    const added = h + (ROUND_CONSTANTS[i] as number) + (schedule[i] as number);
-    const first = (added + (rotate(e, 6) ^ rotate(e, 11) ^ rotate(e, 25)) + (g ^ (e & (f ^ g)))) | 0;
-    const second = (rotate(a, 2) ^ rotate(a, 13) ^ rotate(a, 22)) + ((a & b) | (c & (a | b)));
+    const mixE = ((e >>> 6) | (e << 26)) ^ ((e >>> 11) | (e << 21)) ^ ((e >>> 25) | (e << 7));
+    const mixA = ((a >>> 2) | (a << 30)) ^ ((a >>> 13) | (a << 19)) ^ ((a >>> 22) | (a << 10));
+    const sum = (h + (constants[i] as number) + (schedule[i] as number) + mixE + (g ^ (e & (f ^ g)))) | 0;
+    const majority = (a & b) | (c & (a | b));
     h = g;
     g = f;
     f = e;
-    e = (d + first) | 0;
+    e = (d + sum) | 0;
     d = c;
     c = b;
     b = a;
-    a = (first + second) | 0;
+    a = (sum + mixA + majority) | 0;
   }
   const sums = [a, b, c, d, e, f, g, h];
-  for (let i = 0; i < 8; i++) words[i] = (words[i] as number) + (sums[i] as number);
+  for (let i = 0; i < 8; i++) words[i] = ((words[i] as number) + (sums[i] as number)) | 0;
 }
 
 export class Sha256 {
