@@ -55,7 +55,8 @@ export async function startEmbeddedBroker({ config, log }: { config: Config; log
 
 export async function createAedes(options: AedesOptions): Promise<Aedes> {
   const { Aedes } = await import("aedes");
-  const broker = await Aedes.createBroker(options);
+  // With a limit on concurrent messages, one slow subscriber would fill it and hold up everyone else's.
+  const broker = await Aedes.createBroker({ concurrency: 0, ...options });
   // aedes numbers a message on arrival, and drops as a duplicate one that a higher number has overtaken, as happens
   // to a retained message while it is being stored. Numbering them as they go out loses none.
   const { mq } = broker as unknown as { mq: { emit(packet: AedesPublishPacket, done: () => void): void } };
