@@ -35,7 +35,7 @@ export const CATALOGUE: readonly CatalogueEntry[] = [
   {
     name: "smollm2-135m",
     summary: "The smallest and fastest",
-    fileMb: 138,
+    fileMb: 139,
     residentMb: 350,
     measured: true,
     sources: [
@@ -79,7 +79,7 @@ export const CATALOGUE: readonly CatalogueEntry[] = [
   {
     name: "smollm2-1.7b",
     summary: "For boards with 4 GB",
-    fileMb: 968,
+    fileMb: 969,
     residentMb: 1530,
     measured: true,
     sources: [

@@ -1,4 +1,5 @@
 import { randomBytes, randomInt } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { hostname } from "node:os";
 import { dirname, join } from "node:path";
@@ -22,9 +23,11 @@ const Beat = z.object({
 type Beat = z.infer<typeof Beat>;
 
 function hasDied({ host, pid }: Beat): boolean {
+  if (host !== hostname()) return false;
   try {
-    if (host === hostname()) process.kill(pid, 0);
-    return false;
+    process.kill(pid, 0);
+    // An orphan stays a zombie until init reaps it, which in a container may be never.
+    return /\) Z [^)]*$/.test(readFileSync(`/proc/${pid}/stat`, "latin1"));
   } catch (error) {
     return errnoOf(error) === "ESRCH";
   }
