@@ -1,6 +1,6 @@
 /** Bundles Mote into dist/. With --types, adds the declarations of the public API. */
 import { execFileSync } from "node:child_process";
-import { existsSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { type BuildOptions, build } from "esbuild";
 
 const shared: BuildOptions = {
@@ -20,14 +20,14 @@ const shared: BuildOptions = {
   logLevel: "warning",
 };
 
+// One build for each entry: chunks that are shared between entries come out small and many, and each costs memory.
 const entries = {
-  mote: "src/cli/main.ts",
   index: "src/index.ts",
   "model-worker": "src/llm/local/worker.ts",
   "model-fetcher": "src/llm/store/fetcher.ts",
+  mote: "src/cli/main.ts",
 };
 
-await build({
-  ...shared,
-  entryPoints: Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(path))),
-});
+if (process.argv.includes("--types")) rmSync("dist", { recursive: true, force: true });
+for (const [name, path] of Object.entries(entries)) await build({ ...shared, entryPoints: { [name]: path } });
+if (process.argv.includes("--types")) execFileSync("tsc", ["-p", "tsconfig.types.json"], { stdio: ["ignore", 2, 2] });

@@ -87,7 +87,12 @@ export default function deviceTools({ home, control }: Services): Tool[] {
       const undo = observed.flatMap(({ device, undo }) =>
         undo ? [{ name: DEVICE_SET, args: { name: device.id, action: undo.verb, value: undo.value } }] : [],
       );
-      return { text: wording.report(command, observed), outcome: worstOutcome(observed), undo };
+      const isLost = undo.length === 0 && observed.some(({ status }) => status !== "already" && status !== "failed");
+      return {
+        text: wording.report(command, observed),
+        outcome: worstOutcome(observed),
+        undo: isLost ? undefined : undo,
+      };
     },
   });
 
@@ -99,6 +104,10 @@ export default function deviceTools({ home, control }: Services): Tool[] {
     role: "guest",
     speaks: true,
     keywords: [],
+    assess(input) {
+      const devices = select(home, input);
+      return { summary: `read ${wording.names(devices)}`, devices: devices.map(({ id }) => id) };
+    },
     run(input) {
       const devices = select(home, input);
       const lines = devices.slice(0, LISTED_MAX).map((device) => wording.state(device));

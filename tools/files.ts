@@ -55,7 +55,7 @@ export default function fileTools({ workspace }: Services): Tool[] {
       const old = before && before.size <= UNDO_BYTES_MAX ? readFileSync(real) : undefined;
       mkdirSync(dirname(real), { recursive: true });
       writeDurably(real, content, before && before.mode & 0o777);
-      const undo = old && isUtf8(old) ? [{ name: "write_file", args: { path, content: old.toString() } }] : [];
+      const undo = old && isUtf8(old) ? [{ name: "write_file", args: { path, content: old.toString() } }] : undefined;
       return { text: `Wrote ${Buffer.byteLength(content)} bytes to ${path}.`, undo };
     },
   });

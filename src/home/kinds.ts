@@ -27,7 +27,7 @@ function isAtLevel({ level }: State, goal = 0, { levelStep = 1 }: Device): boole
 }
 
 /** A cover that lets people in. Many announce no class, so there the name decides. */
-function isEntrance({ deviceClass, name }: Device): boolean {
+export function isEntrance({ deviceClass, name }: Device): boolean {
   return deviceClass ? ["garage", "gate", "door"].includes(deviceClass) : /\b(garage|gate|door)s?( \d+)?$/i.test(name);
 }
 

@@ -63,7 +63,7 @@ interface Job extends Route {
   abort: AbortController;
 }
 
-const CANCEL_COMMAND = /^\/(cancel|stop)$/i;
+const CANCEL_COMMAND = /^\/cancel$/i;
 
 /** Runs each chat's messages in order and chats side by side, and ends every message in exactly one final frame. */
 export class Bus {

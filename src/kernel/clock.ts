@@ -30,6 +30,13 @@ export function abortable<T>(work: Promise<T>, signal: AbortSignal): Promise<T> 
   });
 }
 
+/** The result of `work`, or undefined if that takes too long. */
+export function within<T>(clock: Clock, waitMs: number, work: Promise<T>): Promise<T | undefined> {
+  return new Promise((resolve, reject) => {
+    work.then(resolve, reject).finally(clock.after(waitMs, () => resolve(undefined)));
+  });
+}
+
 export function sleep(clock: Clock, delayMs: number, signal?: AbortSignal): Promise<void> {
   let cancel: Cancel | undefined;
   const timer = new Promise<void>((resolve) => {

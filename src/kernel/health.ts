@@ -12,6 +12,7 @@ export interface UnitHealth {
   detail: string;
 }
 
+/** The problem of a unit that is only waiting to come up, which is not worth a warning. */
 export const STARTING = "starting";
 
 /** The state of each unit that `/readyz` waits for. One can be down while the others run. */
@@ -24,12 +25,20 @@ export class Health {
   unit(name: string): Status {
     const set = (up: boolean, detail: string): void => {
       const before = this.#units.get(name);
-      if (before?.up === up && before.detail === detail) return;
       this.#units.set(name, { name, up, detail });
+      if (before?.up === up && before.detail === detail) return;
       this.log[up ? (detail ? "info" : "debug") : "warn"](`${name}: ${detail || "up"}`);
     };
     this.#units.set(name, { name, up: false, detail: STARTING });
     return { up: (detail = "") => set(true, detail), down: (problem) => set(false, problem) };
+  }
+
+  /** Registers a unit that is up once `start` returns, unless it has spoken for itself by then. */
+  async starting(name: string, start: (status: Status) => Promise<void>): Promise<void> {
+    const status = this.unit(name);
+    const unheard = this.#units.get(name);
+    await start(status);
+    if (this.#units.get(name) === unheard) status.up();
   }
 
   get ready(): boolean {

@@ -32,7 +32,7 @@ export interface ToolResult {
   text: string;
   /** `done` when absent. */
   outcome?: Exclude<Outcome, "refused">;
-  /** The calls that would reverse this one. */
+  /** The calls that would reverse this one: none if it changed nothing. Absent if it cannot be reversed. */
   undo?: ToolCall[];
 }
 

@@ -4,6 +4,7 @@ import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Outcome } from "../kernel/frames.js";
 import type { Log } from "../kernel/log.js";
 import type { Pool } from "../kernel/pool.js";
+import { clip } from "../kernel/text.js";
 import { type Caller, isAtLeast } from "../kernel/trust.js";
 import { check } from "../kernel/zod.js";
 import { tidyArguments } from "./arguments.js";
@@ -26,6 +27,8 @@ export interface ActionRequest {
   isApproved?(summary: string): boolean;
   /** The asker's own say, after validation: a reason not to go on, if it has one. */
   veto?(proposal: Proposal): string | undefined;
+  /** The earlier action that this call would repeat, if it must not. */
+  repeated?(proposal: Proposal): Action | undefined;
   notify?(text: string): void;
 }
 
@@ -38,6 +41,8 @@ export interface Action {
   proposal?: Proposal;
   /** It was refused only for want of a yes, and this caller can give one. */
   needsApproval?: boolean;
+  /** It was refused only because it had been made already. */
+  isRepeat?: boolean;
   undo?: ToolCall[];
 }
 
@@ -74,6 +79,11 @@ export class Toolbox {
     let proposal: Proposal | undefined;
     try {
       proposal = this.#validate(call, request.caller);
+      const earlier = request.repeated?.(proposal);
+      if (earlier) {
+        const text = `Not repeated: this call was already made. Its result was: ${clip(earlier.text, 500)}`;
+        return { name, proposal, outcome: "refused", text, isRepeat: true };
+      }
       this.#guard(proposal, request);
       const approved = this.#wantsApproval(proposal);
       if (approved && !this.#isApproved(proposal, request)) {

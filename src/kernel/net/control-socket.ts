@@ -97,9 +97,10 @@ export class ControlSocket implements ChatSocket {
     for (const socket of this.#clients) socket.resume();
   }
 
-  /** Resolves when nobody is connected. */
-  async idle(): Promise<void> {
+  /** Waits for every client to leave, then takes no more. The folder stays claimed until `close`. */
+  async retire(): Promise<void> {
     for (const socket of this.#clients) await new Promise((closed) => socket.once("close", closed));
+    this.#server.close();
   }
 
   async close(): Promise<void> {

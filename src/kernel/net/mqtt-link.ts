@@ -4,12 +4,12 @@ import { MoteError, messageOf } from "../errors.js";
 import type { Status } from "../health.js";
 import type { Log } from "../log.js";
 import { clip } from "../text.js";
-import type { Mqtt, PublishOptions } from "./mqtt.js";
+import type { Mqtt, PublishOptions, SubscribeOptions } from "./mqtt.js";
 import { Connection } from "./mqtt-connection.js";
 import { type Dialer, loadDialer } from "./mqtt-dial.js";
 import { canPublish, canSubscribe } from "./mqtt-limits.js";
 import { explainLoss, type Loss, mayLackVersion5 } from "./mqtt-loss.js";
-import { type Listener, type SubscribeOptions, Subscriptions } from "./mqtt-subscriptions.js";
+import { type Listener, Subscriptions } from "./mqtt-subscriptions.js";
 
 const RETRY_FIRST_MS = 100;
 const RETRY_MAX_MS = 5000;

@@ -1,7 +1,7 @@
 import type { Clock } from "../clock.js";
 import { messageOf } from "../errors.js";
 import type { Log } from "../log.js";
-import type { MqttMessage } from "./mqtt.js";
+import type { MqttMessage, SubscribeOptions } from "./mqtt.js";
 import type { Connection } from "./mqtt-connection.js";
 import { CopyFilter } from "./mqtt-copies.js";
 import { Echoes } from "./mqtt-echoes.js";
@@ -18,14 +18,6 @@ const QUIET_ROUND_TRIPS = 3;
 const SETTLE_WAIT_MS = 5000;
 
 export type Listener = (message: MqttMessage) => void;
-
-export interface SubscribeOptions {
-  qos?: 0 | 1;
-  /** Leave out what this link has published itself. */
-  noLocal?: boolean;
-  /** Hears whether the broker granted the subscription, on each connection. */
-  onAnswer?(granted: boolean): void;
-}
 
 interface Member extends SubscribeOptions {
   listener: Listener;

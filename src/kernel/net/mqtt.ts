@@ -10,6 +10,14 @@ export interface MqttMessage {
   correlation?: Buffer;
 }
 
+export interface SubscribeOptions {
+  qos?: 0 | 1;
+  /** Leave out what this link has published itself. */
+  noLocal?: boolean;
+  /** Hears whether the broker granted the subscription, on each connection. */
+  onAnswer?(granted: boolean): void;
+}
+
 export interface PublishOptions {
   /** 1 by default: the promise waits for the broker's acknowledgement. */
   qos?: 0 | 1;
@@ -25,7 +33,7 @@ export interface Mqtt {
    * however filters overlap, and the filter's retained messages after subscribing and after each reconnection.
    * QoS is 0 by default, because brokers cap the QoS 1 messages that they queue for a client.
    */
-  subscribe(filter: string, listener: (message: MqttMessage) => void, options?: { qos?: 0 | 1 }): () => void;
+  subscribe(filter: string, listener: (message: MqttMessage) => void, options?: SubscribeOptions): () => void;
   /**
    * Sends now or never: nothing is queued or sent again. Rejects with a `MoteError`: `unavailable` when it was not
    * sent, `refused` when the broker turned it down, `timeout` when it left but no acknowledgement came.

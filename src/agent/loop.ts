@@ -1,0 +1,132 @@
+import type { Home } from "../home/home.js";
+import type { Clock } from "../kernel/clock.js";
+import type { Config } from "../kernel/config/symbols.gen.js";
+import { MoteError } from "../kernel/errors.js";
+import type { Response, Tier } from "../kernel/frames.js";
+import type { AssistantMessage, Completion, ModelRequest, Models, Profile } from "../llm/model.js";
+import type { Registry } from "../toolbox/registry.js";
+import type { Proposal } from "../toolbox/toolbox.js";
+import { type Intent, objectionTo, readIntent } from "../understand/intent.js";
+import type { Scene } from "../understand/target.js";
+import { Breaker } from "./breaker.js";
+import { type Reading, readCompletion } from "./completion.js";
+import { Prompt } from "./prompt.js";
+import { streamTo } from "./stream.js";
+import { Truth } from "./truth.js";
+import { hasRun, isDeed, type Turn } from "./turn.js";
+
+export interface LoopOptions {
+  config: Config;
+  clock: Clock;
+  models: Models;
+  registry: Registry;
+  home: Home;
+}
+
+/** The ReAct loop, for one turn: ask the model, make its calls, show it the results, until it answers. */
+export class Loop {
+  readonly #intent: Intent;
+  readonly #prompt: Prompt;
+  readonly #truth: Truth;
+  readonly #breaker: Breaker;
+  /** Whichever model spoke last. A turn that is taken up again after an approval starts with a remote one. */
+  #tier: Tier = "remote";
+
+  constructor(
+    private readonly turn: Turn,
+    request: string,
+    scene: Scene,
+    private readonly options: LoopOptions,
+  ) {
+    const { config, clock, registry, home } = options;
+    const { role } = turn.inbound.caller;
+    const tools = registry.usableBy(role).map((tool) => ({ ...tool, parameters: registry.parameters(tool) }));
+    const intent = readIntent(request, scene);
+    this.#intent = intent;
+    this.#prompt = new Prompt({ turn, request, intent, tools, home, config, nowMs: clock.now() });
+    this.#truth = new Truth(turn, intent, home);
+    this.#breaker = new Breaker(turn.actions);
+  }
+
+  async run(): Promise<Response> {
+    const { turn, options } = this;
+    const toolNames = options.registry.all().map(({ name }) => name);
+    for (let step = 0; step < options.config.LOOP_STEPS_MAX; step++) {
+      const completion = await this.#think();
+      if (completion instanceof MoteError) return this.#giveUp(`The model did not finish. ${completion.message}`);
+      const reading = readCompletion(completion, turn, toolNames);
+      const response = reading.message.calls?.length
+        ? await this.#act(reading.message)
+        : this.#answer(reading, completion.truncated);
+      if (response) return response;
+    }
+    return this.#giveUp(`I stopped after ${options.config.LOOP_STEPS_MAX} steps (LOOP_STEPS_MAX).`);
+  }
+
+  /** A failure is returned rather than thrown once something has run: that stays done whatever became of the model. */
+  async #think(): Promise<Completion | MoteError> {
+    const { inbound, trace, actions } = this.turn;
+    const { signal, emit } = inbound;
+    let stream: (delta: string) => void;
+    const build = (profile: Profile): ModelRequest => {
+      stream = streamTo(emit, this.#truth);
+      return this.#prompt.build(profile);
+    };
+    try {
+      const { profile, ...completion } = await this.options.models.complete(build, {
+        signal,
+        onText: (delta) => stream(delta),
+        onStatus: (content) => emit({ type: "status", content }),
+      });
+      const { tier, name } = profile;
+      this.#tier = tier;
+      trace.step("model", { tier, model: name, ...completion.usage, text: completion.message.content || undefined });
+      return completion;
+    } catch (error) {
+      if (error instanceof MoteError && !signal.aborted && actions.some(hasRun)) return error;
+      throw error;
+    }
+  }
+
+  /** Undefined to go round again. */
+  async #act(message: AssistantMessage): Promise<Response | undefined> {
+    const { turn } = this;
+    const gate = { veto: (proposal: Proposal) => this.#veto(proposal), repeated: this.#breaker.repeated };
+    // The words that come with a call are a guess at its result, so the history does without them.
+    const actions = await turn.perform({ ...message, content: "" }, gate);
+    turn.inbound.signal.throwIfAborted();
+    if (turn.isWaiting) return turn.reply(this.#truth.deedsTold(), this.#tier);
+    // A small model adds nothing to a result that speaks for itself, and takes seconds to do it.
+    const speaks = actions.every(({ outcome, proposal }) => outcome !== "done" || proposal?.tool.speaks);
+    if (this.#tier === "local" && speaks && this.#prompt.isCovered) return turn.reply(turn.results(), "local");
+    return this.#breaker.isStuck(actions)
+      ? this.#giveUp("I stopped, because the model was getting nowhere.")
+      : undefined;
+  }
+
+  /** Undefined to give the model one chance to do what it only talked about. */
+  #answer({ message, isBroken }: Reading, truncated: boolean): Response | undefined {
+    const { text, withheld } = this.#truth.compose(message.content);
+    const isEmptyClaim = withheld && !this.turn.actions.some(isDeed) && !this.#intent.objection;
+    // The local model decodes greedily, so it would only say the same again.
+    if ((isBroken || isEmptyClaim) && this.#tier === "remote" && !this.#prompt.isCorrecting) {
+      this.#prompt.isCorrecting = true;
+      return undefined;
+    }
+    if (text === "") return this.#giveUp("The model gave no usable answer, and nothing was changed. Try /retry.");
+    return this.turn.reply(truncated ? `${text} […]` : text, this.#tier, { native: message.native });
+  }
+
+  #giveUp(why: string): Response {
+    return this.turn.reply(`${this.#truth.compose("").text} ${why}`.trim(), this.#tier);
+  }
+
+  /** Why the user's own words rule a call out, if they do. */
+  #veto({ tool, devices = [] }: Proposal): string | undefined {
+    if (tool.effect === "read") return undefined;
+    if (devices.length > 0) return objectionTo(this.#intent, devices);
+    // A question may need a command to answer it, but never a write; and "don't" needs nothing at all.
+    const moods = tool.effect === "act" ? ["question", "negation"] : ["negation"];
+    return this.#intent.clauses.every(({ mood }) => moods.includes(mood)) ? this.#intent.objection : undefined;
+  }
+}

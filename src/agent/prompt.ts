@@ -1,0 +1,109 @@
+import { readFileSync } from "node:fs";
+import type { Home } from "../home/home.js";
+import { stateText } from "../home/wording.js";
+import { describeTime } from "../kernel/clock.js";
+import type { Config } from "../kernel/config/symbols.gen.js";
+import { MoteError } from "../kernel/errors.js";
+import { packagePath } from "../kernel/paths.js";
+import type { Message, ModelRequest, Profile } from "../llm/model.js";
+import { estimateTokens, promptTokens } from "../llm/tokens.js";
+import type { Intent } from "../understand/intent.js";
+import { cutResults, recall, repair, tokensOf } from "./history.js";
+import { closedCalls, type Offer, type Offerable, offerAll, offerFew } from "./offer.js";
+import { turnsOf } from "./session.js";
+import type { Turn } from "./turn.js";
+
+const PERSONA = "You are Mote, a helpful assistant. Answer briefly and truthfully, in plain text.";
+const SKILLS = readFileSync(packagePath("skills", "home-control.md"), "utf8");
+
+/** Nothing that changes may go in here: a model's cache holds only while the start of the prompt stays the same. */
+const SYSTEM = { local: PERSONA, remote: `${PERSONA} Nothing happens unless you call a tool.\n\n${SKILLS}` };
+
+const CORRECTION = "Your last reply claimed something that no tool call did. Call the tool, or say that you cannot.";
+
+/** Shares of the room for the prompt. A board takes a second for each 10 to 40 tokens of a local model's history. */
+const SHARES = { tools: 0.4, devices: 0.1, localHistory: 0.3 };
+
+export interface PromptParts {
+  turn: Turn;
+  request: string;
+  intent: Intent;
+  tools: Offerable[];
+  home: Home;
+  config: Config;
+  nowMs: number;
+}
+
+/** Builds the requests of one turn, each fitted to the model that it goes to. */
+export class Prompt {
+  /** Set once a false claim has been withheld. */
+  isCorrecting = false;
+
+  constructor(private readonly parts: PromptParts) {}
+
+  /** Whether a small model has made every call that code can tell the request needs. */
+  get isCovered(): boolean {
+    const { tools, intent, turn } = this.parts;
+    return turn.actions.length >= closedCalls(tools, intent).length;
+  }
+
+  build({ tier, contextTokens }: Profile): ModelRequest {
+    const { turn, config } = this.parts;
+    const replyTokensMax = Math.min(config.LLM_REPLY_TOKENS, Math.floor(contextTokens / 4));
+    const room = contextTokens - replyTokensMax;
+    const offer = this.#offer(tier, room * SHARES.tools);
+    const system: Message = { role: "system", content: SYSTEM[tier] };
+    const left = room - promptTokens({ messages: [system], tools: offer.tools });
+
+    const turns = turnsOf(turn.session.entries).map((entries) => entries.map(({ message }) => message));
+    const [request, ...steps] = repair(turns.pop() ?? []);
+    const content = `${request?.content}${this.#note(tier, room * SHARES.devices)}`;
+    const current = fit({ role: "user", content }, steps, left);
+    const historyMax = Math.min(left - tokensOf(current), tier === "local" ? room * SHARES.localHistory : room);
+    return { messages: [system, ...recall(turns, historyMax), ...current], ...offer, replyTokensMax };
+  }
+
+  #offer(tier: Profile["tier"], tokensMax: number): Offer {
+    const { tools, request, intent, turn } = this.parts;
+    if (tier === "local") return offerFew(tools, request, intent, turn.actions.length);
+    // A remote model that has only talked about a plain command is then held to it like a small one.
+    if (this.isCorrecting && !this.isCovered) return offerFew(tools, request, intent, turn.actions.length);
+    return { tools: offerAll(tools, request, intent, tokensMax), toolChoice: "auto" };
+  }
+
+  /** What changes from turn to turn. It goes last, after the user's words. */
+  #note(tier: Profile["tier"], tokensMax: number): string {
+    const { intent, home, turn, nowMs } = this.parts;
+    const { area } = turn.inbound.caller;
+    const listed: string[] = [];
+    let left = tokensMax;
+    for (const device of new Set([...intent.devices, ...(tier === "remote" ? home.devices : [])])) {
+      const line = `${device.name} (${[device.kind, device.area].filter(Boolean).join(", ")}): ${stateText(device)}`;
+      left -= estimateTokens(line) + 1;
+      if (left < 0) break;
+      listed.push(line);
+    }
+    const unlisted = home.devices.length - listed.length;
+    if (tier === "remote" && unlisted > 0) listed.push(`${unlisted} more are not listed`);
+    const facts = [
+      // A small model works whatever it is shown into its answer, and has a tool for the time.
+      tier === "remote" && `Time: ${describeTime(nowMs)}.`,
+      tier === "remote" && area && `The speaker is in: ${area}.`,
+      listed.length > 0 && `Devices: ${listed.join("; ")}.`,
+      this.isCorrecting && CORRECTION,
+    ].filter(Boolean);
+    return facts.length > 0 ? `\n\n[${facts.join(" ")}]` : "";
+  }
+}
+
+/** Fits the turn in progress: first by cutting results, then by dropping its oldest steps. The request stays whole. */
+function fit(request: Message, steps: Message[], tokensMax: number): Message[] {
+  for (let from = 0; from <= steps.length; from++) {
+    if (steps[from] && steps[from]?.role !== "assistant") continue;
+    const mark = from > 0 ? "\n[cut: earlier calls of this turn are left out; do not repeat them]" : "";
+    const messages = cutResults([{ ...request, content: request.content + mark }, ...steps.slice(from)], tokensMax);
+    if (tokensOf(messages) <= tokensMax) return messages;
+  }
+  const fix = "Shorten it, or raise LLM_LOCAL_CONTEXT or LLM_REMOTE_CONTEXT";
+  throw new MoteError("too_large", `The message is too long for the model's context. ${fix}.`);
+}

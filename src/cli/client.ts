@@ -1,0 +1,147 @@
+import type { Socket } from "node:net";
+import { createInterface } from "node:readline";
+import * as z from "zod/mini";
+import { METHODS, type Method, type Params, type Result } from "../control/methods.js";
+import { sleep, systemClock, within } from "../kernel/clock.js";
+import type { Assignments, ConfigInputs } from "../kernel/config/layers.js";
+import { Settings } from "../kernel/config/settings.js";
+import { MoteError } from "../kernel/errors.js";
+import { type FinalFrame, isFinal, type OutFrame } from "../kernel/frames.js";
+import { parseJson } from "../kernel/json.js";
+import { connectToOwner } from "../kernel/net/control-socket.js";
+import { check } from "../kernel/zod.js";
+import { remark } from "./command.js";
+
+const GREETING_MS = 20_000;
+const CLAIM_TRIES = 100;
+const CLAIM_RETRY_MS = 100;
+
+const incomingSchema = z.union([
+  z.object({ type: z.literal("result"), value: z.unknown() }),
+  z.looseObject({ type: z.string(), content: z.string() }),
+]);
+type Incoming = OutFrame | { type: "result"; value: unknown };
+
+export interface Chat {
+  chat_id: string;
+  area?: string;
+}
+
+/** A connection to the process that owns the data folder. It carries one exchange at a time. */
+export class Client {
+  /** Gets the frames that do not end an exchange: progress, and notices at any time. */
+  onFrame: (frame: OutFrame) => void = () => {};
+  readonly #socket: Socket;
+  #finish: ((frame: Incoming) => void) | undefined;
+
+  private constructor(socket: Socket) {
+    this.#socket = socket;
+    createInterface({ input: socket })
+      .on("error", () => socket.destroy())
+      .on("line", (line) => {
+        // The owner is this same program, so the outline is checked and the rest is trusted.
+        const raw = parseJson(line);
+        if (!incomingSchema.safeParse(raw).success) return;
+        const frame = raw as Incoming;
+        if (frame.type === "result" || isFinal(frame)) this.#finish?.(frame);
+        else this.onFrame(frame);
+      });
+    socket.on("error", () => socket.destroy()).on("close", () => this.#finish?.(GONE));
+  }
+
+  /** Undefined if no process owns the folder. */
+  static async connect(folder: string): Promise<Client | undefined> {
+    const socket = await connectToOwner(folder);
+    if (!socket) return undefined;
+    const client = new Client(socket);
+    // An owner that was just leaving hangs up here, before anything that matters has been sent.
+    const greeting = await within(
+      systemClock,
+      GREETING_MS,
+      client.#exchange({ type: "request", method: "status", params: {} }),
+    );
+    if (greeting?.type === "result") return client;
+    client.close();
+    if (greeting) return undefined;
+    throw new MoteError("timeout", `The Mote process that owns ${folder} does not answer. Restart it.`);
+  }
+
+  /** Connects to a runtime that this process has just started. */
+  static async expect(folder: string): Promise<Client> {
+    const client = await Client.connect(folder);
+    if (!client) throw new MoteError("unavailable", `The socket in ${folder} has gone. Is the folder being deleted?`);
+    return client;
+  }
+
+  async request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
+    const frame = await this.#exchange({ type: "request", method, params });
+    if (frame.type === "error") throw new MoteError(frame.code, frame.content);
+    const value = frame.type === "result" ? frame.value : undefined;
+    const what = "The running Mote gave an unexpected answer. Restart it if you have upgraded";
+    return check<unknown>(METHODS[method].result, value, "unavailable", what) as Result<M>;
+  }
+
+  ask(content: string, chat: Chat): Promise<FinalFrame> {
+    return this.#exchange({ type: "message", content, ...chat }) as Promise<FinalFrame>;
+  }
+
+  cancel({ chat_id }: Chat): void {
+    this.#socket.write(`${JSON.stringify({ type: "cancel", chat_id })}\n`);
+  }
+
+  get isOpen(): boolean {
+    return !this.#socket.destroyed;
+  }
+
+  close(): void {
+    this.#socket.destroy();
+  }
+
+  #exchange(frame: object): Promise<Incoming> {
+    if (!this.isOpen) return Promise.resolve(GONE);
+    return new Promise((resolve) => {
+      this.#finish = resolve;
+      this.#socket.write(`${JSON.stringify(frame)}\n`);
+    });
+  }
+}
+
+const GONE: FinalFrame = {
+  type: "error",
+  code: "unavailable",
+  content: "Mote stopped before it answered, so the outcome is unknown. See mote trace once it is back.",
+  chat_id: "cli",
+};
+
+/** Runs `work` against the running service or, if there is none, against a runtime that lasts just as long. */
+export async function withClient<T>(
+  inputs: ConfigInputs,
+  work: (client: Client) => Promise<T>,
+  presets?: Assignments,
+): Promise<T> {
+  const settings = await Settings.load({ ...inputs, presets: { LOG_LEVEL: "warn", ...presets } });
+  const use = (client: Client): Promise<T> => work(client).finally(() => client.close());
+  for (let tries = 1; ; tries++) {
+    const running = await Client.connect(inputs.folder);
+    if (running) {
+      if (Object.keys(inputs.overrides ?? {}).length > 0) remark("Mote is already running, so --set has no effect.");
+      return use(running);
+    }
+    const { Runtime } = await import("../runtime.js");
+    const runtime = new Runtime(settings, { isService: false });
+    try {
+      await runtime.start();
+    } catch (error) {
+      // Another command took the folder first, or is just letting go of it.
+      if (!(error instanceof MoteError && error.code === "busy") || tries === CLAIM_TRIES) throw error;
+      await sleep(systemClock, CLAIM_RETRY_MS);
+      continue;
+    }
+    try {
+      return await use(await Client.expect(inputs.folder));
+    } finally {
+      await runtime.socket.retire();
+      await runtime.stop();
+    }
+  }
+}

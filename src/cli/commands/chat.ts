@@ -1,0 +1,12 @@
+import { withClient } from "../client.js";
+import { type Command, expectArgs, remark } from "../command.js";
+import { chatUntilEnd, isInteractive, PATIENT } from "../conversation.js";
+
+const chat: Command = ({ args, flags, inputs }) => {
+  expectArgs(args, 0, 0, "mote chat [--chat ID] [--area ROOM]");
+  if (isInteractive()) remark("/help lists the commands. Ctrl-C cancels a reply, Ctrl-D leaves.");
+  const address = { chat_id: flags.chat ?? "chat", area: flags.area };
+  return withClient(inputs, (client) => chatUntilEnd(client, address, inputs.folder), isInteractive() ? {} : PATIENT);
+};
+
+export default chat;

@@ -1,0 +1,170 @@
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { Result } from "../../control/methods.js";
+import { systemClock } from "../../kernel/clock.js";
+import { isActive, SYMBOL_NAMES, SYMBOLS } from "../../kernel/config/kconfig.js";
+import { type ConfigInputs, configPath } from "../../kernel/config/layers.js";
+import { HIDDEN, Settings } from "../../kernel/config/settings.js";
+import { MoteError, messageOf } from "../../kernel/errors.js";
+import { createLog } from "../../kernel/log.js";
+import { MB } from "../../kernel/memory-guard.js";
+import { readMemory } from "../../kernel/memory-probe.js";
+import { readIfPresent } from "../../kernel/storage/durable.js";
+import { DAMAGED_MARK } from "../../kernel/storage/state-file.js";
+import { withClient } from "../client.js";
+import { type Command, expectArgs, printJson, printTable } from "../command.js";
+
+const REMOTE_CHECK_MS = 20_000;
+
+interface Finding {
+  check: string;
+  result: "ok" | "off" | "warn" | "fail";
+  detail: string;
+}
+
+/** What the owner of the data folder says, be it the service or a runtime started for this command. */
+interface Running {
+  status: Result<"status">;
+  home: Result<"devices">;
+}
+
+const finding = (check: string, result: Finding["result"], detail: string): Finding => ({ check, result, detail });
+const silent = createLog({ level: () => "error", redact: (text) => text, write: () => {} });
+const megabytes = (bytes: number): number => Math.round(bytes / MB);
+
+function board({ config, sources }: Settings): Finding {
+  const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
+  if (major < 20 || (major === 20 && minor < 19)) return finding("board", "fail", "Install Node 20.19 or later.");
+  const detail = `${config.BOARD} (${sources.BOARD}), ${process.arch}, Node ${process.versions.node}`;
+  if (process.arch.endsWith("64")) return finding("board", "ok", detail);
+  return finding("board", "warn", `${detail}. Local models need a 64-bit system.`);
+}
+
+function files({ inputs: { folder }, config, sources, warnings }: Settings): Finding[] {
+  const path = configPath(folder);
+  const inFile = SYMBOL_NAMES.filter((name) => sources[name] === path);
+  const isExposed = inFile.some((name) => SYMBOLS[name].secret) && (statSync(path).mode & 0o077) !== 0;
+  const names = statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(folder) : [];
+  const problems = [
+    ...warnings,
+    ...(isExposed ? [`Other users can read the secrets in ${path}. Run: chmod 600 ${path}`] : []),
+    ...inFile
+      .filter((name) => !isActive(name, config))
+      .map((name) => `${name} has no effect without ${SYMBOLS[name].dependsOn}.`),
+    ...names
+      .filter((name) => name.includes(DAMAGED_MARK))
+      .map((name) => `${join(folder, name)} was damaged and set aside. Look at it, then delete it.`),
+  ];
+  return problems.length > 0 ? problems.map((text) => finding("data", "warn", text)) : [finding("data", "ok", folder)];
+}
+
+function memory({ config }: Settings, pid: number): Finding {
+  const { treeRss, systemFree, cgroupFree } = readMemory("/", pid);
+  const [used, free] = [megabytes(treeRss), megabytes(Math.min(systemFree, cgroupFree))];
+  const detail = `${used} of ${config.MEMORY_BUDGET_MB} MB in use, ${free} MB available`;
+  if (free < config.MEMORY_RESERVE_MB) return finding("memory", "fail", `${detail}. Stop another program.`);
+  const isOver = used + config.MEMORY_RESERVE_MB > config.MEMORY_BUDGET_MB;
+  return isOver ? finding("memory", "fail", `${detail}. Raise MEMORY_BUDGET_MB.`) : finding("memory", "ok", detail);
+}
+
+async function localModel({ config }: Settings): Promise<Finding> {
+  const result = (verdict: Finding["result"], detail: string): Finding => finding("local model", verdict, detail);
+  if (config.LLM_LOCAL_MODEL === "none") return result("off", "LLM_LOCAL_MODEL is none. See mote model list.");
+  const { ModelStore } = await import("../../llm/store/store.js");
+  const { probeEngine } = await import("../../llm/local/local-model.js");
+  const { name, path, present, downloadable, residentMb } = new ModelStore({ config, log: silent }).locate(
+    config.LLM_LOCAL_MODEL,
+  );
+  const problem = await probeEngine();
+  if (problem) return result("fail", problem);
+  if (!present && !downloadable) return result("fail", `There is no file at ${path}. Correct LLM_LOCAL_MODEL.`);
+  if (residentMb + megabytes(process.memoryUsage.rss()) + config.MEMORY_RESERVE_MB > config.MEMORY_BUDGET_MB) {
+    return result("fail", `${name} needs about ${residentMb} MB. Raise MEMORY_BUDGET_MB, or see mote model list.`);
+  }
+  return present
+    ? result("ok", `${name}, about ${residentMb} MB when loaded`)
+    : result("warn", `${name} is not downloaded yet. Run: mote model pull`);
+}
+
+async function remoteModel({ config, redact }: Settings): Promise<Finding> {
+  if (!config.LLM_REMOTE_URL) return finding("remote model", "off", "LLM_REMOTE_URL is not set.");
+  const { RemoteModel } = await import("../../llm/remote/remote-model.js");
+  const model = new RemoteModel({ config, redact, clock: systemClock, log: silent });
+  const problem = await model
+    .check(AbortSignal.timeout(REMOTE_CHECK_MS))
+    .catch(() => "It did not answer in time. Check LLM_REMOTE_URL.")
+    .finally(() => model.close());
+  return finding("remote model", problem ? "fail" : "ok", problem ?? `${config.LLM_REMOTE_URL} answers`);
+}
+
+function units({ status, home }: Running): Finding[] {
+  const found = status.units
+    .filter(({ name, up, detail }) => !up || detail !== "" || name === "broker")
+    .map(({ name, up, detail }) => finding(name, up ? "ok" : "fail", detail || "connected"));
+  const broker = found.find(({ check }) => check === "broker");
+  if (!broker) return [...found, finding("broker", "off", "MQTT_URL is not set, so there are no devices.")];
+  // Whatever needs the broker is down with it, which is not worth saying three times.
+  if (broker.result === "fail") return [broker];
+  const { devices, skipped } = home;
+  const count = `${devices.length} found, ${devices.filter(({ available }) => !available).length} offline`;
+  if (skipped.length > 0)
+    return [...found, finding("devices", "warn", `${count}, ${skipped.length} skipped. See mote devices.`)];
+  if (devices.length > 0) return [...found, finding("devices", "ok", count)];
+  return [...found, finding("devices", "warn", "None found. Turn on Home Assistant discovery in the devices' bridge.")];
+}
+
+function audio(): Finding {
+  const cards =
+    readIfPresent("/proc/asound/cards")
+      ?.toString()
+      .match(/^\s*\d+ \[/gm)?.length ?? 0;
+  return finding("audio", "off", `${cards} sound card${cards === 1 ? "" : "s"}; this version has no voice channel.`);
+}
+
+/** A check that throws is a finding too, and the others still run. */
+async function attempt(
+  check: string,
+  run: () => Finding | Finding[] | Promise<Finding | Finding[]>,
+): Promise<Finding[]> {
+  try {
+    return [await run()].flat();
+  } catch (error) {
+    if (error instanceof MoteError && error.code === "setting") throw error;
+    return [finding(check, "fail", messageOf(error))];
+  }
+}
+
+/** The running service may have variables and flags that this shell lacks. Its secrets are not ours to read. */
+async function settingsOf(inputs: ConfigInputs, theirs: Result<"settings">): Promise<Settings> {
+  const shared = theirs.filter(({ value, overridden }) => overridden && !String(value).includes(HIDDEN));
+  return Settings.load({ ...inputs, presets: Object.fromEntries(shared.map(({ name, value }) => [name, value])) });
+}
+
+const doctor: Command = async ({ args, flags, inputs }) => {
+  expectArgs(args, 0, 0, "mote doctor [--json]");
+  let settings = await Settings.load(inputs);
+  const live = await attempt("runtime", () =>
+    withClient(
+      inputs,
+      async (client) => {
+        const running = { status: await client.request("status", {}), home: await client.request("devices", {}) };
+        settings = await settingsOf(inputs, await client.request("settings", {}));
+        return [memory(settings, running.status.pid), ...units(running)];
+      },
+      { LOG_LEVEL: "error" },
+    ),
+  );
+  const findings = [
+    board(settings),
+    ...(await attempt("data", () => files(settings))),
+    ...live,
+    ...(await attempt("local model", () => localModel(settings))),
+    ...(await attempt("remote model", () => remoteModel(settings))),
+    ...(await attempt("audio", audio)),
+  ].map((each) => ({ ...each, detail: settings.redact(each.detail) }));
+  if (flags.json) printJson(findings);
+  else printTable(findings.map(({ check, result, detail }) => [result, check, detail]));
+  return findings.some(({ result }) => result === "fail") ? 1 : 0;
+};
+
+export default doctor;

@@ -1,0 +1,126 @@
+import { readFileSync } from "node:fs";
+import { parseArgs } from "node:util";
+import { MoteError, messageOf } from "../kernel/errors.js";
+import { dataFolder, packagePath } from "../kernel/paths.js";
+import { clip, nearest } from "../kernel/text.js";
+import { type Command, type Flags, print, printTable, remark, usageError } from "./command.js";
+
+interface Entry {
+  args: string;
+  help: string;
+  flags: (keyof Flags)[];
+  load(): Promise<{ default: Command }>;
+}
+
+const entry = (args: string, help: string, flags: Entry["flags"], load: Entry["load"]): Entry => ({
+  args,
+  help,
+  flags,
+  load,
+});
+
+const COMMANDS = new Map<string, Entry>(
+  Object.entries({
+    demo: entry("", "chat with a simulated home", ["chat", "area"], () => import("./commands/demo.js")),
+    run: entry("", "run as a service", [], () => import("./commands/run.js")),
+    chat: entry("", "chat with your home", ["chat", "area"], () => import("./commands/chat.js")),
+    ask: entry("TEXT", "one turn", ["json", "chat", "area"], () => import("./commands/ask.js")),
+    devices: entry("", "list devices, and what was skipped", ["json"], () => import("./commands/devices.js")),
+    tools: entry(
+      "list | call NAME JSON | enable NAME | disable NAME",
+      "tools",
+      ["json", "yes"],
+      () => import("./commands/tools.js"),
+    ),
+    model: entry(
+      "list | pull [NAME] | rm NAME | use NAME",
+      "local models",
+      ["json"],
+      () => import("./commands/model.js"),
+    ),
+    config: entry(
+      "list | get SYMBOL | set SYMBOL VALUE | unset SYMBOL",
+      "settings",
+      ["json"],
+      () => import("./commands/config.js"),
+    ),
+    menuconfig: entry("", "change settings from menus", [], () => import("./commands/menuconfig.js")),
+    doctor: entry("", "find what is wrong, and the fix", ["json"], () => import("./commands/doctor.js")),
+    trace: entry("[COUNT]", "show how the last turns went", ["json"], () => import("./commands/trace.js")),
+  }),
+);
+
+const OPTIONS = {
+  set: { type: "string", multiple: true },
+  json: { type: "boolean" },
+  yes: { type: "boolean" },
+  chat: { type: "string" },
+  area: { type: "string" },
+  help: { type: "boolean", short: "h" },
+  version: { type: "boolean", short: "v" },
+} as const;
+
+const FLAG_HELP: Record<keyof Flags, string[]> = {
+  json: ["--json", "print the result as JSON"],
+  yes: ["--yes", "approve a risky tool call"],
+  chat: ["--chat ID", "use this chat and its history"],
+  area: ["--area ROOM", "the room that you are in"],
+};
+
+function showHelp(entries: [string, Entry][]): void {
+  const flags = [...new Set(entries.flatMap(([, { flags }]) => flags))].map((flag) => FLAG_HELP[flag]);
+  printTable(entries.map(([name, { args, help }]) => [`mote ${name} ${args}`, help]));
+  print("");
+  printTable([...flags, ["--set SYMBOL=VALUE", "override a setting for this run"]]);
+}
+
+function readArguments(
+  argv: string[],
+): ReturnType<typeof parseArgs<{ options: typeof OPTIONS; allowPositionals: true }>> {
+  // "-5" is a value, however much it looks like a flag.
+  const args = argv.map((arg) => (/^-\d/.test(arg) ? ` ${arg}` : arg));
+  try {
+    return parseArgs({ args, options: OPTIONS, allowPositionals: true });
+  } catch (error) {
+    throw usageError(`${messageOf(error).split(/\. To specify|\n/)[0]}. See mote --help.`);
+  }
+}
+
+function readOverrides(assignments: string[] = []): Record<string, string> {
+  return Object.fromEntries(
+    assignments.map((assignment) => {
+      const at = assignment.indexOf("=");
+      if (at < 1) throw usageError("--set takes SYMBOL=VALUE.");
+      return [assignment.slice(0, at), assignment.slice(at + 1)];
+    }),
+  );
+}
+
+async function runCommand(argv: string[]): Promise<number> {
+  const { values, positionals } = readArguments(argv);
+  const { set, help, version, ...flags } = values;
+  const [name = "help", ...args] = positionals;
+  const command = COMMANDS.get(name);
+  if (version) print(JSON.parse(readFileSync(packagePath("package.json"), "utf8")).version);
+  else if (name === "help" || (help && command)) showHelp(command ? [[name, command]] : [...COMMANDS]);
+  else if (!command) {
+    throw usageError(`mote has no command "${clip(name, 40)}"; the closest is ${nearest(name, COMMANDS.keys())[0]}.`);
+  } else {
+    const stray = Object.keys(flags).find((flag) => !command.flags.some((known) => known === flag));
+    if (stray) throw usageError(`mote ${name} does not take --${stray}.`);
+    const inputs = { folder: dataFolder(process.env), env: process.env, overrides: readOverrides(set) };
+    return (await command.load()).default({ args, flags, inputs });
+  }
+  return 0;
+}
+
+/** Runs a command line, and resolves to its exit status. */
+export async function dispatch(argv: string[]): Promise<number> {
+  try {
+    return await runCommand(argv);
+  } catch (error) {
+    if (!(error instanceof MoteError)) throw error;
+    remark(error.message);
+    return error.code === "usage" || error.code === "setting" ? 2 : 1;
+  }
+}

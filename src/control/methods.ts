@@ -1,0 +1,65 @@
+import * as z from "zod/mini";
+import { valueSchema } from "../kernel/config/kconfig.js";
+import { OUTCOMES } from "../kernel/frames.js";
+import { turnTraceSchema } from "../kernel/trace.js";
+
+const none = z.object({});
+const text = z.string();
+const maybeText = z.optional(text);
+
+const device = z.object({
+  id: text,
+  name: text,
+  kind: text,
+  area: maybeText,
+  source: text,
+  state: text,
+  available: z.boolean(),
+  verbs: z.array(text),
+});
+
+const tool = z.object({
+  name: text,
+  description: text,
+  effect: text,
+  role: text,
+  enabled: z.boolean(),
+  parameters: z.record(text, z.unknown()),
+});
+
+/** What commands can ask of the process that owns the data folder. Internal: scripts use the commands. */
+export const METHODS = {
+  status: {
+    params: none,
+    result: z.object({
+      pid: z.number(),
+      units: z.array(z.object({ name: text, up: z.boolean(), detail: text })),
+      pool: z.object({ blocks: z.number(), used: z.number(), peak: z.number() }),
+    }),
+  },
+  settings: {
+    params: none,
+    result: z.array(z.object({ name: text, value: valueSchema, source: text, apply: text, overridden: z.boolean() })),
+  },
+  reload: { params: none, result: z.object({ applied: z.array(text), needRestart: z.array(text) }) },
+  token: { params: none, result: text },
+  devices: {
+    params: none,
+    result: z.object({
+      devices: z.array(device),
+      skipped: z.array(z.object({ id: text, source: text, reason: text })),
+    }),
+  },
+  tools: { params: none, result: z.array(tool) },
+  switchTool: { params: z.object({ name: text, enabled: z.boolean() }), result: z.null() },
+  callTool: {
+    /** `approve` is the summary that the owner said yes to, or true for whatever the call does. */
+    params: z.object({ name: text, args: text, approve: z.optional(z.union([text, z.boolean()])) }),
+    result: z.object({ outcome: z.enum(OUTCOMES), text, needsApprovalTo: maybeText }),
+  },
+  traces: { params: z.object({ count: z.int().check(z.gte(1)) }), result: z.array(turnTraceSchema) },
+};
+
+export type Method = keyof typeof METHODS;
+export type Params<M extends Method> = z.infer<(typeof METHODS)[M]["params"]>;
+export type Result<M extends Method> = z.infer<(typeof METHODS)[M]["result"]>;

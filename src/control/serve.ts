@@ -1,0 +1,74 @@
+import * as z from "zod/mini";
+import { stateText } from "../home/wording.js";
+import { MoteError, messageOf } from "../kernel/errors.js";
+import { parseJson } from "../kernel/json.js";
+import type { SocketPeer } from "../kernel/net/control-socket.js";
+import type { Caller } from "../kernel/trust.js";
+import { check } from "../kernel/zod.js";
+import type { Runtime } from "../runtime.js";
+import { METHODS, type Method, type Params, type Result } from "./methods.js";
+
+const OWNER: Caller = { channel: "cli", sender: "owner", chat: "tools", role: "owner" };
+
+type Handlers = {
+  [M in Method]: (runtime: Runtime, params: Params<M>, signal: AbortSignal) => Result<M> | Promise<Result<M>>;
+};
+
+const HANDLERS: Handlers = {
+  status: ({ health, pool }) => ({ pid: process.pid, units: health.list(), pool: pool.usage }),
+  settings: ({ settings }) => settings.list() as Result<"settings">,
+  reload: ({ settings }) => settings.reload(),
+  token: ({ config }) => config.WS_TOKEN,
+  traces: ({ tracer }, { count }) => tracer.last(count),
+  devices: ({ home }) => ({
+    devices: home.devices.map((device) => {
+      const { id, name, kind, area, source, available, verbs } = device;
+      return { id, name, kind, area, source, available, verbs, state: stateText(device) };
+    }),
+    skipped: home.skipped,
+  }),
+  tools: ({ registry }) =>
+    registry.all().map((tool) => {
+      const { name, description, effect, role = "owner" } = tool;
+      return {
+        name,
+        description,
+        effect,
+        role,
+        enabled: registry.isEnabled(tool),
+        parameters: registry.parameters(tool),
+      };
+    }),
+  switchTool({ registry }, { name, enabled }) {
+    registry.setEnabled(registry.named(name), enabled);
+    return null;
+  },
+  async callTool({ toolbox }, { name, args, approve }, signal) {
+    const isApproved = (summary: string): boolean => approve === true || approve === summary;
+    const { outcome, text, proposal, needsApproval } = await toolbox.perform(
+      { name, args },
+      { caller: OWNER, signal, isApproved },
+    );
+    return { outcome, text, needsApprovalTo: needsApproval ? proposal?.summary : undefined };
+  },
+};
+
+const requestSchema = z.object({ method: z.enum(Object.keys(METHODS) as Method[]), params: z.unknown() });
+
+function dispatch<M extends Method>(runtime: Runtime, method: M, raw: unknown, signal: AbortSignal): unknown {
+  const params = check<unknown>(METHODS[method].params, raw, "bad_frame", method) as Params<M>;
+  return HANDLERS[method](runtime, params, signal);
+}
+
+/** Answers one request from the data folder's socket with one `result` or `error` frame. */
+export async function serve(runtime: Runtime, line: string, cut: boolean, peer: SocketPeer): Promise<void> {
+  try {
+    if (cut) throw new MoteError("too_large", "The request is too large. A tool takes at most TOOL_INPUT_MAX_KB.");
+    const what = "The running Mote does not know this request. Restart it if you have upgraded";
+    const { method, params } = check(requestSchema, parseJson(line), "bad_frame", what);
+    await peer.send({ type: "result", value: await dispatch(runtime, method, params, peer.gone) });
+  } catch (error) {
+    const code = error instanceof MoteError ? error.code : "internal";
+    await peer.send({ type: "error", code, content: runtime.settings.redact(messageOf(error)) });
+  }
+}

@@ -1,0 +1,65 @@
+import type { Channel } from "./api/channel.js";
+import type { BusEvent } from "./kernel/bus.js";
+import { Settings } from "./kernel/config/settings.js";
+import type { Config } from "./kernel/config/symbols.gen.js";
+import { MoteError } from "./kernel/errors.js";
+import { type FinalFrame, isFinal, type OutFrame } from "./kernel/frames.js";
+import { dataFolder, expandPath } from "./kernel/paths.js";
+import { Runtime } from "./runtime.js";
+import type { Tool } from "./toolbox/tool.js";
+
+export { type Channel, type ChannelContext, defineChannel } from "./api/channel.js";
+export { defineTool, type Tool, type ToolContext, type ToolResult } from "./toolbox/tool.js";
+export { type BusEvent, type Config, type FinalFrame, MoteError, type OutFrame };
+
+export interface MoteOptions {
+  /** The data folder. By default, the one that the `mote` command uses. */
+  home?: string;
+  /** Stronger than `config.json` and the environment. */
+  settings?: Partial<Config>;
+  tools?: readonly Tool[];
+  channels?: readonly Channel[];
+}
+
+export interface AskOptions {
+  chatId?: string;
+  /** The room that the speaker is in. */
+  area?: string;
+  /** Gets the frames that come before the last one, and any notice that follows it. */
+  onFrame?(frame: OutFrame): void;
+}
+
+export interface Mote {
+  /** Takes the data folder and opens the channels. */
+  start(): Promise<void>;
+  stop(): Promise<void>;
+  /** One turn, as an owner. An error is a frame too, so this rejects only if the runtime is not running. */
+  ask(text: string, options?: AskOptions): Promise<FinalFrame>;
+  /** Sees every message and frame of every channel, until the returned function is called. */
+  tap(listener: (event: BusEvent) => void): () => void;
+}
+
+/** Reads and checks the settings. Nothing runs until `start`, and a runtime can be started once. */
+export async function createRuntime({ home, settings, tools, channels }: MoteOptions = {}): Promise<Mote> {
+  const { env } = process;
+  const inputs = { folder: home ? expandPath(home) : dataFolder(env), env, overrides: settings };
+  const runtime = new Runtime(await Settings.load(inputs), { isService: true, tools, channels });
+  const inbox = runtime.bus.inbox("api");
+  let starting: Promise<void> | undefined;
+  return {
+    start: () => (starting ??= runtime.start()),
+    async stop() {
+      await starting?.catch(() => {});
+      await runtime.stop();
+    },
+    tap: (listener) => runtime.bus.tap(listener),
+    async ask(content, { chatId = "api", area, onFrame } = {}) {
+      await (starting ?? Promise.reject(new MoteError("usage", "Call start() before ask().")));
+      return new Promise((resolve) => {
+        const send = (frame: OutFrame): void => (isFinal(frame) ? resolve(frame) : onFrame?.(frame));
+        const origin = { sender: "owner", role: "owner", defaultChat: chatId, send } as const;
+        inbox.offer(JSON.stringify({ type: "message", content, area }), origin);
+      });
+    },
+  };
+}

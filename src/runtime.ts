@@ -1,0 +1,226 @@
+import { join } from "node:path";
+import { CHANNELS } from "../channels/index.js";
+import { TOOL_FAMILIES } from "../tools/index.js";
+import { Agent } from "./agent/agent.js";
+import { Sessions } from "./agent/sessions.js";
+import type { Channel, ChannelContext } from "./api/channel.js";
+import { Control } from "./home/control.js";
+import { Home } from "./home/home.js";
+import { Bus } from "./kernel/bus.js";
+import { type Clock, systemClock, within } from "./kernel/clock.js";
+import type { Settings } from "./kernel/config/settings.js";
+import type { Config } from "./kernel/config/symbols.gen.js";
+import { MoteError, messageOf } from "./kernel/errors.js";
+import { Health } from "./kernel/health.js";
+import { loadIdentity } from "./kernel/identity.js";
+import { createLog, type Log } from "./kernel/log.js";
+import { MemoryGuard } from "./kernel/memory-guard.js";
+import { type MemoryReading, readMemory } from "./kernel/memory-probe.js";
+import { ControlSocket } from "./kernel/net/control-socket.js";
+import type { HttpPort } from "./kernel/net/http-port.js";
+import type { MqttLink } from "./kernel/net/mqtt-link.js";
+import { Pool } from "./kernel/pool.js";
+import { Tracer } from "./kernel/trace.js";
+import { Backends } from "./llm/backends.js";
+import { Journal } from "./toolbox/journal.js";
+import { Registry } from "./toolbox/registry.js";
+import type { Tool } from "./toolbox/tool.js";
+import { Toolbox } from "./toolbox/toolbox.js";
+import { Workspace } from "./toolbox/workspace.js";
+
+/** How long the first command waits for the broker's devices. After that, it is told what is missing. */
+const SETTLE_MS = 5000;
+const CHANNEL_NAME = /^[a-z][a-z0-9-]{0,31}$/;
+
+export interface RuntimeOptions {
+  /** A service opens its network channels. A command that runs for a moment only reaches out. */
+  isService: boolean;
+  tools?: readonly Tool[];
+  channels?: readonly Channel[];
+  writeLog?(line: string): void;
+  clock?: Clock;
+  readMemory?(): MemoryReading;
+  workerPath?: string;
+}
+
+/** The only place where the parts meet. Building one does no I/O; `start` does. */
+export class Runtime {
+  readonly config: Config;
+  readonly log: Log;
+  readonly health: Health;
+  readonly guard: MemoryGuard;
+  readonly pool: Pool;
+  readonly tracer: Tracer;
+  readonly home: Home;
+  readonly registry: Registry;
+  readonly toolbox: Toolbox;
+  readonly models: Backends;
+  readonly bus: Bus;
+  readonly socket = new ControlSocket();
+  readonly #clock: Clock;
+  readonly #folder: string;
+  readonly #journal: Journal;
+  readonly #sessions: Sessions;
+  /** Undone in reverse order by `stop`. */
+  readonly #started: (() => unknown)[] = [];
+
+  constructor(
+    readonly settings: Settings,
+    private readonly options: RuntimeOptions,
+  ) {
+    const { config, redact, inputs } = settings;
+    const { folder } = inputs;
+    const { clock = systemClock, writeLog = (line) => void process.stderr.write(line), workerPath } = options;
+    const log = createLog({ level: () => config.LOG_LEVEL, redact, write: writeLog });
+    const base = { config, clock, log, redact, folder };
+    this.config = config;
+    this.log = log;
+    this.#clock = clock;
+    this.#folder = folder;
+    this.health = new Health(log);
+    this.guard = new MemoryGuard({ ...base, read: options.readMemory ?? readMemory });
+    this.pool = new Pool(config.POOL_BLOCKS, config.TOOL_OUTPUT_MAX_KB * 1024);
+    this.tracer = new Tracer({ ...base, bytesMax: config.TRACE_MAX_KB * 1024 });
+    this.home = new Home(config.DEVICES_MAX);
+    this.registry = new Registry(folder, log);
+    this.#journal = new Journal({ ...base, bytesMax: config.JOURNAL_MAX_KB * 1024 });
+    this.#sessions = new Sessions(join(folder, "sessions"), config, log);
+    this.models = new Backends({ ...base, guard: this.guard, workerPath });
+    const { guard, pool, tracer, home, registry, models } = this;
+    this.toolbox = new Toolbox({ ...base, registry, pool, journal: this.#journal });
+    const agent = new Agent({
+      ...base,
+      home,
+      registry,
+      models,
+      tracer,
+      toolbox: this.toolbox,
+      sessions: this.#sessions,
+    });
+    this.bus = new Bus({ ...base, admit: () => guard.admit(), handle: (inbound) => agent.handle(inbound) });
+
+    guard.onPressure("caches", () => this.#sessions.shrink());
+    guard.onPressure("model", () => models.unload());
+    settings.onChange((changed) => models.onSettingsChanged(changed));
+  }
+
+  /** Throws `busy` if another process owns the data folder. If it throws, nothing is left running. */
+  async start(): Promise<void> {
+    try {
+      await this.socket.claim(this.#folder);
+      this.#started.push(() => this.socket.close());
+      for (const warning of this.settings.warnings) this.log.warn(warning);
+      await this.#startUnits();
+    } catch (error) {
+      await this.stop();
+      throw error;
+    }
+  }
+
+  /** A part that fails to stop does not keep the others from it. */
+  async stop(): Promise<void> {
+    for (const stop of this.#started.splice(0).reverse()) {
+      try {
+        await stop();
+      } catch (error) {
+        this.log.warn(`while stopping: ${messageOf(error)}`);
+      }
+    }
+  }
+
+  async #startUnits(): Promise<void> {
+    const { config, log, settings, guard, socket } = this;
+    const starting = this.health.unit("runtime");
+    const { installation, token } = loadIdentity(this.#folder, log);
+    settings.useGeneratedToken(token);
+    guard.start();
+    this.toolbox.start();
+    this.#started.push(
+      () => guard.stop(),
+      () => this.#journal.close(),
+      () => this.tracer.close(),
+      () => this.#sessions.shrink(),
+      () => this.models.close(),
+    );
+
+    const mqtt = config.MQTT_URL ? await this.#startMqtt(installation) : undefined;
+    await this.#addTools(mqtt);
+    const http = this.options.isService && config.WS ? await this.#startHttp() : undefined;
+    await this.#startChannels({ config, log, socket, mqtt, http });
+    // Stopped before the channels, so that every message still gets its last frame.
+    this.#started.push(() => this.bus.close());
+    if (this.options.isService && config.LLM_LOCAL_PRELOAD) this.models.keepLoaded(this.health.unit("model"));
+
+    if (mqtt)
+      await within(
+        this.#clock,
+        SETTLE_MS,
+        mqtt.firstAttempt.then(() => mqtt.settled()),
+      );
+    socket.serve(async (line, cut, peer) => (await import("./control/serve.js")).serve(this, line, cut, peer));
+    starting.up();
+  }
+
+  async #startMqtt(installation: string): Promise<MqttLink> {
+    const { config, log, health } = this;
+    let url = config.MQTT_URL;
+    if (url === "embedded") {
+      const { startEmbeddedBroker } = await import("./kernel/net/embedded-broker.js");
+      const broker = await startEmbeddedBroker({ config, log });
+      this.#started.push(() => broker.stop());
+      health.unit("embedded broker").up(`listening on ${broker.url}`);
+      url = broker.url;
+    }
+    const { MqttLink } = await import("./kernel/net/mqtt-link.js");
+    const clock = this.#clock;
+    const clientId = config.MQTT_CLIENT_ID || `mote-${installation}`;
+    const status = health.unit("broker");
+    const mqtt = new MqttLink({ config, clock, log, status, url, clientId, announce: this.options.isService });
+    await mqtt.start();
+    this.#started.push(() => mqtt.stop());
+    if (config.MQTT_DISCOVERY) {
+      const { startDiscovery } = await import("./home/sources/discovery/index.js");
+      this.#started.push(
+        startDiscovery({ config, clock, log, mqtt, sink: this.home, status: health.unit("discovery") }).stop,
+      );
+    }
+    return mqtt;
+  }
+
+  async #addTools(mqtt: MqttLink | undefined): Promise<void> {
+    const { config, home } = this;
+    const clock = this.#clock;
+    const control = new Control(home, config, clock);
+    this.#started.push(() => control.stop());
+    const services = { clock, home, control, mqtt, workspace: new Workspace(join(this.#folder, "workspace")) };
+    const families = await Promise.all(TOOL_FAMILIES.filter(({ isOn }) => isOn(config)).map(({ load }) => load()));
+    for (const tool of [...families.flatMap((family) => family.default(services)), ...(this.options.tools ?? [])]) {
+      this.registry.add(tool);
+    }
+  }
+
+  async #startHttp(): Promise<HttpPort> {
+    const { config, log, health } = this;
+    const { startHttpPort } = await import("./kernel/net/http-server.js");
+    const http = await startHttpPort({ config, log, ready: () => health.ready });
+    this.#started.push(() => http.stop());
+    health.unit("http").up(`listening on ${config.WS_HOST}:${http.port}`);
+    return http;
+  }
+
+  async #startChannels(shared: Omit<ChannelContext, "inbox" | "status">): Promise<void> {
+    const { isService, channels: added = [] } = this.options;
+    const units = CHANNELS.filter(({ isOn, serviceOnly }) => isOn(this.config) && (isService || !serviceOnly));
+    const channels = [...(await Promise.all(units.map(({ load }) => load()))).map((unit) => unit.default), ...added];
+    for (const [n, channel] of channels.entries()) {
+      const { name } = channel;
+      if (!CHANNEL_NAME.test(name) || channels.findIndex((other) => other.name === name) !== n) {
+        throw new MoteError("usage", `The channel name "${name}" must be unique and match ${CHANNEL_NAME}.`);
+      }
+      await this.health.starting(`${name} channel`, async (status) => {
+        const running = await channel.start({ ...shared, status, inbox: this.bus.inbox(name) });
+        this.#started.push(() => running.stop());
+      });
+    }
+  }
+}
