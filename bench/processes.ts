@@ -1,0 +1,50 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { get } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
+import { MB } from "../src/kernel/memory-guard.js";
+import { treeRss } from "../src/kernel/memory-probe.js";
+import { freePort } from "../test/real/support/mosquitto.js";
+
+const READY_MS_MAX = 30_000;
+
+export interface Service {
+  /** From the spawn to the first 200 on /readyz. */
+  readyMs: number;
+  residentMb(): number;
+  stop(): Promise<void>;
+}
+
+/** Starts plain Node, with none of this shell's settings. An extra CA file alone costs Node 100 ms at start. */
+export function startNode(args: string[], env: Record<string, string> = {}): ChildProcess {
+  const child = spawn(process.execPath, args, { env, stdio: ["ignore", "pipe", "inherit"] });
+  const kill = (): void => void child.kill();
+  process.once("exit", kill);
+  return child.once("exit", () => process.off("exit", kill));
+}
+
+function isReady(port: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    const request = get({ host: "127.0.0.1", port, path: "/readyz", agent: false });
+    request.on("response", (response) => resolve(response.resume().statusCode === 200));
+    request.on("error", () => resolve(false));
+  });
+}
+
+export async function startService(args: string[], env: Record<string, string> = {}): Promise<Service> {
+  const port = await freePort();
+  const startedAt = performance.now();
+  const child = startNode(args, { ...env, MOTE_WS_PORT: String(port) });
+  while (!(await isReady(port))) {
+    if (child.exitCode !== null || performance.now() - startedAt > READY_MS_MAX)
+      throw new Error(`${args} is not ready.`);
+    await sleep(2);
+  }
+  return {
+    readyMs: performance.now() - startedAt,
+    residentMb: () => treeRss(child.pid ?? 0) / MB,
+    async stop() {
+      if (child.kill()) await once(child, "exit");
+    },
+  };
+}

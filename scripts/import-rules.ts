@@ -1,0 +1,47 @@
+import { posix } from "node:path";
+
+/** Lowest first. A folder may import those on lower rungs, and never its neighbour on the same one. */
+const RUNGS = [
+  ["kernel"],
+  ["llm", "toolbox"],
+  ["home"],
+  ["understand", "memory", "api"],
+  ["agent"],
+  ["tasks", "mesh", "voice"],
+  ["runtime.ts"],
+  ["control", "index.ts"],
+  ["cli"],
+];
+
+const UNIT_FOLDERS = ["tools", "channels"];
+
+/** The one way up: the runtime hands its socket's requests to a module that is loaded on the first of them. */
+const EXCEPTIONS = ["src/runtime.ts -> src/control/serve.ts"];
+
+const IMPORT = /\b(?:from|import)\s*\(?\s*"(\.[^"]*)"/g;
+
+function fault(file: string, target: string): string | undefined {
+  const [[top = "", part = ""], [targetTop = "", targetPart = ""]] = [file.split("/"), target.split("/")];
+  if (EXCEPTIONS.includes(`${file} -> ${target}`)) return undefined;
+  if (UNIT_FOLDERS.includes(top)) {
+    return targetTop === top || target === "src/api/index.ts" ? undefined : `${top}/ may import only src/api`;
+  }
+  if (targetTop !== "src") {
+    const isIndex = UNIT_FOLDERS.includes(targetTop) && targetPart === "index.ts";
+    return isIndex && part === "runtime.ts" ? undefined : "src/ reaches units only from runtime.ts, by their index";
+  }
+  const [rung = -1, targetRung = -1] = [part, targetPart].map((name) =>
+    RUNGS.findIndex((names) => names.includes(name)),
+  );
+  if (rung === -1 || targetRung === -1) return "every folder of src/ needs a rung in scripts/import-rules.ts";
+  return part === targetPart || targetRung < rung ? undefined : `${part} may not import ${targetPart}`;
+}
+
+/** The imports of one file that point the wrong way. `file` is relative to the project's root. */
+export function wrongImports(file: string, source: string): string[] {
+  return [...source.matchAll(IMPORT)].flatMap(([, specifier = ""]) => {
+    const target = posix.join(posix.dirname(file), specifier).replace(/\.js$/, ".ts");
+    const why = fault(file, target);
+    return why ? `${file} imports ${target}: ${why}` : [];
+  });
+}
