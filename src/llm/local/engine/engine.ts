@@ -1,0 +1,94 @@
+import { availableParallelism } from "node:os";
+import type * as Library from "node-llama-cpp";
+import { errnoOf, messageOf } from "../../../kernel/errors.js";
+import { ModelError } from "../../model.js";
+import type { Input, Job, Output } from "../protocol.js";
+import { BATCH_TOKENS, Generator } from "./generator.js";
+import { ThreadGauge } from "./threads.js";
+
+const USE_REMOTE = "or set LLM_REMOTE_URL to use a model elsewhere";
+
+/** What loading adds beyond the tensors that the library counts: the vocabulary, on both sides of the binding. */
+const LOAD_OVERHEAD_BYTES = 48 * 2 ** 20;
+
+/** A hybrid model's checkpoint is a copy of its whole recurrent state, tens of megabytes. */
+const CHECKPOINTS_MAX = 2;
+
+/** node-llama-cpp and the models that it holds. */
+export class Engine {
+  readonly #generators = new Map<string, Generator>();
+  readonly #gauge = new ThreadGauge();
+
+  private constructor(
+    private readonly library: typeof Library,
+    private readonly llama: Library.Llama,
+  ) {}
+
+  static async start(): Promise<Engine> {
+    try {
+      const library = await import("node-llama-cpp");
+      // Left to itself, the library probes GPUs, then clones and compiles llama.cpp.
+      const llama = await library.getLlama({
+        gpu: false,
+        build: "never",
+        skipDownload: true,
+        maxThreads: availableParallelism(),
+        logLevel: library.LlamaLogLevel.error,
+        logger: (_level, line) => console.error(line),
+      });
+      return new Engine(library, llama);
+    } catch (error) {
+      const absent = errnoOf(error) === "ERR_MODULE_NOT_FOUND" && messageOf(error).includes("'node-llama-cpp'");
+      const cause = absent
+        ? "is not installed"
+        : `cannot load on ${process.platform}-${process.arch} (${messageOf(error)})`;
+      throw new ModelError(
+        "missing",
+        `The local model needs node-llama-cpp, which ${cause}. Install Mote again with --include=optional, ${USE_REMOTE}.`,
+      );
+    }
+  }
+
+  async measure({ path, contextTokens }: Input<"measure">): Promise<Output<"measure">> {
+    const { GgufInsights, readGgufFileInfo } = this.library;
+    const file = await readGgufFileInfo(path, { sourceType: "filesystem", logWarnings: false });
+    const insights = await GgufInsights.from(file, this.llama);
+    const context = await insights.estimateContextResourceRequirementsV2({
+      contextSize: Math.min(contextTokens, insights.trainContextSize ?? contextTokens),
+      batchSize: BATCH_TOKENS,
+      modelGpuLayers: 0,
+    });
+    return { bytes: insights.modelSize + context.cpuRam + LOAD_OVERHEAD_BYTES };
+  }
+
+  async load({ path, contextTokens }: Input<"load">, job: Job): Promise<Output<"load">> {
+    // Mapped weights are resident twice once llama.cpp has repacked them.
+    const model = await this.llama.loadModel({
+      modelPath: path,
+      gpuLayers: 0,
+      useMmap: false,
+      onLoadProgress: () => job.progress(),
+    });
+    this.llama.maxThreads = availableParallelism();
+    const context = await model.createContext({
+      contextSize: Math.min(contextTokens, model.trainContextSize || contextTokens),
+      batchSize: BATCH_TOKENS,
+      threads: availableParallelism(),
+    });
+    const sequence = context.getSequence({ checkpoints: { max: CHECKPOINTS_MAX } });
+    this.#generators.set(path, new Generator(this.library, sequence));
+    return {};
+  }
+
+  generate(input: Input<"generate">, job: Job): Promise<Output<"generate">> {
+    const generator = this.#generators.get(input.path);
+    if (!generator) throw new Error(`${input.path} is not loaded`);
+    // The library reads its thread limit before each batch, so a neighbour that wakes mid-reply is noticed.
+    const progress = (text?: string): void => {
+      this.llama.maxThreads = input.threads || Math.min(this.#gauge.freeCores(), this.llama.cpuMathCores);
+      job.progress(text);
+    };
+    progress();
+    return generator.generate(input, { signal: job.signal, progress });
+  }
+}

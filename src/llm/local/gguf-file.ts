@@ -1,0 +1,29 @@
+import { open, stat } from "node:fs/promises";
+import { errnoOf, messageOf } from "../../kernel/errors.js";
+import { ModelError } from "../model.js";
+
+const MAGIC = "GGUF";
+
+export const CHOOSE_A_MODEL = "Set LLM_LOCAL_MODEL to a GGUF file or to a name from `mote model list`.";
+
+/** The size of a model file. It throws if the file is absent or of another kind, before any process is started. */
+export async function ggufBytes(path: string): Promise<number> {
+  let problem = "is not a GGUF file";
+  try {
+    // A pipe or a device could block on opening.
+    const stats = await stat(path);
+    if (stats.isFile() && (await head(path)) === MAGIC) return stats.size;
+  } catch (error) {
+    problem = errnoOf(error) === "ENOENT" ? "does not exist" : `cannot be read (${messageOf(error)})`;
+  }
+  throw new ModelError("missing", `The local model ${path} ${problem}. ${CHOOSE_A_MODEL}`);
+}
+
+async function head(path: string): Promise<string> {
+  const file = await open(path);
+  try {
+    return (await file.read(Buffer.alloc(MAGIC.length))).buffer.toString("latin1");
+  } finally {
+    await file.close();
+  }
+}

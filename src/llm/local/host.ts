@@ -1,0 +1,149 @@
+import { type Cancel, type Clock, systemClock } from "../../kernel/clock.js";
+import type { Config } from "../../kernel/config/symbols.gen.js";
+import { messageOf } from "../../kernel/errors.js";
+import type { Log } from "../../kernel/log.js";
+import { MB, type MemoryGuard } from "../../kernel/memory-guard.js";
+import { packagePath } from "../../kernel/paths.js";
+import { ModelError } from "../model.js";
+import { ggufBytes } from "./gguf-file.js";
+import { WorkerProcess } from "./worker-process.js";
+
+const WORKER_PATH = packagePath("dist", "model-worker.js");
+
+/** Node and the engine, before any model. */
+const WORKER_BYTES = 90 * MB;
+
+const PROBE_TIMEOUT_MS = 60_000;
+
+const SMALLEST_MODEL = "smollm2-135m";
+
+export interface HostOptions {
+  config: Config;
+  clock: Clock;
+  log: Log;
+  guard: Pick<MemoryGuard, "room">;
+  /** Another build of the worker, such as one with a stub engine. */
+  workerPath?: string;
+}
+
+/** What one request needs loaded. */
+export interface Target {
+  name: string;
+  path: string;
+  contextTokens: number;
+}
+
+/** Why the engine cannot run here and what to do about it, or `undefined` if it can. */
+export async function probeEngine(path = WORKER_PATH, clock = systemClock): Promise<string | undefined> {
+  const worker = WorkerProcess.spawn({ path, clock, stallMs: () => PROBE_TIMEOUT_MS });
+  const problem = await worker.run("start", {}).then(() => undefined, messageOf);
+  await worker.stop();
+  return problem;
+}
+
+/** Decides when a worker lives, and lends it to one user at a time. */
+export class Host {
+  #worker: WorkerProcess | undefined;
+  #loaded: Target | undefined;
+  #queue: Promise<unknown> = Promise.resolve();
+  #users = 0;
+  #retired = false;
+  #cancelIdle: Cancel | undefined;
+
+  constructor(private readonly options: HostOptions) {}
+
+  /** The running worker, if there is one, and its model once that has loaded. */
+  get resident(): { pid?: number; target?: Target } | undefined {
+    return this.#worker?.alive ? { pid: this.#worker.pid, target: this.#loaded } : undefined;
+  }
+
+  /** Runs `work` after all earlier work, with `target` loaded. A load outlives a cancel: the next user will want it. */
+  use<T>(target: Target, signal: AbortSignal, work: (worker: WorkerProcess) => Promise<T>): Promise<T> {
+    this.#cancelIdle?.();
+    this.#users++;
+    const result = this.#queue
+      .then(() => this.#ready(target, signal))
+      .then(work)
+      .finally(() => {
+        this.#users--;
+        this.#rest();
+      });
+    this.#queue = result.catch(() => {});
+    return result;
+  }
+
+  /** At once if memory is short; otherwise when the work in hand is done. */
+  unload(): void {
+    if (!this.#worker?.alive) return;
+    const { bytes, limit } = this.options.guard.room();
+    this.#retired = true;
+    if (bytes >= 0 && this.#users > 0) return;
+    const fix = waysToFit(this.#loaded?.name);
+    void this.#worker.stop(
+      new ModelError("missing", `The local model was unloaded: memory ran short under ${limit}. ${fix}`),
+    );
+  }
+
+  checkRoom(name: string, neededBytes: number): void {
+    const { bytes, limit } = this.options.guard.room();
+    if (neededBytes <= bytes) return;
+    const shortMb = Math.ceil((neededBytes - bytes) / MB);
+    throw new ModelError(
+      "missing",
+      `The local model ${name} needs at least ${shortMb} MB more memory than ${limit} leaves. ${waysToFit(name)}`,
+    );
+  }
+
+  async close(): Promise<void> {
+    this.#cancelIdle?.();
+    await this.#worker?.stop();
+    await this.#queue;
+  }
+
+  #rest(): void {
+    const { config, clock, log } = this.options;
+    if (this.#retired) void this.#worker?.stop();
+    if (this.#users > 0 || !this.#worker?.alive || config.LLM_LOCAL_PRELOAD || config.LLM_LOCAL_IDLE_S === 0) return;
+    this.#cancelIdle = clock.after(config.LLM_LOCAL_IDLE_S * 1000, () => {
+      log.debug("local model: idle, so unloaded");
+      void this.#worker?.stop();
+    });
+  }
+
+  async #ready(target: Target, signal: AbortSignal): Promise<WorkerProcess> {
+    signal.throwIfAborted();
+    const same = this.#loaded?.path === target.path && this.#loaded.contextTokens === target.contextTokens;
+    if (this.#worker?.alive && same) return this.#worker;
+    // The room is measured only once the last worker's memory is back.
+    await this.#worker?.stop();
+    this.checkRoom(target.name, WORKER_BYTES + (await ggufBytes(target.path)));
+    signal.throwIfAborted();
+    return this.#load(target);
+  }
+
+  async #load(target: Target): Promise<WorkerProcess> {
+    const { config, clock, log, workerPath: path = WORKER_PATH } = this.options;
+    const startedMs = clock.uptimeMs();
+    const worker = WorkerProcess.spawn({ path, clock, stallMs: () => config.LLM_LOCAL_STALL_S * 1000 });
+    this.#worker = worker;
+    this.#loaded = undefined;
+    this.#retired = false;
+    try {
+      await worker.run("start", {});
+      this.checkRoom(target.name, (await worker.run("measure", target)).bytes);
+      await worker.run("load", target);
+    } catch (error) {
+      await worker.stop();
+      throw error;
+    }
+    this.#loaded = target;
+    log.debug(`local model: loaded ${target.name} in ${Math.round(clock.uptimeMs() - startedMs)} ms`);
+    return worker;
+  }
+}
+
+function waysToFit(name: string | undefined): string {
+  const other =
+    name === SMALLEST_MODEL ? "LLM_REMOTE_URL" : `LLM_LOCAL_MODEL to a smaller model, such as ${SMALLEST_MODEL}`;
+  return `Raise the limit, lower LLM_LOCAL_CONTEXT, or set ${other}.`;
+}

@@ -1,0 +1,73 @@
+import * as z from "zod/mini";
+
+const count = z.int().check(z.minimum(0));
+const turnSchema = z.object({ role: z.literal(["system", "user", "assistant"]), text: z.string() });
+const modelSchema = z.object({ path: z.string(), contextTokens: count });
+
+/** What the worker can do. Each operation names its model by path, so one worker can hold several. */
+export const OPERATIONS = {
+  /** Loads the engine and no model. */
+  start: { input: z.object({}), output: z.object({}) },
+  /** The resident memory that `load` would add. */
+  measure: { input: modelSchema, output: z.object({ bytes: z.number() }) },
+  load: { input: modelSchema, output: z.object({}) },
+  generate: {
+    input: z.object({
+      path: z.string(),
+      /** The last turn is the assistant's, and the model goes on from its text. */
+      turns: z.array(turnSchema),
+      /** GBNF. */
+      grammar: z.string(),
+      /** Adds to the logit of one token, for the first token of the reply only. */
+      firstToken: z.optional(z.object({ text: z.string(), bias: z.number() })),
+      replyTokensMax: count,
+      /** 0 follows the cores that are free. */
+      threads: count,
+    }),
+    output: z.discriminatedUnion("end", [
+      z.object({
+        end: z.literal(["stop", "length"]),
+        usage: z.object({ promptTokens: count, evaluatedTokens: count, replyTokens: count }),
+      }),
+      z.object({ end: z.literal("overflow"), promptTokens: count, contextTokens: count }),
+    ]),
+  },
+};
+
+export type Turn = z.infer<typeof turnSchema>;
+export type Operation = keyof typeof OPERATIONS;
+export type Input<Name extends Operation> = z.infer<(typeof OPERATIONS)[Name]["input"]>;
+export type Output<Name extends Operation> = z.infer<(typeof OPERATIONS)[Name]["output"]>;
+
+/** To the worker. */
+export const commandSchema = z.discriminatedUnion("type", [
+  z.object({
+    type: z.literal("run"),
+    id: count,
+    operation: z.literal(Object.keys(OPERATIONS) as Operation[]),
+    input: z.unknown(),
+  }),
+  z.object({ type: z.literal("cancel"), id: count }),
+]);
+
+/** From the worker. Every run ends in one `done` or `failed`, even a cancelled one. */
+export const reportSchema = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("progress"), id: count, text: z.string() }),
+  z.object({ type: z.literal("done"), id: count, output: z.unknown() }),
+  z.object({
+    type: z.literal("failed"),
+    id: count,
+    kind: z.literal(["missing", "rejected", "down"]),
+    message: z.string(),
+  }),
+]);
+
+export type Command = z.infer<typeof commandSchema>;
+export type Report = z.infer<typeof reportSchema>;
+
+/** The worker's view of one run. */
+export interface Job {
+  signal: AbortSignal;
+  /** Shows that the run is not stuck, and passes on any new text. */
+  progress(text?: string): void;
+}
