@@ -7,7 +7,7 @@ import type { Channel, ChannelContext } from "./api/channel.js";
 import { Control } from "./home/control.js";
 import { Home } from "./home/home.js";
 import { Bus } from "./kernel/bus.js";
-import { type Clock, systemClock, within } from "./kernel/clock.js";
+import { abortable, type Clock, systemClock, within } from "./kernel/clock.js";
 import type { Settings } from "./kernel/config/settings.js";
 import type { Config } from "./kernel/config/symbols.gen.js";
 import { MoteError, messageOf } from "./kernel/errors.js";
@@ -104,13 +104,20 @@ export class Runtime {
     settings.onChange((changed) => models.onSettingsChanged(changed));
   }
 
-  /** Throws `busy` if another process owns the data folder. If it throws, nothing is left running. */
-  async start(): Promise<void> {
+  get isService(): boolean {
+    return this.options.isService;
+  }
+
+  /**
+   * Throws `busy` if another process owns the data folder. If it throws, nothing is left running.
+   * `impatience` ends the wait for the broker, for a caller that is about to stop.
+   */
+  async start(impatience = new AbortController().signal): Promise<void> {
     try {
       await this.socket.claim(this.#folder);
       this.#started.push(() => this.socket.close());
       for (const warning of this.settings.warnings) this.log.warn(warning);
-      await this.#startUnits();
+      await this.#startUnits(impatience);
     } catch (error) {
       await this.stop();
       throw error;
@@ -128,7 +135,7 @@ export class Runtime {
     }
   }
 
-  async #startUnits(): Promise<void> {
+  async #startUnits(impatience: AbortSignal): Promise<void> {
     const { config, log, settings, guard, socket } = this;
     const starting = this.health.unit("runtime");
     const { installation, token } = loadIdentity(this.#folder, log);
@@ -151,18 +158,27 @@ export class Runtime {
     this.#started.push(() => this.bus.close());
     if (this.options.isService && config.LLM_LOCAL_PRELOAD) this.models.keepLoaded(this.health.unit("model"));
 
-    if (mqtt)
+    if (mqtt) {
+      const settled = mqtt.firstAttempt.then(() => mqtt.settled());
       await within(
         this.#clock,
         SETTLE_MS,
-        mqtt.firstAttempt.then(() => mqtt.settled()),
+        abortable(settled, impatience).catch(() => {}),
       );
+    }
     socket.serve(async (line, cut, peer) => (await import("./control/serve.js")).serve(this, line, cut, peer));
     starting.up();
   }
 
   async #startMqtt(installation: string): Promise<MqttLink> {
     const { config, log, health } = this;
+    // Not checked with the other settings, because `mote config set` gives one of the two at a time.
+    if (!config.MQTT_CERT_FILE !== !config.MQTT_KEY_FILE) {
+      throw new MoteError(
+        "setting",
+        "A client certificate needs both MQTT_CERT_FILE and MQTT_KEY_FILE. Set the other.",
+      );
+    }
     let url = config.MQTT_URL;
     if (url === "embedded") {
       const { startEmbeddedBroker } = await import("./kernel/net/embedded-broker.js");

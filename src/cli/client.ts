@@ -113,6 +113,15 @@ const GONE: FinalFrame = {
   chat_id: "cli",
 };
 
+/** One request to the process that owns the data folder. Undefined if there is none. */
+export async function askOwner<M extends "status" | "settings" | "reload">(
+  folder: string,
+  method: M,
+): Promise<Result<M> | undefined> {
+  const client = await Client.connect(folder);
+  return client?.request(method, {} as Params<M>).finally(() => client.close());
+}
+
 /** Runs `work` against the running service or, if there is none, against a runtime that lasts just as long. */
 export async function withClient<T>(
   inputs: ConfigInputs,

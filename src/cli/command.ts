@@ -40,6 +40,13 @@ export function subcommands(parent: string, commands: Record<string, Command>): 
   };
 }
 
+/** Aborts when the process is asked to end. The same signal a second time ends it at once. */
+export function stopSignal(signals: NodeJS.Signals[] = ["SIGINT", "SIGTERM", "SIGHUP"]): AbortSignal {
+  const stop = new AbortController();
+  for (const name of signals) process.once(name, () => stop.abort());
+  return stop.signal;
+}
+
 /** Device names and model output must not steer the terminal. */
 export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]/gu, "");

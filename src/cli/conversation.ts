@@ -5,7 +5,7 @@ import { messageOf } from "../kernel/errors.js";
 import type { FinalFrame, OutFrame } from "../kernel/frames.js";
 import { StateFile } from "../kernel/storage/state-file.js";
 import type { Chat, Client } from "./client.js";
-import { print, printable, remark } from "./command.js";
+import { print, printable, remark, stopSignal } from "./command.js";
 
 const HISTORY_MAX = 200;
 const STATUS_GAP_MS = 5000;
@@ -75,20 +75,21 @@ class TurnView {
   }
 }
 
-/** Runs one turn, which SIGINT or SIGTERM cancels. `unshown` is the part of the reply that is not yet on the screen. */
+/** Runs one turn, which `stop` cancels. `unshown` is the part of the reply that is not yet on the screen. */
 export async function converse(
   client: Client,
   text: string,
   chat: Chat,
   streams: boolean,
+  stop: AbortSignal,
 ): Promise<{ frame: FinalFrame; unshown: string }> {
   const view = new TurnView(streams);
   const cancel = (): void => client.cancel(chat);
   const before = client.onFrame;
   client.onFrame = (frame) => view.show(frame);
-  process.once("SIGINT", cancel).once("SIGTERM", cancel);
+  stop.addEventListener("abort", cancel);
   const frame = await client.ask(text, chat);
-  process.off("SIGINT", cancel).off("SIGTERM", cancel);
+  stop.removeEventListener("abort", cancel);
   client.onFrame = before;
   return { frame, unshown: view.remainder(frame.content) };
 }
@@ -99,16 +100,19 @@ function openHistory(folder: string): StateFile<string[]> {
 }
 
 /** Answers each line of stdin until it ends. On a terminal, with a prompt, line history and Ctrl-C. */
-export async function chatUntilEnd(client: Client, chat: Chat, folder: string): Promise<number> {
+export async function chatUntilEnd(client: Client, chat: Chat, folder: string, stop = stopSignal()): Promise<number> {
+  if (stop.aborted) return 1;
   const terminal = isInteractive();
   const stored = terminal ? openHistory(folder) : undefined;
-  const history = [...(stored?.data ?? [])];
+  let history = [...(stored?.data ?? [])];
   const output = terminal ? stdout : undefined;
   const lines = createInterface({ input: stdin, output, terminal, history, historySize: HISTORY_MAX, prompt: "> " });
   let isBusy = false;
   let isOpen = true;
   const prompt = (): void => void (terminal && isOpen && lines.prompt(true));
   lines.on("close", () => (isOpen = false));
+  lines.on("history", (latest) => (history = latest));
+  stop.addEventListener("abort", () => lines.close());
   lines.on("SIGINT", () => {
     if (isBusy) client.cancel(chat);
     else if (lines.line === "") lines.close();
@@ -123,20 +127,22 @@ export async function chatUntilEnd(client: Client, chat: Chat, folder: string): 
 
   prompt();
   for await (const line of lines) {
-    if (/^\/(quit|exit)$/i.test(line.trim())) break;
+    if (stop.aborted || /^\/(quit|exit)$/i.test(line.trim())) break;
     if (line.trim() !== "") {
       isBusy = true;
-      const { frame, unshown } = await converse(client, line, chat, terminal);
+      const { unshown } = await converse(client, line, chat, terminal, stop);
       isBusy = false;
       print(unshown);
-      if (!client.isOpen || (!terminal && frame.type === "error" && frame.code === "cancelled")) return end(1);
+      if (!client.isOpen) return end(1);
     }
     prompt();
   }
-  return end(0);
+  return end(stop.aborted ? 1 : 0);
 
   function end(status: number): number {
     lines.close();
+    // A pipe that stays open would keep the process alive.
+    stdin.destroy();
     if (terminal) stdout.write("\r\x1b[K");
     try {
       stored?.save(history);
@@ -148,8 +154,8 @@ export async function chatUntilEnd(client: Client, chat: Chat, folder: string): 
 }
 
 /** Asks one question on the terminal. An empty string if the user gives up. */
-export function askLine(question: string): Promise<string> {
-  const lines = createInterface({ input: stdin, output: stderr });
+export function askLine(question: string, signal?: AbortSignal): Promise<string> {
+  const lines = createInterface({ input: stdin, output: stderr, signal });
   return new Promise((resolve) => {
     lines.on("close", () => resolve(""));
     lines.question(printable(question), (answer) => {

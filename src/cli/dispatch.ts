@@ -3,6 +3,7 @@ import { parseArgs } from "node:util";
 import { MoteError, messageOf } from "../kernel/errors.js";
 import { dataFolder, packagePath } from "../kernel/paths.js";
 import { clip, nearest } from "../kernel/text.js";
+import { MODEL_CHECKS } from "../llm/backends.js";
 import { type Command, type Flags, print, printTable, remark, usageError } from "./command.js";
 
 interface Entry {
@@ -67,7 +68,8 @@ const FLAG_HELP: Record<keyof Flags, string[]> = {
   area: ["--area ROOM", "the room that you are in"],
 };
 
-function showHelp(entries: [string, Entry][]): void {
+function showHelp(topic = ""): void {
+  const entries = [...COMMANDS].filter(([name]) => name === topic || !COMMANDS.has(topic));
   const flags = [...new Set(entries.flatMap(([, { flags }]) => flags))].map((flag) => FLAG_HELP[flag]);
   printTable(entries.map(([name, { args, help }]) => [`mote ${name} ${args}`, help]));
   print("");
@@ -82,7 +84,9 @@ function readArguments(
   try {
     return parseArgs({ args, options: OPTIONS, allowPositionals: true });
   } catch (error) {
-    throw usageError(`${messageOf(error).split(/\. To specify|\n/)[0]}. See mote --help.`);
+    throw usageError(
+      `${messageOf(error).split(/\. To specify|\n/)[0]}. See mote --help. Put -- before a value that starts with a dash.`,
+    );
   }
 }
 
@@ -102,13 +106,14 @@ async function runCommand(argv: string[]): Promise<number> {
   const [name = "help", ...args] = positionals;
   const command = COMMANDS.get(name);
   if (version) print(JSON.parse(readFileSync(packagePath("package.json"), "utf8")).version);
-  else if (name === "help" || (help && command)) showHelp(command ? [[name, command]] : [...COMMANDS]);
+  else if (name === "help" || (help && command)) showHelp(command ? name : args[0]);
   else if (!command) {
     throw usageError(`mote has no command "${clip(name, 40)}"; the closest is ${nearest(name, COMMANDS.keys())[0]}.`);
   } else {
     const stray = Object.keys(flags).find((flag) => !command.flags.some((known) => known === flag));
     if (stray) throw usageError(`mote ${name} does not take --${stray}.`);
-    const inputs = { folder: dataFolder(process.env), env: process.env, overrides: readOverrides(set) };
+    const { env } = process;
+    const inputs = { folder: dataFolder(env), env, overrides: readOverrides(set), checks: MODEL_CHECKS };
     return (await command.load()).default({ args, flags, inputs });
   }
   return 0;

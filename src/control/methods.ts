@@ -33,6 +33,7 @@ export const METHODS = {
     params: none,
     result: z.object({
       pid: z.number(),
+      isService: z.boolean(),
       units: z.array(z.object({ name: text, up: z.boolean(), detail: text })),
       pool: z.object({ blocks: z.number(), used: z.number(), peak: z.number() }),
     }),

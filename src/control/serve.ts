@@ -15,7 +15,7 @@ type Handlers = {
 };
 
 const HANDLERS: Handlers = {
-  status: ({ health, pool }) => ({ pid: process.pid, units: health.list(), pool: pool.usage }),
+  status: ({ health, pool, isService }) => ({ pid: process.pid, isService, units: health.list(), pool: pool.usage }),
   settings: ({ settings }) => settings.list() as Result<"settings">,
   reload: ({ settings }) => settings.reload(),
   token: ({ config }) => config.WS_TOKEN,
@@ -63,7 +63,8 @@ function dispatch<M extends Method>(runtime: Runtime, method: M, raw: unknown, s
 /** Answers one request from the data folder's socket with one `result` or `error` frame. */
 export async function serve(runtime: Runtime, line: string, cut: boolean, peer: SocketPeer): Promise<void> {
   try {
-    if (cut) throw new MoteError("too_large", "The request is too large. A tool takes at most TOOL_INPUT_MAX_KB.");
+    if (cut)
+      throw new MoteError("too_large", "The request is larger than 64 KB. Send less; see also TOOL_INPUT_MAX_KB.");
     const what = "The running Mote does not know this request. Restart it if you have upgraded";
     const { method, params } = check(requestSchema, parseJson(line), "bad_frame", what);
     await peer.send({ type: "result", value: await dispatch(runtime, method, params, peer.gone) });

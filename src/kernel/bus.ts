@@ -61,6 +61,7 @@ interface Route {
 interface Job extends Route {
   text: string;
   abort: AbortController;
+  isOver?: boolean;
 }
 
 const CANCEL_COMMAND = /^\/cancel$/i;
@@ -98,7 +99,7 @@ export class Bus {
     const bytesMax = this.options.config.FRAME_MAX_KB * 1024;
     const { address, request } = readFrame(payload, { bytesMax, defaultChat, lenient });
     const route: Route = { caller: { channel, sender, role, chat: String(address.chat_id) }, address, origin };
-    if (request.type === "invalid") this.#fail(route, request.error);
+    if (request.type === "invalid") this.#send(route, this.#failure(request.error));
     if (request.type === "cancel") this.#cancel(chatKey(route.caller));
     if (request.type === "message") {
       route.caller.area = request.area;
@@ -118,7 +119,7 @@ export class Bus {
     try {
       this.#checkRoom(lane);
     } catch (error) {
-      this.#fail(route, error);
+      this.#send(route, this.#failure(error));
       return;
     }
     this.#depth++;
@@ -140,14 +141,16 @@ export class Bus {
 
   async #drain(key: string, lane: Job[]): Promise<void> {
     for (let job = lane[0]; job; job = lane[0]) {
-      await this.#run(job);
+      const last = await this.#run(job);
+      // The room is given back first, so that a peer who has its reply can always send the next message.
       lane.shift();
       this.#depth--;
+      if (lane.length === 0) this.#lanes.delete(key);
+      this.#send(job, last);
     }
-    this.#lanes.delete(key);
   }
 
-  async #run(job: Job): Promise<void> {
+  async #run(job: Job): Promise<Response | Failure> {
     const { config, clock, handle } = this.options;
     const { text, caller, abort } = job;
     const disarm = clock.after((config.TURN_TIMEOUT_S + config.MODEL_WAIT_S) * 1000, () =>
@@ -155,10 +158,11 @@ export class Bus {
     );
     try {
       abort.signal.throwIfAborted();
-      this.#send(job, await handle({ text, caller, signal: abort.signal, emit: (frame) => this.#emit(job, frame) }));
+      return await handle({ text, caller, signal: abort.signal, emit: (frame) => this.#emit(job, frame) });
     } catch (error) {
-      this.#fail(job, error);
+      return this.#failure(error);
     } finally {
+      job.isOver = true;
       disarm();
     }
   }
@@ -169,20 +173,17 @@ export class Bus {
     return lane.length > 0;
   }
 
-  #emit(route: Route, frame: Progress | Notice): void {
+  #emit(job: Job, frame: Progress | Notice): void {
     // A notice comes after its turn has ended, so it carries no request id.
-    if (frame.type === "notice") this.#send({ ...route, address: { chat_id: route.address.chat_id } }, frame);
-    else if (this.#backlog(route, 0) < this.options.config.OUTBOX_DEPTH_MAX) this.#send(route, frame);
+    if (frame.type === "notice") this.#send({ ...job, address: { chat_id: job.address.chat_id } }, frame);
+    else if (!job.isOver && this.#backlog(job, 0) < this.options.config.OUTBOX_DEPTH_MAX) this.#send(job, frame);
   }
 
-  #fail(route: Route, error: unknown): void {
+  #failure(error: unknown): Failure {
     const { log, redact } = this.options;
-    if (error instanceof MoteError) {
-      this.#send(route, { type: "error", code: error.code, content: redact(error.message) });
-      return;
-    }
+    if (error instanceof MoteError) return { type: "error", code: error.code, content: redact(error.message) };
     log.error(`turn failed: ${error instanceof Error ? error.stack : error}`);
-    this.#send(route, { type: "error", code: "internal", content: "Mote hit a bug. Its log has the details." });
+    return { type: "error", code: "internal", content: "Mote hit a bug. Its log has the details." };
   }
 
   #send(route: Route, body: Response | Failure | Progress | Notice): void {

@@ -57,7 +57,7 @@ export function treeRss(pid: number, root = "/"): number {
 const CGROUP_VERSIONS = [
   { line: /^0::(.*)$/m, mount: "", limit: "memory.max", usage: "memory.current", cache: "inactive_file" },
   {
-    line: /^\d+:memory:(.*)$/m,
+    line: /^\d+:(?:\w+,)*memory(?:,\w+)*:(.*)$/m,
     mount: "memory",
     limit: "memory.limit_in_bytes",
     usage: "memory.usage_in_bytes",

@@ -1,4 +1,5 @@
 import type { Cancel, Clock } from "../kernel/clock.js";
+import type { ConfigInputs } from "../kernel/config/layers.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import { messageOf } from "../kernel/errors.js";
 import type { Status } from "../kernel/health.js";
@@ -8,9 +9,13 @@ import type { LocalModel } from "./local/local-model.js";
 import type { Models } from "./model.js";
 import type { RemoteModel } from "./remote/remote-model.js";
 import type { Router } from "./router.js";
+import { parseReference } from "./store/reference.js";
 import type { ModelStore } from "./store/store.js";
 
 const PRELOAD_RETRY_MS = 60_000;
+
+/** Lets the settings refuse a model that the catalogue does not have. */
+export const MODEL_CHECKS: ConfigInputs["checks"] = { LLM_LOCAL_MODEL: (value) => parseReference(value, "") };
 
 export interface BackendsOptions {
   config: Config;
@@ -29,6 +34,7 @@ export class Backends implements Models {
   #remote: RemoteModel | undefined;
   #preloadStatus: Status | undefined;
   #cancelRetry: Cancel | undefined;
+  #preloads = 0;
   #isClosed = false;
 
   constructor(private readonly options: BackendsOptions) {}
@@ -47,12 +53,14 @@ export class Backends implements Models {
     const load = async (): Promise<void> => {
       if (this.options.config.LLM_LOCAL_MODEL !== "none") await (await this.#loadLocal()).preload();
     };
+    const serial = ++this.#preloads;
+    // The late end of an earlier model's download says nothing about the one that is set now.
+    const isCurrent = (): boolean => serial === this.#preloads && !this.#isClosed;
     load().then(
-      () => status.up(),
+      () => isCurrent() && status.up(),
       (error) => {
-        if (this.#isClosed) return;
+        if (!isCurrent()) return;
         status.down(messageOf(error));
-        this.#cancelRetry?.();
         this.#cancelRetry = this.options.clock.after(PRELOAD_RETRY_MS, () => this.keepLoaded(status));
       },
     );

@@ -1,11 +1,11 @@
 import type { FinalFrame } from "../../kernel/frames.js";
 import { type Client, withClient } from "../client.js";
-import { type Command, print, printJson, remark, usageError } from "../command.js";
+import { type Command, print, printJson, remark, stopSignal, usageError } from "../command.js";
 import { askLine, converse, isInteractive, PATIENT } from "../conversation.js";
 
 function statusOf(frame: FinalFrame): number {
   if (frame.type === "error") return 1;
-  return frame.actions?.some(({ outcome }) => outcome === "failed") ? 1 : 0;
+  return frame.actions?.some(({ outcome }) => outcome === "failed" || outcome === "unknown") ? 1 : 0;
 }
 
 const ask: Command = ({ args, flags, inputs }) => {
@@ -14,15 +14,15 @@ const ask: Command = ({ args, flags, inputs }) => {
   const chat = { chat_id: flags.chat ?? "cli", area: flags.area };
   const isLive = isInteractive() && !flags.json;
 
-  async function turn(client: Client, text: string): Promise<number> {
-    const { frame, unshown } = await converse(client, text, chat, isLive);
+  async function turn(client: Client, text: string, stop: AbortSignal): Promise<number> {
+    const { frame, unshown } = await converse(client, text, chat, isLive, stop);
     if (flags.json) printJson(frame);
     else (frame.type === "error" ? remark : print)(unshown);
     const needsYes = isLive && frame.type === "response" && frame.expects === "approval";
-    return needsYes ? turn(client, (await askLine("[y/N] ")) || "no") : statusOf(frame);
+    return needsYes ? turn(client, (await askLine("[y/N] ", stop)) || "no", stop) : statusOf(frame);
   }
 
-  return withClient(inputs, (client) => turn(client, request), PATIENT);
+  return withClient(inputs, (client) => turn(client, request, stopSignal()), PATIENT);
 };
 
 export default ask;

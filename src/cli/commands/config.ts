@@ -3,7 +3,7 @@ import { canonicalName, parseValue, symbolNamed, type Value } from "../../kernel
 import type { ConfigInputs } from "../../kernel/config/layers.js";
 import { type Setting, Settings } from "../../kernel/config/settings.js";
 import { listOf } from "../../kernel/text.js";
-import { Client, withClient } from "../client.js";
+import { askOwner, withClient } from "../client.js";
 import { type Command, expectArgs, print, printJson, printTable, remark, subcommands } from "../command.js";
 
 /** Writes changes to `config.json`, has a running service take them up, and says what will not take effect yet. */
@@ -12,10 +12,8 @@ export async function applyChanges(inputs: ConfigInputs, changes: Record<string,
   for (const name of Object.keys(changes).filter((name) => inputs.env[`MOTE_${name}`])) {
     remark(`Saved, but the variable MOTE_${name} is stronger than the file.`);
   }
-  const client = await Client.connect(inputs.folder);
-  if (!client) return;
-  const { applied, needRestart } = await client.request("reload", {});
-  const running = await client.request("settings", {}).finally(() => client.close());
+  const { applied = [], needRestart = [] } = (await askOwner(inputs.folder, "reload")) ?? {};
+  const running = (await askOwner(inputs.folder, "settings")) ?? [];
   const shadowed = running.filter(({ name, overridden }) => overridden && name in changes).map(({ name }) => name);
   if (applied.length > 0) remark(`The running service now uses ${listOf(applied)}.`);
   if (needRestart.length > 0) remark(`Restart the service to apply ${listOf(needRestart)}.`);
@@ -25,8 +23,7 @@ export async function applyChanges(inputs: ConfigInputs, changes: Record<string,
 /** The settings in force: those of the running service if there is one. */
 async function effective(inputs: ConfigInputs): Promise<Setting[]> {
   const settings = await Settings.load(inputs);
-  const client = await Client.connect(inputs.folder);
-  const running = await client?.request("settings", {}).finally(() => client.close());
+  const running = await askOwner(inputs.folder, "settings");
   // What this command's own layers say wins, so that a value that waits for a restart reads back as it was set.
   return settings.list().map((own) => {
     const theirs = running?.find(({ name }) => name === own.name);

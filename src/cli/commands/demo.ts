@@ -11,7 +11,7 @@ import { startEmbeddedBroker } from "../../kernel/net/embedded-broker.js";
 import { MqttLink } from "../../kernel/net/mqtt-link.js";
 import { Runtime } from "../../runtime.js";
 import { Client } from "../client.js";
-import { type Command, expectArgs, remark } from "../command.js";
+import { type Command, expectArgs, remark, stopSignal } from "../command.js";
 import { chatUntilEnd, isInteractive, PATIENT } from "../conversation.js";
 import { startDemoHome } from "../demo-home.js";
 
@@ -44,6 +44,7 @@ async function startHome(inputs: ConfigInputs, cleanups: Cleanups): Promise<stri
 
 const demo: Command = async ({ args, flags, inputs: given }) => {
   expectArgs(args, 0, 0, "mote demo");
+  const stop = stopSignal();
   const cleanups: Cleanups = [];
   // Unless it is given a folder, the demo leaves nothing behind and runs beside a real service.
   const folder = given.env.MOTE_HOME ? given.folder : mkdtempSync(join(tmpdir(), "mote-demo-"));
@@ -54,7 +55,7 @@ const demo: Command = async ({ args, flags, inputs: given }) => {
     const url = await startHome(inputs, cleanups);
     const settings = await Settings.load({ ...inputs, overrides: { ...inputs.overrides, MQTT_URL: url } });
     const runtime = new Runtime(settings, { isService: true });
-    await runtime.start();
+    await runtime.start(stop);
     cleanups.push(() => runtime.stop());
     const client = await Client.expect(folder);
     cleanups.push(() => client.close());
@@ -62,7 +63,7 @@ const demo: Command = async ({ args, flags, inputs: given }) => {
       `A simulated home is on ${settings.redact(url)}: ${runtime.home.devices.map(({ name }) => name).join(", ")}.`,
     );
     if (isInteractive()) remark('Try "turn on the kitchen light", "unlock the front door" or /help. Ctrl-D leaves.');
-    return await chatUntilEnd(client, { chat_id: flags.chat ?? "demo", area: flags.area }, folder);
+    return await chatUntilEnd(client, { chat_id: flags.chat ?? "demo", area: flags.area }, folder, stop);
   } finally {
     for (const cleanup of cleanups.reverse()) await cleanup();
   }

@@ -3,8 +3,9 @@ import { join } from "node:path";
 import type { Result } from "../../control/methods.js";
 import { systemClock } from "../../kernel/clock.js";
 import { isActive, SYMBOL_NAMES, SYMBOLS } from "../../kernel/config/kconfig.js";
-import { type ConfigInputs, configPath } from "../../kernel/config/layers.js";
-import { HIDDEN, Settings } from "../../kernel/config/settings.js";
+import { configPath } from "../../kernel/config/layers.js";
+import { HIDDEN } from "../../kernel/config/secrets.js";
+import { Settings } from "../../kernel/config/settings.js";
 import { MoteError, messageOf } from "../../kernel/errors.js";
 import { createLog } from "../../kernel/log.js";
 import { MB } from "../../kernel/memory-guard.js";
@@ -43,11 +44,9 @@ function board({ config, sources }: Settings): Finding {
 function files({ inputs: { folder }, config, sources, warnings }: Settings): Finding[] {
   const path = configPath(folder);
   const inFile = SYMBOL_NAMES.filter((name) => sources[name] === path);
-  const isExposed = inFile.some((name) => SYMBOLS[name].secret) && (statSync(path).mode & 0o077) !== 0;
   const names = statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(folder) : [];
   const problems = [
     ...warnings,
-    ...(isExposed ? [`Other users can read the secrets in ${path}. Run: chmod 600 ${path}`] : []),
     ...inFile
       .filter((name) => !isActive(name, config))
       .map((name) => `${name} has no effect without ${SYMBOLS[name].dependsOn}.`),
@@ -86,7 +85,9 @@ async function localModel({ config }: Settings): Promise<Finding> {
     : result("warn", `${name} is not downloaded yet. Run: mote model pull`);
 }
 
-async function remoteModel({ config, redact }: Settings): Promise<Finding> {
+async function remoteModel({ config, redact }: Settings, unseen: string[]): Promise<Finding> {
+  const secret = unseen.find((name) => name.startsWith("LLM_REMOTE_") || name === "PROXY_URL");
+  if (secret) return finding("remote model", "warn", `Not checked: only the service has ${secret}. Set it here too.`);
   if (!config.LLM_REMOTE_URL) return finding("remote model", "off", "LLM_REMOTE_URL is not set.");
   const { RemoteModel } = await import("../../llm/remote/remote-model.js");
   const model = new RemoteModel({ config, redact, clock: systemClock, log: silent });
@@ -135,20 +136,28 @@ async function attempt(
 }
 
 /** The running service may have variables and flags that this shell lacks. Its secrets are not ours to read. */
-async function settingsOf(inputs: ConfigInputs, theirs: Result<"settings">): Promise<Settings> {
-  const shared = theirs.filter(({ value, overridden }) => overridden && !String(value).includes(HIDDEN));
-  return Settings.load({ ...inputs, presets: Object.fromEntries(shared.map(({ name, value }) => [name, value])) });
+async function settingsOf(
+  own: Settings,
+  theirs: Result<"settings">,
+): Promise<{ settings: Settings; unseen: string[] }> {
+  const ours = own.list().filter(({ overridden }) => overridden);
+  const extra = theirs.filter(({ name, overridden }) => overridden && !ours.some((each) => each.name === name));
+  const unseen = extra.filter(({ value }) => String(value).includes(HIDDEN)).map(({ name }) => name);
+  const shared = extra.filter(({ name }) => !unseen.includes(name)).map(({ name, value }) => [name, value]);
+  const overrides = { ...Object.fromEntries(shared), ...own.inputs.overrides };
+  return { settings: await Settings.load({ ...own.inputs, overrides }), unseen };
 }
 
 const doctor: Command = async ({ args, flags, inputs }) => {
   expectArgs(args, 0, 0, "mote doctor [--json]");
   let settings = await Settings.load(inputs);
+  let unseen: string[] = [];
   const live = await attempt("runtime", () =>
     withClient(
       inputs,
       async (client) => {
         const running = { status: await client.request("status", {}), home: await client.request("devices", {}) };
-        settings = await settingsOf(inputs, await client.request("settings", {}));
+        ({ settings, unseen } = await settingsOf(settings, await client.request("settings", {})));
         return [memory(settings, running.status.pid), ...units(running)];
       },
       { LOG_LEVEL: "error" },
@@ -159,7 +168,7 @@ const doctor: Command = async ({ args, flags, inputs }) => {
     ...(await attempt("data", () => files(settings))),
     ...live,
     ...(await attempt("local model", () => localModel(settings))),
-    ...(await attempt("remote model", () => remoteModel(settings))),
+    ...(await attempt("remote model", () => remoteModel(settings, unseen))),
     ...(await attempt("audio", audio)),
   ].map((each) => ({ ...each, detail: settings.redact(each.detail) }));
   if (flags.json) printJson(findings);

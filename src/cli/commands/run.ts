@@ -1,13 +1,36 @@
+import { once } from "node:events";
+import { sleep, systemClock } from "../../kernel/clock.js";
 import { DEFAULT_SOURCE } from "../../kernel/config/layers.js";
 import { Settings } from "../../kernel/config/settings.js";
-import { messageOf } from "../../kernel/errors.js";
-import { Runtime } from "../../runtime.js";
-import { type Command, expectArgs } from "../command.js";
+import { MoteError, messageOf } from "../../kernel/errors.js";
+import type { Runtime } from "../../runtime.js";
+import { type Command, expectArgs, stopSignal } from "../command.js";
+
+const CLAIM_TRIES = 120;
+const CLAIM_RETRY_MS = 250;
+
+/** A command that happens to hold the data folder is waited for. Another service is an error at once. */
+async function start(runtime: Runtime, stop: AbortSignal): Promise<void> {
+  for (let tries = 1; !stop.aborted; tries++) {
+    try {
+      return await runtime.start(stop);
+    } catch (error) {
+      if (!(error instanceof MoteError && error.code === "busy") || tries === CLAIM_TRIES) throw error;
+      const { askOwner } = await import("../client.js");
+      if ((await askOwner(runtime.settings.inputs.folder, "status").catch(() => undefined))?.isService) throw error;
+      if (tries === 1) runtime.log.info("waiting for another mote command to let go of the data folder");
+      await sleep(systemClock, CLAIM_RETRY_MS);
+    }
+  }
+}
 
 const run: Command = async ({ args, inputs }) => {
   expectArgs(args, 0, 0, "mote run");
-  const stopped = new Promise((resolve) => process.once("SIGTERM", resolve).once("SIGINT", resolve));
+  // Before the runtime is loaded, which takes a second on a small board.
+  const stop = stopSignal(["SIGINT", "SIGTERM"]);
+  const stopped = once(stop, "abort");
   const settings = await Settings.load(inputs);
+  const { Runtime } = await import("../../runtime.js");
   const runtime = new Runtime(settings, { isService: true });
   const { log } = runtime;
   const chosen = settings.list().filter(({ name, source }) => name === "BOARD" || source !== DEFAULT_SOURCE);
@@ -21,7 +44,7 @@ const run: Command = async ({ args, inputs }) => {
   // One forgotten promise in one unit must not take the house's lights with it.
   process.on("unhandledRejection", (error) => log.error(`bug: ${error instanceof Error ? error.stack : error}`));
 
-  await runtime.start();
+  await start(runtime, stop);
   await stopped;
   await runtime.stop();
   return 0;

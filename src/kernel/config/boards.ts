@@ -5,7 +5,7 @@ import { MoteError } from "../errors.js";
 import { packagePath } from "../paths.js";
 import { readIfPresent } from "../storage/durable.js";
 import { parseUserJson, readUserText } from "../storage/user-file.js";
-import { nearest } from "../text.js";
+import { clip, nearest } from "../text.js";
 import { check } from "../zod.js";
 
 const boardSchema = z.strictObject({
@@ -31,7 +31,12 @@ function boardFiles(dataFolder: string): Map<string, string> {
 }
 
 async function readBoard(name: string, path: string): Promise<Board> {
-  return { ...check(boardSchema, await parseUserJson(readUserText(path) ?? "", path), "setting", path), name, path };
+  const raw = await parseUserJson(readUserText(path) ?? "", path);
+  const known = Object.keys(boardSchema.shape);
+  const stray = Object.keys(raw).find((key) => !known.includes(key));
+  if (stray === undefined) return { ...check(boardSchema, raw, "setting", path), name, path };
+  const hint = `the closest is ${nearest(stray, known)[0]}. Symbols go inside "config"`;
+  throw new MoteError("setting", `${path}: unknown key ${clip(stray, 64)}; ${hint}.`);
 }
 
 export async function loadBoard(name: string, dataFolder: string, source: string): Promise<Board> {

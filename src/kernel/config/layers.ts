@@ -14,6 +14,7 @@ import {
   symbolNamed,
   type Value,
 } from "./kconfig.js";
+import { secretsIn } from "./secrets.js";
 import type { Config } from "./symbols.gen.js";
 
 export type Assignments = Readonly<Record<string, unknown>>;
@@ -25,6 +26,8 @@ export interface ConfigInputs {
   overrides?: Assignments;
   /** What suits the command being run. Stronger than the board, weaker than anything that the user said. */
   presets?: Assignments;
+  /** For values that only a higher layer understands. A check throws a `MoteError` that says what is expected. */
+  checks?: Partial<Record<SymbolName, (value: string) => unknown>>;
   deviceTree?: string;
 }
 
@@ -33,6 +36,7 @@ export interface Resolved {
   /** Where each value came from. */
   sources: Record<SymbolName, string>;
   warnings: string[];
+  secretFiles: string[];
 }
 
 interface Assignment {
@@ -49,6 +53,11 @@ export function isStrongerThanFile(source: string): boolean {
 
 export function configPath(folder: string): string {
   return join(folder, "config.json");
+}
+
+export function checkFileVersion(version: unknown, path: string): void {
+  if (Number(version ?? 1) === 1) return;
+  throw new MoteError("setting", `${path}: this Mote reads only version 1. Upgrade Mote.`);
 }
 
 function readLayer(source: string, raw: Assignments, warnings: string[]): Assignment[] {
@@ -78,19 +87,32 @@ function readEnvironment(env: Env, warnings: string[]): Assignment[] {
   });
 }
 
-function checkRelations({ config, sources }: Resolved): void {
-  const fail = (name: SymbolName, problem: string): never => {
-    throw new MoteError("setting", `${sources[name]}: ${name} ${problem}`);
-  };
-  if (config.MEMORY_RESERVE_MB >= config.MEMORY_BUDGET_MB) {
-    fail("MEMORY_RESERVE_MB", `must be below MEMORY_BUDGET_MB (${config.MEMORY_BUDGET_MB}).`);
+function runChecks(assignments: Assignment[], { checks = {} }: ConfigInputs): void {
+  for (const { name, value, source } of assignments) {
+    try {
+      checks[name]?.(String(value));
+    } catch (error) {
+      throw error instanceof MoteError
+        ? new MoteError("setting", `${source}: ${name} is wrong. ${error.message}`)
+        : error;
+    }
   }
-  if (!config.MQTT_CERT_FILE !== !config.MQTT_KEY_FILE) {
-    fail(config.MQTT_CERT_FILE ? "MQTT_CERT_FILE" : "MQTT_KEY_FILE", "needs both MQTT_CERT_FILE and MQTT_KEY_FILE.");
+}
+
+function checkRelations({ config, sources }: Resolved): void {
+  /** Blames the one of the two that somebody has set. */
+  const fail = (first: SymbolName, second: SymbolName, problem: string): never => {
+    const name = sources[first] === DEFAULT_SOURCE ? second : first;
+    throw new MoteError("setting", `${sources[name]}: ${name} cannot be ${JSON.stringify(config[name])}. ${problem}`);
+  };
+  const { MEMORY_RESERVE_MB: reserve, MEMORY_BUDGET_MB: budget, MQTT_TOPIC_IN: requests } = config;
+  if (reserve >= budget) {
+    fail("MEMORY_RESERVE_MB", "MEMORY_BUDGET_MB", `MEMORY_RESERVE_MB must be below MEMORY_BUDGET_MB (${budget}).`);
   }
   for (const own of ["MQTT_TOPIC_OUT", "MQTT_TOPIC_STATUS"] as const) {
-    if (!covers(config.MQTT_TOPIC_IN, config[own])) continue;
-    fail("MQTT_TOPIC_IN", `overlaps ${own} (${config[own]}), so Mote would answer itself. Change one of them.`);
+    if (!covers(requests, config[own])) continue;
+    const overlap = `MQTT_TOPIC_IN (${requests}) overlaps ${own} (${config[own]})`;
+    fail("MQTT_TOPIC_IN", own, `${overlap}, so Mote would answer itself. Change one of them.`);
   }
 }
 
@@ -99,8 +121,8 @@ export async function resolveConfig(inputs: ConfigInputs, fileText?: string): Pr
   const { folder, env, overrides = {}, presets = {}, deviceTree = "/proc/device-tree" } = inputs;
   const warnings: string[] = [];
   const path = configPath(folder);
-  const { version = 1, ...file } = await parseUserJson(fileText ?? readUserText(path) ?? "{}", path);
-  if (version !== 1) throw new MoteError("setting", `${path}: this Mote reads only version 1. Upgrade Mote.`);
+  const { version, ...file } = await parseUserJson(fileText ?? readUserText(path) ?? "{}", path);
+  checkFileVersion(version, path);
   const user = [
     ...readLayer(path, file, warnings),
     ...readEnvironment(env, warnings),
@@ -119,11 +141,15 @@ export async function resolveConfig(inputs: ConfigInputs, fileText?: string): Pr
     ...user,
     { name: "BOARD", value: board.name, source: boardSource },
   ];
+  runChecks(assignments, inputs);
+  const secretFiles = [path, board.path].filter((file) =>
+    assignments.some(({ name, value, source }) => source === file && secretsIn(name, value).length > 0),
+  );
   const values = Object.fromEntries(assignments.map(({ name, value }) => [name, value]));
   values.MODEL_DIR = values.MODEL_DIR ? expandPath(String(values.MODEL_DIR)) : defaultModelFolder(env);
   const sources = Object.fromEntries(assignments.map(({ name, source }) => [name, source]));
   // Every symbol has been assigned, through the declaration that its type is generated from.
-  const resolved = { config: values, sources, warnings } as unknown as Resolved;
+  const resolved = { config: values, sources, warnings, secretFiles } as unknown as Resolved;
   checkRelations(resolved);
   return resolved;
 }

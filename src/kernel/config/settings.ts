@@ -1,11 +1,7 @@
 import { SYMBOL_NAMES, SYMBOLS, type SymbolName, type Value } from "./kconfig.js";
 import { type ConfigInputs, isStrongerThanFile, type Resolved, resolveConfig } from "./layers.js";
+import { HIDDEN, makePrivate, Redactor, secretsIn } from "./secrets.js";
 import type { Config } from "./symbols.gen.js";
-
-export const HIDDEN = "********";
-
-/** Anything shorter would match inside ordinary words, and hide little. */
-const SECRET_CHARS_MIN = 4;
 
 export interface Setting {
   name: string;
@@ -27,7 +23,9 @@ export class Settings {
   readonly config: Config;
   readonly sources: Record<SymbolName, string>;
   readonly warnings: string[];
-  readonly #secrets = new Set<string>();
+  readonly #redactor = new Redactor();
+  /** Removes every secret that a setting holds or has held. */
+  readonly redact = this.#redactor.redact;
   readonly #listeners: ((changed: SymbolName[]) => void)[] = [];
   #generatedToken = "";
 
@@ -42,14 +40,14 @@ export class Settings {
   }
 
   static async load(inputs: ConfigInputs): Promise<Settings> {
-    return new Settings(inputs, await resolveConfig(inputs));
+    return new Settings(inputs, await resolvePrivately(inputs));
   }
 
   /** Gives WS_TOKEN its value whenever no layer does. */
   useGeneratedToken(token: string): void {
     this.#generatedToken = token;
     Object.assign(this.config, { WS_TOKEN: this.config.WS_TOKEN || token });
-    this.#secrets.add(token);
+    this.#redactor.learn([token]);
   }
 
   onChange(listener: (changed: SymbolName[]) => void): void {
@@ -58,7 +56,7 @@ export class Settings {
 
   /** Reads every layer again. If one is wrong it throws, and nothing changes. */
   async reload(): Promise<Reloaded> {
-    const { config, sources } = await resolveConfig(this.inputs);
+    const { config, sources } = await resolvePrivately(this.inputs);
     const next: Config = { ...config, WS_TOKEN: config.WS_TOKEN || this.#generatedToken };
     this.#learnSecrets(next);
     const changed = SYMBOL_NAMES.filter((name) => String(next[name]) !== String(this.config[name]));
@@ -70,13 +68,6 @@ export class Settings {
     if (applied.length > 0) for (const listener of this.#listeners) listener(applied);
     return { applied, needRestart: changed.filter((name) => !applied.includes(name)) };
   }
-
-  /** Removes every secret that a setting holds or has held, and the password of any URL. */
-  readonly redact = (text: string): string => {
-    let clean = text;
-    for (const secret of this.#secrets) clean = clean.replaceAll(secret, HIDDEN);
-    return clean.includes("://") ? clean.replace(/(:\/\/[^\s/:@]{0,256}:)[^\s/]{1,1024}@/g, `$1${HIDDEN}@`) : clean;
-  };
 
   /** Every symbol, with secrets hidden. */
   list(): Setting[] {
@@ -91,21 +82,13 @@ export class Settings {
   }
 
   #learnSecrets(config: Config): void {
-    for (const name of SYMBOL_NAMES) {
-      const text = String(config[name]);
-      const found = SYMBOLS[name].secret ? [text] : SYMBOLS[name].format === "url" ? secretsInUrl(text) : [];
-      for (const secret of found.filter(({ length }) => length >= SECRET_CHARS_MIN)) {
-        this.#secrets.add(secret).add(JSON.stringify(secret).slice(1, -1));
-      }
-    }
+    this.#redactor.learn(SYMBOL_NAMES.flatMap((name) => secretsIn(name, config[name])));
   }
 }
 
-function secretsInUrl(text: string): string[] {
-  if (!URL.canParse(text)) return [];
-  const { password, searchParams } = new URL(text);
-  const keys = [...searchParams].filter(([name]) => /key|token|secret|password/i.test(name));
-  // A query string decodes escapes without throwing on a stray percent sign.
-  const decoded = new URLSearchParams(`p=${password.replace(/[+&]/g, encodeURIComponent)}`).get("p") ?? "";
-  return [password, decoded, ...keys.map(([, value]) => value)];
+/** A file written by hand has whatever mode the editor gave it. */
+async function resolvePrivately(inputs: ConfigInputs): Promise<Resolved> {
+  const resolved = await resolveConfig(inputs);
+  resolved.warnings.push(...resolved.secretFiles.flatMap(makePrivate));
+  return resolved;
 }

@@ -1,9 +1,10 @@
 import { once } from "node:events";
-import { chmodSync, closeSync, fstatSync, mkdirSync, openSync, rmSync } from "node:fs";
-import { createConnection, createServer, type Server, type Socket } from "node:net";
+import { chmodSync, closeSync, openSync, rmSync } from "node:fs";
+import { createConnection, createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { errnoOf, MoteError } from "../errors.js";
-import { FILE_MODE, FOLDER_MODE, storageError } from "../storage/durable.js";
+import { FILE_MODE, storageError } from "../storage/durable.js";
+import { tryLock, type Unlock } from "../storage/folder-lock.js";
 import { StreamBuffer } from "../stream-buffer.js";
 
 const CLIENTS_MAX = 64;
@@ -48,15 +49,11 @@ export async function connectToOwner(folder: string): Promise<Socket | undefined
   }
 }
 
-async function listen(server: Server, path: string): Promise<void> {
-  await once(server.listen(path), "listening");
-}
-
 /** Listening here is what makes a process the one owner of its data folder. */
 export class ControlSocket implements ChatSocket {
   readonly #server = createServer({ pauseOnConnect: true }, (socket) => this.#accept(socket));
-  readonly #mutex = createServer((socket) => socket.destroy());
   readonly #clients = new Set<Socket>();
+  #unlock: Unlock | undefined;
   #folderFd: number | undefined;
   #onChat: LineHandler | undefined;
   #onRequest: LineHandler | undefined;
@@ -64,18 +61,16 @@ export class ControlSocket implements ChatSocket {
   /** Takes the folder, or throws `busy` if a live process has it. */
   async claim(folder: string): Promise<void> {
     const taken = new MoteError("busy", `Another Mote process owns ${folder}. Stop it, or set another MOTE_HOME.`);
+    this.#unlock = await tryLock(folder, "owner");
+    if (!this.#unlock) throw taken;
     try {
-      mkdirSync(folder, { recursive: true, mode: FOLDER_MODE });
       this.#folderFd = openSync(folder, "r");
-      // The kernel frees an abstract address when its holder dies, so this lock cannot go stale or be raced for.
-      const { dev, ino } = fstatSync(this.#folderFd, { bigint: true });
-      if (process.platform === "linux") await listen(this.#mutex, `\0mote-${dev}-${ino}`);
       // An owner in another container has other abstract addresses, but it answers on the file.
       if ((await connectToOwner(folder))?.destroy()) throw taken;
       const path = socketPath(folder, this.#folderFd);
       rmSync(path, { force: true });
       this.#server.maxConnections = CLIENTS_MAX;
-      await listen(this.#server, path);
+      await once(this.#server.listen(path), "listening");
       chmodSync(path, FILE_MODE);
     } catch (error) {
       await this.close();
@@ -107,7 +102,7 @@ export class ControlSocket implements ChatSocket {
     const closed = new Promise((done) => this.#server.close(done));
     for (const socket of this.#clients) socket.setTimeout(FLUSH_MS, () => socket.destroy()).destroySoon();
     await closed;
-    await new Promise((done) => this.#mutex.close(done));
+    await this.#unlock?.();
     if (this.#folderFd !== undefined) closeSync(this.#folderFd);
     this.#folderFd = undefined;
   }

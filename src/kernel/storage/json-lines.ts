@@ -20,7 +20,6 @@ const toLines = (records: readonly unknown[]): string => records.map((each) => `
 /** An append-only file of JSON records under one header line. A torn or damaged line costs only itself. */
 export class JsonLines<T> {
   #fd: number | undefined;
-  #bytes = 0;
   #isNew = false;
 
   constructor(
@@ -28,9 +27,13 @@ export class JsonLines<T> {
     private readonly format: LinesFormat<T>,
   ) {}
 
-  /** The size of the file, known once it has been written to. */
-  get bytes(): number {
-    return this.#bytes;
+  /** Opens the file to append to it, and gives its size. */
+  size(): number {
+    // Someone who deletes a log to make room must not have us write on into the deleted file.
+    const stats = this.#fd === undefined ? undefined : fstatSync(this.#fd);
+    if (stats?.nlink) return stats.size;
+    this.close();
+    return fstatSync(this.#open()).size;
   }
 
   /** The valid records, oldest first. With `tailBytes`, only those near the end, which is cheap on a large file. */
@@ -56,16 +59,17 @@ export class JsonLines<T> {
   /** Off the main thread, because an SD card can take hundreds of milliseconds. */
   async sync(): Promise<void> {
     if (this.#fd === undefined) return;
-    // Its own descriptor, so that the file can be rotated or closed meanwhile.
-    const fd = openSync(this.path, "r");
+    let fd: number | undefined;
     try {
+      // Its own descriptor, so that the file can be rotated or closed meanwhile.
+      fd = openSync(this.path, "r");
       await promisify(fdatasync)(fd);
       if (this.#isNew) syncFolder(dirname(this.path));
       this.#isNew = false;
     } catch (error) {
       throw storageError(`write ${this.path}`, error);
     } finally {
-      closeSync(fd);
+      if (fd !== undefined) closeSync(fd);
     }
   }
 
@@ -77,8 +81,11 @@ export class JsonLines<T> {
   /** Moves the file to `path`, so that the next append starts a new one. */
   moveTo(path: string): void {
     this.close();
-    renameSync(this.path, path);
-    this.#bytes = 0;
+    try {
+      renameSync(this.path, path);
+    } catch (error) {
+      throw storageError(`move ${this.path}`, error);
+    }
   }
 
   close(): void {
@@ -104,8 +111,8 @@ export class JsonLines<T> {
       throw storageError(`write ${this.path}`, error);
     }
     this.#fd = fd;
-    this.#bytes = fstatSync(fd).size;
-    this.#isNew = this.#bytes === 0;
+    const { size } = fstatSync(fd);
+    this.#isNew = size === 0;
     const edge = Buffer.alloc(HEADER_BYTES_MAX);
     try {
       this.#checkVersion(edge.subarray(0, readSync(fd, edge, 0, edge.length, 0)));
@@ -114,14 +121,13 @@ export class JsonLines<T> {
       throw error;
     }
     if (this.#isNew) this.#write(fd, toLines([this.#header()]));
-    else if (readSync(fd, edge, 0, 1, this.#bytes - 1) && edge[0] !== NEWLINE) this.#write(fd, "\n");
+    else if (readSync(fd, edge, 0, 1, size - 1) && edge[0] !== NEWLINE) this.#write(fd, "\n");
     return fd;
   }
 
   #write(fd: number, text: string): void {
     try {
       writeFileSync(fd, text);
-      this.#bytes += Buffer.byteLength(text);
     } catch (error) {
       // Opening it again ends the line that this write may have torn.
       this.close();
@@ -149,7 +155,7 @@ export class RotatingLog<T> {
   }
 
   append(record: T): void {
-    if (this.#current.bytes >= this.bytesMax) this.#current.moveTo(this.#older.path);
+    if (this.#current.size() >= this.bytesMax) this.#current.moveTo(this.#older.path);
     this.#current.append(record);
   }
 

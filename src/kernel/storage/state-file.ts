@@ -1,9 +1,10 @@
-import { renameSync } from "node:fs";
+import { existsSync, renameSync } from "node:fs";
 import { LowSync, type SyncAdapter } from "lowdb";
 import * as z from "zod/mini";
 import { messageOf } from "../errors.js";
 import { parseJson } from "../json.js";
 import type { Log } from "../log.js";
+import { decodeText } from "../text.js";
 import { newerFormat, readIfPresent, writeDurably } from "./durable.js";
 
 export const DAMAGED_MARK = ".damaged-";
@@ -27,25 +28,39 @@ class DurableAdapter<T> implements SyncAdapter<T> {
     const data = this.#load(this.path);
     if (data !== null) return data;
     const copy = this.#load(`${this.path}.bak`);
-    if (copy !== null) this.log.warn(`${this.path}: loaded the last good copy`);
+    if (copy === null) return null;
+    this.log.warn(`${this.path}: loaded the last good copy`);
+    try {
+      // Otherwise a file that seldom changes would live on as a single copy.
+      if (!existsSync(this.path)) writeDurably(this.path, this.#textOf(copy));
+    } catch (error) {
+      this.log.warn(messageOf(error));
+    }
     return copy;
   }
 
   write(data: T): void {
-    const text = `${JSON.stringify({ version: this.format.version, data }, null, 2)}\n`;
+    const text = this.#textOf(data);
     writeDurably(`${this.path}.bak`, text);
     writeDurably(this.path, text);
+  }
+
+  #textOf(data: T): string {
+    return `${JSON.stringify({ version: this.format.version, data }, null, 2)}\n`;
   }
 
   #load(path: string): T | null {
     const bytes = readIfPresent(path);
     if (!bytes) return null;
     const { version, schema } = this.format;
-    const stored = envelope.safeParse(parseJson(bytes.toString())).data;
+    const stored = envelope.safeParse(parseJson(decodeText(bytes))).data;
     if (stored && stored.version > version) throw newerFormat(path, stored.version, version);
     const parsed = z.safeParse(schema, stored?.data);
     if (parsed.success) return parsed.data;
-    const aside = `${path}${DAMAGED_MARK}${Date.now()}`;
+    // Counted, because a board with no RTC lives through the same moment at every boot.
+    let count = 1;
+    while (existsSync(`${path}${DAMAGED_MARK}${count}`)) count++;
+    const aside = `${path}${DAMAGED_MARK}${count}`;
     try {
       renameSync(path, aside);
       this.log.warn(`${path} is damaged and was kept as ${aside}`);

@@ -1,0 +1,24 @@
+import { once } from "node:events";
+import { mkdirSync, statSync } from "node:fs";
+import { createServer } from "node:net";
+import { errnoOf } from "../errors.js";
+import { FOLDER_MODE, storageError } from "./durable.js";
+
+export type Unlock = () => Promise<unknown>;
+
+/**
+ * Creates the folder and locks it for one purpose, or gives `undefined` if another process has that lock.
+ * The lock is an abstract socket address, which Linux frees when its holder dies, so it cannot go stale.
+ */
+export async function tryLock(folder: string, purpose: string): Promise<Unlock | undefined> {
+  const server = createServer((socket) => socket.destroy());
+  try {
+    mkdirSync(folder, { recursive: true, mode: FOLDER_MODE });
+    const { dev, ino } = statSync(folder, { bigint: true });
+    if (process.platform === "linux") await once(server.listen(`\0mote-${purpose}-${dev}-${ino}`), "listening");
+  } catch (error) {
+    if (errnoOf(error) === "EADDRINUSE") return undefined;
+    throw storageError(`use ${folder} as the data folder`, error);
+  }
+  return () => new Promise((done) => server.close(done));
+}
