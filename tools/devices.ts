@@ -17,6 +17,7 @@ import {
 } from "../src/api/index.js";
 
 const LISTED_MAX = 50;
+const NO_BROKER = "The MQTT broker is not connected, so its devices cannot be reached. Run mote doctor.";
 
 const label = z.string().check(z.maxLength(256));
 const selector = {
@@ -31,7 +32,7 @@ const setInput = z.strictObject({
 });
 type SetInput = z.infer<typeof setInput>;
 
-function commandOf({ action, value }: SetInput, devices: Device[]): Command {
+function commandOf({ action, value = 0 }: SetInput, devices: Device[]): Command {
   if (action === "toggle") {
     if (devices.some(({ state }) => state.value === undefined)) {
       throw new MoteError("invalid", "Nothing was changed: the state is unknown, so say on or off.");
@@ -42,21 +43,32 @@ function commandOf({ action, value }: SetInput, devices: Device[]): Command {
   const takesLevel = devices.every(({ verbs }) => verbs.includes("set"));
   const isPartway = (action === "on" || action === "open") && Boolean(value) && takesLevel;
   if (action && action !== "set" && !isPartway) return { verb: action };
-  if (value === undefined) throw new MoteError("invalid", 'Nothing was changed: give an action, or a value for "set".');
   return value === 0 && devices.every(({ kind }) => kind === "light") ? { verb: "off" } : { verb: "set", value };
 }
 
-export default function deviceTools({ home, control }: Services): Tool[] {
+export default function deviceTools({ home, control, mqtt }: Services): Tool[] {
   const wording = new Wording(home);
 
+  /** "Offline" alone would send the user to look at a device that is fine. */
+  function withCause(text: string, devices: Device[]): string {
+    const isCutOff = ({ source, available }: Device): boolean => source === "mqtt" && !available;
+    const blamesBroker = mqtt?.connected === false && (home.devices.length === 0 || devices.some(isCutOff));
+    return blamesBroker ? `${text} ${NO_BROKER}` : text;
+  }
+
   function plan(input: SetInput, speakerArea?: string): { devices: Device[]; command: Command } {
-    const { name = [], area, kind, action = "set" } = input;
+    const { name = [], area, kind, action = "set", value } = input;
     if (name.length === 0 && !area && !kind) {
       throw new MoteError("invalid", "Nothing was changed: give a device's name, a room or a kind.");
     }
+    if (action === "set" && value === undefined) {
+      throw new MoteError("invalid", 'Nothing was changed: give an action, or a value for "set".');
+    }
+    if (home.devices.length === 0) throw new MoteError("not_found", withCause("No devices are known yet.", []));
     const devices = select(home, input, action === "toggle" ? "on" : action, speakerArea);
-    if (devices.length === 0)
-      throw new MoteError("not_found", `Nothing was changed: no such device takes "${action}".`);
+    if (devices.length === 0) {
+      throw new MoteError("not_found", `Nothing was changed: no such device takes the action "${action}".`);
+    }
     const command = commandOf(input, devices);
     const unable = devices.find(({ verbs }) => !verbs.includes(command.verb));
     if (unable) throw new MoteError("invalid", wording.abilities(unable));
@@ -82,14 +94,14 @@ export default function deviceTools({ home, control }: Services): Tool[] {
       const { devices, command } = plan(input, caller.area);
       const observed = await control.command(devices, command, {
         signal,
-        onLateFailure: (late) => notify(wording.report(command, [late])),
+        onLateFailure: (late) => notify(withCause(wording.report(command, [late]), [late.device])),
       });
       const undo = observed.flatMap(({ device, undo }) =>
         undo ? [{ name: DEVICE_SET, args: { name: device.id, action: undo.verb, value: undo.value } }] : [],
       );
       const isLost = undo.length === 0 && observed.some(({ status }) => status !== "already" && status !== "failed");
       return {
-        text: wording.report(command, observed),
+        text: withCause(wording.report(command, observed), devices),
         outcome: worstOutcome(observed),
         undo: isLost ? undefined : undo,
       };
@@ -112,8 +124,8 @@ export default function deviceTools({ home, control }: Services): Tool[] {
       const devices = select(home, input);
       const lines = devices.slice(0, LISTED_MAX).map((device) => wording.state(device));
       if (devices.length > LISTED_MAX)
-        lines.push(`There are ${devices.length - LISTED_MAX} more; ask by room or kind.`);
-      return lines.join(" ") || "There is no such device.";
+        lines.push(`That is ${LISTED_MAX} of ${devices.length}. Ask by room or kind for the rest.`);
+      return withCause(lines.join(" ") || "There is no such device.", devices);
     },
   });
 

@@ -4,7 +4,7 @@ import type { Config } from "../kernel/config/symbols.gen.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Command, Device, State } from "./device.js";
 import type { Home } from "./home.js";
-import { KINDS, ruleFor, type VerbRule } from "./kinds.js";
+import { isMoving, KINDS, ruleFor, type VerbRule } from "./kinds.js";
 
 /** What was seen of one command. `why` continues a sentence that begins with the device's name. */
 export type Observation =
@@ -22,10 +22,11 @@ const SILENT: Observation = { status: "unconfirmed", why: "has not reported back
 
 /** Follows one command through the states that arrive after it. */
 class Watch {
+  /** Its reply has gone, and it is kept only for the notice. */
+  isLate = false;
   readonly #fresh: State = {};
-  readonly #startLevel: number | undefined;
   readonly #unwatch: () => void;
-  #moving = false;
+  #hasSaidMoving = false;
   #verdict: Observation | undefined;
   #wake: (() => void) | undefined;
 
@@ -34,8 +35,8 @@ class Watch {
     private readonly device: Device,
     private readonly command: Command,
     private readonly rule: VerbRule,
+    private readonly before: State,
   ) {
-    this.#startLevel = device.state.level;
     this.#unwatch = home.watch(device.id, (fresh) => this.#see(fresh));
   }
 
@@ -52,15 +53,11 @@ class Watch {
       cancel?.();
       signal?.removeEventListener("abort", wake);
     }
-    return this.#verdict ?? (this.#moving ? { status: "started" } : this.shortfall());
-  }
-
-  /** What to say of a device that has not arrived. */
-  shortfall(): Observation {
-    const { value, level } = this.#fresh;
-    if (this.rule.observes.every((part) => this.#fresh[part] === undefined) && value !== "off") return SILENT;
-    const at = level === undefined || value === "off" || value === "closed" ? [] : [`at ${Math.round(level)}%`];
-    return { status: "failed", why: `reports that it is ${[value ?? [], at].flat().join(" ")}` };
+    if (this.#verdict) return this.#verdict;
+    if (this.#isUnderWay() && !this.isLate) return { status: "started" };
+    return signal?.aborted
+      ? { status: "unconfirmed", why: "had not confirmed when I stopped waiting" }
+      : this.#shortfall();
   }
 
   end(verdict: Observation = SILENT): void {
@@ -70,20 +67,47 @@ class Watch {
   }
 
   #see(fresh: State): void {
-    const { via } = this.rule;
-    const { value, level } = Object.assign(this.#fresh, fresh);
-    const hasMoved = level !== undefined && this.#startLevel !== undefined && level !== this.#startLevel;
-    this.#moving ||= via !== undefined && (hasMoved || via.includes(value ?? ""));
-    if (!this.home.get(this.device.id)?.available) this.end({ status: "unconfirmed", why: "went offline" });
+    const { rule, command, device, before } = this;
+    const { value = "" } = Object.assign(this.#fresh, fresh);
+    const present = this.home.get(device.id);
+    if (!present?.available) this.end({ status: "unconfirmed", why: present ? "went offline" : "was removed" });
     else if (value === "jammed") this.end({ status: "failed", why: "is jammed" });
-    else if (this.rule.isReached(this.#fresh, this.command, this.device)) this.end({ status: "confirmed" });
+    else if (rule.isReached(this.#fresh, command, device, before)) this.end({ status: "confirmed" });
+    else if (this.#hasSaidMoving && rule.back?.includes(value)) this.end(this.#shortfall());
+    else this.#hasSaidMoving ||= rule.via?.includes(value) ?? false;
+  }
+
+  /** Its own word decides. One that never says that it moves is judged by whether it has come closer. */
+  #isUnderWay(): boolean {
+    const { value = "", level } = this.#fresh;
+    if (this.#hasSaidMoving) return this.rule.via?.includes(value) ?? false;
+    const [from, goal] = [this.before.level, this.rule.goal?.(this.command)];
+    if (level === undefined || from === undefined || goal === undefined) return false;
+    return Math.abs(goal - level) < Math.abs(goal - from);
+  }
+
+  /** What to say of a device that has not arrived. */
+  #shortfall(): Observation {
+    const { level, value = level === undefined ? undefined : this.before.value } = this.#fresh;
+    const { observes } = this.rule;
+    if (value === undefined && level === undefined) return SILENT;
+    if (this.command.verb === "stop" && !isMoving(this.#fresh)) {
+      return { status: "unconfirmed", why: "may still be moving" };
+    }
+    const couldBeThere = (value === "on" || value === "open") && ["set", "open"].includes(this.command.verb);
+    if (couldBeThere && level === undefined) return { status: "unconfirmed", why: "has not reported its level" };
+    if (!observes.includes("level") && this.#fresh.value === undefined) return SILENT;
+    const at = level === undefined || value === "off" || value === "closed" ? [] : [`at ${Math.round(level)}%`];
+    return { status: "failed", why: `reports that it is ${[value ?? [], at].flat().join(" ")}` };
   }
 }
 
 /** Sends commands, and judges each from what the device reports afterwards. */
 export class Control {
-  /** Devices that are still on their way after their reply has gone. */
-  readonly #following = new Map<string, Watch>();
+  /** The last command of each device. It replaces the goal of an older one, which then has not failed. */
+  readonly #newest = new Map<string, Watch>();
+  /** States that a command has been sent since. Each report makes a new state, so the doubt ends with it. */
+  readonly #doubted = new WeakSet<State>();
 
   constructor(
     private readonly home: Home,
@@ -97,44 +121,51 @@ export class Control {
   }
 
   stop(): void {
-    for (const id of this.#following.keys()) this.#unfollow(id);
+    for (const watch of this.#newest.values()) watch.end();
+    this.#newest.clear();
   }
 
   async #command(device: Device, command: Command, options: CommandOptions): Promise<Observed> {
     const rule = ruleFor(device, command.verb);
     if (!rule) return { device, status: "failed", why: "cannot do that" };
     if (!device.available) return { device, status: "failed", why: "is offline" };
-    this.#unfollow(device.id);
+    const before = device.state;
     const isObservable = rule.observes.some((part) => device.reports.includes(part));
-    // A cover that reports only its position looks the same moving and still.
-    const isThere = isObservable && command.verb !== "stop" && rule.isReached(device.state, command, device);
-    const undo = isThere ? undefined : KINDS[device.kind].restore?.(device.state, device);
+    const isKnown = !this.#doubted.has(before);
+    // A cover that reports only its position looks the same moving and still, so it is never already stopped.
+    const couldBeThere = isObservable && isKnown && command.verb !== "stop" && !isMoving(before);
+    const isThere = couldBeThere && rule.isReached(before, command, device, before);
+    const undo = isKnown && !isThere ? KINDS[device.kind].restore?.(before, device) : undefined;
     // The echo can beat the broker's acknowledgement, so the watch starts first.
-    const watch = new Watch(this.home, device, command, rule);
+    const watch = new Watch(this.home, device, command, rule, before);
+    const older = this.#newest.get(device.id);
+    if (older?.isLate) older.end();
+    this.#newest.set(device.id, watch);
+    // It is sent even if it is there: the state that we hold may be behind.
     let seen = await send(device, command);
-    // It was sent all the same: the state that we hold may be behind.
     if (isThere) seen ??= { status: "already" };
-    if (!isObservable) seen ??= { status: "unconfirmed", why: "does not report that" };
+    else if (seen?.status !== "failed") this.#doubted.add(before);
+    if (!isObservable)
+      seen ??= {
+        status: "unconfirmed",
+        why: `does not report its ${rule.observes[0] === "level" ? "level" : "state"}`,
+      };
     seen ??= await watch.wait(this.clock, this.config.CONFIRM_WAIT_MS, options.signal);
-    if (seen.status === "started") void this.#follow(device, watch, options);
-    else watch.end();
+    if (seen.status === "started" && this.#newest.get(device.id) === watch) void this.#follow(device, watch, options);
+    else this.#release(device, watch);
     return { ...seen, device, undo: seen.status === "failed" ? undefined : undo };
   }
 
   async #follow(device: Device, watch: Watch, { onLateFailure }: CommandOptions): Promise<void> {
-    this.#following.set(device.id, watch);
+    watch.isLate = true;
     const seen = await watch.wait(this.clock, this.config.CONFIRM_NOTICE_S * 1000);
-    watch.end();
-    if (this.#following.get(device.id) !== watch) return;
-    this.#following.delete(device.id);
-    if (seen.status !== "confirmed")
-      onLateFailure({ ...(seen.status === "started" ? watch.shortfall() : seen), device });
+    if (this.#release(device, watch) && seen.status !== "confirmed") onLateFailure({ ...seen, device });
   }
 
-  /** A newer command replaces the goal of an older one, which then has not failed. */
-  #unfollow(id: string): void {
-    this.#following.get(id)?.end();
-    this.#following.delete(id);
+  /** Ends a watch, and says whether it was still the device's newest. */
+  #release({ id }: Device, watch: Watch): boolean {
+    watch.end();
+    return this.#newest.get(id) === watch && this.#newest.delete(id);
   }
 }
 
@@ -147,7 +178,7 @@ async function send(device: Device, command: Command): Promise<Observation | und
     const cause = messageOf(error).replace(/\.$/, "");
     const mayHaveLeft = error instanceof MoteError && error.code === "timeout";
     return mayHaveLeft
-      ? { status: "unconfirmed", why: `may not have got it (${cause})` }
-      : { status: "failed", why: `could not be reached (${cause})` };
+      ? { status: "unconfirmed", why: `may not have received it. ${cause}` }
+      : { status: "failed", why: `could not be reached. ${cause}` };
   }
 }

@@ -3,7 +3,7 @@ import { clip, listOf, nearest } from "../kernel/text.js";
 import type { Kind, Verb } from "./device.js";
 import type { Home, KnownDevice } from "./home.js";
 import { fold, hasPhrase } from "./names.js";
-import { Wording } from "./wording.js";
+import { inRoom, Wording } from "./wording.js";
 
 /** The tools that reflex and models both use to reach devices. */
 export const DEVICE_SET = "device_set";
@@ -18,6 +18,7 @@ export interface Selector {
 
 /** The devices with exactly this folded name, or failing that, those whose name and room hold all of its words. */
 export function matchName(devices: readonly KnownDevice[], phrase: string): KnownDevice[] {
+  if (phrase === "") return [];
   const exact = devices.filter(({ keys }) => keys.includes(phrase));
   if (exact.length > 0) return exact;
   const words = phrase.split(" ");
@@ -40,16 +41,29 @@ export function handleOf(home: Home, device: KnownDevice): string {
   return isUnique && !home.get(device.name) ? device.name : device.id;
 }
 
-function unknown(what: string, said: string, known: Iterable<string>): MoteError {
+function unknown(what: string, said: string, known: Iterable<string>, where = ""): MoteError {
   const close = nearest(said, known, 3);
-  const hint = close.length > 0 ? `The closest: ${listOf(close, "or")}.` : "None is known; see mote devices.";
-  return new MoteError("not_found", `There is no ${what} called "${clip(said, 64)}". ${hint}`);
+  const closest = `The closest ${close.length > 1 ? "are" : "is"} ${listOf(close)}.`;
+  const hint = close.length > 0 ? closest : "To see what is known, run mote devices.";
+  return new MoteError("not_found", `There is no ${what} called "${clip(said, 64)}"${where}. ${hint}`);
+}
+
+function ambiguous(home: Home, said: string, found: KnownDevice[]): MoteError {
+  const wording = new Wording(home);
+  const looksAlike = new Set(found.map((device) => wording.name(device))).size === 1;
+  const ids = listOf(
+    found.slice(0, 8).map(({ id }) => id),
+    "or",
+  );
+  const choices = looksAlike ? `more than one device: use the id ${ids}` : wording.names(found, "or");
+  return new MoteError("invalid", `"${clip(said, 64)}" could mean ${choices}. Nothing was changed; say which.`);
 }
 
 /** Finds the devices that a tool call means. It throws rather than guess, and never widens a selection. */
 export function select(home: Home, { name = [], area, kind }: Selector, verb?: Verb, speakerArea = ""): KnownDevice[] {
   const areaKey = area === undefined ? undefined : fold(area).replace(/^the /, "");
-  const isHere = (key: string): boolean => areaKey === undefined || key.replace(/^the /, "") === areaKey;
+  const isHere = (key: string): boolean =>
+    areaKey === undefined || (key !== "" && key.replace(/^the /, "") === areaKey);
   if (area !== undefined && ![...home.areas.keys()].some(isHere)) throw unknown("room", area, home.areas.values());
   const isAble = (device: KnownDevice): boolean => !verb || device.verbs.includes(verb);
   const pool = home.devices.filter((device) => isHere(device.areaKey) && (!kind || device.kind === kind));
@@ -59,18 +73,15 @@ export function select(home: Home, { name = [], area, kind }: Selector, verb?: V
   const chosen = names.flatMap((said) => {
     const byId = home.get(said);
     const named = byId ? [byId] : matchName(pool, fold(said));
-    if (named.length === 0)
-      throw unknown(
-        `device${area ? ` in the ${area}` : ""}`,
-        said,
-        pool.map(({ name }) => name),
-      );
+    if (named.length === 0) {
+      const known = pool.map(({ name }) => name);
+      throw unknown(kind?.replace("_", " ") ?? "device", said, known, area ? ` ${inRoom(area)}` : "");
+    }
     if (!verb) return named;
     const able = prefer(named, isAble);
     const found = speakerArea ? prefer(able, (device) => device.areaKey === fold(speakerArea)) : able;
     if (found.length === 1) return found;
-    const choices = new Wording(home).names(found, "or");
-    throw new MoteError("invalid", `"${clip(said, 64)}" could mean ${choices}. Nothing was changed; say which.`);
+    throw ambiguous(home, said, found);
   });
   return [...new Set(chosen)];
 }

@@ -34,7 +34,20 @@ function fill(form: string, names: string, { value }: Command): string {
 }
 
 const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
-const isPlural = ({ name }: Device): boolean => /[^su]s$/i.test(name);
+const isPlural = ({ name }: Device): boolean => /s$/i.test(name) && !/([sui'’]|\bga|ma|\Bstair)s$/i.test(name);
+const withArticle = (name: string): string => (/^(the|my|our) |^\S+['’]s /i.test(name) ? name : `the ${name}`);
+
+/** "in the Den", "in Anna's Room". */
+export const inRoom = (area: string): string => `in ${withArticle(area)}`;
+
+const PLURALS: Record<string, string> = { is: "are", was: "were", has: "have", does: "do", reports: "report" };
+
+/** Gives `why` its subject. Only its first sentence is about the devices: the rest quotes an error. */
+function because(why: string, many: boolean): string {
+  if (!many) return `it ${why}`;
+  const agreed = why.replace(/^\w+/, (verb) => PLURALS[verb] ?? verb);
+  return `they ${agreed.replace(/^([^.]*) it is /, "$1 they are ").replace(/^([^.]*) its /, "$1 their ")}`;
+}
 
 /** The device's state in a word or two: "on at 40%", "21.5 °C", "offline". */
 export function stateText({ kind, deviceClass = "", unit, available, state: { value, level } }: Device): string {
@@ -54,8 +67,7 @@ export class Wording {
   /** "the Lamp", with its room if another device has the same name. */
   name(device: Device): string {
     const isShared = this.home.devices.some(({ id, name }) => name === device.name && id !== device.id);
-    const article = /^(the|my|our) |^\S+['’]s /i.test(device.name) ? "" : "the ";
-    return `${article}${device.name}${isShared && device.area ? ` in the ${device.area}` : ""}`;
+    return `${withArticle(device.name)}${isShared && device.area ? ` ${inRoom(device.area)}` : ""}`;
   }
 
   names(devices: readonly Device[], conjunction = "and"): string {
@@ -70,13 +82,17 @@ export class Wording {
 
   state(device: Device): string {
     const text = stateText(device);
-    if (text === "unknown") return `The state of ${this.name(device)} is unknown: it has not reported one.`;
+    if (text === "unknown")
+      return `The state of ${this.name(device)} is unknown: ${because("has not reported one", isPlural(device))}.`;
     return `${capitalised(this.name(device))} ${isPlural(device) ? "are" : "is"} ${text}.`;
   }
 
   /** Says what a device can do, to someone who asked it for something else. */
   abilities(device: Device): string {
-    const can = listOf(device.verbs.map((verb) => (verb === "set" ? "be set to a level" : VERB_FORMS[verb].begun)));
+    const can = listOf(
+      device.verbs.map((verb) => (verb === "set" ? "be set to a level" : VERB_FORMS[verb].begun)),
+      "or",
+    );
     return `Nothing was changed: ${this.name(device)} can only ${can || "be read"}.`;
   }
 
@@ -96,7 +112,7 @@ export class Wording {
     const forms = VERB_FORMS[command.verb];
     const many = devices.length > 1 || devices.some(isPlural);
     const [first] = group;
-    const why = first && "why" in first ? `${devices.length > 1 ? "each" : "it"} ${first.why}` : "";
+    const why = first && "why" in first ? because(first.why, many) : "";
     switch (first?.status) {
       case "confirmed":
         return `${fill(forms.done, names, command)}.`;
