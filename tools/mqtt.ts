@@ -68,10 +68,13 @@ export default function mqttTools({ mqtt, home, clock }: Services): Tool[] {
     input: z.strictObject({ topic: z.string().check(z.refine(isFilter, "must be an MQTT topic or filter")) }),
     effect: "read",
     keywords: ["topic", "mqtt"],
-    async run({ topic }, { config, output, signal }) {
+    assess({ topic }, { config }) {
       // Joining a shared subscription would take messages away from its members.
       if (topic.startsWith("$share/")) throw new MoteError("invalid", "Leave $share/GROUP/ out of the topic.");
       requireAllowed(topic, config.MQTT_READ_ALLOW, "MQTT_READ_ALLOW");
+      return { summary: `read ${topic}` };
+    },
+    async run({ topic }, { output, signal }) {
       if (!mqtt.connected) throw new MoteError("unavailable", "The MQTT broker is not connected. Run mote doctor.");
       const block = output();
       const unsubscribe = mqtt.subscribe(topic, (message) => {

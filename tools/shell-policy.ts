@@ -4,12 +4,18 @@ import { type Config, clip, MoteError, type Workspace } from "../src/api/index.j
 const PIECE = /'([^']*)'|"((?:[^"\\]|\\.)*)"|\\([^\n])|([^\s'"\\;&|<>()$`]+)|([ \t]+)|(.)/gsy;
 
 /** Programs that neither read nor write the files that their arguments name. */
-const OPENS_NO_FILES = ["echo", "printf", "df"];
+const OPENS_NO_FILES = ["date", "df", "echo", "printf"];
+
+/** Formats and ways to show a time. Each `date` has its own ways to set the clock, so nothing else passes. */
+const DATE_SHOWS =
+  /^(\+|-[uR]+$|-[uR]*[Id]|--(utc|universal|help|version|rfc-email|iso-8601|date)$|--(date|iso-8601|rfc-3339)=)/;
 
 /** Arguments that make a harmless program do something else. Long options can be shortened, so prefixes count. */
 const FORBIDDEN_ARGUMENTS = new Map<string, (argument: string, previous: string) => boolean>([
-  // Anything that is not a format or an option's value sets the clock.
-  ["date", (arg, previous) => /^(--s|-[uR]*s)/.test(arg) || (/^\d/.test(arg) && !/^(-[uR]*d|--date)$/.test(previous))],
+  [
+    "date",
+    (arg, previous) => !DATE_SHOWS.test(arg) && !(/^(-[uR]*d|--date)$/.test(previous) && !/^-[-a-z]/i.test(arg)),
+  ],
   ["find", (arg) => /^-(exec|ok|delete|fprint|fls|follow|L)/.test(arg)],
   ["ls", (arg) => /^(-[^-]*L|--de)/.test(arg)],
 ]);
@@ -22,7 +28,7 @@ function refusal(rule: string, fix: string): MoteError {
 export function splitWords(command: string): string[] {
   const words: string[] = [];
   let word: string | undefined;
-  for (const [, single, double, escaped, plain, gap, other] of `${command.trim()} `.matchAll(PIECE)) {
+  for (const [, single, double, escaped, plain, gap, other] of command.matchAll(PIECE)) {
     if (other === "'" || other === '"') throw new MoteError("invalid", `The command has an unclosed ${other}.`);
     if (other) throw refusal(`${JSON.stringify(other)} needs a shell, and the allowlist has none`, "SHELL_POLICY=full");
     if (gap === undefined) word = (word ?? "") + (single ?? double?.replace(/\\(["\\$`])/g, "$1") ?? escaped ?? plain);

@@ -38,7 +38,12 @@ async function runProgram(
   child.stdout.on("data", collect);
   child.stderr.on("data", collect);
   child.on("exit", killGroup);
-  signal.addEventListener("abort", killGroup);
+  signal.addEventListener("abort", () => {
+    killGroup();
+    // A daemon that has left the group could hold these open for ever.
+    child.stdout.destroy();
+    child.stderr.destroy();
+  });
   const [status] = await once(child, "close").catch((error: NodeJS.ErrnoException) => {
     throw new MoteError("not_found", `${program} could not be started (${error.code}). Is it installed and on PATH?`);
   });
@@ -49,7 +54,8 @@ async function runProgram(
     return { text: `${text}\n${note}`, outcome: status === 0 ? "done" : "unknown" };
   }
   if (status === 0) return { text: text || "It ran and printed nothing." };
-  return { text: `The command failed with status ${status ?? child.signalCode}.\n${text}`.trim(), outcome: "failed" };
+  const end = status === null ? `was ended by ${child.signalCode}` : `failed with status ${status}`;
+  return { text: `The command ${end}.\n${text}`.trim(), outcome: "failed" };
 }
 
 export default function shellTools({ workspace }: Services): Tool[] {

@@ -1,5 +1,7 @@
+import * as z from "zod/mini";
 import type { Cancel, Clock } from "../kernel/clock.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
+import { OUTCOMES } from "../kernel/frames.js";
 import type { Lease, Pool } from "../kernel/pool.js";
 import { utf8Head } from "../kernel/text.js";
 import type { Tool, ToolContext, ToolResult } from "./tool.js";
@@ -8,6 +10,19 @@ import type { Tool, ToolContext, ToolResult } from "./tool.js";
 const GRACE_MS = 250;
 /** Lets a tool that filled its block add a line about how to get the rest. */
 const FOOTER_BYTES = 512;
+
+const resultSchema = z.object({
+  text: z.string(),
+  outcome: z.optional(z.enum(OUTCOMES.filter((outcome) => outcome !== "refused"))),
+  undo: z.optional(z.array(z.object({ name: z.string(), args: z.unknown() }))),
+});
+
+/** A tool that answers with rubbish has run all the same, so it cannot be said to have failed to act. */
+function resultOf({ name, effect }: Tool, returned: unknown): ToolResult {
+  if (typeof returned === "string" || returned === undefined) return { text: returned ?? "" };
+  const text = `${name} ran, but returned neither text nor { text, outcome }, so its result is unknown.`;
+  return resultSchema.safeParse(returned).data ?? { outcome: effect === "read" ? "failed" : "unknown", text };
+}
 
 function bounded(text: string, bytesMax: number): string {
   const bytes = Buffer.byteLength(text);
@@ -38,12 +53,12 @@ export async function execute(
   context.signal.addEventListener("abort", onCancel);
   try {
     context.signal.throwIfAborted();
-    const result = await new Promise<ToolResult | string>((resolve, reject) => {
+    const returned = await new Promise<unknown>((resolve, reject) => {
       giveUp = reject;
       const output = (): Lease => (lease ??= pool.lease());
       Promise.resolve(tool.run(input, { ...context, signal: stop.signal, output })).then(resolve, reject);
     });
-    const { text, ...rest } = typeof result === "object" ? result : { text: result ?? "" };
+    const { text, ...rest } = resultOf(tool, returned);
     return { ...rest, text: bounded(text, pool.blockBytes) };
   } catch (error) {
     const cause = bounded(messageOf(error), pool.blockBytes);

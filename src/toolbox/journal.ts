@@ -1,16 +1,19 @@
+import { statSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import type { Cancel, Clock } from "../kernel/clock.js";
 import { messageOf } from "../kernel/errors.js";
 import { OUTCOMES, type Outcome } from "../kernel/frames.js";
 import type { Log } from "../kernel/log.js";
-import { RotatingLog } from "../kernel/storage/json-lines.js";
+import { JsonLines, RotatingLog } from "../kernel/storage/json-lines.js";
 import { clip } from "../kernel/text.js";
 import type { Caller } from "../kernel/trust.js";
 
 const TEXT_CHARS_MAX = 500;
 /** Holds far more actions than can be running at once, and keeps start-up quick however long the journal is. */
 const RECOVERY_BYTES = 128 * 1024;
+/** Keeps the line of a command to a whole house short. */
+const DEVICES_MAX = 64;
 const LATE_SYNC_MS = 1000;
 
 const stamp = { id: z.string(), at: z.number() };
@@ -28,6 +31,7 @@ const beginSchema = z.object({
 });
 const endSchema = z.object({ ...stamp, event: z.literal("end"), outcome: z.enum(OUTCOMES), text: z.string() });
 const entrySchema = z.discriminatedUnion("event", [beginSchema, endSchema]);
+const FORMAT = { name: "journal", version: 1, schema: entrySchema };
 
 export type Begun = z.infer<typeof beginSchema>;
 type Intent = Pick<Begun, "tool" | "summary" | "devices" | "approved" | "sensitive">;
@@ -45,18 +49,21 @@ export interface JournalOptions {
  * means that the outcome is unknown. That is also why the second can wait for its sync.
  */
 export class Journal {
+  readonly #path: string;
   readonly #file: RotatingLog<z.infer<typeof entrySchema>>;
   #serial = 0;
   #cancelSync: Cancel | undefined;
 
   constructor(private readonly options: JournalOptions) {
-    const format = { name: "journal", version: 1, schema: entrySchema };
-    this.#file = new RotatingLog(join(options.folder, "journal.jsonl"), format, options.bytesMax);
+    this.#path = join(options.folder, "journal.jsonl");
+    this.#file = new RotatingLog(this.#path, FORMAT, options.bytesMax);
   }
 
   /** Closes the actions that the last run was cut off in, and returns the recent ones. */
   recover(): Begun[] {
-    const entries = this.#file.read(RECOVERY_BYTES);
+    // The end of an action in the older file could lie in the part of this one that is not read.
+    const isLong = (statSync(this.#path, { throwIfNoEntry: false })?.size ?? 0) > RECOVERY_BYTES;
+    const entries = (isLong ? new JsonLines(this.#path, FORMAT) : this.#file).read(RECOVERY_BYTES);
     const begun = entries.filter((entry) => entry.event === "begin");
     const ended = new Set(entries.filter(({ event }) => event === "end").map(({ id }) => id));
     for (const { id, summary } of begun.filter(({ id }) => !ended.has(id))) {
@@ -78,6 +85,7 @@ export class Journal {
       event: "begin",
       ...intent,
       summary: this.#clean(intent.summary),
+      devices: intent.devices?.slice(0, DEVICES_MAX),
       channel,
       sender,
       chat,

@@ -14,12 +14,16 @@ export class RateLimit {
     const blocking = calls[calls.length - callsMax];
     if (blocking === undefined) return;
     const seconds = Math.ceil((blocking + RATE_WINDOW_MS - this.clock.uptimeMs()) / 1000);
-    const rule = `${tool} has reached its rate limit of ${callsMax} calls in 60 s (TOOL_RATE_MAX)`;
+    const rule = `${tool} has reached its rate limit of ${callsMax} ${callsMax === 1 ? "call" : "calls"} in 60 s (TOOL_RATE_MAX)`;
     throw new MoteError("refused", `${rule}. Try again in ${seconds} s.`);
   }
 
-  count(tool: string, agoMs = 0): void {
-    this.#recent(tool).push(this.clock.uptimeMs() - agoMs);
+  /** Returns a function that takes the call back, for one that is refused after all. */
+  count(tool: string, agoMs = 0): () => void {
+    const calls = this.#recent(tool);
+    const at = this.clock.uptimeMs() - agoMs;
+    calls.push(at);
+    return () => void (calls.includes(at) && calls.splice(calls.indexOf(at), 1));
   }
 
   #recent(tool: string): number[] {

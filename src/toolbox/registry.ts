@@ -5,10 +5,17 @@ import type { Log } from "../kernel/log.js";
 import { StateFile } from "../kernel/storage/state-file.js";
 import { clip, nearest } from "../kernel/text.js";
 import { isAtLeast, type Role } from "../kernel/trust.js";
+import { check } from "../kernel/zod.js";
 import type { Tool } from "./tool.js";
 
 /** What every provider accepts as a function name. */
 const NAME = /^[A-Za-z][A-Za-z0-9_-]{0,63}$/;
+
+/** A plug-in may be plain JavaScript, and a misspelt effect or role must not loosen the guard. */
+const traitsSchema = z.object({
+  effect: z.enum(["read", "act", "risky"]),
+  role: z.optional(z.enum(["guest", "member", "owner"])),
+});
 
 const switchesSchema = z.object({ disabled: z.array(z.string()) });
 
@@ -30,6 +37,7 @@ export class Registry {
   add(tool: Tool): void {
     if (!NAME.test(tool.name)) throw new MoteError("usage", `The tool name "${tool.name}" must match ${NAME}.`);
     if (this.#tools.has(tool.name)) throw new MoteError("usage", `Two tools are named ${tool.name}. Rename one.`);
+    check(traitsSchema, tool, "usage", `The tool ${tool.name} is declared wrongly`);
     this.#tools.set(tool.name, tool);
   }
 

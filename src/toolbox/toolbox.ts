@@ -1,3 +1,4 @@
+import * as z from "zod/mini";
 import type { Clock } from "../kernel/clock.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
@@ -13,6 +14,12 @@ import type { Journal } from "./journal.js";
 import { RATE_WINDOW_MS, RateLimit } from "./rate-limit.js";
 import type { Registry } from "./registry.js";
 import type { Assessment, Tool, ToolCall } from "./tool.js";
+
+const assessmentSchema = z.object({
+  summary: z.string(),
+  risky: z.optional(z.boolean()),
+  devices: z.optional(z.array(z.string())),
+});
 
 /** A call that is valid, and what it would do. */
 export interface Proposal extends Assessment {
@@ -108,10 +115,15 @@ export class Toolbox {
     }
     const tidy = tidyArguments(args, registry.parameters(tool), config.TOOL_INPUT_MAX_KB * 1024);
     const input = check(tool.input, tidy, "invalid", `Wrong arguments for ${name}`);
-    const assessment = tool.assess?.(input, { config, caller }) ?? {
-      summary: `call ${name} with ${JSON.stringify(tidy)}`,
-    };
+    const assessment = this.#assess(tool, input, caller) ?? { summary: `call ${name} with ${JSON.stringify(tidy)}` };
     return { ...assessment, tool, input, risky: assessment.risky || tool.effect === "risky" };
+  }
+
+  #assess(tool: Tool, input: unknown, caller: Caller): Assessment | undefined {
+    if (!tool.assess) return undefined;
+    // Checked, because a promise from an async `assess` would otherwise pass for "not risky".
+    const assessment = tool.assess(input, { config: this.options.config, caller });
+    return check(assessmentSchema, assessment, "internal", `${tool.name} must assess a call at once, with a summary`);
   }
 
   #guard(proposal: Proposal, { veto, signal }: ActionRequest): void {
@@ -136,15 +148,33 @@ export class Toolbox {
     const { config, journal, redact } = this.options;
     const { caller, signal, notify = () => {} } = request;
     const { tool, input } = proposal;
-    if (isSensitive(proposal)) this.#rate.count(tool.name);
-    const id = tool.effect === "read" ? undefined : await this.#record(proposal, approved, caller);
+    // Counted before the first wait, so that calls made side by side cannot all slip under the limit.
+    const uncount = isSensitive(proposal) ? this.#rate.count(tool.name) : undefined;
+    let id: string | undefined;
+    try {
+      if (tool.effect !== "read" || isSensitive(proposal)) id = await this.#record(proposal, approved, caller);
+      signal.throwIfAborted();
+      this.#requireUnchanged(proposal, caller);
+    } catch (error) {
+      uncount?.();
+      if (id) journal.end(id, "refused", messageOf(error));
+      throw error;
+    }
     const {
       outcome = "done",
       text,
       undo,
     } = await execute(tool, input, { config, caller, signal, notify }, this.options);
     if (id) journal.end(id, outcome, text);
-    return { outcome, text: outcome === "failed" ? redact(text) : text, undo };
+    return { outcome, text: outcome === "done" ? text : redact(text), undo };
+  }
+
+  /** While the journal is synced, a file can appear or a name can come to mean another device. */
+  #requireUnchanged(proposal: Proposal, caller: Caller): void {
+    const now = { ...proposal, ...this.#assess(proposal.tool, proposal.input, caller) };
+    const isCovered = this.#wantsApproval(proposal) && now.summary === proposal.summary;
+    if (isCovered || !this.#wantsApproval(now)) return;
+    throw new MoteError("refused", `Not done: things changed, and the call would now ${now.summary}. Ask again.`);
   }
 
   async #record(proposal: Proposal, approved: boolean, caller: Caller): Promise<string | undefined> {

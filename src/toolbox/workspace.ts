@@ -4,13 +4,17 @@ import { errnoOf, MoteError } from "../kernel/errors.js";
 import { FOLDER_MODE } from "../kernel/storage/durable.js";
 import { clip } from "../kernel/text.js";
 
+/** No file has a longer name, so such a word is safe to pass on, as a pattern for instance. */
+const NAME_BYTES_MAX = 255;
+
 /** Where a path leads, for a file that need not exist yet. Undefined if it passes through a link to nothing. */
 function realPathOf(path: string): string | undefined {
   try {
     // The native call resolves `link/..` as the kernel does. The other one shortens the text first.
     return realpathSync.native(path);
   } catch (error) {
-    const isMissing = ["ENOENT", "ENOTDIR", "ENAMETOOLONG"].includes(errnoOf(error) ?? "");
+    const isMissing =
+      ["ENOENT", "ENOTDIR"].includes(errnoOf(error) ?? "") || Buffer.byteLength(basename(path)) > NAME_BYTES_MAX;
     if (!isMissing || basename(path) === "..") return undefined;
     if (errnoOf(error) === "ENOENT" && lstatSync(path.replace(/\/+$/, ""), { throwIfNoEntry: false })) return undefined;
     const parent = realPathOf(dirname(path));
