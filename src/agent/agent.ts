@@ -4,12 +4,14 @@ import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Response } from "../kernel/frames.js";
 import type { Tracer } from "../kernel/trace.js";
 import type { Toolbox } from "../toolbox/toolbox.js";
-import { WORDS } from "../understand/language.js";
-import { choose, LEFT_ALONE, type Plan, reflex } from "../understand/reflex.js";
+import { choose } from "../understand/choice.js";
+import { hasQuestionMark, WORDS } from "../understand/language.js";
+import { LEFT_ALONE, type Plan } from "../understand/plan.js";
+import { reflex } from "../understand/reflex.js";
 import type { Scene } from "../understand/target.js";
 import { finishUndo, runCommand } from "./commands.js";
-import type { LoopOptions } from "./loop.js";
-import { type Question, turnsOf } from "./session.js";
+import type { Loop, LoopOptions } from "./loop.js";
+import type { Question } from "./session.js";
 import type { Sessions } from "./sessions.js";
 import { hasRun, isDeed, Turn } from "./turn.js";
 
@@ -57,19 +59,19 @@ export class Agent {
     turn.begin(text);
     const plan = config.REFLEX ? reflex(text, scene) : undefined;
     if (config.REFLEX) turn.trace.step("reflex", { plan: plan?.type ?? "abstained" });
-    return plan ? carryOut(turn, plan) : this.#loop(turn, text, scene);
+    return plan ? carryOut(turn, plan) : (await this.#loop(turn, text, scene)).run();
   }
 
-  async #loop(turn: Turn, request: string, scene: Scene): Promise<Response> {
+  async #loop(turn: Turn, request: string, scene: Scene): Promise<Loop> {
     const { Loop } = await import("./loop.js");
-    return new Loop(turn, request, scene, this.options).run();
+    return new Loop(turn, request, scene, this.options);
   }
 
   /** Undefined if the message is no answer. It is then a new request, and the question lapses. */
   async #answer(turn: Turn, question: Question): Promise<Response | undefined> {
     const { home } = this.options;
     const { text } = turn.inbound;
-    const said = text.includes("?") ? "" : fold(text);
+    const said = hasQuestionMark(text) ? "" : fold(text);
     const choices = question.expects === "answer" ? question.devices.flatMap((id) => home.get(id) ?? []) : [];
     const plan = question.expects === "answer" ? choose(text, choices, question.order, home) : undefined;
     const isYes = question.expects === "approval" && WORDS.yes.test(said);
@@ -82,14 +84,17 @@ export class Agent {
   }
 
   async #approve(turn: Turn, { calls, summary, tier }: Question & { expects: "approval" }): Promise<Response> {
-    const [request] = turnsOf(turn.session.entries).at(-1) ?? [];
+    const [request] = turn.session.lastTurn;
     const scene: Scene = { home: this.options.home, area: request?.area };
     turn.inbound.caller.area = scene.area;
     // One yes is good for one call, even if the next is just like it.
-    await turn.call(calls, { isApproved: (asked) => asked === summary && turn.actions.length === 0 });
-    if (tier === "command") return finishUndo(turn);
-    if (tier !== "remote" || turn.isWaiting) return turn.reply(turn.results(), tier);
-    return this.#loop(turn, request?.message.content ?? "", scene);
+    const isApproved = (asked: string): boolean => asked === summary && turn.actions.length === 0;
+    if (tier === "local" || tier === "remote") {
+      return (await this.#loop(turn, request?.message.content ?? "", scene)).resume(calls, isApproved, tier);
+    }
+    await turn.call(calls, { isApproved });
+    turn.inbound.signal.throwIfAborted();
+    return tier === "command" ? finishUndo(turn) : turn.reply(turn.results(), tier);
   }
 
   /** Both clocks must agree: one is stepped on a board with no RTC, and the other starts again at each boot. */

@@ -1,31 +1,42 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Action, Proposal } from "../toolbox/toolbox.js";
+import type { Entry } from "./session.js";
 import { hasRun, isDeed, wentWell } from "./turn.js";
 
 const STALLED_STEPS_MAX = 3;
 
 /** A toggle has new effects with the same arguments, and a name and an id have the same effect with different ones. */
 function isSame(a: Proposal, b: Proposal): boolean {
-  return (
-    a.tool === b.tool &&
-    (JSON.stringify(a.input) === JSON.stringify(b.input) || (isDevices(a) && a.summary === b.summary))
-  );
+  const hasSameEffect = a.devices !== undefined && a.summary === b.summary;
+  return a.tool === b.tool && (hasSameEffect || isDeepStrictEqual(a.input, b.input));
 }
 
-function isDevices({ devices }: Proposal): boolean {
-  return devices !== undefined;
+/** The deed among stored entries that had these very arguments. */
+function storedDeed(entries: readonly Entry[], { tool, input }: Proposal): Action | undefined {
+  const calls = entries.flatMap(({ message }) => (message.role === "assistant" ? (message.calls ?? []) : []));
+  const ids = calls
+    .filter(({ name, args }) => name === tool.name && isDeepStrictEqual(args, input))
+    .map(({ id }) => id);
+  const result = entries.find(({ message, undo }) => undo && message.role === "tool" && ids.includes(message.callId));
+  return result && { name: tool.name, outcome: "done", text: result.message.content };
 }
 
 /** Stops a model that goes round in circles. */
 export class Breaker {
   #stalledSteps = 0;
 
-  constructor(private readonly actions: readonly Action[]) {}
+  /** `stored` is the part of the turn that came before an approval. */
+  constructor(
+    private readonly actions: readonly Action[],
+    private readonly stored: readonly Entry[],
+  ) {}
 
   /** The earlier action that this would repeat. No deed runs twice in a turn, and no read while nothing has changed. */
   readonly repeated = (proposal: Proposal): Action | undefined => {
     const lastChange = this.actions.findLastIndex((action) => isDeed(action) && hasRun(action));
     const earlier = proposal.tool.effect === "read" ? this.actions.slice(lastChange + 1) : this.actions;
-    return earlier.find((action) => hasRun(action) && action.proposal && isSame(action.proposal, proposal));
+    const same = earlier.find((action) => hasRun(action) && action.proposal && isSame(action.proposal, proposal));
+    return same ?? storedDeed(this.stored, proposal);
   };
 
   /** Takes one step's actions, and says whether too many steps in a row have got nowhere. */

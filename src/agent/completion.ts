@@ -14,11 +14,10 @@ export interface Reading {
 export function readCompletion({ message, truncated }: Completion, turn: Turn, toolNames: string[]): Reading {
   const { text, calls: written, isBroken } = parseTextCalls(message.content, toolNames);
   // A model that quotes a file is not asking for what the file says.
-  const isQuoted = (call: unknown): boolean =>
-    turn.session.entries
-      .flatMap(({ message }) => (message.role === "tool" ? parseTextCalls(message.content, toolNames).calls : []))
-      .some((read) => JSON.stringify(read) === JSON.stringify(call));
-  const own = written.filter((call) => !isQuoted(call));
+  const results = written.length > 0 ? turn.session.entries.filter(({ message }) => message.role === "tool") : [];
+  const read = results.flatMap(({ message }) => parseTextCalls(message.content, toolNames).calls);
+  const quoted = new Set(read.map((call) => JSON.stringify(call)));
+  const own = written.filter((call) => !quoted.has(JSON.stringify(call)));
   // A call that was cut off could be mended into one that was never meant.
   const recovered = truncated ? [] : own.map((call) => ({ id: turn.newCallId(), ...call }));
   const calls = (message.calls?.length ? message.calls : recovered).slice(0, CALLS_PER_STEP_MAX);

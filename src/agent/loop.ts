@@ -4,8 +4,10 @@ import type { Config } from "../kernel/config/symbols.gen.js";
 import { MoteError } from "../kernel/errors.js";
 import type { Response, Tier } from "../kernel/frames.js";
 import type { AssistantMessage, Completion, ModelRequest, Models, Profile } from "../llm/model.js";
+import { promptTokens } from "../llm/tokens.js";
 import type { Registry } from "../toolbox/registry.js";
-import type { Proposal } from "../toolbox/toolbox.js";
+import type { ToolCall } from "../toolbox/tool.js";
+import type { Action, Proposal } from "../toolbox/toolbox.js";
 import { type Intent, objectionTo, readIntent } from "../understand/intent.js";
 import type { Scene } from "../understand/target.js";
 import { Breaker } from "./breaker.js";
@@ -13,7 +15,10 @@ import { type Reading, readCompletion } from "./completion.js";
 import { Prompt } from "./prompt.js";
 import { streamTo } from "./stream.js";
 import { Truth } from "./truth.js";
-import { hasRun, isDeed, type Turn } from "./turn.js";
+import { type Gate, hasRun, isDeed, type Turn } from "./turn.js";
+
+/** A prompt that overflowed is sent again at no more than this share of its size, whatever the server said. */
+const RETRY_SHARE = 0.8;
 
 export interface LoopOptions {
   config: Config;
@@ -29,7 +34,8 @@ export class Loop {
   readonly #prompt: Prompt;
   readonly #truth: Truth;
   readonly #breaker: Breaker;
-  /** Whichever model spoke last. A turn that is taken up again after an approval starts with a remote one. */
+  readonly #gate: Gate;
+  /** Whichever model spoke last. */
   #tier: Tier = "remote";
 
   constructor(
@@ -45,7 +51,14 @@ export class Loop {
     this.#intent = intent;
     this.#prompt = new Prompt({ turn, request, intent, tools, home, config, nowMs: clock.now() });
     this.#truth = new Truth(turn, intent, home);
-    this.#breaker = new Breaker(turn.actions);
+    this.#breaker = new Breaker(turn.actions, turn.session.lastTurn);
+    this.#gate = { veto: (proposal) => this.#veto(proposal), repeated: this.#breaker.repeated };
+  }
+
+  /** Takes a turn up again after a yes. The calls that waited behind the approved one pass the same gate as any. */
+  async resume(calls: readonly ToolCall[], isApproved: Gate["isApproved"], tier: Tier): Promise<Response> {
+    this.#tier = tier;
+    return this.#afterCalls(await this.turn.call(calls, { ...this.#gate, isApproved })) ?? this.run();
   }
 
   async run(): Promise<Response> {
@@ -68,9 +81,13 @@ export class Loop {
     const { inbound, trace, actions } = this.turn;
     const { signal, emit } = inbound;
     let stream: (delta: string) => void;
+    let last: { tier: Tier; request: ModelRequest } | undefined;
     const build = (profile: Profile): ModelRequest => {
       stream = streamTo(emit, this.#truth);
-      return this.#prompt.build(profile);
+      // The router asks twice for one tier only after an overflow.
+      const tokensMax = last?.tier === profile.tier ? Math.floor(promptTokens(last.request) * RETRY_SHARE) : undefined;
+      last = { tier: profile.tier, request: this.#prompt.build(profile, tokensMax) };
+      return last.request;
     };
     try {
       const { profile, ...completion } = await this.options.models.complete(build, {
@@ -88,12 +105,14 @@ export class Loop {
     }
   }
 
-  /** Undefined to go round again. */
   async #act(message: AssistantMessage): Promise<Response | undefined> {
-    const { turn } = this;
-    const gate = { veto: (proposal: Proposal) => this.#veto(proposal), repeated: this.#breaker.repeated };
     // The words that come with a call are a guess at its result, so the history does without them.
-    const actions = await turn.perform({ ...message, content: "" }, gate);
+    return this.#afterCalls(await this.turn.perform({ ...message, content: "" }, this.#gate));
+  }
+
+  /** Undefined to go round again. */
+  #afterCalls(actions: Action[]): Response | undefined {
+    const { turn } = this;
     turn.inbound.signal.throwIfAborted();
     if (turn.isWaiting) return turn.reply(this.#truth.deedsTold(), this.#tier);
     // A small model adds nothing to a result that speaks for itself, and takes seconds to do it.

@@ -43,7 +43,9 @@ export function offerAll(tools: readonly Offerable[], request: string, intent: I
   return tools.filter((tool) => fitting.includes(tool)).map(specOf);
 }
 
-function nameOf(devices: readonly KnownDevice[]): Record<string, unknown> {
+function nameOf(devices: readonly KnownDevice[], group?: string[]): Record<string, unknown> {
+  // Left to pick, a small model would switch one of "the lights".
+  if (group && group.length <= SMALL_DEVICES_MAX) return { name: { enum: [group] } };
   const names = [...new Set(devices.map(({ name }) => name))].slice(0, SMALL_DEVICES_MAX);
   const areas = [...new Set(devices.map(({ area }) => area))];
   // With the room given, a name that is used in several rooms still finds its device.
@@ -57,27 +59,37 @@ const objectOf = (properties: Record<string, unknown>): Record<string, unknown> 
 });
 
 /** The one closed question that a clause about devices comes down to, if it does. */
-function closedCall({ mood, devices, verbs }: Clause, intent: Intent): Omit<ToolSpec, "description"> | undefined {
-  if (mood === "question" && devices.length > 0) return { name: DEVICE_GET, parameters: objectOf(nameOf(devices)) };
+function closedCall(
+  { mood, isChange, devices, group, verbs }: Clause,
+  intent: Intent,
+): Omit<ToolSpec, "description"> | undefined {
+  if (intent.isFiction) return undefined;
+  if (mood === "question" && devices.length > 0)
+    return { name: DEVICE_GET, parameters: objectOf(nameOf(devices, group)) };
   const able = devices.filter((device) => verbs.some((verb) => device.verbs.includes(verb)));
-  if (mood !== "command" || able.length === 0 || intent.isHedged || intent.objection) return undefined;
+  if (!isChange || able.length === 0 || intent.isHedged || intent.objection) return undefined;
   const action = { enum: verbs.filter((verb) => able.some((device) => device.verbs.includes(verb))) };
   const value = verbs.includes("set") ? { value: { type: "integer", minimum: 0, maximum: 100 } } : {};
-  return { name: DEVICE_SET, parameters: objectOf({ ...nameOf(able), action, ...value }) };
+  return { name: DEVICE_SET, parameters: objectOf({ ...nameOf(able, group), action, ...value }) };
 }
 
-/** The calls that code can tell a request needs, each narrowed to what its words allow. */
-export function closedCalls(tools: readonly Offerable[], intent: Intent): ToolSpec[] {
-  return intent.clauses.flatMap((clause) => {
+/** The calls that code can tell a request still needs, each narrowed to what its words allow. `made` names tools. */
+export function closedCalls(tools: readonly Offerable[], intent: Intent, made: readonly string[]): ToolSpec[] {
+  const needed = intent.clauses.flatMap((clause) => {
     const call = closedCall(clause, intent);
     const tool = tools.find(({ name }) => name === call?.name);
     return call && tool ? [{ ...specOf(tool), ...call }] : [];
   });
+  for (const name of made) {
+    const at = needed.findIndex((call) => call.name === name);
+    if (at !== -1) needed.splice(at, 1);
+  }
+  return needed;
 }
 
 /** A small model is lost among many tools, and left free it talks about a call instead of making it. */
-export function offerFew(tools: readonly Offerable[], request: string, intent: Intent, callsMade: number): Offer {
-  const next = closedCalls(tools, intent)[callsMade];
+export function offerFew(tools: readonly Offerable[], request: string, intent: Intent, made: readonly string[]): Offer {
+  const [next] = closedCalls(tools, intent, made);
   if (next) return { tools: [next], toolChoice: "required" };
   const folded = fold(request);
   const fitting = byRelevance(tools, folded).filter((tool) => relevance(tool, folded) > 0);

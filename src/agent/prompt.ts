@@ -22,7 +22,7 @@ const SYSTEM = { local: PERSONA, remote: `${PERSONA} Nothing happens unless you 
 const CORRECTION = "Your last reply claimed something that no tool call did. Call the tool, or say that you cannot.";
 
 /** Shares of the room for the prompt. A board takes a second for each 10 to 40 tokens of a local model's history. */
-const SHARES = { tools: 0.4, devices: 0.1, localHistory: 0.3 };
+const SHARES = { system: 0.4, tools: 0.4, toolsOfSpare: 0.45, devices: 0.1, localHistory: 0.3 };
 
 export interface PromptParts {
   turn: Turn;
@@ -43,31 +43,41 @@ export class Prompt {
 
   /** Whether a small model has made every call that code can tell the request needs. */
   get isCovered(): boolean {
-    const { tools, intent, turn } = this.parts;
-    return turn.actions.length >= closedCalls(tools, intent).length;
+    return closedCalls(this.parts.tools, this.parts.intent, this.#made).length === 0;
   }
 
-  build({ tier, contextTokens }: Profile): ModelRequest {
+  /** The tools called in this turn. An approved call is stored twice, the second time right after its yes. */
+  get #made(): string[] {
+    const entries = this.parts.turn.session.lastTurn;
+    return entries.flatMap(({ message }, n) =>
+      message.role === "tool" && !entries[n - 2]?.isAnswer ? message.name : [],
+    );
+  }
+
+  /** `tokensMax` holds the prompt below what the profile allows. */
+  build({ tier, contextTokens }: Profile, tokensMax = Number.POSITIVE_INFINITY): ModelRequest {
     const { turn, config } = this.parts;
     const replyTokensMax = Math.min(config.LLM_REPLY_TOKENS, Math.floor(contextTokens / 4));
-    const room = contextTokens - replyTokensMax;
-    const offer = this.#offer(tier, room * SHARES.tools);
-    const system: Message = { role: "system", content: SYSTEM[tier] };
-    const left = room - promptTokens({ messages: [system], tools: offer.tools });
-
+    const room = Math.min(contextTokens - replyTokensMax, tokensMax);
     const turns = turnsOf(turn.session.entries).map((entries) => entries.map(({ message }) => message));
     const [request, ...steps] = repair(turns.pop() ?? []);
-    const content = `${request?.content}${this.#note(tier, room * SHARES.devices)}`;
+    // The user's words come first, and everything else shares what they leave.
+    const spare = room - (request ? tokensOf([request]) : 0);
+    const isRoomy = estimateTokens(SYSTEM[tier]) <= spare * SHARES.system;
+    const system: Message = { role: "system", content: isRoomy ? SYSTEM[tier] : PERSONA };
+    const offer = this.#offer(tier, Math.min(room * SHARES.tools, spare * SHARES.toolsOfSpare));
+    const left = room - promptTokens({ messages: [system], tools: offer.tools });
+
+    const content = `${request?.content}${this.#note(tier, spare * SHARES.devices)}`;
     const current = fit({ role: "user", content }, steps, left);
     const historyMax = Math.min(left - tokensOf(current), tier === "local" ? room * SHARES.localHistory : room);
     return { messages: [system, ...recall(turns, historyMax), ...current], ...offer, replyTokensMax };
   }
 
   #offer(tier: Profile["tier"], tokensMax: number): Offer {
-    const { tools, request, intent, turn } = this.parts;
-    if (tier === "local") return offerFew(tools, request, intent, turn.actions.length);
-    // A remote model that has only talked about a plain command is then held to it like a small one.
-    if (this.isCorrecting && !this.isCovered) return offerFew(tools, request, intent, turn.actions.length);
+    const { tools, request, intent } = this.parts;
+    // A remote model that has only talked about a plain command is held to it like a small one.
+    if (tier === "local" || (this.isCorrecting && !this.isCovered)) return offerFew(tools, request, intent, this.#made);
     return { tools: offerAll(tools, request, intent, tokensMax), toolChoice: "auto" };
   }
 

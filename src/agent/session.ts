@@ -3,6 +3,7 @@ import { VERBS } from "../home/device.js";
 import { messageOf } from "../kernel/errors.js";
 import type { Log } from "../kernel/log.js";
 import { JsonLines } from "../kernel/storage/json-lines.js";
+import { clip } from "../kernel/text.js";
 import { type Call, messageSchema } from "../llm/model.js";
 
 const toolCall = z.object({ name: z.string(), args: z.unknown() });
@@ -42,6 +43,10 @@ const entrySchema = z.object({
 export type Question = z.infer<typeof questionSchema>;
 export type Entry = z.infer<typeof entrySchema>;
 
+/** Room for the line that names the format. */
+const HEADER_BYTES = 64;
+const SHORTENED_CHARS_MAX = 200;
+
 const FORMAT = { name: "session", version: 1, schema: entrySchema };
 
 /** Groups entries into turns: a request and all that followed from it. Entries before any request are dropped. */
@@ -77,10 +82,15 @@ export class Session {
     return this.#entries.at(-1)?.question;
   }
 
+  /** The latest request and all that has followed from it, approvals included. */
+  get lastTurn(): Entry[] {
+    const start = this.#entries.findLastIndex(({ message, isAnswer }) => message.role === "user" && !isAnswer);
+    return start === -1 ? [] : this.#entries.slice(start);
+  }
+
   /** What "it" means: the devices of the latest turn, if it dealt with any. */
   get recentDevices(): string[] {
-    const start = this.#entries.findLastIndex(({ message, isAnswer }) => message.role === "user" && !isAnswer);
-    return this.#entries.slice(start).findLast(({ devices }) => devices)?.devices ?? [];
+    return this.lastTurn.findLast(({ devices }) => devices)?.devices ?? [];
   }
 
   /** Calls that have no result, because Mote stopped while they ran. */
@@ -103,9 +113,13 @@ export class Session {
 
   /** Past the cap, keeps the newest turns that fill half of it, so that the file is rewritten only now and then. */
   trim(): void {
-    if (this.#bytes <= this.bytesMax) return;
+    const room = this.bytesMax - HEADER_BYTES;
+    if (this.#bytes <= room) return;
     const turns = turnsOf(this.#entries);
     let kept = turns.pop() ?? [];
+    // A turn that waits for its answer is needed whole, whatever its size.
+    if (sizeOf(kept) > room && !this.question) kept = kept.map(shortened);
+    if (sizeOf(kept) > room && !this.question) kept = [];
     let bytes = sizeOf(kept);
     for (const turn of turns.reverse()) {
       bytes += sizeOf(turn);
@@ -136,6 +150,13 @@ export class Session {
       this.log.warn(`${messageOf(error)} This chat will not survive a restart.`);
     }
   }
+}
+
+/** The request stays whole, since /retry sends it again. */
+function shortened(entry: Entry): Entry {
+  const { message } = entry;
+  if (message.role === "user") return entry;
+  return { ...entry, message: { ...message, content: clip(message.content, SHORTENED_CHARS_MAX) } };
 }
 
 function sizeOf(entries: readonly Entry[]): number {

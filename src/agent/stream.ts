@@ -3,24 +3,26 @@ import { sentencesOf } from "../understand/sentence.js";
 import { withoutThoughts } from "./text-calls.js";
 import type { Truth } from "./truth.js";
 
-/** Each delta reads the text again from its start, so streaming stops here and the rest comes with the response. */
+/** Each sentence reads the text again from its start, so streaming stops here and the rest comes with the response. */
 const STREAMED_CHARS_MAX = 16 * 1024;
 const MAYBE_A_CALL = /[<{]|```|\[(?:TOOL|\s*\{|\s*$)/;
 
 /** Passes a model's text on a sentence at a time, since only a whole sentence can be checked before it is heard. */
 export function streamTo(emit: Inbound["emit"], truth: Truth): (delta: string) => void {
+  const allows = truth.judge();
   let text = "";
   let passed = 0;
   return (delta) => {
     if (text.length > STREAMED_CHARS_MAX) return;
+    const endsSentence = /[.!?]\s|\n/.test(text.slice(-1) + delta);
     text += delta;
-    if (!/\s/.test(delta)) return;
+    if (!endsSentence) return;
     const [plain = ""] = withoutThoughts(text).trimStart().split(MAYBE_A_CALL, 1);
     // The extra letter makes the last piece an unfinished one, even when the text ends with a full stop and a space.
     const finished = sentencesOf(`${plain}x`).slice(0, -1);
     for (; passed < finished.length; passed++) {
       const content = finished[passed] ?? "";
-      if (truth.allows(content, passed)) emit({ type: "delta", content });
+      if (allows(content)) emit({ type: "delta", content });
     }
   };
 }

@@ -3,12 +3,15 @@ import { isRecord, isTooDeep, parseJson } from "../kernel/json.js";
 import type { ToolCall } from "../toolbox/tool.js";
 
 const OBJECTS_MAX = 64;
-const OBJECT_CHARS_MAX = 64 * 1024;
+/** Mending takes more than linear time. */
+const MENDED_CHARS_MAX = 4 * 1024;
 
 /** The wrappers that chat templates put round a call. A model that runs out of tokens leaves the last one open. */
 const TAGGED =
   /<(tool_calls?|function_calls?)\b[^>]{0,200}>.*?(?:<\/\1>|$)|<function=.*?(?:<\/function>|$)|\[TOOL_CALLS\].*/gs;
 const EMPTY_WRAPPER = /```\w*\s*\0[\0\s,]*(?:```|$)|\[\s*\0[\0\s,]*\]|\0|<\/(?:tool_calls?|function_calls?)>/g;
+const NAME_KEY = /\bname["']?\s*:/;
+const ARGUMENTS_KEY = /\b(arguments|parameters)["']?\s*:/;
 
 export interface Parsed {
   /** What is left to show. */
@@ -44,7 +47,7 @@ function parseLoosely(source: string): unknown {
     .replace(/^\{\s*(\{.*\})\s*\}$/s, "$1")
     .replace(/^\{\s*\{/, "{");
   try {
-    return parseJson(single) ?? (single.length < OBJECT_CHARS_MAX ? JSON.parse(jsonrepair(single)) : undefined);
+    return parseJson(single) ?? (single.length < MENDED_CHARS_MAX ? JSON.parse(jsonrepair(single)) : undefined);
   } catch {
     return undefined;
   }
@@ -88,10 +91,11 @@ export function parseTextCalls(content: string, toolNames: readonly string[]): P
       return "\0";
     });
   const bare = extract(untagged, (source) => {
-    if (!toolNames.some((name) => source.includes(name))) return false;
+    const isWholeReply = source.length === untagged.trim().length;
+    if (!isWholeReply && !toolNames.some((name) => source.includes(name))) return false;
     const call = asCall(parseLoosely(source));
     if (call && toolNames.includes(call.name)) return calls.push(call) > 0;
-    const looksLikeCall = !call && /["']?(arguments|parameters)["']?\s*:/.test(source);
+    const looksLikeCall = (!call || isWholeReply) && NAME_KEY.test(source) && ARGUMENTS_KEY.test(source);
     isBroken ||= looksLikeCall;
     return looksLikeCall;
   });

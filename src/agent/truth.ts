@@ -3,7 +3,8 @@ import { fold, hasPhrase } from "../home/names.js";
 import { stateText, Wording } from "../home/wording.js";
 import type { Action } from "../toolbox/toolbox.js";
 import type { Intent } from "../understand/intent.js";
-import { readSentence, type Sentence, sentencesOf } from "../understand/sentence.js";
+import { WORDS } from "../understand/language.js";
+import { type Part, partsOf, sentencesOf } from "../understand/sentence.js";
 import { hasRun, isDeed, type Turn, wentWell } from "./turn.js";
 
 const STATES_MAX = 6;
@@ -23,26 +24,38 @@ export class Truth {
     private readonly home: Home,
   ) {}
 
-  /** Whether the reply's sentence number `index` may be shown. */
-  allows(text: string, index: number): boolean {
+  /** A test for the sentences of one reply, to be given them in order: whether each may be shown. */
+  judge(): (sentence: string) => boolean {
     const deeds = this.#deeds();
     const commands = deeds.filter((deed) => touchesDevices(deed) && hasRun(deed));
     // There are too many ways to make a failure sound like a success, so after one the report stands alone.
-    if (!commands.every(wentWell)) return false;
-    const sentence = readSentence(text, this.home);
-    const isOpening = index < OPENING_SENTENCES;
-    if (sentence.asks) return true;
-    if (commands.length > 0) return !sentence.denies && !tellsOfChange(sentence, isOpening);
-    if (this.intent.wantsChange && !deeds.some(wentWell)) return sentence.denies || !tellsOfChange(sentence, isOpening);
-    if (sentence.assents && !deeds.every(wentWell)) return false;
-    if (sentence.claimsDeed && this.#isOwnClaim(sentence, isOpening)) return this.#isBacked(sentence);
-    return this.#matchesState(sentence);
+    if (!commands.every(wentWell)) return () => false;
+    if (this.intent.isFiction && deeds.length === 0) return () => true;
+    const isUnmet = this.intent.wantsChange && !deeds.some(wentWell);
+    let count = 0;
+    let isCode = false;
+    let hasDeclined = false;
+    return (sentence) => {
+      const isOpening = count++ < OPENING_SENTENCES;
+      const isFence = sentence.trimStart().startsWith("```");
+      if (isFence) isCode = !isCode;
+      if (!isUnmet && (isFence || isCode || this.#isCited(sentence))) return true;
+      const parts = partsOf(sentence, this.home);
+      const claims = parts.filter(({ asks }) => !asks);
+      if (commands.length > 0) return claims.every((part) => this.#fitsReport(part, deeds, isOpening));
+      if (!isUnmet) return claims.every((part) => this.#isBorneOut(part, sentence, deeds, isOpening));
+      const declines = parts.some(({ asks, denies }) => asks || denies);
+      hasDeclined ||= declines;
+      // No list holds every way to say "done", so the answer to a bare command has to say that it was not.
+      if (!hasDeclined && this.#isBareCommand) return false;
+      return claims.every((part) => (declines || !part.assents) && this.#claimsNoChange(part, isOpening));
+    };
   }
 
   /** The reply: what was observed, then as much of the model's text as that bears out. */
   compose(modelText: string): { text: string; withheld: boolean } {
     const sentences = modelText === "" ? [] : sentencesOf(modelText);
-    const kept = sentences.filter((sentence, n) => this.allows(sentence, n));
+    const kept = sentences.filter(this.judge());
     const words = kept.join("").trim();
     const withheld = kept.length < sentences.length;
     const deeds = this.#deeds();
@@ -81,30 +94,78 @@ export class Truth {
     return last && !hasDeeds ? [last.text] : [];
   }
 
+  get #isBareCommand(): boolean {
+    const { clauses, isHedged } = this.intent;
+    return !isHedged && clauses.every(({ isChange, mood }) => isChange || mood === "statement");
+  }
+
+  /** What a file or another source says is not the model's claim. */
+  #isCited(sentence: string): boolean {
+    const sources = this.turn.actions.filter(
+      (action) => !isDeed(action) && !touchesDevices(action) && wentWell(action),
+    );
+    if (sources.length === 0) return false;
+    return WORDS.claims.citing.test(fold(sentence)) || sources.some(({ text }) => text.includes(sentence.trim()));
+  }
+
+  /** Devices have obeyed, and their report leads the reply. The model may agree, but not retell or contradict it. */
+  #fitsReport(part: Part, deeds: Action[], isOpening: boolean): boolean {
+    const touched = deeds.flatMap(({ proposal }) => proposal?.devices ?? []);
+    const wanted = this.intent.clauses.flatMap(({ isChange, devices }) => (isChange ? devices : []));
+    const isFinished =
+      deeds.every((deed) => wentWell(deed) && deed.outcome !== "started") &&
+      wanted.every(({ id }) => touched.includes(id));
+    if ((part.saysDone || part.assents) && !isFinished) return false;
+    const isAboutOthers = part.named.length > 0 && part.named.every(({ id }) => !touched.includes(id));
+    if (isAboutOthers && !part.claimsDeed) return this.#matchesState(part);
+    return !tellsOfChange(part, isOpening) && !(part.denies && isOpening && isFinished && this.#isBareCommand);
+  }
+
+  /** A change was asked for, and none was made. */
+  #claimsNoChange(part: Part, isOpening: boolean): boolean {
+    if (part.saysDone) return false;
+    // "If it is on, turn it off" is fairly answered by "it is off".
+    const mayGiveState = part.denies || (this.intent.isHedged && part.states.length > 0 && !part.claimsDeed);
+    return mayGiveState ? this.#matchesState(part) : !tellsOfChange(part, isOpening);
+  }
+
+  /** No device was commanded, and none had to be. */
+  #isBorneOut(part: Part, sentence: string, deeds: Action[], isOpening: boolean): boolean {
+    if ((part.assents || part.saysDone) && !deeds.every(wentWell)) return false;
+    if (part.saysDone && isOpening && this.intent.wantsErrand && this.turn.actions.length === 0) return false;
+    const isClaim = part.claimsDeed && this.#isOwnClaim(part, sentence, isOpening);
+    return isClaim ? this.#isBacked(part, deeds) : this.#matchesState(part);
+  }
+
   /** "The bridge was opened in 1932" is no claim about this home. */
-  #isOwnClaim({ named, isFirstPerson, hasDeviceNoun, isDated }: Sentence, isOpening: boolean): boolean {
+  #isOwnClaim({ named, isFirstPerson, hasDeviceNoun }: Part, sentence: string, isOpening: boolean): boolean {
     const isExpected = this.intent.clauses.some(({ mood, isAboutHome }) => mood !== "question" || isAboutHome);
+    const isDated = /\b\d{4}\b/.test(sentence);
     return named.length > 0 || (isOpening && (isFirstPerson || ((hasDeviceNoun || isExpected) && !isDated)));
   }
 
-  #isBacked(sentence: Sentence): boolean {
-    const deeds = this.#deeds();
-    if (deeds.length > 0) return deeds.every(wentWell) && sentence.named.length === 0;
+  #isBacked(part: Part, deeds: Action[]): boolean {
+    if (deeds.length > 0) return deeds.every(wentWell) && part.named.length === 0;
     // "What did you just do?" is answered from earlier turns.
     const earlier = this.turn.session.entries.filter(({ undo }) => undo);
     const isRecalled = earlier.length > 0 && this.intent.clauses.every(({ mood }) => mood === "question");
     const wasTouched = ({ id }: KnownDevice): boolean => earlier.some(({ devices }) => devices?.includes(id));
-    return isRecalled && sentence.named.every(wasTouched) && this.#matchesState(sentence);
+    return isRecalled && part.named.every(wasTouched) && this.#matchesState(part);
   }
 
-  #matchesState({ named, hasPronoun, states }: Sentence): boolean {
-    const subjects = named.length === 0 && hasPronoun ? this.intent.devices : named;
-    const actual = subjects.filter(({ kind }) => kind !== "sensor").map((device) => fold(stateText(device)));
-    return actual.length === 0 || states.every(({ word, holds }) => actual.some((is) => hasPhrase(is, word) === holds));
+  /** Where devices share a name, it is enough that one of them is as the model says. */
+  #matchesState({ named, hasPronoun, states }: Part): boolean {
+    const meant = named.length === 0 && hasPronoun ? this.intent.devices : named;
+    const subjects = meant.filter(({ kind }) => kind !== "sensor");
+    return states.every(({ word, holds }) => {
+      const fitting = subjects.filter((device) => hasPhrase(fold(stateText(device)), word) === holds);
+      const names = new Set(fitting.map(({ name }) => name));
+      return subjects.every(({ name }) => names.has(name));
+    });
   }
 }
 
-function tellsOfChange({ assents, named, hasDeviceNoun, claimsDeed, states }: Sentence, isOpening: boolean): boolean {
-  const isAboutDevices = named.length > 0 || hasDeviceNoun || isOpening;
-  return assents || (isAboutDevices && (claimsDeed || states.length > 0));
+function tellsOfChange({ named, hasDeviceNoun, claimsDeed, hasStateWord, states }: Part, isOpening: boolean): boolean {
+  if (named.length > 0 || hasDeviceNoun) return claimsDeed || hasStateWord || states.length > 0;
+  return isOpening && (claimsDeed || states.length > 0);
 }

@@ -2,88 +2,122 @@ import type { Verb } from "../home/device.js";
 import { fold } from "../home/names.js";
 import en from "./languages/en.json" with { type: "json" };
 
+const NUMBERS = new Map<string, number>(Object.entries(en.numbers));
+const NUMBER = `(?:\\d+|${[...NUMBERS.keys()].join("|")})`;
+
 const SLOTS: Record<string, string> = {
   target: "(?<target>.+?)",
-  place: "(?<place>(?:in|at) .+|here)",
-  level: "(?<level>(?:minus )?\\w+(?: (?!percent)\\w+){0,2}?)",
+  place: `(?<place>(?:${en.prepositions.join("|")}) .+|${[...en.here, ...en.everywhere].join("|")})`,
+  level: `(?<level>(?:minus )?${NUMBER}(?: point \\d+| ${NUMBER})??)`,
+  number: NUMBER,
   state: `(?:${en.states})`,
 };
 
-const whole = (pattern: string): RegExp =>
-  new RegExp(`^(?:${pattern.replace(/\{(target|place|level|state)\}/g, (_, slot: string) => SLOTS[slot] ?? "")})$`);
-const leading = (pattern: string): RegExp => new RegExp(`^(?:${pattern})(?: |$)`);
-const anywhere = (pattern: string): RegExp => new RegExp(`\\b(?:${pattern})\\b`);
+const fill = (pattern: string): string => pattern.replace(/\{([a-z]+)\}/g, (_, slot: string) => SLOTS[slot] ?? "");
+const whole = (pattern: string): RegExp => new RegExp(`^(?:${fill(pattern)})$`);
+const leading = (pattern: string): RegExp => new RegExp(`^(?:${fill(pattern)})(?: |$)`);
+const anywhere = (pattern: string, flags = ""): RegExp => new RegExp(`\\b(?:${fill(pattern)})\\b`, flags);
 
-export interface CommandPattern {
+interface CommandPattern {
   verb: Verb | "toggle";
   pattern: RegExp;
-  /** It has no verb of its own, so with a question mark it is a question. */
-  terse: boolean;
+  /** It has no verb of its own, as in "lamp off", so other talk can look like it. */
+  isTerse: boolean;
 }
 
-/** The language's words, compiled. Patterns match folded text. */
+/** The language's words, compiled. Patterns match folded text, except for the two that cut text up. */
 export const WORDS = {
   ...en,
-  before: new RegExp(`^(?:(?:${en.fillers.before})(?: |$))+`),
-  after: new RegExp(`(?: (?:${en.fillers.after})){1,4}$`),
+  before: new RegExp(`^(?:(?:${en.fillers.before})(?: |$)){1,8}`),
+  after: new RegExp(`(?:(?:^| )(?:${en.fillers.after})){1,4}$`),
   request: leading(en.request),
+  please: anywhere(en.please),
   inquiry: leading(en.inquiry),
+  explaining: leading(en.explaining),
   question: leading(en.question),
+  notQuestion: leading(en.notQuestion),
+  musing: leading(en.musing),
+  copula: anywhere(en.copula),
+  consequence: leading(en.consequence),
   imperative: leading(en.imperatives),
+  chore: leading(en.chores),
+  errand: anywhere(en.errand),
+  fiction: anywhere(en.fiction),
   negated: leading(en.negation),
-  negation: anywhere(en.negation),
+  negatedVerb: anywhere(`(?:${en.negation})(?: (?:${en.negationLinks})){0,4} (?:${en.imperatives})`),
+  exception: leading(en.exception),
   hedge: anywhere(en.hedge),
   later: anywhere(en.later),
+  laterFirst: leading(en.later),
   switching: anywhere(en.switching),
-  joiners: new RegExp(`\\s(?:${en.joiners})\\s`, "i"),
+  definite: leading(en.definite),
+  indefinite: leading(en.indefinite),
+  indefiniteLast: new RegExp(` (?:${en.indefinite})$`),
+  vague: anywhere(en.vague),
+  plural: new RegExp(`(?:${en.plural})$`),
+  joiner: anywhere(en.joiners),
+  clauseBreak: new RegExp(`(?<=[.!?？;,])\\s|\\n|\\s(?=(?:${en.joiners}|${en.exception})\\s)`, "i"),
+  partBreak: new RegExp(`[,;:]\\s|[—–]|\\s(?:-|${en.claims.partJoiners})\\s`, "i"),
   yes: whole(en.yes),
   no: whole(en.no),
   time: whole(en.time),
-  statement: whole(en.statement),
-  states: new RegExp(`\\b(?:${en.states})\\b`, "g"),
+  stateWord: anywhere(en.states),
+  stateSynonyms: new Map<string, string>(Object.entries(en.stateSynonyms)),
   questions: en.questions.map(whole),
+  inquiries: en.inquiries.map(whole),
   readings: en.readings.map(({ say, class: noun }) => ({ noun, pattern: whole(say) })),
   commands: en.commands.flatMap(({ verb, say, terse = [] }): CommandPattern[] =>
     [...say, ...terse].map((source) => ({
       verb: verb as CommandPattern["verb"],
-      pattern: whole(source.replace(/\{level\}$/, "{level}(?: percent)?(?: brightness)?")),
-      terse: terse.includes(source),
+      pattern: whole(source),
+      isTerse: terse.includes(source),
     })),
   ),
   verbHints: Object.entries(en.verbHints).map(([verb, words]) => ({ verb: verb as Verb, pattern: anywhere(words) })),
   claims: {
     deed: anywhere(en.claims.deed),
+    done: anywhere(en.claims.done),
     assent: anywhere(en.claims.assent),
     inability: anywhere(en.claims.inability),
+    state: anywhere(en.claims.state, "g"),
+    negative: anywhere(en.claims.negative),
+    speaker: leading(en.claims.speaker),
+    pronoun: anywhere(en.claims.pronoun),
+    citing: anywhere(en.claims.citing),
   },
 };
 
 export interface Bare {
   text: string;
-  /** It began "can you", "I'd like you to" or the like, so a question mark does not make it a question. */
+  /** It began "can you", "I'd like you to" or the like. */
   isRequest: boolean;
+  /** It has a question mark that is more than politeness. */
+  isAsked: boolean;
+}
+
+export function hasQuestionMark(text: string): boolean {
+  return /[?？¿]/.test(text);
 }
 
 /** Folds a clause and takes the politeness off both ends. */
 export function bare(clause: string): Bare {
-  const text = fold(clause).replace(WORDS.before, "").replace(WORDS.after, "");
-  const rest = text.replace(WORDS.request, "");
-  return { text: rest.replace(WORDS.before, ""), isRequest: rest !== text };
+  const folded = fold(clause);
+  const text = folded.replace(WORDS.before, "").replace(WORDS.after, "");
+  const rest = text.replace(WORDS.request, "").replace(WORDS.before, "");
+  const isRequest = rest !== text;
+  const isPolite = isRequest || (WORDS.please.test(folded) && WORDS.imperative.test(rest));
+  return { text: rest, isRequest, isAsked: hasQuestionMark(clause) && !isPolite };
 }
 
-/** Cuts text at the ends of sentences, at commas and at "and". Each piece keeps its question mark. */
+/** Cuts text after sentences and commas, and before "and" or "but". Each piece keeps its marks. */
 export function clausesOf(text: string): string[] {
-  return text
-    .split(/(?<=[.!?;,])\s|\n/)
-    .flatMap((piece) => piece.split(WORDS.joiners))
-    .filter((clause) => bare(clause).text !== "" && ` ${fold(clause)}`.replace(WORDS.after, "") !== "");
+  return text.split(WORDS.clauseBreak).filter((clause) => bare(clause).text !== "");
 }
 
 /** "40", "forty five" or "half" as a number, or undefined. */
 export function readNumber(text: string): number | undefined {
   if (/^(minus )?\d+( point \d+)?$/.test(text)) return Number(text.replace("minus ", "-").replace(" point ", "."));
-  const numbers = new Map<string, number>(Object.entries(en.numbers));
-  const [tens = Number.NaN, ones = Number.NaN, ...rest] = text.split(" ").map((word) => numbers.get(word));
+  const [tens = Number.NaN, ones = Number.NaN, ...rest] = text.split(" ").map((word) => NUMBERS.get(word));
   const isCompound = tens >= 20 && tens <= 90 && ones < 10 && rest.length === 0;
-  return numbers.get(text) ?? (isCompound ? tens + ones : undefined);
+  return NUMBERS.get(text) ?? (isCompound ? tens + ones : undefined);
 }

@@ -1,164 +1,138 @@
-import type { Verb } from "../home/device.js";
-import type { Home, KnownDevice } from "../home/home.js";
 import { fold } from "../home/names.js";
-import { DEVICE_GET, DEVICE_SET, handleOf } from "../home/select.js";
-import { Wording } from "../home/wording.js";
-import { listOf, nearest } from "../kernel/text.js";
 import type { ToolCall } from "../toolbox/tool.js";
-import { bare, clausesOf, readNumber, WORDS } from "./language.js";
+import { type Bare, bare, clausesOf, readNumber, WORDS } from "./language.js";
+import { CANNOT_WAIT, callPlan, LEFT_ALONE, type Order, orderPlan, type Plan, verbOf } from "./plan.js";
 import { resolveTarget, type Scene, type Target } from "./target.js";
 
 /** Far longer than any plain command, and short enough that no pattern can be slow on it. */
 const TEXT_CHARS_MAX = 300;
+const RANKS: Target["type"][] = ["found", "ambiguous", "unable", "unknown"];
+const QUOTES = /["“”«»`]/;
+/** Beyond ASCII, all but spaces and plain punctuation. */
+const UNUSUAL = /[^\0-\x7f\s‘’…–—？！]/gu;
+const ACCENT = /[\u0300-\u036f]/;
 
-export const CANNOT_WAIT = "Nothing was changed: I can only do that now, not later or for a time.";
-export const LEFT_ALONE = "All right, nothing was changed.";
-
-/** The arguments of `device_set`, less the devices. */
-export interface Order {
-  action: Verb | "toggle";
-  value?: number;
+/** A plan for one clause, and what the clause after it needs to know. */
+export interface Reading {
+  plan: Plan;
+  order?: Order;
+  isTerse?: boolean;
+  /** It named a room or part of a name, and not the thing itself. */
+  isShorthand?: boolean;
 }
 
-export type Plan =
-  | { type: "calls"; calls: ToolCall[]; devices: KnownDevice[] }
-  /** More than one device fits. */
-  | { type: "ask"; text: string; devices: KnownDevice[]; order: Order }
-  /** It was understood, and there is nothing to do but say why. */
-  | { type: "say"; text: string };
-
-function callPlan(name: string, devices: KnownDevice[], home: Home, order?: Order): Plan {
-  const handles = devices.map((device) => handleOf(home, device));
-  const args = { name: handles.length === 1 ? handles[0] : handles, ...order };
-  return { type: "calls", calls: [{ name, args }], devices };
+function phraseIn(text: string, pattern: RegExp): { phrase: string; level?: string } | undefined {
+  const { target, place, level } = text.match(pattern)?.groups ?? {};
+  return target ? { phrase: place ? `${target} ${place}` : target, level } : undefined;
 }
 
-function unknownReply(phrase: string, room: string | undefined, { home }: Scene, verb?: Verb): string {
-  if (home.devices.length === 0) return "I know no devices yet, so nothing was changed. Run mote doctor to see why.";
-  const able = home.devices.filter((device) => !verb || device.verbs.includes(verb)).map(({ name }) => name);
-  const said = phrase.replace(/^(the|my|our) /, "");
-  const devices = able.length > 0 ? ` The closest devices: ${listOf(nearest(said, able, 3))}.` : "";
-  if (!room) return `I found no "${said}" that can do that, so nothing was changed.${devices}`;
-  const rooms = home.areas.size > 0 ? ` The closest rooms: ${listOf(nearest(room, home.areas.values(), 3))}.` : "";
-  return `I don't know a room or device called "${room}", so nothing was changed.${rooms}${devices}`;
+/** With no verb to show that it is a command, only a device that can obey makes it one. "Back off" is none. */
+function isPlainlyMeant(target: Target, text: string, { home }: Scene): boolean {
+  if (target.type === "unknown" || target.type === "unable" || target.shorthand === "fragment") return false;
+  return !home.devices.some(({ keys }) => keys.includes(text.replace(WORDS.definite, "")));
 }
 
-function orderPlan(target: Target, phrase: string, order: Order, scene: Scene): Plan {
-  const wording = new Wording(scene.home);
-  if (target.type === "unknown") return { type: "say", text: unknownReply(phrase, target.room, scene, verbOf(order)) };
-  const { type, devices } = target;
-  if (type === "unable" && devices[0]) return { type: "say", text: wording.abilities(devices[0]) };
-  if (order.value !== undefined && (order.value < 0 || order.value > 100)) {
-    return { type: "say", text: "Nothing was changed: a level goes from 0 to 100 percent." };
-  }
-  if (type === "found") return callPlan(DEVICE_SET, devices, scene.home, order);
-  return { type: "ask", text: `Which one do you mean: ${wording.names(devices, "or")}?`, devices, order };
-}
-
-function verbOf({ action }: Order): Verb {
-  return action === "toggle" ? "on" : action;
-}
-
-/** Several patterns can fit one sentence, and one that finds its devices beats one that does not. */
-function best<T extends { target: Target }>(readings: T[]): T | undefined {
-  const ranks = ["found", "ambiguous", "unable", "unknown"];
-  return readings.sort((a, b) => ranks.indexOf(a.target.type) - ranks.indexOf(b.target.type))[0];
-}
-
-function readCommand(text: string, isAsked: boolean, scene: Scene): (Plan & { order: Order }) | undefined {
-  const readings = WORDS.commands.flatMap(({ verb, pattern, terse }) => {
-    const { target: phrase, level } = text.match(pattern)?.groups ?? {};
+function readCommand(text: string, scene: Scene): Reading | undefined {
+  const readings = WORDS.commands.flatMap(({ verb, pattern, isTerse }) => {
+    const { phrase, level } = phraseIn(text, pattern) ?? {};
     const value = level === undefined ? undefined : readNumber(level);
-    if (!phrase || (terse && isAsked) || (level !== undefined && value === undefined)) return [];
+    if (!phrase || (level !== undefined && value === undefined)) return [];
     const order: Order = value === undefined ? { action: verb } : { action: verb, value };
     const target = resolveTarget(phrase, scene, verbOf(order));
-    // With no verb to show that it is a command, only a device that can obey makes it one.
-    return !target || (terse && (target.type === "unknown" || target.type === "unable"))
-      ? []
-      : { target, phrase, order };
+    return target && (!isTerse || isPlainlyMeant(target, text, scene)) ? { target, phrase, order, isTerse } : [];
   });
-  const reading = best(readings);
-  return reading && { ...orderPlan(reading.target, reading.phrase, reading.order, scene), order: reading.order };
+  // Several patterns can fit one sentence, and one that finds its devices beats one that does not.
+  const [best] = readings.sort((a, b) => RANKS.indexOf(a.target.type) - RANKS.indexOf(b.target.type));
+  if (!best) return undefined;
+  const { target, phrase, order, isTerse } = best;
+  const isShorthand = target.type !== "unknown" && target.shorthand !== undefined;
+  return { plan: orderPlan(target, phrase, order, scene.home), order, isTerse, isShorthand };
 }
 
-function readQuestion(asked: string, isAsked: boolean, scene: Scene): Plan | undefined {
+function readQuestion({ text: asked, isAsked }: Bare, scene: Scene): Reading | undefined {
   const text = asked.replace(WORDS.inquiry, "");
-  if (WORDS.time.test(text)) return { type: "calls", calls: [{ name: "get_current_time", args: {} }], devices: [] };
-  const isInquiry = isAsked || text !== asked;
-  const phrases = [...WORDS.questions, ...(isInquiry ? [WORDS.statement] : [])].flatMap((pattern) => {
-    const { target, place } = text.match(pattern)?.groups ?? {};
-    return target ? [place ? `${target} ${place}` : target] : [];
-  });
-  for (const { noun, pattern } of WORDS.readings) {
-    const match = text.match(pattern);
-    if (match) phrases.push(`${noun} ${match.groups?.target ?? ""}`.trim());
+  if (WORDS.time.test(text)) {
+    return { plan: { type: "calls", calls: [{ name: "get_current_time", args: {} }], devices: [] } };
   }
-  if (isInquiry && /^(the|my|our) /.test(text)) phrases.push(text);
-  // "What is light?" is not about the home, while "what is the temperature?" is.
-  const isGeneral = (phrase: string): boolean =>
-    /^(whats|what is|what are) (?!the |my |our )/.test(text) && !/^\S+ (?<!^an? )/.test(phrase);
-  for (const phrase of phrases.filter((each) => !isGeneral(each))) {
+  // "The lamp is on" asks only after "tell me if", or with a question mark.
+  const patterns = isAsked || text !== asked ? [...WORDS.questions, ...WORDS.inquiries] : WORDS.questions;
+  const measures = WORDS.readings.filter(({ pattern }) => pattern.test(text));
+  const phrases = [
+    ...patterns.flatMap((pattern) => phraseIn(text, pattern)?.phrase ?? []),
+    ...measures.map(({ noun, pattern }) => `${noun} ${phraseIn(text, pattern)?.phrase ?? ""}`.trim()),
+  ];
+  for (const phrase of phrases) {
     const target = resolveTarget(phrase, scene);
-    if (target?.type === "found") return callPlan(DEVICE_GET, target.devices, scene.home);
+    if (target?.type === "found" && !target.shorthand) return { plan: callPlan(target.devices, scene.home) };
   }
   return undefined;
 }
 
 /** Reads one clause. `previous` lends its verb to a clause that has none: "turn on the lamp and the fan". */
-function readClause(clause: string, scene: Scene, previous?: Order): (Plan & { order?: Order }) | undefined {
-  const { text, isRequest } = bare(clause);
-  const isAsked = clause.includes("?") && !isRequest;
-  const command = readCommand(text, isAsked, scene);
-  if (command && command.type !== "say") return command;
-  if (WORDS.later.test(text)) {
-    const rest = text.slice(0, text.search(WORDS.later)).trim();
-    return readCommand(rest, isAsked, scene) && { type: "say", text: CANNOT_WAIT };
-  }
+export function readClause(clause: Bare, scene: Scene, previous?: Order): Reading | undefined {
+  const { text, isAsked } = clause;
+  if (text.length > TEXT_CHARS_MAX) return undefined;
+  if (isAsked) return readQuestion(clause, scene);
+  const command = readCommand(text, scene);
+  if (command && command.plan.type !== "say") return command;
+  const laterAt = text.search(WORDS.later);
+  if (laterAt !== -1 && readCommand(text.slice(0, laterAt).trim(), scene)) return say(CANNOT_WAIT);
   const target = previous && resolveTarget(text, scene, verbOf(previous));
-  if (previous && target?.type === "found") return { ...orderPlan(target, text, previous, scene), order: previous };
-  return readQuestion(text, isAsked, scene) ?? command;
+  if (previous && target?.type === "found") {
+    const plan = orderPlan(target, text, previous, scene.home);
+    return { plan, order: previous, isShorthand: target.shorthand !== undefined };
+  }
+  return readQuestion(clause, scene) ?? command;
+}
+
+function say(text: string): Reading {
+  return { plan: { type: "say", text } };
+}
+
+/** Reads clauses that are all to be carried out, or none of them. */
+function readClauses(pieces: string[], scene: Scene): Plan | undefined {
+  const clauses = pieces.map(bare);
+  const readings: (Reading & { plan: { type: "calls" } })[] = [];
+  for (const [n, clause] of clauses.entries()) {
+    const previous = readings.at(-1);
+    const recent = previous?.plan.devices.length ? previous.plan.devices.map(({ id }) => id) : scene.recent;
+    const read = (changes: Partial<Bare>): Reading | undefined =>
+      readClause({ ...clause, ...changes }, { ...scene, recent }, previous?.order);
+    // A question mark covers its whole sentence, unless that began "could you".
+    const start = pieces.findLastIndex((piece, at) => at < n && /[.!?？;]$/.test(piece)) + 1;
+    const end = pieces.findIndex((piece, at) => at >= n && /[.!?？;]$/.test(piece));
+    const isAsked = Boolean(clauses.at(end)?.isAsked) && !clauses.slice(start, n + 1).some((each) => each.isRequest);
+    let reading = read({ isAsked });
+    // "Is the lamp on and the fan off" goes on asking.
+    if (reading?.isTerse && previous && !previous.order) reading = read({ isAsked: true });
+    // "The den and hall fans" shares its last word.
+    const shared = clauses[n + 1]?.text.split(" ").at(-1);
+    if (reading?.isShorthand && shared) reading = read({ text: `${clause.text} ${shared}`, isAsked });
+    if (reading?.plan.type !== "calls") return reading?.plan.type === "say" ? reading.plan : undefined;
+    readings.push({ ...reading, plan: reading.plan });
+  }
+  const calls: ToolCall[] = readings.flatMap(({ plan }) => plan.calls);
+  return { type: "calls", calls, devices: [...new Set(readings.flatMap(({ plan }) => plan.devices))] };
+}
+
+function readText(text: string, scene: Scene): Plan | undefined {
+  const clause = bare(text);
+  const pieces = clausesOf(text);
+  const whole = readClause(clause, scene)?.plan;
+  if (whole && whole.type !== "say") return whole;
+  if (pieces.length > 1) return readClauses(pieces, scene);
+  const isForbidden = WORDS.negated.test(clause.text) && readCommand(clause.text.replace(WORDS.negated, ""), scene);
+  return isForbidden ? say(LEFT_ALONE).plan : whole;
 }
 
 /** Turns a plain command or question into a plan. It abstains unless it can account for every word. */
 export function reflex(text: string, scene: Scene): Plan | undefined {
-  // Folding drops signs and emoji, and quoted words are talked about, not meant.
-  if (text.length > TEXT_CHARS_MAX || /["“”«»`]|[❌🚫⛔]/u.test(text)) return undefined;
-  const { text: plain } = bare(text);
-  if (WORDS.negated.test(plain) && clausesOf(text).length === 1) {
-    return readCommand(plain.replace(WORDS.negated, ""), false, scene) && { type: "say", text: LEFT_ALONE };
-  }
-  const whole = readClause(text, scene);
-  const clauses = clausesOf(text);
-  if (clauses.length < 2 || (whole && whole.type !== "say")) return whole;
-
-  const calls: ToolCall[] = [];
-  let devices: KnownDevice[] = [];
-  let order: Order | undefined;
-  for (const clause of clauses) {
-    const recent = devices.length > 0 ? devices.map(({ id }) => id) : scene.recent;
-    // The question mark at the end belongs to every terse clause before it.
-    const plan = readClause(text.endsWith("?") ? `${clause}?` : clause, { ...scene, recent }, order);
-    // Half a sentence is not carried out.
-    if (plan?.type !== "calls") return plan?.type === "say" ? plan : undefined;
-    calls.push(...plan.calls);
-    ({ devices, order } = plan);
-  }
-  return { type: "calls", calls, devices };
-}
-
-/** Reads the answer to "Which one?". */
-export function choose(answer: string, choices: KnownDevice[], order: Order, home: Home): Plan | undefined {
-  const words = bare(answer)
-    .text.split(" ")
-    .filter((word) => ![...WORDS.articles, ...WORDS.prepositions, "one"].includes(word));
-  const [only = ""] = words.length === 1 ? words : [];
-  const describes = ({ keys, areaKey }: KnownDevice): boolean =>
-    words.length > 0 && words.every((word) => `${keys.join(" ")} ${areaKey}`.split(" ").includes(word));
-  const isAll =
-    WORDS.quantifiers.includes(words[0] ?? "") && words.slice(1).every((word) => WORDS.pronouns.includes(word));
-  const nth = choices[WORDS.ordinals.indexOf(only)];
-  const exact = choices.filter(({ name }) => fold(name) === words.join(" "));
-  const devices = isAll ? choices : nth ? [nth] : exact.length === 1 ? exact : choices.filter(describes);
-  if (devices.length === 0) return undefined;
-  return orderPlan({ type: isAll || devices.length === 1 ? "found" : "ambiguous", devices }, "", order, { home });
+  // Quoted words are talked about, not meant.
+  if (text.length > TEXT_CHARS_MAX || QUOTES.test(text)) return undefined;
+  const plan = readText(text, scene);
+  if (!plan || plan.type === "say") return plan;
+  // Folding drops emoji and signs, which can say anything, so each has to be part of a name.
+  const signs = (text.match(UNUSUAL) ?? []).filter((sign) => fold(sign) === "" && !ACCENT.test(sign));
+  const isNamed = (sign: string): boolean => plan.devices.some(({ name, area = "" }) => (name + area).includes(sign));
+  return signs.every(isNamed) ? plan : undefined;
 }

@@ -1,25 +1,26 @@
 import type { Home, KnownDevice } from "../home/home.js";
 import { fold } from "../home/names.js";
-import { devicesNamedIn, hasDeviceNoun } from "./intent.js";
-import { WORDS } from "./language.js";
+import { hasQuestionMark, WORDS } from "./language.js";
+import { hasDeviceNoun, mentionsIn } from "./nouns.js";
 
-const SYNONYMS: Record<string, string> = { opened: "open", shut: "closed" };
-
-/** What one sentence of a model's reply asserts. */
-export interface Sentence {
+/** What one part of a model's sentence asserts. Parts are judged apart: "no worries, it is closed" denies nothing. */
+export interface Part {
   /** It says that something was done, or is being done. */
   claimsDeed: boolean;
-  /** "Sure", "done", "all set". */
+  /** "Done", "all set". */
+  saysDone: boolean;
+  /** "Sure", "of course". */
   assents: boolean;
-  /** It only asks, or only says what did not or cannot happen. */
   asks: boolean;
+  /** It says what did not or cannot happen. */
   denies: boolean;
   isFirstPerson: boolean;
-  /** It has a year in it, so it is more likely history than a report. */
-  isDated: boolean;
+  /** The devices that it is about, which an earlier part may have named. */
   named: KnownDevice[];
   hasDeviceNoun: boolean;
   hasPronoun: boolean;
+  /** It has a word such as "on" or "closed", in whatever role. */
+  hasStateWord: boolean;
   /** The states that it says hold, or do not. */
   states: { word: string; holds: boolean }[];
 }
@@ -29,30 +30,35 @@ export function sentencesOf(text: string): string[] {
   return text.split(/(?<=[.!?]\s|\n)/);
 }
 
-function statesIn(text: string): Sentence["states"] {
-  const levels = [...text.matchAll(/\b\d+ percent\b/g)];
-  return [...text.matchAll(WORDS.states), ...levels].flatMap(({ 0: word, index }) => {
-    const before = text.slice(Math.max(0, index - 32), index);
-    const isPlace = word === "on" && /^on (the|your|a) /.test(text.slice(index)) && !/(turn|switch)\w* $/.test(before);
-    return isPlace ? [] : { word: SYNONYMS[word] ?? word, holds: !/(not|isnt|arent)( \w+)? $/.test(before) };
-  });
-}
-
-export function readSentence(sentence: string, home: Home): Sentence {
-  const text = fold(sentence);
-  const claimsDeed = WORDS.claims.deed.test(text);
-  // In "it didn't answer, but it is on now" the last part is the one that counts.
-  const denies = !claimsDeed && WORDS.claims.inability.test(text.split(/ (?:but|and|so) /).at(-1) ?? "");
+function readPart(piece: string, home: Home, previous?: Part): Part {
+  const { claims } = WORDS;
+  const text = fold(piece);
+  const { devices, rest } = mentionsIn(text, home);
+  const claimsDeed = claims.deed.test(rest);
+  const denies = !claimsDeed && claims.inability.test(rest);
+  // "The lamp and the fan are on", and "the lamp is old but it is on".
+  const isContinued = previous && (devices.length === 0 || (previous.states.length === 0 && !previous.denies));
   return {
     claimsDeed,
     denies,
-    assents: !denies && WORDS.claims.assent.test(text),
-    asks: !claimsDeed && sentence.trimEnd().endsWith("?") && !/[,;:]/.test(sentence.split(WORDS.states, 2)[1] ?? ""),
-    isFirstPerson: /^(\S+ ){0,3}(i|ive|im|ill|let me) /.test(text),
-    isDated: /\b\d{4}\b/.test(text),
-    named: devicesNamedIn(text, home),
-    hasDeviceNoun: hasDeviceNoun(text),
-    hasPronoun: /\b(it|its|they|theyre)\b/.test(text),
-    states: statesIn(text),
+    saysDone: !denies && claims.done.test(rest),
+    assents: !denies && claims.assent.test(rest),
+    asks: !claimsDeed && hasQuestionMark(piece),
+    isFirstPerson: claims.speaker.test(rest),
+    named: [...new Set([...(isContinued ? previous.named : []), ...devices])],
+    hasDeviceNoun: hasDeviceNoun(rest),
+    hasPronoun: claims.pronoun.test(rest),
+    hasStateWord: WORDS.stateWord.test(rest),
+    // A name is a "_" by now, and one at the start needs no verb: "Lamp on."
+    states: [...rest.replace(/^_ /, "").matchAll(claims.state)].map(([phrase, word = ""]) => ({
+      word: WORDS.stateSynonyms.get(word) ?? word,
+      holds: !claims.negative.test(phrase),
+    })),
   };
+}
+
+export function partsOf(sentence: string, home: Home): Part[] {
+  const parts: Part[] = [];
+  for (const piece of sentence.split(WORDS.partBreak)) parts.push(readPart(piece, home, parts.at(-1)));
+  return parts;
 }

@@ -1,9 +1,9 @@
 import type { Verb } from "../home/device.js";
 import type { Home, KnownDevice } from "../home/home.js";
-import { isEntrance } from "../home/kinds.js";
 import { fold, hasPhrase } from "../home/names.js";
 import { matchName, prefer } from "../home/select.js";
 import { WORDS } from "./language.js";
+import { isA, nounsFor } from "./nouns.js";
 
 export interface Scene {
   home: Home;
@@ -13,125 +13,135 @@ export interface Scene {
   recent?: readonly string[];
 }
 
+/** What stood in for the thing itself: a `room` ("the den"), or a `fragment` of its name ("the desk"). */
+type Shorthand = "room" | "fragment";
+
 export type Target =
-  | { type: "found" | "ambiguous" | "unable"; devices: KnownDevice[] }
+  | { type: "found" | "ambiguous" | "unable"; devices: KnownDevice[]; shorthand?: Shorthand }
   /** It has the shape of a device or room, and the home has none such. */
   | { type: "unknown"; room?: string };
 
-interface Parts {
+interface Placed {
   words: string[];
-  /** "all", "every": the whole group is meant. */
-  isGroup: boolean;
   /** Undefined when no place is named, and empty for the whole home. */
   areaKey?: string;
 }
 
-type Noun = (typeof WORDS.nouns)[number];
-
-const isAmong = (list: readonly string[], word = ""): boolean => list.includes(word);
-const withoutArticles = (words: string[]): string[] => words.filter((word) => !isAmong(WORDS.articles, word));
-
-export function nounsFor(word: string): Noun[] {
-  return WORDS.nouns.filter(({ one, many }) => isAmong(one, word) || isAmong(many, word));
+interface Match {
+  devices: KnownDevice[];
+  /** All of them are meant, not one of them. */
+  isGroup?: boolean;
+  shorthand?: Shorthand;
 }
 
-export function isA(device: KnownDevice, { kinds, classes }: Noun): boolean {
-  if (!isAmong(kinds, device.kind)) return false;
-  // A garage door that announces no class is still no blind.
-  const deviceClass = device.deviceClass ?? (device.kind === "cover" && isEntrance(device) ? "door" : "");
-  return !classes || isAmong(classes, deviceClass);
-}
+const wordsOf = (text: string): string[] => text.split(" ").filter((word) => word && !WORDS.articles.includes(word));
+const can = (device: KnownDevice, verb?: Verb): boolean => !verb || device.verbs.includes(verb);
 
 /** Takes the place out of a phrase: "in the den", "den", "here", "everywhere". */
-function takePlace(words: string[], { home, area }: Scene): Pick<Parts, "words" | "areaKey"> {
-  const places: [said: string, key: string][] = [
-    ...[...home.areas.keys()].map((key): [string, string] => [withoutArticles(key.split(" ")).join(" "), key]),
-    ...(area ? WORDS.here : []).map((said): [string, string] => [said, fold(area ?? "")]),
-    ...WORDS.everywhere.map((said): [string, string] => [said, ""]),
+function takePlace(words: string[], { home, area }: Scene): Placed {
+  const places = [
+    ...[...home.areas.keys()].map((key) => ({ said: wordsOf(key).join(" "), key })),
+    ...(area ? WORDS.here.map((said) => ({ said, key: fold(area) })) : []),
+    ...WORDS.everywhere.map((said) => ({ said, key: "" })),
   ];
-  const text = words.join(" ");
-  const [place] = places.filter(([said]) => hasPhrase(text, said)).sort(([a], [b]) => b.length - a.length);
+  const text = ` ${words.join(" ")} `;
+  const [place] = places.filter(({ said }) => hasPhrase(text, said)).sort((a, b) => b.said.length - a.said.length);
   if (!place) return { words };
-  const [before = [], after = []] = ` ${text} `.split(` ${place[0]} `).map((side) => side.split(" ").filter(Boolean));
-  if (isAmong(WORDS.prepositions, before.at(-1))) before.pop();
-  return { words: [...before, ...after], areaKey: place[1] };
+  const at = text.lastIndexOf(` ${place.said} `);
+  const before = wordsOf(text.slice(0, at));
+  if (WORDS.prepositions.includes(before.at(-1) ?? "")) before.pop();
+  return { words: [...before, ...wordsOf(text.slice(at + place.said.length + 1))], areaKey: place.key };
 }
 
-/** The devices that the words can mean, and whether they mean all of them. */
-function candidates({ words, areaKey }: Parts, home: Home, verb?: Verb): { devices: KnownDevice[]; many: boolean } {
-  const here = areaKey ? home.devices.filter((device) => device.areaKey === areaKey) : [...home.devices];
+/** One word for a kind of device: "lights", "door". A device that is called just that comes first, after the room. */
+function matchKind(ofKind: KnownDevice[], word: string, speakerKey: string): Match {
+  if (nounsFor(word).some(({ many }) => many.some((each) => each === word))) return { devices: ofKind, isGroup: true };
+  const near = prefer(ofKind, ({ areaKey }) => speakerKey !== "" && areaKey === speakerKey);
+  return { devices: prefer(near, ({ keys }) => keys.includes(word)) };
+}
+
+function matchWords(pool: KnownDevice[], words: string[], speakerKey: string): Match {
   const last = words.at(-1) ?? "";
-  if (words.length === 1 && isAmong(WORDS.everything, last)) return { devices: here, many: true };
-  // "Turn off the kitchen" means its lights, not its fridge.
-  if (words.length === 0 && areaKey && (verb === "on" || verb === "off")) {
-    return { devices: here.filter(({ kind }) => kind === "light"), many: true };
-  }
-  if (words.length === 0) return { devices: [], many: false };
+  const ofKind = pool.filter((device) => nounsFor(last).some((noun) => isA(device, noun)));
+  if (words.length === 1 && WORDS.everything.includes(last)) return { devices: pool, isGroup: true };
+  if (words.length === 1 && ofKind.length > 0) return matchKind(ofKind, last, speakerKey);
 
-  const nouns = nounsFor(last);
-  const isPlural = nouns.some(({ many }) => isAmong(many, last));
-  const ofKind = here.filter((device) => nouns.some((noun) => isA(device, noun)));
-  if (words.length === 1 && isPlural && ofKind.length > 0) return { devices: ofKind, many: true };
-  const named = matchName(here, words.join(" "));
-  if (words.length === 1 && ofKind.length > 0) {
-    return { devices: prefer(ofKind, ({ keys }) => keys.includes(last)), many: false };
-  }
-  if (named.length > 0) return { devices: named, many: false };
+  const named = matchName(pool, words.join(" "));
+  const hasHead = ({ keys }: KnownDevice): boolean => keys.some((key) => words.includes(key.split(" ").at(-1) ?? ""));
+  if (named.length > 0) return { devices: named, shorthand: named.some(hasHead) ? undefined : "fragment" };
   // "The desk lamps" are those named "desk lamp", and "the desk light" is the light with "desk" in its name.
-  const singular = matchName(here, words.join(" ").replace(/s$/, ""));
-  if (last.endsWith("s") && singular.length > 0) return { devices: singular, many: true };
-  return { devices: words.length > 1 ? matchName(ofKind, words.slice(0, -1).join(" ")) : [], many: isPlural };
+  const isGroup = WORDS.plural.test(last);
+  const singular = matchName(pool, words.join(" ").replace(WORDS.plural, ""));
+  return { devices: singular.length > 0 ? singular : matchName(ofKind, words.slice(0, -1).join(" ")), isGroup };
 }
 
-function narrow(devices: KnownDevice[], many: boolean, speakerKey: string, verb?: Verb): Target {
-  const able = devices.filter((device) => !verb || device.verbs.includes(verb));
-  if (able.length === 0) return many ? { type: "unknown" } : { type: "unable", devices };
-  const near = speakerKey ? prefer(able, ({ areaKey }) => areaKey === speakerKey) : able;
+function match({ words, areaKey }: Placed, home: Home, speakerKey: string, verb?: Verb): Match {
+  const pool = home.devices.filter((device) => !areaKey || device.areaKey === areaKey);
+  if (words.length > 0) return matchWords(pool, words, speakerKey);
+  // "Turn off the kitchen" means its lights, not its fridge.
+  const isSwitched = areaKey && (verb === "on" || verb === "off");
+  return { devices: pool.filter(({ kind }) => isSwitched && kind === "light"), isGroup: true, shorthand: "room" };
+}
+
+function narrow({ devices, isGroup, shorthand }: Match, speakerKey: string, verb?: Verb): Target {
+  const able = devices.filter((device) => can(device, verb));
+  if (able.length === 0) return isGroup ? { type: "unknown" } : { type: "unable", devices };
+  const near = able.filter(({ areaKey }) => speakerKey !== "" && areaKey === speakerKey);
+  const meant = near.length > 0 ? near : able;
+  // "The lights", said in a room that has none, does not mean those of the whole house.
+  const isWhole = isGroup && (speakerKey === "" || near.length > 0);
   // Reading several devices does no harm, so only a command has to choose.
-  return { type: many || !verb || near.length === 1 ? "found" : "ambiguous", devices: near };
+  return { type: isWhole || !verb || meant.length === 1 ? "found" : "ambiguous", devices: meant, shorthand };
 }
 
 /** Whether words that match nothing still name a device: "the cellar lights", "the lights in the cellar". */
-function unknownTarget(words: string[], hasPlace: boolean): Target | undefined {
-  const at = words.findIndex((word) => nounsFor(word).length > 0 || isAmong(WORDS.everything, word));
-  const [before, after] = [words.slice(0, at), words.slice(at + 1)];
-  const isStray = (word: string): boolean => isAmong(WORDS.prepositions, word) || WORDS.hedge.test(word);
-  if (at === -1 || at > 2 || before.some(isStray) || WORDS.joiners.test(` ${words.join(" ")} `)) return undefined;
-  if (after.length === 0) return { type: "unknown", room: hasPlace ? undefined : before.join(" ") || undefined };
-  const [preposition, ...room] = after;
-  const isPlace = preposition === WORDS.prepositions[0] && room.length > 0 && room.length <= 2;
-  return isPlace && at === 0 && !hasPlace ? { type: "unknown", room: room.join(" ") } : undefined;
+function unknownTarget({ words, areaKey }: Placed): Target | undefined {
+  const at = words.findIndex((word) => nounsFor(word).length > 0 || WORDS.everything.includes(word));
+  const before = words.slice(0, at);
+  const [preposition, ...room] = words.slice(at + 1);
+  const text = words.join(" ");
+  if (at === -1 || at > 2 || WORDS.hedge.test(text) || WORDS.joiner.test(text)) return undefined;
+  if (before.some((word) => WORDS.prepositions.includes(word))) return undefined;
+  if (!preposition) return { type: "unknown", room: areaKey === undefined && at > 0 ? before.join(" ") : undefined };
+  const isRoom = at === 0 && areaKey === undefined && preposition === WORDS.prepositions[0];
+  return isRoom && [1, 2].includes(room.length) ? { type: "unknown", room: room.join(" ") } : undefined;
+}
+
+/** A phrase that is no device's name: some of a quantifier, a place, and a kind or part of a name. */
+function resolveDescription(phrase: string, scene: Scene, verb?: Verb): Target | undefined {
+  const said = wordsOf(phrase.replace(WORDS.indefinite, ""));
+  const words = said.filter((word) => !WORDS.quantifiers.includes(word));
+  const isAll = words.length < said.length;
+  const placed = takePlace(words, scene);
+  // A room's word can also be part of a name elsewhere: "garage door" for a door that has no room.
+  for (const reading of [placed, { words }]) {
+    const speakerKey = isAll || reading.areaKey !== undefined ? "" : fold(scene.area ?? "");
+    const found = match(reading, scene.home, speakerKey, verb);
+    if (found.devices.length === 0) continue;
+    const target = narrow({ ...found, isGroup: found.isGroup || isAll }, speakerKey, verb);
+    const isMiscounted = verb && target.type === "found" && said.includes(WORDS.pair) && target.devices.length > 2;
+    return isMiscounted ? { ...target, type: "ambiguous" } : target;
+  }
+  return unknownTarget(placed);
 }
 
 /** Finds what a folded phrase refers to. Undefined unless every word of it is accounted for. */
 export function resolveTarget(phrase: string, scene: Scene, verb?: Verb): Target | undefined {
   const { home, recent = [] } = scene;
-  const speakerKey = fold(scene.area ?? "");
-  if (isAmong(WORDS.pronouns, phrase)) {
+  if (WORDS.pronouns.includes(phrase)) {
     const devices = recent.flatMap((id) => home.get(id) ?? []);
-    return devices.length > 0 ? narrow(devices, devices.length > 1, "", verb) : undefined;
+    return devices.length > 0 ? narrow({ devices, isGroup: devices.length > 1 }, "", verb) : undefined;
   }
-  // A device's own name comes first, whatever other words it holds.
-  const name = phrase.replace(/^(the|my|our) /, "");
+  const name = phrase.replace(WORDS.definite, "") || phrase;
+  const speakerKey = fold(scene.area ?? "");
   const exact = home.devices.filter(({ keys }) => keys.includes(phrase) || keys.includes(name));
-  if (exact.some((device) => !verb || device.verbs.includes(verb))) return narrow(exact, false, speakerKey, verb);
-
-  const said = phrase.split(" ");
-  const content = withoutArticles(said).filter((word) => !isAmong(WORDS.quantifiers, word));
-  const isGroup = said.some((word) => isAmong(WORDS.quantifiers, word));
-  const placed = { ...takePlace(content, scene), isGroup };
-  // A room's word can also be part of a name elsewhere: "garage door" for a door that has no room.
-  for (const parts of placed.areaKey === undefined ? [placed] : [placed, { words: content, isGroup }]) {
-    const { devices, many } = candidates(parts, home, verb);
-    if (devices.length === 0) continue;
-    const isScoped = isGroup || parts.areaKey !== undefined;
-    const target = narrow(devices, many || isGroup, isScoped ? "" : speakerKey, verb);
-    // "The lights", said in a room that has none, does not mean those of the whole house.
-    const isElsewhere = many && !isScoped && speakerKey && devices.every(({ areaKey }) => areaKey !== speakerKey);
-    return verb && isElsewhere && target.type === "found" && target.devices.length > 1
-      ? { ...target, type: "ambiguous" }
-      : target;
-  }
-  if (exact.length > 0) return { type: "unable", devices: exact };
-  return unknownTarget(placed.words, placed.areaKey !== undefined);
+  // A device's own name comes first, whatever words it holds, but "the light" is the one in the speaker's room.
+  const isKindHere = (device: KnownDevice): boolean =>
+    speakerKey !== "" && device.areaKey === speakerKey && nounsFor(name).some((noun) => isA(device, noun));
+  const isElsewhere = exact.every(({ areaKey }) => areaKey !== speakerKey) && home.devices.some(isKindHere);
+  if (exact.some((device) => can(device, verb)) && !isElsewhere) return narrow({ devices: exact }, speakerKey, verb);
+  // "Any light" can be asked about, but it is not an order to switch them all.
+  if (verb && WORDS.vague.test(phrase)) return undefined;
+  const target = resolveDescription(phrase, scene, verb);
+  return exact.length > 0 && (!target || target.type === "unknown") ? { type: "unable", devices: exact } : target;
 }

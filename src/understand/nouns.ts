@@ -1,0 +1,49 @@
+import type { Home, KnownDevice } from "../home/home.js";
+import { isEntrance } from "../home/kinds.js";
+import { hasPhrase } from "../home/names.js";
+import { WORDS } from "./language.js";
+
+type Noun = (typeof WORDS.nouns)[number];
+
+export function nounsFor(word: string): Noun[] {
+  return WORDS.nouns.filter(({ one, many }) => [...one, ...many].includes(word));
+}
+
+export function hasDeviceNoun(text: string): boolean {
+  return text.split(" ").some((word) => nounsFor(word).length > 0);
+}
+
+export function isA(device: KnownDevice, { kinds, classes }: Noun): boolean {
+  if (!kinds.some((kind) => kind === device.kind)) return false;
+  // A garage door that announces no class is still no blind.
+  const deviceClass = device.deviceClass ?? (device.kind === "cover" && isEntrance(device) ? "door" : "");
+  return !classes || classes.includes(deviceClass);
+}
+
+export interface Mentions {
+  devices: KnownDevice[];
+  /** The text less the names, whose words mean nothing else: "Front Door Lock" locks nothing. */
+  rest: string;
+}
+
+/** The devices that a folded text mentions, by name or by room and kind. "A lamp" is no lamp of this home. */
+export function mentionsIn(text: string, home: Home): Mentions {
+  const present = new Set(home.devices.flatMap(({ keys }) => keys.filter((key) => hasPhrase(text, key))));
+  const said = new Set<string>();
+  let rest = ` ${text} `;
+  // Longest first, so that "desk lamp" is not also "lamp".
+  for (const key of [...present].sort((a, b) => b.length - a.length)) {
+    const sides = rest.split(` ${key} `);
+    if (sides.slice(0, -1).some((before) => !WORDS.indefiniteLast.test(before))) said.add(key);
+    rest = sides.join(" _ ");
+  }
+  const isInNamedRoom = ({ areaKey }: KnownDevice): boolean => hasPhrase(text, areaKey);
+  const named = home.devices.filter(({ keys }) => keys.some((key) => said.has(key)));
+  const placed = new Set(named.filter(isInNamedRoom).map(({ name }) => name));
+  const nouns = [...new Set(rest.split(" "))].flatMap(nounsFor);
+  const devices =
+    named.length > 0
+      ? named.filter((device) => !placed.has(device.name) || isInNamedRoom(device))
+      : home.devices.filter((device) => nouns.some((noun) => isA(device, noun)) && isInNamedRoom(device));
+  return { devices, rest: rest.trim() };
+}

@@ -1,0 +1,150 @@
+import { describe, expect, it } from "vitest";
+import { calling, set, startHome } from "./support.js";
+
+/** Puts each request to a model that answers as given and calls nothing, each in a chat of its own. */
+async function talk(exchanges, check) {
+  let answer;
+  const mote = await startHome(() => answer);
+  for (const [n, [request, reply]] of exchanges.entries()) {
+    answer = reply;
+    mote.frames.length = 0;
+    check(await mote.text(request, { chat: `c${n}` }), reply, mote.streamed());
+  }
+  expect(mote.sent()).toEqual([]);
+}
+
+describe("claims with nothing behind them", () => {
+  it("failure mode 22: withholds the claim in any wording, from the stream too", () => {
+    const claims = [
+      "They are closed. ",
+      "Done! ",
+      "I've closed the blinds. ",
+      "Closing them now. ",
+      "Consider it handled. ",
+    ];
+    claims.push(
+      "No worries, they're closed. ",
+      "The blinds are no longer open. ",
+      "Blinds closed, anything else? ",
+      "👍\n",
+    );
+    claims.push(
+      "Les volets sont fermés. ",
+      "Your den is nice and dark. ",
+      "They're shut, so you don't need to get up. ",
+    );
+    claims.push("Done, anything else? ", "Not a problem! ", "```\nblinds: closed\n```\n", "Sure. All set. ");
+    return talk(
+      claims.map((claim) => ["Close the blinds", claim]),
+      (shown, claim, streamed) => expect.soft([claim, shown, streamed]).toEqual([claim, "Nothing was changed.", ""]),
+    );
+  });
+
+  it("withholds a wrong state, or a deed that nobody did", () =>
+    talk(
+      [
+        ["is the hall lamp on?", "Yes, it is on."],
+        ["how are things?", "The hall lamp is open and the blinds are off."],
+        ["how are things?", "The porch light and the blinds are open."],
+        ["it's too dark in here", "I've turned on the lights."],
+        ["save that to a file", "Done."],
+        ["write a poem and save it", "I have saved it."],
+      ],
+      (shown, claim) => expect.soft(shown).not.toContain(claim),
+    ));
+
+  it("lets no word follow a command that was not confirmed", async () => {
+    const mote = await startHome([calling(set("Mute", "on")), "Enjoy the glow!"]);
+    mote.add("light", "Mute", { silent: true });
+    expect(await mote.text("turn on mute")).toMatch(/^Unconfirmed: [^!]*$/);
+  });
+
+  it("withholds a done that covers half of the request", async () => {
+    const mote = await startHome([calling(set("Relay", "on")), "All done."]);
+    expect(await mote.text("turn on the relay and the hall lamp")).toBe("Turned on the Relay.");
+  });
+});
+
+describe("honest answers", () => {
+  it("come through intact", () =>
+    talk(
+      [
+        ["what is the capital of France?", "Paris. It lies on the Seine."],
+        ["the Suez canal", "It was opened in 1869, and closed twice."],
+        ["how does a relay work?", "A relay is a switch. It is on when current flows, and it is off otherwise."],
+        ["tell me a story", "I opened the front door. The hall lamp was on. Done, I thought."],
+        ["write a poem about the porch light", "The porch light is on,\nthe day is done."],
+        ["show me some code", 'Here:\n```js\nif (a < b) { f({ name: "x" }); }\n// relay is on\n```\nThat is all.'],
+        ["give me json for a person", '{"name": "Ada", "age": 36}'],
+        ["Quelle heure est-il à Lima ?", "On dit qu'il est midi. 東京は夜です。"],
+        ["is the hall lamp on?", "No, the hall lamp is off and the blinds are open."],
+        ["hello", "ok"],
+        ["close the blinds", "Sure, which blinds do you mean?"],
+      ],
+      (shown, answer) => expect.soft(shown).toBe(answer),
+    ));
+
+  it("follow the fact that nothing was changed, when a change was asked for", () =>
+    talk(
+      [
+        ["close the blinds", "Sorry, I can't close the blinds. Try the wall button."],
+        ["if the porch light is on, turn it off", "The porch light is off."],
+      ],
+      (shown, answer) => expect.soft(shown).toBe(`Nothing was changed. ${answer}`),
+    ));
+
+  it.each(["ok", "done"])("keep a plain %s after a call that went well", async (word) => {
+    const write = { name: "write_file", args: { path: "a.txt", content: "I turned off the relay." } };
+    const mote = await startHome([calling(set("Hall Lamp", "on")), word, calling(write), word]);
+    expect(await mote.text("turn on the hall lamp")).toBe(`Turned on the Hall Lamp. ${word}`);
+    expect(await mote.text("save a note")).toBe(word);
+  });
+
+  it("may quote and retell a file", async () => {
+    const answer = "The note says the shop was closed. I turned on the relay.";
+    const mote = await startHome([calling({ name: "read_file", args: { path: "a.txt" } }), answer]);
+    await mote.call("write_file", { path: "a.txt", content: "Shop shut. I turned on the relay." });
+    expect(await mote.text("read a.txt")).toBe(answer);
+  });
+});
+
+describe("what a model may change", () => {
+  it("carries out indirect commands", async () => {
+    const requests = [
+      "it's too dark in the hall",
+      "could you get the hall lamp?",
+      "if the hall lamp is off, turn it on",
+    ];
+    requests.push("what's the time? also turn on the lamp");
+    const mote = await startHome((_, n) => (n % 2 ? "" : calling(set("Hall Lamp", "on"))));
+    for (const request of requests) {
+      mote.lamp.report({ value: "off" });
+      expect(await mote.text(request)).toBe("Turned on the Hall Lamp.");
+    }
+  });
+
+  it.each([true, false])("failure mode 25: an unknown room widens nothing (reflex %s)", async (REFLEX) => {
+    const mote = await startHome([calling({ name: "device_set", args: { kind: "light", action: "on" } }), "Done."], {
+      REFLEX,
+    });
+    expect(await mote.text("Turn on the cellar lights")).toMatch(/"cellar".*closest rooms: \w+/);
+    expect(mote.sent()).toEqual([]);
+  });
+
+  it.each([true, false])("failure mode 27: a question or a don't writes nothing (reflex %s)", async (REFLEX) => {
+    const mote = await startHome((_, n) => (n % 2 ? "It is on now." : calling(set("Porch Light", "on"))), { REFLEX });
+    expect(await mote.text("Is the porch light on?")).toContain("The Porch Light is off.");
+    expect(await mote.text("don't turn on the porch light")).toBe("All right, nothing was changed.");
+    expect(mote.sent()).toEqual([]);
+  });
+
+  it("failure mode 28: everything leaves the lock out, and unlocking asks first", async () => {
+    const mote = await startHome();
+    mote.lamp.report({ value: "on" });
+    mote.door.report({ value: "unlocked" });
+    expect(await mote.text("Turn everything off in the hall")).toBe("Turned off the Hall Lamp.");
+    expect(await mote.text("lock the door")).toBe("Locked the Front Door.");
+    expect(await mote.say("unlock the door")).toMatchObject({ expects: "approval" });
+    expect(mote.sent()).toEqual(["lamp off", "door lock"]);
+  });
+});
