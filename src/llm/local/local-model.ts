@@ -163,7 +163,7 @@ export class LocalModel implements Model {
   }
 
   async #checkEngine(): Promise<void> {
-    this.#probe ??= probeEngine(this.options.workerPath, this.options.clock);
+    this.#probe ??= probeEngine(this.options.workerPath, this.options.clock).catch(messageOf);
     const problem = await this.#probe;
     if (problem === undefined) return;
     this.#probe = undefined;

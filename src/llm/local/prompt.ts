@@ -54,7 +54,8 @@ export function buildPrompt({ messages, tools, toolChoice }: ModelRequest, conte
   return {
     turns,
     opening,
-    grammar: grammar.finish((mustCall ? calls : [...calls, ANSWER_RULE]).join(" | ")),
+    // In a SentencePiece vocabulary, a word carries the space before it.
+    grammar: grammar.finish(mustCall ? calls.join(" | ") : `" "? (${[...calls, ANSWER_RULE].join(" | ")})`),
     firstToken: mustCall || tools.length === 0 ? undefined : { text: CALL_MARK, bias },
   };
 }

@@ -18,7 +18,7 @@ export class ReplyReader {
   }
 
   push(text: string): void {
-    this.#text += text;
+    this.#text = (this.#text + text).replace(/^ /, "");
     if (!this.#text.startsWith(CALL_MARK)) this.#show();
   }
 

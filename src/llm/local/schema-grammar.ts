@@ -19,7 +19,7 @@ const count = lenient(z.int().check(z.minimum(0), z.maximum(REPEATS_MAX)));
 
 /** The keywords that the grammar enforces. The toolbox still checks the rest, such as `pattern` and `$ref`. */
 const keywordsSchema = z.object({
-  type: z.optional(z.unknown()),
+  type: lenient(z.union([z.string(), z.array(z.string())])),
   const: z.optional(z.unknown()),
   enum: list,
   anyOf: list,
@@ -86,7 +86,7 @@ export class SchemaGrammar {
     return [schema.type ?? (schema.properties && "object")].flat().flatMap((type) => this.#typed(type, schema, depth));
   }
 
-  #typed(type: unknown, schema: Keywords, depth: number): string[] {
+  #typed(type: string | undefined, schema: Keywords, depth: number): string[] {
     const { minLength = 0, maxLength = Number.POSITIVE_INFINITY } = schema;
     switch (type) {
       case "null":
