@@ -5,7 +5,7 @@ import { handleOf } from "../home/select.js";
 import { type Bare, bare, clausesOf, WORDS } from "./language.js";
 import { hasDeviceNoun, mentionsIn } from "./nouns.js";
 import { CANNOT_WAIT, LEFT_ALONE, verbOf } from "./plan.js";
-import { type Reading, readClause } from "./reflex.js";
+import { type Reading, readClause, sharedEnding } from "./reflex.js";
 import type { Scene } from "./target.js";
 
 const TEXT_CHARS_MAX = 2000;
@@ -74,12 +74,19 @@ function verbsIn(text: string): Verb[] {
   return verbs.includes("set") ? ["set"] : verbs;
 }
 
-function clauseOf(piece: string, scene: Scene, previous?: Clause): Clause {
+/** What reflex makes of a clause, with any ending that it shares with the next. */
+function readBefore(next: string, clause: Bare, scene: Scene): Reading | undefined {
+  const alone = readClause(clause, scene);
+  const shared = alone && sharedEnding(alone, bare(next).text);
+  return (shared && readClause({ ...clause, text: `${clause.text} ${shared}` }, scene)) || alone;
+}
+
+function clauseOf(piece: string, scene: Scene, previous?: Clause, next = ""): Clause {
   const folded = bare(piece);
   const isException = WORDS.exception.test(folded.text);
   const text = folded.text.replace(WORDS.exception, "").replace(WORDS.consequence, "");
   const recent = previous?.devices.length ? previous.devices.map(({ id }) => id) : scene.recent;
-  const reading = readClause({ ...folded, text }, { ...scene, recent });
+  const reading = readBefore(next, { ...folded, text }, { ...scene, recent });
   const { plan, order } = reading ?? {};
   const mood = moodOf({ ...folded, text }, isException, reading, previous);
   const mentions = mentionsIn(text, scene.home);
@@ -118,9 +125,8 @@ export function readIntent(request: string, scene: Scene): Intent {
   // A name may hold an "and", so a request that reads as one clause is not cut up.
   const isOne = readClause(bare(head), scene)?.plan.type === "calls";
   const clauses: Clause[] = [];
-  for (const piece of isOne ? [head] : clausesOf(head).slice(0, CLAUSES_MAX)) {
-    clauses.push(clauseOf(piece, scene, clauses.at(-1)));
-  }
+  const pieces = isOne ? [head] : clausesOf(head).slice(0, CLAUSES_MAX);
+  for (const [n, piece] of pieces.entries()) clauses.push(clauseOf(piece, scene, clauses.at(-1), pieces[n + 1]));
   const folded = fold(head);
   const wantsChange = clauses.some(({ isChange }) => isChange);
   const wantsErrand = clauses.some(({ mood, text }) => mood === "command" && WORDS.errand.test(text));

@@ -55,6 +55,7 @@ export const WORDS = {
   indefiniteLast: new RegExp(` (?:${en.indefinite})$`),
   vague: anywhere(en.vague),
   plural: new RegExp(`(?:${en.plural})$`),
+  placeLast: new RegExp(` ${SLOTS.place}$`),
   joiner: anywhere(en.joiners),
   clauseBreak: new RegExp(`(?<=[.!?？;,])\\s|\\n|\\s(?=(?:${en.joiners}|${en.exception})\\s)`, "i"),
   partBreak: new RegExp(`[,;:]\\s|[—–]|\\s(?:-|${en.claims.partJoiners})\\s`, "i"),

@@ -89,6 +89,13 @@ function say(text: string): Reading {
   return { plan: { type: "say", text } };
 }
 
+/** The end of the next clause, if it belongs to this one too: "the den and hall fans", "the lights and fans in the den". */
+export function sharedEnding({ plan, isShorthand }: Reading, next = ""): string | undefined {
+  if (isShorthand) return next.split(" ").at(-1) || undefined;
+  const isWide = plan.type !== "say" && new Set(plan.devices.map(({ areaKey }) => areaKey)).size > 1;
+  return isWide && !WORDS.imperative.test(next) ? next.match(WORDS.placeLast)?.groups?.place : undefined;
+}
+
 /** Reads clauses that are all to be carried out, or none of them. */
 function readClauses(pieces: string[], scene: Scene): Plan | undefined {
   const clauses = pieces.map(bare);
@@ -105,9 +112,8 @@ function readClauses(pieces: string[], scene: Scene): Plan | undefined {
     let reading = read({ isAsked });
     // "Is the lamp on and the fan off" goes on asking.
     if (reading?.isTerse && previous && !previous.order) reading = read({ isAsked: true });
-    // "The den and hall fans" shares its last word.
-    const shared = clauses[n + 1]?.text.split(" ").at(-1);
-    if (reading?.isShorthand && shared) reading = read({ text: `${clause.text} ${shared}`, isAsked });
+    const shared = reading && sharedEnding(reading, clauses[n + 1]?.text);
+    if (shared) reading = read({ text: `${clause.text} ${shared}`, isAsked });
     if (reading?.plan.type !== "calls") return reading?.plan.type === "say" ? reading.plan : undefined;
     readings.push({ ...reading, plan: reading.plan });
   }

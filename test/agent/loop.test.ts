@@ -214,6 +214,7 @@ describe("the local tier", () => {
     ["turn on all the lights", ["lamp on", "porch on"]],
     ["turn on the relay and close the blinds", ["blinds close", "relay on"]],
     ["turn on the relay, the hall lamp is too bright", ["relay on"]],
+    ["turn on the lights and fans in the hall", ["lamp on"]],
     ["dim the hall lamp by 20 percent", []],
     ["if it rains, close the blinds", []],
     ["is the relay on?", []],

@@ -22,6 +22,7 @@ describe("what the user's words let a model change", () => {
     ["turn off the lights but not the hall lamp", "Kitchen Light"],
     ["don't worry about it, hall lamp on", "Hall Lamp"],
     ["what time is it? hall lamp on", "Hall Lamp"],
+    ["turn on the kitchen and hall fans", "Kitchen Fan"],
     ["mach bitte das Licht im Flur an", "Hall Lamp"],
   ])("%s: may change %s", (text, name) => expect(mayChange(text, name)).toBe(true));
 
