@@ -1,13 +1,8 @@
-import { join } from "node:path";
 import { clearScreenDown, createInterface, cursorTo, moveCursor } from "node:readline";
-import * as z from "zod/mini";
-import { messageOf } from "../kernel/errors.js";
 import type { FinalFrame, OutFrame } from "../kernel/frames.js";
-import { StateFile } from "../kernel/storage/state-file.js";
 import type { Chat, Client } from "./client.js";
-import { print, printable, remark, stopSignal } from "./command.js";
+import { printable, remark } from "./command.js";
 
-const HISTORY_MAX = 200;
 const STATUS_GAP_MS = 5000;
 const { stdin, stdout, stderr } = process;
 
@@ -92,65 +87,6 @@ export async function converse(
   stop.removeEventListener("abort", cancel);
   client.onFrame = before;
   return { frame, unshown: view.remainder(frame.content) };
-}
-
-function openHistory(folder: string): StateFile<string[]> {
-  const log = { debug: remark, info: remark, warn: remark, error: remark };
-  return new StateFile(join(folder, "chat-history.json"), { version: 1, schema: z.array(z.string()) }, [], log).load();
-}
-
-/** Answers each line of stdin until it ends. On a terminal, with a prompt, line history and Ctrl-C. */
-export async function chatUntilEnd(client: Client, chat: Chat, folder: string, stop = stopSignal()): Promise<number> {
-  if (stop.aborted) return 1;
-  const terminal = isInteractive();
-  const stored = terminal ? openHistory(folder) : undefined;
-  let history = [...(stored?.data ?? [])];
-  const output = terminal ? stdout : undefined;
-  const lines = createInterface({ input: stdin, output, terminal, history, historySize: HISTORY_MAX, prompt: "> " });
-  let isBusy = false;
-  let isOpen = true;
-  const prompt = (): void => void (terminal && isOpen && lines.prompt(true));
-  lines.on("close", () => (isOpen = false));
-  lines.on("history", (latest) => (history = latest));
-  stop.addEventListener("abort", () => lines.close());
-  lines.on("SIGINT", () => {
-    if (isBusy) client.cancel(chat);
-    else if (lines.line === "") lines.close();
-    else for (const name of ["e", "u"]) lines.write("", { ctrl: true, name });
-  });
-  client.onFrame = ({ type, content }) => {
-    if (type !== "notice") return;
-    if (terminal) stdout.write("\r\x1b[K");
-    print(content);
-    prompt();
-  };
-
-  prompt();
-  for await (const line of lines) {
-    if (stop.aborted || /^\/(quit|exit)$/i.test(line.trim())) break;
-    if (line.trim() !== "") {
-      isBusy = true;
-      const { unshown } = await converse(client, line, chat, terminal, stop);
-      isBusy = false;
-      print(unshown);
-      if (!client.isOpen) return end(1);
-    }
-    prompt();
-  }
-  return end(stop.aborted ? 1 : 0);
-
-  function end(status: number): number {
-    lines.close();
-    // A pipe that stays open would keep the process alive.
-    stdin.destroy();
-    if (terminal) stdout.write("\r\x1b[K");
-    try {
-      stored?.save(history);
-    } catch (error) {
-      remark(messageOf(error));
-    }
-    return status;
-  }
 }
 
 /** Asks one question on the terminal. An empty string if the user gives up. */

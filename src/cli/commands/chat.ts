@@ -1,6 +1,7 @@
+import { chatUntilEnd } from "../chat-loop.js";
 import { withClient } from "../client.js";
 import { type Command, expectArgs, remark } from "../command.js";
-import { chatUntilEnd, isInteractive, PATIENT } from "../conversation.js";
+import { isInteractive, PATIENT } from "../conversation.js";
 
 const chat: Command = ({ args, flags, inputs }) => {
   expectArgs(args, 0, 0, "mote chat [--chat ID] [--area ROOM]");

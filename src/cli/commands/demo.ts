@@ -10,9 +10,10 @@ import { createLog } from "../../kernel/log.js";
 import { startEmbeddedBroker } from "../../kernel/net/embedded-broker.js";
 import { MqttLink } from "../../kernel/net/mqtt-link.js";
 import { Runtime } from "../../runtime.js";
+import { chatUntilEnd } from "../chat-loop.js";
 import { Client } from "../client.js";
 import { type Command, expectArgs, remark, stopSignal } from "../command.js";
-import { chatUntilEnd, isInteractive, PATIENT } from "../conversation.js";
+import { isInteractive, PATIENT } from "../conversation.js";
 import { startDemoHome } from "../demo-home.js";
 
 type Cleanups = (() => unknown)[];

@@ -1,10 +1,10 @@
 import { createInterface } from "node:readline";
-import { Writable } from "node:stream";
 import { isActive, parseValue, SYMBOL_NAMES, SYMBOLS, type SymbolName } from "../../kernel/config/kconfig.js";
 import type { ConfigInputs } from "../../kernel/config/layers.js";
 import { Settings } from "../../kernel/config/settings.js";
 import { MoteError } from "../../kernel/errors.js";
 import { type Command, expectArgs, print, printTable, remark } from "../command.js";
+import { Echo } from "../echo.js";
 import { applyChanges } from "./config.js";
 
 const MENUS = [...new Set(SYMBOL_NAMES.map((name) => SYMBOLS[name].menu))];
@@ -14,21 +14,15 @@ type Read = (prompt: string, isSecret?: boolean) => Promise<string | undefined>;
 
 /** Numbered menus on plain lines, so that it works over a serial console as well. */
 function openReader(): { read: Read; close(): void } {
-  let isMuted = false;
-  const output = new Writable({
-    write(chunk, _encoding, done) {
-      if (!isMuted) process.stdout.write(chunk);
-      done();
-    },
-  });
+  const output = new Echo();
   const reader = createInterface({ input: process.stdin, output, terminal: process.stdin.isTTY, historySize: 0 });
   const lines = reader[Symbol.asyncIterator]();
   const read: Read = async (prompt, isSecret = false) => {
     reader.setPrompt(prompt);
     process.stdout.write(prompt);
-    isMuted = isSecret;
+    output.isMuted = isSecret;
     const { value, done } = await lines.next();
-    isMuted = false;
+    output.isMuted = false;
     if (isSecret || done || !process.stdin.isTTY) print("");
     return done ? undefined : value.trim();
   };

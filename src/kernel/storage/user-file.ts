@@ -59,7 +59,9 @@ async function parseLoosely(text: string, path: string): Promise<unknown> {
     },
     // The message gives the place and never the text there, which may be a secret.
     onError(code, offset) {
-      const cause = printParseErrorCode(code).replace(/\B[A-Z]/g, " $&");
+      const cause = printParseErrorCode(code)
+        .replace("InvalidSymbol", "UnexpectedText")
+        .replace(/\B[A-Z]/g, " $&");
       fail(offset, `${cause.toLowerCase()}. Write JSON, with names and text in straight double quotes.`);
     },
   };
