@@ -29,7 +29,7 @@ const quantile = (values: number[], q: number): number =>
 // With Nagle's algorithm left on in the broker, the bare script stalls for 40 ms and flatters Mote.
 const broker = await startMosquitto({ config: ["set_tcp_nodelay true"] });
 const folder = mkdtempSync(join(tmpdir(), "mote-bench-"));
-const startBare = (): Promise<Service> => startService([packagePath("bench/baselines/http-server.mjs")]);
+const startBare = (): Promise<Service> => startService([packagePath("bench/baselines/http-server.cjs")]);
 const startMote = (): Promise<Service> =>
   startService([packagePath("dist/mote.js"), "run"], {
     MOTE_HOME: folder,

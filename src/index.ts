@@ -5,6 +5,7 @@ import type { Config } from "./kernel/config/symbols.gen.js";
 import { MoteError } from "./kernel/errors.js";
 import { type FinalFrame, isFinal, type OutFrame } from "./kernel/frames.js";
 import { dataFolder, expandPath } from "./kernel/paths.js";
+import { MODEL_CHECKS } from "./llm/backends.js";
 import { Runtime } from "./runtime.js";
 import type { Tool } from "./toolbox/tool.js";
 
@@ -42,7 +43,7 @@ export interface Mote {
 /** Reads and checks the settings. Nothing runs until `start`, and a runtime can be started once. */
 export async function createRuntime({ home, settings, tools, channels }: MoteOptions = {}): Promise<Mote> {
   const { env } = process;
-  const inputs = { folder: home ? expandPath(home) : dataFolder(env), env, overrides: settings };
+  const inputs = { folder: home ? expandPath(home) : dataFolder(env), env, overrides: settings, checks: MODEL_CHECKS };
   const runtime = new Runtime(await Settings.load(inputs), { isService: true, tools, channels });
   const inbox = runtime.bus.inbox("api");
   let starting: Promise<void> | undefined;

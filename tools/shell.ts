@@ -66,7 +66,7 @@ export default function shellTools({ workspace }: Services): Tool[] {
       input: z.strictObject({ command: z.string().check(z.trim(), z.minLength(1), z.maxLength(4096)) }),
       effect: "risky",
       speaks: true,
-      keywords: ["run", "execute", "shell", "command", "uptime"],
+      keywords: ["run", "execute", "shell", "command"],
       assess({ command }, { config }) {
         commandLine(command, config, workspace);
         return { summary: `run ${JSON.stringify(command)}` };

@@ -10,7 +10,7 @@ export default function timeTools({ clock }: Services): Tool[] {
       effect: "read",
       role: "guest",
       speaks: true,
-      keywords: ["time", "date", "today", "clock"],
+      keywords: ["time is it", "time it is", "the time", "current time", "the date", "todays date", "day is it"],
       run: () => `It is ${describeTime(clock.now())}.`,
     }),
   ];

@@ -133,7 +133,7 @@ export class Loop {
       return undefined;
     }
     if (text === "") return this.#giveUp("The model gave no usable answer, and nothing was changed. Try /retry.");
-    return this.turn.reply(truncated ? `${text} […]` : text, this.#tier, { native: message.native });
+    return this.turn.reply(truncated && !withheld ? `${text} […]` : text, this.#tier, { native: message.native });
   }
 
   #giveUp(why: string): Response {

@@ -5,17 +5,22 @@ import type { ModelRequest, ToolSpec } from "../llm/model.js";
 import { estimateTokens } from "../llm/tokens.js";
 import type { Tool } from "../toolbox/tool.js";
 import type { Clause, Intent } from "../understand/intent.js";
+import { bare, clausesOf } from "../understand/language.js";
 
 const SMALL_TOOLS_MAX = 3;
 const SMALL_DEVICES_MAX = 6;
+const REQUEST_CHARS_MAX = 2000;
+const VERB_WEIGHT = 10;
 
 export type Offer = Pick<ModelRequest, "tools" | "toolChoice">;
-export type Offerable = ToolSpec & Pick<Tool, "keywords">;
+export type Offerable = ToolSpec & Pick<Tool, "keywords" | "effect">;
 
 const specOf = ({ name, description, parameters }: ToolSpec): ToolSpec => ({ name, description, parameters });
 
 function relevance({ name, keywords }: Offerable, request: string): number {
-  return (keywords ?? fold(name).split(" ")).filter((word) => hasPhrase(request, word)).length;
+  const said = (keywords ?? fold(name).split(" ")).filter((word) => hasPhrase(request, word));
+  // The first word is the verb, which outweighs the rest: "save the file" does not read one.
+  return said.length + (said.some((word) => `${request} `.startsWith(`${word} `)) ? VERB_WEIGHT : 0);
 }
 
 function byRelevance(tools: readonly Offerable[], request: string): Offerable[] {
@@ -91,7 +96,13 @@ export function closedCalls(tools: readonly Offerable[], intent: Intent, made: r
 export function offerFew(tools: readonly Offerable[], request: string, intent: Intent, made: readonly string[]): Offer {
   const [next] = closedCalls(tools, intent, made);
   if (next) return { tools: [next], toolChoice: "required" };
-  const folded = fold(request);
-  const fitting = byRelevance(tools, folded).filter((tool) => relevance(tool, folded) > 0);
-  return { tools: fitting.slice(0, SMALL_TOOLS_MAX).map(specOf), toolChoice: "auto" };
+  // It calls almost any tool that it is offered, so it gets only the likeliest, and for a question none that acts.
+  const isQuestion = intent.clauses.every(({ mood }) => mood === "question");
+  const usable = tools.filter(({ effect }) => !isQuestion || effect === "read");
+  const fitting = clausesOf(request.slice(0, REQUEST_CHARS_MAX)).flatMap((clause) => {
+    const { text } = bare(clause);
+    const most = Math.max(1, ...usable.map((tool) => relevance(tool, text)));
+    return usable.filter((tool) => relevance(tool, text) === most);
+  });
+  return { tools: [...new Set(fitting)].slice(0, SMALL_TOOLS_MAX).map(specOf), toolChoice: "auto" };
 }

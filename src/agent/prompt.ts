@@ -100,7 +100,8 @@ export class Prompt {
       tier === "remote" && `Time: ${describeTime(nowMs)}.`,
       tier === "remote" && area && `The speaker is in: ${area}.`,
       listed.length > 0 && `Devices: ${listed.join("; ")}.`,
-      this.isCorrecting && CORRECTION,
+      // A required call speaks for itself, and a weak model would only recite the rebuke.
+      this.isCorrecting && this.isCovered && CORRECTION,
     ].filter(Boolean);
     return facts.length > 0 ? `\n\n[${facts.join(" ")}]` : "";
   }

@@ -20,6 +20,7 @@ export class Home implements DeviceSink {
   readonly #watchers = new Map<string, Set<Watcher>>();
   #all: KnownDevice[] | undefined;
   #areas: Map<string, string> | undefined;
+  #byKey: Map<string, KnownDevice[]> | undefined;
 
   constructor(private readonly devicesMax: number) {}
 
@@ -40,6 +41,17 @@ export class Home implements DeviceSink {
 
   get(id: string): KnownDevice | undefined {
     return this.#devices.get(id);
+  }
+
+  /** The devices with this folded name or alias. */
+  named(key: string): readonly KnownDevice[] {
+    if (!this.#byKey) {
+      this.#byKey = new Map();
+      for (const device of this.devices) {
+        for (const own of device.keys) this.#byKey.get(own)?.push(device) ?? this.#byKey.set(own, [device]);
+      }
+    }
+    return this.#byKey.get(key) ?? [];
   }
 
   /** The devices that a publish to `topic` could move. Bridges also take commands below a device's own topic. */
@@ -63,18 +75,18 @@ export class Home implements DeviceSink {
       this.skip({ id, source, reason: `the home already has ${this.devicesMax} devices. Raise DEVICES_MAX.` });
       return false;
     }
-    const keys = [spec.name, ...(spec.aliases ?? [])].map(fold);
+    const keys = [...new Set([spec.name, ...(spec.aliases ?? [])].map(fold))];
     const { state = {}, available = true } = before ?? {};
     this.#devices.set(id, { ...spec, state, available, keys, areaKey: fold(spec.area ?? "") });
     this.#skipped.delete(id);
-    this.#all = this.#areas = undefined;
+    this.#all = this.#areas = this.#byKey = undefined;
     return true;
   }
 
   remove(id: string): void {
     this.#skipped.delete(id);
     if (!this.#devices.delete(id)) return;
-    this.#all = this.#areas = undefined;
+    this.#all = this.#areas = this.#byKey = undefined;
     this.#tell(id, {});
   }
 

@@ -37,7 +37,7 @@ export function prefer<T>(items: T[], test: (item: T) => boolean): T[] {
 /** What to call a device in a tool call: its name, unless that could mean another. */
 export function handleOf(home: Home, device: KnownDevice): string {
   const [key = ""] = device.keys;
-  const isUnique = key !== "" && home.devices.every((other) => other.id === device.id || !other.keys.includes(key));
+  const isUnique = key !== "" && home.named(key).length === 1;
   return isUnique && !home.get(device.name) ? device.name : device.id;
 }
 
@@ -66,15 +66,18 @@ export function select(home: Home, { name = [], area, kind }: Selector, verb?: V
     areaKey === undefined || (key !== "" && key.replace(/^the /, "") === areaKey);
   if (area !== undefined && ![...home.areas.keys()].some(isHere)) throw unknown("room", area, home.areas.values());
   const isAble = (device: KnownDevice): boolean => !verb || device.verbs.includes(verb);
-  const pool = home.devices.filter((device) => isHere(device.areaKey) && (!kind || device.kind === kind));
+  const isInScope = (device: KnownDevice): boolean => isHere(device.areaKey) && (!kind || device.kind === kind);
+  const pool = (): KnownDevice[] => home.devices.filter(isInScope);
   const names = [name].flat();
-  if (names.length === 0) return pool.filter(isAble);
+  if (names.length === 0) return pool().filter(isAble);
 
   const chosen = names.flatMap((said) => {
     const byId = home.get(said);
-    const named = byId ? [byId] : matchName(pool, fold(said));
+    const key = fold(said);
+    const exact = byId ? [byId] : home.named(key).filter((device) => key !== "" && isInScope(device));
+    const named = exact.length > 0 ? exact : matchName(pool(), key);
     if (named.length === 0) {
-      const known = pool.map(({ name }) => name);
+      const known = pool().map(({ name }) => name);
       throw unknown(kind?.replace("_", " ") ?? "device", said, known, area ? ` ${inRoom(area)}` : "");
     }
     if (!verb) return named;

@@ -3,6 +3,7 @@ import { listOf } from "../kernel/text.js";
 import type { Observed } from "./control.js";
 import type { Command, Device, Verb } from "./device.js";
 import type { Home } from "./home.js";
+import { fold } from "./names.js";
 
 /** Past this many, a reply counts devices. */
 const NAMED_MAX = 8;
@@ -66,7 +67,9 @@ export class Wording {
 
   /** "the Lamp", with its room if another device has the same name. */
   name(device: Device): string {
-    const isShared = this.home.devices.some(({ id, name }) => name === device.name && id !== device.id);
+    const isShared = this.home
+      .named(fold(device.name))
+      .some(({ id, name }) => name === device.name && id !== device.id);
     return `${withArticle(device.name)}${isShared && device.area ? ` ${inRoom(device.area)}` : ""}`;
   }
 

@@ -67,16 +67,27 @@ export class Router implements Models {
 
   async #route(build: Build, options: CompleteOptions): Promise<Routed> {
     const problems: Error[] = [];
+    let isCallRequired = false;
+    let talk: Routed | undefined;
+    const noting: Build = (profile) => {
+      const request = build(profile);
+      isCallRequired = request.toolChoice === "required";
+      return request;
+    };
     for (const tier of this.#order()) {
-      if (problems.length > 0) options.onStatus(`Trying the ${tier} model instead.`);
+      if (problems.length > 0 || talk) options.onStatus(`Trying the ${tier} model instead.`);
       try {
-        return await this.#attempt(tier, build, options);
+        const routed = await this.#attempt(tier, noting, options);
+        if (!isCallRequired || routed.message.calls?.length) return routed;
+        // Not every server enforces a required call, but the other back end may.
+        talk ??= routed;
       } catch (error) {
         options.signal.throwIfAborted();
         if (!(error instanceof ModelError || isTooLarge(error))) throw error;
         problems.push(error);
       }
     }
+    if (talk) return talk;
     if (problems.length === 0) throw new MoteError("unavailable", NO_MODEL);
     // While a back end that might have had room is failing, the size is not the whole story.
     if (problems.every(isTooLarge)) throw problems[0];

@@ -29,7 +29,7 @@ function phraseIn(text: string, pattern: RegExp): { phrase: string; level?: stri
 /** With no verb to show that it is a command, only a device that can obey makes it one. "Back off" is none. */
 function isPlainlyMeant(target: Target, text: string, { home }: Scene): boolean {
   if (target.type === "unknown" || target.type === "unable" || target.shorthand === "fragment") return false;
-  return !home.devices.some(({ keys }) => keys.includes(text.replace(WORDS.definite, "")));
+  return home.named(text.replace(WORDS.definite, "")).length === 0;
 }
 
 function readCommand(text: string, scene: Scene): Reading | undefined {

@@ -134,11 +134,12 @@ export function resolveTarget(phrase: string, scene: Scene, verb?: Verb): Target
   }
   const name = phrase.replace(WORDS.definite, "") || phrase;
   const speakerKey = fold(scene.area ?? "");
-  const exact = home.devices.filter(({ keys }) => keys.includes(phrase) || keys.includes(name));
+  const exact = [...new Set([...home.named(phrase), ...home.named(name)])];
   // A device's own name comes first, whatever words it holds, but "the light" is the one in the speaker's room.
   const isKindHere = (device: KnownDevice): boolean =>
-    speakerKey !== "" && device.areaKey === speakerKey && nounsFor(name).some((noun) => isA(device, noun));
-  const isElsewhere = exact.every(({ areaKey }) => areaKey !== speakerKey) && home.devices.some(isKindHere);
+    device.areaKey === speakerKey && nounsFor(name).some((noun) => isA(device, noun));
+  const isElsewhere =
+    speakerKey !== "" && exact.every(({ areaKey }) => areaKey !== speakerKey) && home.devices.some(isKindHere);
   if (exact.some((device) => can(device, verb)) && !isElsewhere) return narrow({ devices: exact }, speakerKey, verb);
   // "Any light" can be asked about, but it is not an order to switch them all.
   if (verb && WORDS.vague.test(phrase)) return undefined;

@@ -48,6 +48,15 @@ describe("choosing", () => {
     expect(await ask()).toBe("local");
   });
 
+  it("asks the other model when a required call does not come, and keeps the first answer if that fails", async () => {
+    const { ask, local } = await setUp();
+    const required = () => ({ ...request(), toolChoice: "required" });
+    local.faults.push(down());
+    expect(await ask(required)).toBe("remote");
+    local.complete = async () => ({ message: { role: "assistant", content: "", calls: [{ id: "1", name: "a" }] } });
+    expect([await ask(required), await ask()]).toEqual(["local", "remote"]);
+  });
+
   it("says how to get a model when there is none", async () => {
     const { ask } = await setUp({ LLM_REMOTE_URL: "", LLM_LOCAL_MODEL: "none" });
     const message = expect.stringMatching(/mote model use smollm2-360m.*LLM_REMOTE_URL/);

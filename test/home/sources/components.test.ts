@@ -51,7 +51,7 @@ describe("discovered devices", () => {
         // Below its first step a light stays at that step.
         for (let value = device.kind === "light" ? Math.ceil(50 / steps) : 0; value <= 100; value++) {
           await device.send({ verb: "set", value });
-          const isReached = KINDS[device.kind].verbs.set.isReached(device.state, { verb: "set", value }, device);
+          const isReached = KINDS[device.kind].verbs.set.isReached(device.state, { verb: "set", value }, device, {});
           expect(isReached, `${device.name}: ${value}% of ${steps} reads ${device.state.level}`).toBe(true);
         }
       }
