@@ -31,7 +31,7 @@ const broker = await startMosquitto({ config: ["set_tcp_nodelay true"] });
 const folder = mkdtempSync(join(tmpdir(), "mote-bench-"));
 const startBare = (): Promise<Service> => startService([packagePath("bench/baselines/http-server.cjs")]);
 const startMote = (): Promise<Service> =>
-  startService([packagePath("dist/mote.js"), "run"], {
+  startService([packagePath("dist/mote.cjs"), "run"], {
     MOTE_HOME: folder,
     MOTE_MQTT_URL: broker.url,
     MOTE_LOG_LEVEL: "warn",

@@ -21,4 +21,4 @@ const installedAt = changedAt("node_modules/.package-lock.json");
 if (!existsSync("node_modules/tsx") || installedAt < changedAt("package-lock.json")) npm("ci", "--include=dev");
 
 const sourcesAt = Math.max(...["src", "channels", "tools", "scripts"].map(changedAt));
-if (changedAt("dist/mote.js") < sourcesAt) npm("run", "--silent", "build");
+if (changedAt("dist/mote.cjs") < sourcesAt) npm("run", "--silent", "build");

@@ -1,8 +1,8 @@
 /** Bundles Mote into dist/. With --types, adds the declarations of the public API. */
 import { execFileSync } from "node:child_process";
-import { readFileSync, rmSync } from "node:fs";
-import { relative, resolve } from "node:path";
-import { type BuildOptions, build, type Plugin } from "esbuild";
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, relative, resolve } from "node:path";
+import { type BuildOptions, build, type Plugin, transform } from "esbuild";
 
 /** Importing a built-in as ESM reads every lazy getter on it, which loads modules that nobody asked for. */
 const lazyBuiltins: Plugin = {
@@ -66,19 +66,33 @@ const shared: BuildOptions = {
   logLevel: "warning",
 };
 
-// One build for each entry: chunks that are shared between entries come out small and many, and each costs memory.
-const entries = {
-  index: "src/index.ts",
-  "model-worker": "src/llm/local/worker.ts",
-  "model-fetcher": "src/llm/store/fetcher.ts",
-  mote: "src/cli/main.ts",
-};
+/** The options for one entry. Each is built alone, because chunks shared between entries come out small and many. */
+async function optionsFor(name: string, path: string, more: BuildOptions = {}): Promise<BuildOptions> {
+  const options = { ...shared, entryPoints: { [name]: path }, ...more };
+  const { metafile } = await build({ ...options, write: false, metafile: true });
+  const entries = Object.values(metafile.outputs).flatMap(({ entryPoint }) => entryPoint ?? []);
+  return { ...options, plugins: [...(shared.plugins ?? []), oneCoreChunk(entries.filter((unit) => unit !== path))] };
+}
+
+/** Node starts CommonJS a fifth sooner, but esbuild splits only ESM. So the command is split first, then converted. */
+async function buildCommand(): Promise<void> {
+  const options = await optionsFor("mote", "src/cli/main.ts", { outExtension: { ".js": ".cjs" }, banner: {} });
+  for (const { path, text } of (await build({ ...options, write: false })).outputFiles) {
+    const { code } = await transform(text, {
+      format: "cjs",
+      minifyWhitespace: true,
+      supported: { "dynamic-import": false },
+      define: { "import.meta.dirname": "__dirname" },
+    });
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, code, { mode: code.startsWith("#!") ? 0o755 : 0o644 });
+  }
+}
 
 rmSync("dist", { recursive: true, force: true });
-for (const [name, path] of Object.entries(entries)) {
-  const options = { ...shared, entryPoints: { [name]: path } };
-  const { metafile } = await build({ ...options, write: false, metafile: true });
-  const units = name.startsWith("model") ? [] : Object.values(metafile.outputs).flatMap(({ entryPoint }) => entryPoint ?? []);
-  await build({ ...options, plugins: [...(shared.plugins ?? []), oneCoreChunk(units.filter((unit) => unit !== entries.mote))] });
-}
+await build({ ...shared, entryPoints: { "model-worker": "src/llm/local/worker.ts" } });
+await build({ ...shared, entryPoints: { "model-fetcher": "src/llm/store/fetcher.ts" } });
+await build(await optionsFor("index", "src/index.ts"));
 if (process.argv.includes("--types")) execFileSync("tsc", ["-p", "tsconfig.types.json"], { stdio: ["ignore", 2, 2] });
+// Last, because its presence tells `bootstrap.mjs` that the build is whole.
+await buildCommand();

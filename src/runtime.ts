@@ -112,7 +112,7 @@ export class Runtime {
    * Throws `busy` if another process owns the data folder. If it throws, nothing is left running.
    * `impatience` ends the wait for the broker, for a caller that is about to stop.
    */
-  async start(impatience = new AbortController().signal): Promise<void> {
+  async start(impatience: AbortSignal = new AbortController().signal): Promise<void> {
     try {
       await this.socket.claim(this.#folder);
       this.#started.push(() => this.socket.close());

@@ -8,7 +8,7 @@ import { tempFolder } from "../support/basics.js";
 import { eventually, testBroker } from "../support/broker.js";
 import { mockLlm } from "../support/mock-llm.js";
 
-const MOTE = join(import.meta.dirname, "../../dist/mote.js");
+const MOTE = join(import.meta.dirname, "../../dist/mote.cjs");
 
 /** A broker with one device that never answers, and the environment of a Mote that uses it. */
 async function setUp(kind, name, settings = {}) {

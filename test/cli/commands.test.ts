@@ -93,7 +93,7 @@ describe("with no service", () => {
       MOTE_LLM_PREFER: "local",
       MOTE_LLM_REMOTE_URL: llm.url,
     };
-    const { run } = cli(env, { bin: join(copy, "dist", "mote.js") });
+    const { run } = cli(env, { bin: join(copy, "dist", "mote.cjs") });
     const demo = await run("demo", { input: "turn on the kitchen light\nwhat is the capital of France?\n" });
     expect(demo).toMatchObject({ status: 0, stdout: "Turned on the Kitchen Light.\nParis.\n" });
     const doctor = await run("doctor");

@@ -104,10 +104,10 @@ it("failure mode 13: uses llama-server as the remote, and the local model once t
 
 it("switches the demo's light through the local model's own call", async () => {
   const env = { MOTE_HOME: tempFolder(), MOTE_MODEL_DIR: dirname(modelPath), MOTE_REFLEX: "false" };
-  expect(await run("node", ["dist/mote.js", "demo"], { env, input: "turn on the kitchen light\n" })).toBe(
+  expect(await run("node", ["dist/mote.cjs", "demo"], { env, input: "turn on the kitchen light\n" })).toBe(
     "Turned on the Kitchen Light.\n",
   );
-  const [trace] = JSON.parse(await run("node", ["dist/mote.js", "trace", "--json"], { env }));
+  const [trace] = JSON.parse(await run("node", ["dist/mote.cjs", "trace", "--json"], { env }));
   expect(trace.steps).toMatchObject([
     { step: "model", facts: { tier: "local" } },
     { step: "call", facts: { tool: "device_set", outcome: "confirmed" } },

@@ -10,7 +10,7 @@ import { eventually } from "./broker.js";
  * The built `mote` command, with a data folder of its own and no model. `shared` variables go to every run.
  * Whatever is still running when the current test ends is killed.
  */
-export function cli(shared = {}, { home = tempFolder(), bin = packagePath("dist", "mote.js") } = {}) {
+export function cli(shared = {}, { home = tempFolder(), bin = packagePath("dist", "mote.cjs") } = {}) {
   /** Starts a command and leaves its stdin open. `done` resolves to `{ status, signal, stdout, stderr }`. */
   function start(args, env = {}) {
     const own = { MOTE_HOME: home, MOTE_LLM_LOCAL_MODEL: "none", XDG_CACHE_HOME: join(home, "cache") };
