@@ -89,7 +89,8 @@ async function buildCommand(): Promise<void> {
   }
 }
 
-rmSync("dist", { recursive: true, force: true });
+// Only for a package: a service that is running from dist/ still needs its old chunks.
+if (process.argv.includes("--types")) rmSync("dist", { recursive: true, force: true });
 await build({ ...shared, entryPoints: { "model-worker": "src/llm/local/worker.ts" } });
 await build({ ...shared, entryPoints: { "model-fetcher": "src/llm/store/fetcher.ts" } });
 await build(await optionsFor("index", "src/index.ts"));

@@ -95,12 +95,28 @@ export interface Config {
   readonly MQTT_DISCOVERY: boolean;
   /** The topic under which devices announce themselves. */
   readonly MQTT_DISCOVERY_PREFIX: string;
+  /** Find devices through Zigbee2MQTT's own device list. */
+  readonly ZIGBEE2MQTT: boolean;
+  /** The base topic of each Zigbee2MQTT bridge. */
+  readonly ZIGBEE2MQTT_BASE_TOPIC: readonly string[];
+  /** Find devices through Tasmota's own discovery. */
+  readonly TASMOTA: boolean;
+  /** The topic under which Tasmota devices announce themselves. */
+  readonly TASMOTA_DISCOVERY_PREFIX: string;
   /** Devices that are kept. Any more are listed as skipped. */
   readonly DEVICES_MAX: number;
   /** How long a reply waits for a device to report its new state. */
   readonly CONFIRM_WAIT_MS: number;
   /** How long a device that has started to move is watched, to send a notice if it does not arrive. */
   readonly CONFIRM_NOTICE_S: number;
+  /** A measurement that has not been updated for this long is said to be stale. */
+  readonly READING_STALE_S: number;
+  /** Home Assistant, as a source of devices. It is off when unset. */
+  readonly HA_URL: string;
+  /** A long-lived access token of an administrator. */
+  readonly HA_TOKEN: string;
+  /** A PEM file with the private CA that signed its certificate. */
+  readonly HA_CA_FILE: string;
   /** Serve chat over WebSocket, and /healthz and /readyz. */
   readonly WS: boolean;
   /** The address to listen on. */
