@@ -12,12 +12,19 @@ export interface UnitHealth {
   detail: string;
 }
 
+/** A fault that leaves its unit working. */
+export interface Warning {
+  name: string;
+  detail: string;
+}
+
 /** The problem of a unit that is only waiting to come up, which is not worth a warning. */
 export const STARTING = "starting";
 
 /** The state of each unit that `/readyz` waits for. One can be down while the others run. */
 export class Health {
   readonly #units = new Map<string, UnitHealth>();
+  readonly #warnings = new Map<string, string>();
 
   constructor(private readonly log: Log) {}
 
@@ -39,6 +46,20 @@ export class Health {
     const unheard = this.#units.get(name);
     await start(status);
     if (this.#units.get(name) === unheard) status.up();
+  }
+
+  /** Holds a fault that does not count against `/readyz`, until it is called with none. */
+  warning(name: string): (problem: string | undefined) => void {
+    return (problem) => {
+      if (problem === this.#warnings.get(name)) return;
+      if (problem === undefined) this.#warnings.delete(name);
+      else this.#warnings.set(name, problem);
+      this.log[problem === undefined ? "info" : "warn"](`${name}: ${problem ?? "in order again"}`);
+    };
+  }
+
+  warnings(): Warning[] {
+    return [...this.#warnings].map(([name, detail]) => ({ name, detail }));
   }
 
   get ready(): boolean {
