@@ -1,5 +1,5 @@
 import { onTestFinished } from "vitest";
-import { startDiscovery } from "../../../src/home/sources/discovery/index.js";
+import startDiscovery from "../../../src/home/sources/discovery/index.js";
 import { MoteError } from "../../../src/kernel/errors.js";
 import { covers } from "../../../src/kernel/net/topics.js";
 import { fakeClock, memoryLog, testConfig } from "../../support/basics.js";

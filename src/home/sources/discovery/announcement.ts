@@ -12,6 +12,12 @@ export interface Part {
   objectId: string;
   /** Spelled out, and with what it inherits. Absent when the entity is being removed. */
   settings?: Settings;
+  /** These three are used in place of what the settings would give. */
+  name?: string;
+  aliases?: string[];
+  area?: string;
+  /** Added to those that the settings give. */
+  marks?: readonly string[];
 }
 
 const ANNOUNCEMENT_KB_MAX = 256;

@@ -13,7 +13,10 @@ export interface Reader {
 
 /** What one entity's settings mean: all that differs between components. It does no I/O. */
 export interface Behaviour {
-  traits: Pick<DeviceSpec, "kind" | "verbs" | "reports" | "deviceClass" | "unit" | "levelStep" | "commandTopics">;
+  traits: Pick<
+    DeviceSpec,
+    "kind" | "verbs" | "reports" | "deviceClass" | "unit" | "levelStep" | "range" | "modes" | "commandTopics"
+  >;
   /** Those on one topic run in this order. */
   readers: Reader[];
   /** The messages for a command whose verb it takes, in order. */

@@ -4,19 +4,25 @@ import { MoteError, messageOf } from "../../../kernel/errors.js";
 import type { Log } from "../../../kernel/log.js";
 import type { Mqtt, MqttMessage } from "../../../kernel/net/mqtt.js";
 import type { Command, DeviceSink, State } from "../../device.js";
+import { mark } from "../../marks.js";
 import { invalid, unwanted } from "./announcement.js";
 import { Availability } from "./availability.js";
 import { type Behaviour, type Publication, present } from "./behaviour.js";
 import { behaviourOf } from "./components/index.js";
 import * as field from "./fields.js";
-import { decode, type Payload } from "./payload.js";
+import { ageOf, decode, type Payload } from "./payload.js";
+import type { Settings } from "./shorthand.js";
 
 export interface Context {
   mqtt: Mqtt;
   sink: DeviceSink;
   clock: Clock;
   log: Log;
+  /** Its name, which starts every id. */
+  source: string;
 }
+
+const OUTAGE = "The MQTT broker is not connected, so its devices cannot be reached. Run mote doctor.";
 
 const schema = z.object({
   qos: z._default(field.integer(0, 2), 0),
@@ -56,6 +62,19 @@ export class Entity {
     return this.#behaviour.traits;
   }
 
+  /** Stands for the message that switches it on, or for how it is read if it takes no command. */
+  topicMark({ state_topic: states, value_template: template = "" }: Settings): string | undefined {
+    const { kind, verbs } = this.traits;
+    if (!verbs[0]) return states ? mark.topic(kind, String(states), String(template).replace(/\s/g, "")) : undefined;
+    try {
+      const message = this.#behaviour.encode?.({ verb: verbs[0] }).at(-1);
+      return message && mark.topic(kind, ...message);
+    } catch {
+      // Its command template fails, which is reported when it is used.
+      return undefined;
+    }
+  }
+
   /** Call once the sink knows the device. `before` is the entity that this one replaces. */
   start(before?: Entity): void {
     if (before) this.#availability.inherit(before.#availability);
@@ -74,7 +93,8 @@ export class Entity {
 
   tellAvailability(): void {
     const { sink, mqtt } = this.context;
-    sink.setAvailable(this.id, mqtt.connected && this.#availability.isOnline && !this.#isExpired);
+    if (mqtt.connected) sink.setAvailable(this.id, this.#availability.isOnline && !this.#isExpired);
+    else sink.setAvailable(this.id, false, OUTAGE);
   }
 
   async send(command: Command): Promise<void> {
@@ -121,7 +141,7 @@ export class Entity {
     for (const { topic, read } of readers) {
       if (topic === filter) this.#attempt(filter, () => Object.assign(state, read(payload)));
     }
-    if (Object.keys(state).length > 0) sink.report(this.id, state, isLive);
+    if (Object.keys(state).length > 0) sink.report(this.id, state, isLive, isLive ? undefined : ageOf(payload, clock));
     if (expireAfterS) {
       this.#cancelExpiry?.();
       this.#cancelExpiry = clock.after(expireAfterS * 1000, () => this.#setExpired(true));
@@ -153,7 +173,7 @@ export class Entity {
   /** Once, and quietly: much firmware sends messages on a shared topic that only some of its entities can read. */
   #complain(filter: string, problem: string): void {
     if (!this.#hasComplained)
-      this.context.log.debug(`discovery: ${this.id} ignores a message on ${filter}: ${problem}.`);
+      this.context.log.debug(`${this.context.source}: ${this.id} ignores a message on ${filter}: ${problem}.`);
     this.#hasComplained = true;
   }
 }

@@ -8,9 +8,20 @@ export const deviceBlock = z.object({
   identifiers: field.listOf(field.text, KEYS_MAX),
   connections: field.listOf(z.tuple([field.text, field.text]), KEYS_MAX),
   name: field.label,
+  manufacturer: field.keyword,
   suggested_area: field.label,
   child_device: z.optional(z.object({ name: field.label })),
 });
+
+/** The address by which Zigbee2MQTT's or Tasmota's own list knows the device. */
+export function addressOf({
+  identifiers = [],
+  connections = [],
+  manufacturer,
+}: z.infer<typeof deviceBlock>): string | undefined {
+  const ieee = identifiers.map((id) => /^zigbee2mqtt_(0x[\da-f]{16})$/i.exec(id)?.[1]).find(Boolean);
+  return ieee ?? (manufacturer === "tasmota" ? connections.find(([type]) => type === "mac")?.[1] : undefined);
+}
 
 /** A physical device. Firmware often gives its name and area with only one of its entities. */
 export interface Hardware<Member> {

@@ -1,4 +1,5 @@
 import { isUtf8 } from "node:buffer";
+import type { Clock } from "../../../kernel/clock.js";
 import type { MqttMessage } from "../../../kernel/net/mqtt.js";
 import { readJson, TEXT_CHARS_MAX, type Template, UndefinedError, type Value } from "../template/index.js";
 
@@ -25,6 +26,14 @@ export function decode({ payload, oversized }: MqttMessage): Payload | undefined
   const value = payload.toString();
   if (last?.value !== value) last = lazyPayload(value);
   return last;
+}
+
+/** How long ago Zigbee2MQTT last heard from the device, if the message says. It gives a date or epoch milliseconds. */
+export function ageOf(payload: Payload, clock: Clock): number | undefined {
+  if (!payload.value.includes('"last_seen"')) return undefined;
+  const seen: unknown = payload.value_json instanceof Map ? payload.value_json.get("last_seen") : undefined;
+  const at = typeof seen === "string" ? Date.parse(seen) : typeof seen === "bigint" ? Number(seen) : Number.NaN;
+  return Number.isNaN(at) ? undefined : Math.max(0, clock.now() - at);
 }
 
 /**

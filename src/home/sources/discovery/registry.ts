@@ -1,15 +1,16 @@
 import * as z from "zod/mini";
 import { MoteError, messageOf } from "../../../kernel/errors.js";
-import type { Command } from "../../device.js";
+import type { Command, DeviceSpec } from "../../device.js";
+import { mark } from "../../marks.js";
 import { invalid, type Part } from "./announcement.js";
+import { present } from "./behaviour.js";
 import { type Context, Entity } from "./entity.js";
 import * as field from "./fields.js";
 import { fingerprint } from "./fingerprint.js";
-import { deviceBlock, type Hardware, HardwareIndex } from "./hardware.js";
+import { addressOf, deviceBlock, type Hardware, HardwareIndex } from "./hardware.js";
 import { namesOf } from "./naming.js";
 import type { Settings } from "./shorthand.js";
 
-const SOURCE = "mqtt";
 const SKIPPED_MAX = 512;
 const PLACE_CHARS_MAX = 160;
 const PROBLEM_CHARS_MAX = 300;
@@ -18,6 +19,7 @@ const identitySchema = z.object({
   name: field.label,
   unique_id: z.nullish(field.text),
   device: z.nullish(deviceBlock),
+  entity_category: field.keyword,
 });
 
 /** What is kept of one announced entity, whether or not it can be used. */
@@ -27,6 +29,9 @@ interface Entry {
   readonly slot: string;
   readonly objectId: string;
   id: string;
+  /** What the sink is told beside, or in place of, what is composed. */
+  given?: Pick<DeviceSpec, "aliases" | "area" | "isAuxiliary"> & { name?: string; marks: string[] };
+  hasUniqueId?: boolean;
   ownName?: string | null;
   childName?: string | null;
   hardware?: Hardware<Entry>;
@@ -37,10 +42,6 @@ interface Entry {
   /** Fingerprints of the entity's settings and of what the sink was told, to spot what an update leaves alone. */
   settings?: string;
   description?: string;
-}
-
-function idOf(...parts: string[]): string {
-  return `${SOURCE}-${fingerprint(JSON.stringify(parts))}`;
 }
 
 function senderOf(entity: Entity): (command: Command) => Promise<void> {
@@ -63,14 +64,15 @@ export class Registry {
 
   /** As in Home Assistant, a working entity that a later announcement leaves out stays. */
   announce(topic: string, parts: Part[]): void {
-    const slots = new Set(parts.map(({ key }) => idOf(topic, key)));
+    const slots = new Set(parts.map(({ key }) => this.#idOf(topic, key)));
     for (const entry of this.#byTopic.get(topic)?.values() ?? []) {
       if (!entry.entity && !slots.has(entry.slot)) this.#forget(entry);
     }
-    for (const { key, component, objectId, settings } of parts) {
+    for (const part of parts) {
+      const { key, objectId, settings } = part;
       const entry = this.#entry(topic, key, objectId);
       try {
-        if (settings) this.#update(entry, component, settings);
+        if (settings) this.#update(entry, part, settings);
         else this.#forget(entry);
       } catch (error) {
         this.#skip(entry, key ? `${topic}, component ${key}` : topic, error);
@@ -88,26 +90,41 @@ export class Registry {
     this.#skip(this.#entry(topic, "", ""), topic, error);
   }
 
+  #idOf(...parts: string[]): string {
+    return `${this.context.source}-${fingerprint(JSON.stringify(parts))}`;
+  }
+
   #entry(topic: string, key: string, objectId: string): Entry {
     const entries = this.#byTopic.get(topic) ?? new Map<string, Entry>();
-    const slot = idOf(topic, key);
+    const slot = this.#idOf(topic, key);
     const entry = entries.get(slot) ?? { topic, slot, id: slot, objectId: field.oneLine(objectId) };
     this.#byTopic.set(topic, entries.set(slot, entry));
     return entry;
   }
 
-  #update(entry: Entry, component: string, settings: Settings): void {
-    const { name, unique_id: uniqueId, device } = field.read(identitySchema, settings);
+  #update(entry: Entry, part: Part, settings: Settings): void {
+    const { component } = part;
+    const { name, unique_id: uniqueId, device, entity_category: category } = field.read(identitySchema, settings);
     entry.ownName = name;
     entry.childName = device?.child_device?.name;
     // This comes first, because an entity that cannot be used may still be the one that names the room.
     const siblings = this.#rehome(entry, device ?? {});
     for (const sibling of siblings) if (sibling !== entry) this.#describe(sibling);
 
-    const id = uniqueId ? idOf(component, uniqueId) : entry.slot;
+    const id = uniqueId ? this.#idOf(component, uniqueId) : entry.slot;
     const holder = this.#working.get(id);
     if (holder && holder !== entry) invalid(`unique_id: is already used by ${holder.topic}. Clear one of the two.`);
     const entity = new Entity(this.context, id, component, settings);
+    const address = device && this.context.source === "mqtt" ? addressOf(device) : undefined;
+    const marks = present(
+      uniqueId ? mark.entity(component, uniqueId) : undefined,
+      address && mark.hardware(address),
+      entity.topicMark(settings),
+      ...(part.marks ?? []),
+    );
+    const isAuxiliary = category === "config" || category === "diagnostic" || undefined;
+    entry.given = { name: part.name, aliases: part.aliases, area: part.area, isAuxiliary, marks };
+    entry.hasUniqueId = Boolean(uniqueId);
     const print = fingerprint(JSON.stringify([component, { ...settings, name: null, device: null, origin: null }]));
     if (print === entry.settings) this.#describe(entry);
     else this.#replace(entry, id, entity);
@@ -137,14 +154,23 @@ export class Registry {
 
   /** Tells the sink, unless it knows. False if the home is full. */
   #describe(entry: Entry): boolean {
-    const { id, entity, hardware, ownName: own, childName, objectId } = entry;
-    if (!entity) return true;
-    const names = namesOf({ own, device: childName ?? hardware?.name, objectId }, entity.traits);
-    const description = fingerprint(JSON.stringify([names, hardware?.area]));
+    const { id, entity, hardware, ownName: own, childName, objectId, given } = entry;
+    if (!entity || !given) return true;
+    const { name, aliases } = given.name
+      ? { name: field.oneLine(given.name), aliases: undefined }
+      : namesOf({ own, device: childName ?? hardware?.name, objectId }, entity.traits);
+    const about = {
+      name,
+      aliases: given.aliases ?? aliases,
+      area: given.area ?? hardware?.area,
+      isAuxiliary: given.isAuxiliary,
+      marks: entry.hasUniqueId ? given.marks : [mark.name(entity.traits.kind, name), ...given.marks],
+    };
+    const description = fingerprint(JSON.stringify(about));
     if (description === entry.description) return true;
     entry.description = description;
-    const spec = { id, source: SOURCE, ...names, area: hardware?.area, ...entity.traits, send: senderOf(entity) };
-    return this.context.sink.put(spec);
+    const { sink, source } = this.context;
+    return sink.put({ id, source, ...about, ...entity.traits, send: senderOf(entity) });
   }
 
   /** Takes the entry out of the sink, whether it is there as a device or as skipped. */
@@ -164,7 +190,7 @@ export class Registry {
     }
     entry.isUnwanted = error instanceof MoteError && error.code === "refused";
     this.#skipped.add(entry);
-    this.context.sink.skip({ id: entry.id, source: SOURCE, reason });
+    this.context.sink.skip({ id: entry.id, source: this.context.source, reason });
   }
 
   #forget(entry: Entry): void {

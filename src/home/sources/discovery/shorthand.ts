@@ -22,6 +22,7 @@ const ENTITY_KEYS = {
   dev_cla: "device_class",
   e: "encoding",
   en: "enabled_by_default",
+  ent_cat: "entity_category",
   exp_aft: "expire_after",
   migr_discvry: "migrate_discovery",
   o: "origin",
@@ -68,7 +69,13 @@ const ENTITY_KEYS = {
   val_tpl: "value_template",
 };
 
-const DEVICE_KEYS = { cdev: "child_device", cns: "connections", ids: "identifiers", sa: "suggested_area" };
+const DEVICE_KEYS = {
+  cdev: "child_device",
+  cns: "connections",
+  ids: "identifiers",
+  mf: "manufacturer",
+  sa: "suggested_area",
+};
 
 const TOPIC_KEYS = Object.values(ENTITY_KEYS).filter((key) => key.endsWith("topic"));
 /** Too long for any topic, so cutting a base here spares the work of copying it and changes no verdict. */
