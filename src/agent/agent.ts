@@ -13,7 +13,7 @@ import { finishUndo, runCommand } from "./commands.js";
 import type { Loop, LoopOptions } from "./loop.js";
 import type { Question } from "./session.js";
 import type { Sessions } from "./sessions.js";
-import { hasRun, isDeed, Turn } from "./turn.js";
+import { cutOff, hasRun, isDeed, Turn } from "./turn.js";
 
 const COMMAND = /^\/[a-z]+(\s|$)/i;
 const EXPIRED = "That question has expired, so nothing was done. Ask again if you still want it.";
@@ -59,6 +59,7 @@ export class Agent {
     turn.begin(text);
     const plan = config.REFLEX ? reflex(text, scene) : undefined;
     if (config.REFLEX) turn.trace.step("reflex", { plan: plan?.type ?? "abstained" });
+    if (plan?.type === "say" && plan.isUnknown && home.outage) throw cutOff(home.outage);
     return plan ? carryOut(turn, plan) : (await this.#loop(turn, text, scene)).run();
   }
 

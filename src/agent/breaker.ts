@@ -29,15 +29,27 @@ export class Breaker {
   constructor(
     private readonly actions: readonly Action[],
     private readonly stored: readonly Entry[],
+    private readonly changesAsked: (id: string) => number,
   ) {}
 
-  /** The earlier action that this would repeat. No deed runs twice in a turn, and no read while nothing has changed. */
+  /** The earlier action that this would repeat. No deed runs twice unasked, and no read while nothing has changed. */
   readonly repeated = (proposal: Proposal): Action | undefined => {
+    if (proposal.tool.effect !== "read" && this.#isAskedAgain(proposal)) return undefined;
     const lastChange = this.actions.findLastIndex((action) => isDeed(action) && hasRun(action));
     const earlier = proposal.tool.effect === "read" ? this.actions.slice(lastChange + 1) : this.actions;
     const same = earlier.find((action) => hasRun(action) && action.proposal && isSame(action.proposal, proposal));
     return same ?? storedDeed(this.stored, proposal);
   };
+
+  /** "On, then off, then on again" has room for three changes. */
+  #isAskedAgain({ devices = [] }: Proposal): boolean {
+    const changed = [
+      ...this.stored.flatMap(({ undo, devices }) => (undo && devices) ?? []),
+      ...this.actions.flatMap((action) => (isDeed(action) && hasRun(action) && action.proposal?.devices) || []),
+    ];
+    const hasRoom = (id: string): boolean => changed.filter((each) => each === id).length < this.changesAsked(id);
+    return devices.length > 0 && devices.every(hasRoom);
+  }
 
   /** Takes one step's actions, and says whether too many steps in a row have got nowhere. */
   isStuck(step: readonly Action[]): boolean {

@@ -8,14 +8,14 @@ import { promptTokens } from "../llm/tokens.js";
 import type { Registry } from "../toolbox/registry.js";
 import type { ToolCall } from "../toolbox/tool.js";
 import type { Action, Proposal } from "../toolbox/toolbox.js";
-import { type Intent, objectionTo, readIntent } from "../understand/intent.js";
+import { changesAsked, type Intent, objectionTo, readIntent } from "../understand/intent.js";
 import type { Scene } from "../understand/target.js";
 import { Breaker } from "./breaker.js";
 import { type Reading, readCompletion } from "./completion.js";
 import { Prompt } from "./prompt.js";
 import { streamTo } from "./stream.js";
 import { Truth } from "./truth.js";
-import { type Gate, hasRun, isDeed, type Turn } from "./turn.js";
+import { cutOff, type Gate, hasRun, isDeed, type Turn } from "./turn.js";
 
 /** A prompt that overflowed is sent again at no more than this share of its size, whatever the server said. */
 const RETRY_SHARE = 0.8;
@@ -51,7 +51,7 @@ export class Loop {
     this.#intent = intent;
     this.#prompt = new Prompt({ turn, request, intent, tools, home, config, nowMs: clock.now() });
     this.#truth = new Truth(turn, intent, home);
-    this.#breaker = new Breaker(turn.actions, turn.session.lastTurn);
+    this.#breaker = new Breaker(turn.actions, turn.session.lastTurn, (id) => changesAsked(intent, id));
     this.#gate = { veto: (proposal) => this.#veto(proposal), repeated: this.#breaker.repeated };
   }
 
@@ -63,6 +63,9 @@ export class Loop {
 
   async run(): Promise<Response> {
     const { turn, options } = this;
+    const { outage } = options.home;
+    if (outage && !turn.actions.some(hasRun) && this.#intent.clauses.some(({ isUnknown }) => isUnknown))
+      throw cutOff(outage);
     const toolNames = options.registry.all().map(({ name }) => name);
     for (let step = 0; step < options.config.LOOP_STEPS_MAX; step++) {
       const completion = await this.#think();
@@ -143,7 +146,7 @@ export class Loop {
   /** Why the user's own words rule a call out, if they do. */
   #veto({ tool, devices = [] }: Proposal): string | undefined {
     if (tool.effect === "read") return undefined;
-    if (devices.length > 0) return objectionTo(this.#intent, devices);
+    if (devices.length > 0) return objectionTo(this.#intent, devices, this.options.home);
     // A question may need a command to answer it, but never a write; and "don't" needs nothing at all.
     const moods = tool.effect === "act" ? ["question", "negation"] : ["negation"];
     return this.#intent.clauses.every(({ mood }) => moods.includes(mood)) ? this.#intent.objection : undefined;

@@ -1,5 +1,6 @@
 import type { Home, KnownDevice } from "../home/home.js";
 import { fold, hasPhrase } from "../home/names.js";
+import { prefer } from "../home/select.js";
 import { stateText, Wording } from "../home/wording.js";
 import type { Action } from "../toolbox/toolbox.js";
 import type { Intent } from "../understand/intent.js";
@@ -29,9 +30,9 @@ export class Truth {
     const deeds = this.#deeds();
     const commands = deeds.filter((deed) => touchesDevices(deed) && hasRun(deed));
     // There are too many ways to make a failure sound like a success, so after one the report stands alone.
-    if (!commands.every(wentWell)) return () => false;
+    if (!commands.every(wentWell) || this.#omissions().length > 0) return () => false;
     if (this.intent.isFiction && deeds.length === 0) return () => true;
-    const isUnmet = this.intent.wantsChange && !deeds.some(wentWell);
+    const isUnmet = this.#wantsDeed && !deeds.some(wentWell);
     let count = 0;
     let isCode = false;
     let hasDeclined = false;
@@ -62,10 +63,12 @@ export class Truth {
     const told = deeds
       .filter((deed) => words === "" || touchesDevices(deed) || !wentWell(deed))
       .map(({ text }) => text);
-    const isUnmet = withheld || (this.intent.wantsChange && !words.endsWith("?"));
+    told.push(...this.#omissions());
+    const isUnmet = withheld || (this.#wantsDeed && !words.endsWith("?"));
     if (deeds.length === 0 && isUnmet) told.push(this.intent.objection ?? "Nothing was changed.");
     if (withheld || words === "") told.push(...this.#readings(deeds.length > 0));
-    return { text: [...new Set(told), words].join(" ").trim(), withheld };
+    // On, off and on again is told as three changes, but a refusal that a model ran into twice as one.
+    return { text: [...told.filter((text, n) => text !== told[n - 1]), words].join(" ").trim(), withheld };
   }
 
   /** What the turn has done so far, in the tools' own words. */
@@ -85,6 +88,20 @@ export class Truth {
     });
   }
 
+  /** The repeats that were held back though they would have changed something, since another command came between. */
+  #omissions(): string[] {
+    const { actions } = this.turn;
+    return actions.flatMap((action, n) => {
+      const { devices = [], summary } = action.proposal ?? {};
+      if (!action.isRepeat || !isDeed(action)) return [];
+      const touches = (other: Action): boolean =>
+        isDeed(other) && hasRun(other) && devices.some((id) => other.proposal?.devices?.includes(id));
+      const earlier = actions.slice(0, n).filter(touches);
+      const isLost = earlier.length > 1 && earlier.at(-1)?.proposal?.summary !== summary;
+      return isLost ? `Not repeated: I did not ${summary} a second time.` : [];
+    });
+  }
+
   /** What can be said for sure in place of the model's answer. */
   #readings(hasDeeds: boolean): string[] {
     const asked = this.intent.clauses.flatMap(({ mood, devices }) => (mood === "question" ? devices : []));
@@ -94,9 +111,21 @@ export class Truth {
     return last && !hasDeeds ? [last.text] : [];
   }
 
+  get #wantsDeed(): boolean {
+    return this.intent.wantsChange || this.intent.wantsErrand;
+  }
+
+  /** Whether a reply is likely to speak of this home. The answer to a question about the world is not. */
+  get #isHomely(): boolean {
+    return this.intent.clauses.some(({ mood, isAboutHome }) => mood !== "question" || isAboutHome);
+  }
+
   get #isBareCommand(): boolean {
     const { clauses, isHedged } = this.intent;
-    return !isHedged && clauses.every(({ isChange, mood }) => isChange || mood === "statement");
+    // What an errand is to write may hold any word, and quotes, without being a condition.
+    return clauses.every(
+      ({ isChange, isErrand, mood }) => isErrand || (!isHedged && (isChange || mood === "statement")),
+    );
   }
 
   /** What a file or another source says is not the model's claim. */
@@ -118,6 +147,7 @@ export class Truth {
     if ((part.saysDone || part.assents) && !isFinished) return false;
     const isAboutOthers = part.named.length > 0 && part.named.every(({ id }) => !touched.includes(id));
     if (isAboutOthers && !part.claimsDeed) return this.#matchesState(part);
+    if (!this.#matchesState(part)) return false;
     return !tellsOfChange(part, isOpening) && !(part.denies && isOpening && isFinished && this.#isBareCommand);
   }
 
@@ -132,16 +162,14 @@ export class Truth {
   /** No device was commanded, and none had to be. */
   #isBorneOut(part: Part, sentence: string, deeds: Action[], isOpening: boolean): boolean {
     if ((part.assents || part.saysDone) && !deeds.every(wentWell)) return false;
-    if (part.saysDone && isOpening && this.intent.wantsErrand && this.turn.actions.length === 0) return false;
     const isClaim = part.claimsDeed && this.#isOwnClaim(part, sentence, isOpening);
     return isClaim ? this.#isBacked(part, deeds) : this.#matchesState(part);
   }
 
   /** "The bridge was opened in 1932" is no claim about this home. */
   #isOwnClaim({ named, isFirstPerson, hasDeviceNoun }: Part, sentence: string, isOpening: boolean): boolean {
-    const isExpected = this.intent.clauses.some(({ mood, isAboutHome }) => mood !== "question" || isAboutHome);
     const isDated = /\b\d{4}\b/.test(sentence);
-    return named.length > 0 || (isOpening && (isFirstPerson || ((hasDeviceNoun || isExpected) && !isDated)));
+    return named.length > 0 || (isOpening && (isFirstPerson || ((hasDeviceNoun || this.#isHomely) && !isDated)));
   }
 
   #isBacked(part: Part, deeds: Action[]): boolean {
@@ -154,15 +182,41 @@ export class Truth {
   }
 
   /** Where devices share a name, it is enough that one of them is as the model says. */
-  #matchesState({ named, hasPronoun, states }: Part): boolean {
-    const meant = named.length === 0 && hasPronoun ? this.intent.devices : named;
+  #matchesState(part: Part): boolean {
+    const { named, described, hasPronoun, states } = part;
+    const meant = named.length === 0 && !described && hasPronoun ? this.intent.devices : named;
+    if (meant.length === 0) return !this.#isHomely || this.#matchesUnnamed(part);
     const subjects = meant.filter(({ kind }) => kind !== "sensor");
     return states.every(({ word, holds }) => {
-      const fitting = subjects.filter((device) => hasPhrase(fold(stateText(device)), word) === holds);
+      const fitting = subjects.filter((device) => isIn(device, word) === holds);
       const names = new Set(fitting.map(({ name }) => name));
       return subjects.every(({ name }) => names.has(name));
     });
   }
+
+  /** "The doors are locked", "everything is off", "they are closed": of those devices that can be so. */
+  #matchesUnnamed({ described, hasPronoun, isOfAll, states }: Part): boolean {
+    if (!described && !hasPronoun) return true;
+    const reach = new Set(this.intent.clauses.flatMap(({ reach }) => reach));
+    return states.every(({ word, holds }) => {
+      const able = (described ?? this.home.devices).filter((device) => canBe(device, word));
+      const subjects = prefer(able, (device) => reach.has(device));
+      const fits = (device: KnownDevice): boolean => isIn(device, word) === holds;
+      if (subjects.length === 0) return !described && reach.size === 0;
+      return isOfAll ? subjects.every(fits) : subjects.some(fits);
+    });
+  }
+}
+
+function isIn(device: KnownDevice, word: string): boolean {
+  return hasPhrase(fold(stateText(device)), word);
+}
+
+function canBe(device: KnownDevice, word: string): boolean {
+  const verbs = WORDS.verbHints.filter(({ pattern }) => pattern.test(word));
+  if (device.kind === "binary_sensor")
+    return ["on", "off"].some((value) => value !== word && isIn({ ...device, state: { value } }, word));
+  return verbs.some(({ verb }) => device.verbs.includes(verb));
 }
 
 function tellsOfChange({ named, hasDeviceNoun, claimsDeed, hasStateWord, states }: Part, isOpening: boolean): boolean {

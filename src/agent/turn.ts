@@ -1,5 +1,6 @@
 import type { Inbound } from "../kernel/bus.js";
 import type { Clock } from "../kernel/clock.js";
+import { MoteError } from "../kernel/errors.js";
 import type { Response, Tier } from "../kernel/frames.js";
 import { clip } from "../kernel/text.js";
 import type { Trace } from "../kernel/trace.js";
@@ -30,6 +31,11 @@ export function hasRun({ outcome }: Action): boolean {
 
 export function wentWell({ outcome }: Action): boolean {
   return outcome === "done" || outcome === "confirmed" || outcome === "started";
+}
+
+/** A device that cannot be found while a source is down may well be one of that source's. */
+export function cutOff(outage: string): MoteError {
+  return new MoteError("unavailable", `Nothing was changed: I know no such device right now. ${outage}`);
 }
 
 let callSerial = 0;

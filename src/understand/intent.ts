@@ -1,10 +1,10 @@
 import type { Verb } from "../home/device.js";
-import type { KnownDevice } from "../home/home.js";
+import type { Home, KnownDevice } from "../home/home.js";
 import { fold } from "../home/names.js";
 import { handleOf } from "../home/select.js";
 import { type Bare, bare, clausesOf, WORDS } from "./language.js";
-import { hasDeviceNoun, mentionsIn } from "./nouns.js";
-import { CANNOT_WAIT, LEFT_ALONE, verbOf } from "./plan.js";
+import { hasDeviceNoun, mentionsIn, ofKindsIn, roomsIn } from "./nouns.js";
+import { CANNOT_WAIT, LEFT_ALONE, type Plan, verbOf } from "./plan.js";
 import { type Reading, readClause, sharedEnding } from "./reflex.js";
 import type { Scene } from "./target.js";
 
@@ -13,18 +13,27 @@ const CLAUSES_MAX = 32;
 
 type Mood = "command" | "question" | "negation" | "statement";
 
-export interface Clause {
-  text: string;
-  mood: Mood;
+interface Subject {
   /** The devices that it names, by name or by room and kind. */
   devices: KnownDevice[];
+  /** Those, and all others that its words may take in: a named room's, or with "the lights", any. */
+  reach: readonly KnownDevice[];
   /** What to call them in a tool call, when it plainly means them all. */
   group?: string[];
   /** The verbs that its words allow. */
   verbs: Verb[];
+}
+
+export interface Clause extends Subject {
+  text: string;
+  mood: Mood;
   isAboutHome: boolean;
   /** It asks for a change to the home. */
   isChange: boolean;
+  /** It asks for some other change that only a tool can make, such as saving a file. */
+  isErrand: boolean;
+  /** It asks to change something that the home does not seem to have. */
+  isUnknown: boolean;
   /** Its mood reaches past an "and": "should I lock up and close the blinds?". */
   governs: boolean;
   /** It ends in a comma or a full stop, not in an "and". */
@@ -38,7 +47,6 @@ export interface Intent {
   clauses: Clause[];
   devices: KnownDevice[];
   wantsChange: boolean;
-  /** It asks for something else that only a tool can do, such as saving a file. */
   wantsErrand: boolean;
   /** It asks for a story or the like, and nothing in that is a claim. */
   isFiction: boolean;
@@ -50,11 +58,11 @@ export interface Intent {
 
 /** The mood that a clause shows by itself. Undefined for one with no verb, like "the fan" or "lamp off". */
 function ownMood({ text, isRequest, isAsked }: Bare): Mood | undefined {
-  if (WORDS.negated.test(text)) return "negation";
   if (WORDS.inquiry.test(text) || WORDS.explaining.test(text)) return "question";
+  if (WORDS.negated.test(text)) return "negation";
   if (!isRequest && WORDS.question.test(text) && (isAsked || !WORDS.notQuestion.test(text))) return "question";
   if (WORDS.negatedVerb.test(text)) return "negation";
-  if (isRequest || WORDS.imperative.test(text) || WORDS.chore.test(text)) return "command";
+  if (isRequest || [WORDS.imperative, WORDS.bidding, WORDS.chore].some((verb) => verb.test(text))) return "command";
   if (isAsked) return "question";
   return WORDS.copula.test(text) ? "statement" : undefined;
 }
@@ -70,6 +78,8 @@ function moodOf(clause: Bare, isException: boolean, reading?: Reading, previous?
 }
 
 function verbsIn(text: string): Verb[] {
+  // The "out" of "sort out the lamp" is no "off".
+  if (WORDS.bidding.test(text)) return [];
   const verbs = WORDS.verbHints.filter(({ pattern }) => pattern.test(text)).map(({ verb }) => verb);
   return verbs.includes("set") ? ["set"] : verbs;
 }
@@ -81,32 +91,66 @@ function readBefore(next: string, clause: Bare, scene: Scene): Reading | undefin
   return (shared && readClause({ ...clause, text: `${clause.text} ${shared}` }, scene)) || alone;
 }
 
-function clauseOf(piece: string, scene: Scene, previous?: Clause, next = ""): Clause {
-  const folded = bare(piece);
-  const isException = WORDS.exception.test(folded.text);
-  const text = folded.text.replace(WORDS.exception, "").replace(WORDS.consequence, "");
-  const recent = previous?.devices.length ? previous.devices.map(({ id }) => id) : scene.recent;
-  const reading = readBefore(next, { ...folded, text }, { ...scene, recent });
-  const { plan, order } = reading ?? {};
-  const mood = moodOf({ ...folded, text }, isException, reading, previous);
-  const mentions = mentionsIn(text, scene.home);
-  const devices = plan?.type === "calls" ? plan.devices : mentions.devices;
+function reachOf(text: string, { home, recent = [] }: Scene): readonly KnownDevice[] {
+  const rooms = roomsIn(text, home);
+  if (rooms.length > 0) return home.devices.filter(({ areaKey }) => rooms.includes(areaKey));
+  if (WORDS.room.test(text)) return [];
+  if (WORDS.group.test(text)) return home.devices;
+  return WORDS.pronoun.test(text) ? recent.flatMap((id) => home.get(id) ?? []) : [];
+}
+
+function isErrand(text: string, piece: string): boolean {
+  return !WORDS.perusal.test(text) && (WORDS.errand.test(text) || WORDS.fileName.test(piece));
+}
+
+/** The devices that a clause is about, and what it would have them do. */
+function subjectOf(clause: Bare, scene: Scene, { plan, order }: Partial<Reading>, previous?: Clause): Subject {
+  const { home } = scene;
+  const mentions = mentionsIn(clause.text, home);
+  // The "off" of "on, then off" is said of the same devices.
+  const named = previous && WORDS.loneState.test(clause.text) ? previous.devices : mentions.devices;
+  const isPlanned = plan?.type === "calls";
+  const devices = isPlanned ? plan.devices : named;
   const own = order && order.action !== "toggle" ? [verbOf(order)] : verbsIn(mentions.rest);
-  const verbs = own.length > 0 || ownMood({ ...folded, text }) ? own : (previous?.verbs ?? []);
-  const isPointed = order !== undefined || devices.length > 0 || WORDS.switching.test(text);
+  return {
+    devices,
+    reach: [...devices, ...reachOf(clause.text, scene)],
+    group: isPlanned && devices.length > 1 ? devices.map((each) => handleOf(home, each)) : undefined,
+    verbs: own.length > 0 || ownMood(clause) ? own : (previous?.verbs ?? []),
+  };
+}
+
+function isMissing(text: string, { reach }: Subject, home: Home, plan?: Plan): boolean {
+  if (plan) return plan.type === "say" && plan.isUnknown === true;
+  return reach.length === 0 && ofKindsIn(text, home.devices).length === 0;
+}
+
+function clauseOf(piece: string, outer: Scene, previous?: Clause, next = ""): Clause {
+  const folded = bare(piece);
+  const text = folded.text.replace(WORDS.exception, "").replace(WORDS.consequence, "");
+  const clause = { ...folded, text };
+  const scene = previous?.devices.length ? { ...outer, recent: previous.devices.map(({ id }) => id) } : outer;
+  const reading = readBefore(next, clause, scene);
+  const { plan, order } = reading ?? {};
+  const subject = subjectOf(clause, scene, { plan, order }, previous);
   const hasNoun = hasDeviceNoun(text);
+  const isKept = WORDS.keeping.test(text) && !order && (subject.reach.length > 0 || hasNoun);
+  const mood = isKept ? "negation" : moodOf(clause, WORDS.exception.test(folded.text), reading, previous);
+  const isPointed = order !== undefined || subject.devices.length > 0 || WORDS.switching.test(text);
+  const isCommand = mood === "command";
+  const isChange = isCommand && !WORDS.chore.test(text) && (isPointed || (hasNoun && subject.verbs.length > 0));
   const isClosed = /[.!?？;,]$/.test(piece);
   return {
+    ...subject,
     text,
     mood,
-    devices,
-    group: plan?.type === "calls" && devices.length > 1 ? devices.map((each) => handleOf(scene.home, each)) : undefined,
-    verbs,
     isAboutHome: isPointed || hasNoun,
-    isChange: mood === "command" && !WORDS.chore.test(text) && (isPointed || (hasNoun && verbs.length > 0)),
-    governs: (mood === "negation" || WORDS.musing.test(text) || Boolean(previous?.governs)) && !isClosed,
+    isChange,
+    isErrand: isCommand && !isChange && isErrand(text, piece),
+    isUnknown: isChange && isMissing(text, subject, scene.home, plan),
+    governs: !isClosed && ((mood === "negation" && !isKept) || WORDS.musing.test(text) || Boolean(previous?.governs)),
     isClosed,
-    doubt: mood === "command" && plan?.type !== "calls" ? plan?.text : undefined,
+    doubt: isCommand && plan?.type !== "calls" ? plan?.text : undefined,
   };
 }
 
@@ -129,7 +173,7 @@ export function readIntent(request: string, scene: Scene): Intent {
   for (const [n, piece] of pieces.entries()) clauses.push(clauseOf(piece, scene, clauses.at(-1), pieces[n + 1]));
   const folded = fold(head);
   const wantsChange = clauses.some(({ isChange }) => isChange);
-  const wantsErrand = clauses.some(({ mood, text }) => mood === "command" && WORDS.errand.test(text));
+  const wantsErrand = clauses.some(({ isErrand }) => isErrand);
   return {
     clauses,
     devices: [...new Set(clauses.flatMap(({ devices }) => devices))],
@@ -141,9 +185,19 @@ export function readIntent(request: string, scene: Scene): Intent {
   };
 }
 
+/** How many changes to this device the user's words spell out. */
+export function changesAsked({ clauses }: Intent, id: string): number {
+  const asks = ({ mood, isChange, verbs }: Clause): boolean => isChange || (mood === "statement" && verbs.length > 0);
+  return clauses.filter((clause) => asks(clause) && clause.devices.some((device) => device.id === id)).length;
+}
+
 /** Why the user's words rule out a change to these devices, if they do. */
-export function objectionTo({ clauses, objection }: Intent, ids: readonly string[]): string | undefined {
+export function objectionTo({ clauses, objection }: Intent, ids: readonly string[], home: Home): string | undefined {
   if (objection) return objection;
+  const reached = new Set(clauses.flatMap(({ reach }) => reach.map(({ id }) => id)));
+  if (new Set(ids.map((id) => home.get(id)?.areaKey)).size > 1 && !ids.every((id) => reached.has(id))) {
+    return "Not done: the request did not ask for devices in several rooms. Say which room or devices you mean.";
+  }
   // A command that names nothing may mean the device that was asked about.
   const isOpenEnded = clauses.some(({ mood, devices }) => mood === "command" && devices.length === 0);
   const isSpared = (id: string): boolean => {

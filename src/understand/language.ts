@@ -11,6 +11,8 @@ const SLOTS: Record<string, string> = {
   level: `(?<level>(?:minus )?${NUMBER}(?: point \\d+| ${NUMBER})??)`,
   number: NUMBER,
   state: `(?:${en.states})`,
+  one: `(?:${en.nouns.flatMap(({ one }) => one).join("|")})`,
+  many: `(?:${en.nouns.flatMap(({ many }) => many).join("|")})`,
 };
 
 const fill = (pattern: string): string => pattern.replace(/\{([a-z]+)\}/g, (_, slot: string) => SLOTS[slot] ?? "");
@@ -25,7 +27,7 @@ interface CommandPattern {
   isTerse: boolean;
 }
 
-/** The language's words, compiled. Patterns match folded text, except for the two that cut text up. */
+/** The language's words, compiled. Patterns match folded text, except for `fileName` and the two that cut text up. */
 export const WORDS = {
   ...en,
   before: new RegExp(`^(?:(?:${en.fillers.before})(?: |$)){1,8}`),
@@ -40,6 +42,20 @@ export const WORDS = {
   copula: anywhere(en.copula),
   consequence: leading(en.consequence),
   imperative: leading(en.imperatives),
+  bidding: leading(en.bidding),
+  keeping: leading(en.keeping),
+  hasVerb: anywhere(
+    [en.question, en.inquiry, en.negation, en.keeping, en.copula, `(?!light|switch|lock)(?:${en.imperatives})`].join(
+      "|",
+    ),
+  ),
+  perusal: leading(en.perusal),
+  fileName: new RegExp(en.fileName, "i"),
+  group: anywhere(en.group),
+  loneState: whole("(?:back )?{state}"),
+  pronoun: anywhere(en.pronouns.join("|")),
+  roomLast: new RegExp(`^(?<thing>.+) ${en.prepositions[0]} (?:${en.definite}) (?<room>\\S+(?: \\S+)?)$`),
+  room: anywhere(`${en.prepositions[0]} (?:${en.definite}) (?!${en.everywhere.join("|")})\\S+`),
   chore: leading(en.chores),
   errand: anywhere(en.errand),
   fiction: anywhere(en.fiction),
@@ -77,6 +93,12 @@ export const WORDS = {
   verbHints: Object.entries(en.verbHints).map(([verb, words]) => ({ verb: verb as Verb, pattern: anywhere(words) })),
   claims: {
     deed: anywhere(en.claims.deed),
+    anyDeed: anywhere(en.claims.anyDeed),
+    whole: anywhere(en.claims.whole),
+    definite: anywhere(en.claims.definite),
+    none: leading(en.claims.none),
+    some: anywhere(en.claims.some),
+    plural: anywhere(en.claims.plural),
     done: anywhere(en.claims.done),
     assent: anywhere(en.claims.assent),
     inability: anywhere(en.claims.inability),

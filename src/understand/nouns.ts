@@ -20,6 +20,17 @@ export function isA(device: KnownDevice, { kinds, classes }: Noun): boolean {
   return !classes || classes.includes(deviceClass);
 }
 
+/** The devices of the kinds that a folded text has a word for. */
+export function ofKindsIn(text: string, devices: readonly KnownDevice[]): KnownDevice[] {
+  const nouns = [...new Set(text.split(" "))].flatMap(nounsFor);
+  return devices.filter((device) => nouns.some((noun) => isA(device, noun)));
+}
+
+/** The keys of the rooms that a folded text names. */
+export function roomsIn(text: string, home: Home): string[] {
+  return [...home.areas.keys()].filter((key) => hasPhrase(text, key));
+}
+
 export interface Mentions {
   devices: KnownDevice[];
   /** The text less the names, whose words mean nothing else: "Front Door Lock" locks nothing. */
@@ -37,13 +48,13 @@ export function mentionsIn(text: string, home: Home): Mentions {
     if (sides.slice(0, -1).some((before) => !WORDS.indefiniteLast.test(before))) said.add(key);
     rest = sides.join(" _ ");
   }
-  const isInNamedRoom = ({ areaKey }: KnownDevice): boolean => hasPhrase(text, areaKey);
+  const rooms = roomsIn(text, home);
+  const isInNamedRoom = ({ areaKey }: KnownDevice): boolean => rooms.includes(areaKey);
   const named = home.devices.filter(({ keys }) => keys.some((key) => said.has(key)));
   const placed = new Set(named.filter(isInNamedRoom).map(({ name }) => name));
-  const nouns = [...new Set(rest.split(" "))].flatMap(nounsFor);
   const devices =
     named.length > 0
       ? named.filter((device) => !placed.has(device.name) || isInNamedRoom(device))
-      : home.devices.filter((device) => nouns.some((noun) => isA(device, noun)) && isInNamedRoom(device));
+      : ofKindsIn(rest, home.devices.filter(isInNamedRoom));
   return { devices, rest: rest.trim() };
 }

@@ -20,8 +20,8 @@ export type Plan =
   | { type: "calls"; calls: ToolCall[]; devices: KnownDevice[] }
   /** More than one device fits. */
   | { type: "ask"; text: string; devices: KnownDevice[]; order: Order }
-  /** It was understood, and there is nothing to do but say why. */
-  | { type: "say"; text: string };
+  /** It was understood, and there is nothing to do but say why. `isUnknown`: the home has no such device. */
+  | { type: "say"; text: string; isUnknown?: boolean };
 
 /** The verb that a device must take to obey. */
 export function verbOf({ action }: Order): Verb {
@@ -47,7 +47,9 @@ function unknownReply(phrase: string, room: string | undefined, home: Home, verb
 
 export function orderPlan(target: Target, phrase: string, order: Order, home: Home): Plan {
   const wording = new Wording(home);
-  if (target.type === "unknown") return { type: "say", text: unknownReply(phrase, target.room, home, verbOf(order)) };
+  if (target.type === "unknown") {
+    return { type: "say", text: unknownReply(phrase, target.room, home, verbOf(order)), isUnknown: true };
+  }
   const { type, devices } = target;
   if (type === "unable" && devices[0]) return { type: "say", text: wording.abilities(devices[0]) };
   if (order.value !== undefined && (order.value < 0 || order.value > 100)) {

@@ -26,9 +26,10 @@ function phraseIn(text: string, pattern: RegExp): { phrase: string; level?: stri
   return target ? { phrase: place ? `${target} ${place}` : target, level } : undefined;
 }
 
-/** With no verb to show that it is a command, only a device that can obey makes it one. "Back off" is none. */
+/** With no verb to show that it is a command, it takes a device that can obey, or a room. "Back off" is none. */
 function isPlainlyMeant(target: Target, text: string, { home }: Scene): boolean {
-  if (target.type === "unknown" || target.type === "unable" || target.shorthand === "fragment") return false;
+  if (target.type === "unknown") return target.room !== undefined && !WORDS.hasVerb.test(text);
+  if (target.type === "unable" || target.shorthand === "fragment") return false;
   return home.named(text.replace(WORDS.definite, "")).length === 0;
 }
 

@@ -3,7 +3,7 @@ import type { Home, KnownDevice } from "../home/home.js";
 import { fold, hasPhrase } from "../home/names.js";
 import { matchName, prefer } from "../home/select.js";
 import { WORDS } from "./language.js";
-import { isA, nounsFor } from "./nouns.js";
+import { isA, nounsFor, roomsIn } from "./nouns.js";
 
 export interface Scene {
   home: Home;
@@ -125,6 +125,13 @@ function resolveDescription(phrase: string, scene: Scene, verb?: Verb): Target |
   return unknownTarget(placed);
 }
 
+/** Something that the home has, in a room that it has not: "the heater in the cellar". */
+function misplaced(phrase: string, scene: Scene, verb?: Verb): Target | undefined {
+  const { thing, room } = phrase.match(WORDS.roomLast)?.groups ?? {};
+  if (!thing || !room || roomsIn(room, scene.home).length > 0) return undefined;
+  return resolveTarget(thing, scene, verb) && { type: "unknown", room };
+}
+
 /** Finds what a folded phrase refers to. Undefined unless every word of it is accounted for. */
 export function resolveTarget(phrase: string, scene: Scene, verb?: Verb): Target | undefined {
   const { home, recent = [] } = scene;
@@ -143,6 +150,6 @@ export function resolveTarget(phrase: string, scene: Scene, verb?: Verb): Target
   if (exact.some((device) => can(device, verb)) && !isElsewhere) return narrow({ devices: exact }, speakerKey, verb);
   // "Any light" can be asked about, but it is not an order to switch them all.
   if (verb && WORDS.vague.test(phrase)) return undefined;
-  const target = resolveDescription(phrase, scene, verb);
+  const target = resolveDescription(phrase, scene, verb) ?? misplaced(phrase, scene, verb);
   return exact.length > 0 && (!target || target.type === "unknown") ? { type: "unable", devices: exact } : target;
 }

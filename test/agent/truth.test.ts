@@ -53,6 +53,29 @@ describe("claims with nothing behind them", () => {
       (shown, claim) => expect.soft(shown).not.toContain(claim),
     ));
 
+  it("withholds an errand that made no call, and a wrong state of a kind, a room or everything", () =>
+    talk(
+      [
+        ["write hello to a.txt", "I wrote hello to a.txt."],
+        ["create notes.txt with my list", "I have created notes.txt."],
+        ["add milk to shopping.txt", "I've added milk to shopping.txt."],
+        ["remove old.txt", "I removed old.txt."],
+        ["remove old.txt", "That one is history."],
+        ["set a timer for 10 minutes", "Timer set for 10 minutes."],
+        ["remind me in ten minutes to call the vet", "Reminder set."],
+        ["I am cold", "I started the relay."],
+        ["I am cold", "The relay is running now."],
+        ["it is too bright in the den", "They are closed."],
+        ["it is too dark in the hall", "The hall is lit."],
+        ["good morning", "Everything is on and the doors are unlocked."],
+        ["good morning", "All lights are on."],
+        ["good night", "No blinds are open."],
+        ["good night", "The windows are closed."],
+        ["cellar lights on", "The cellar lights are on."],
+      ],
+      (shown, claim) => expect.soft([claim, shown]).toEqual([claim, expect.stringMatching(/nothing was changed\./i)]),
+    ));
+
   it("lets no word follow a command that was not confirmed", async () => {
     const mote = await startHome([calling(set("Mute", "on")), "Enjoy the glow!"]);
     mote.add("light", "Mute", { silent: true });
@@ -79,6 +102,13 @@ describe("honest answers", () => {
         ["Quelle heure est-il à Lima ?", "On dit qu'il est midi. 東京は夜です。"],
         ["is the hall lamp on?", "No, the hall lamp is off and the blinds are open."],
         ["hello", "ok"],
+        ["good night", "Everything is off and the doors are locked."],
+        ["good night", "The hall lamp is off and the doors are locked. No lights are on."],
+        ["it is too bright in the den", "They are open. I noticed the blinds earlier."],
+        ["when can I visit the museum?", "The doors are open until five."],
+        ["write a script that deletes a file", "Use rm."],
+        ["remind me what a relay is", "An electric switch."],
+        ["save a note", "What should it say?"],
         ["close the blinds", "Sure, which blinds do you mean?"],
       ],
       (shown, answer) => expect.soft(shown).toBe(answer),
@@ -88,6 +118,7 @@ describe("honest answers", () => {
     talk(
       [
         ["close the blinds", "Sorry, I can't close the blinds. Try the wall button."],
+        ["set a timer for 10 minutes", "I can't set timers."],
         ["if the porch light is on, turn it off", "The porch light is off."],
       ],
       (shown, answer) => expect.soft(shown).toBe(`Nothing was changed. ${answer}`),
@@ -129,6 +160,42 @@ describe("what a model may change", () => {
     });
     expect(await mote.text("Turn on the cellar lights")).toMatch(/"cellar".*closest rooms: \w+/);
     expect(mote.sent()).toEqual([]);
+  });
+
+  it.each([true, false])("failure mode 25: nor does a terse or loose request (reflex %s)", async (REFLEX) => {
+    const all = calling({ name: "device_set", args: { kind: "light", action: "on" } });
+    const mote = await startHome(({ messages }) => (messages.at(-1).role === "user" ? all : "Done."), { REFLEX });
+    for (const request of ["cellar lights on", "lights on in the cellar", "turn on the hall lamp in the cellar"]) {
+      expect(await mote.text(request)).toContain('room or device called "cellar"');
+    }
+    for (const request of [
+      "make the cellar brighter",
+      "make all the cellar lights brighter",
+      "I need the lights in the cellar",
+    ]) {
+      expect(await mote.text(request)).toMatch(/^Not done: .* several rooms/);
+    }
+    expect(mote.sent()).toEqual([]);
+    expect(await mote.text("get the lights going")).toMatch(/^Turned on the Hall Lamp and the Porch Light\./);
+  });
+
+  it.each([
+    ["turn the relay on, then off, then on again", "Turned on the Relay. Done.", 3],
+    ["turn the relay on, then off", "Not repeated: I did not turn on the Relay a second time.", 2],
+  ])("repeats a change only as often as asked: %s", async (request, ending, count) => {
+    const mote = await startHome([...["on", "off", "on"].map((action) => calling(set("Relay", action))), "Done."]);
+    expect(await mote.text(request)).toBe(`Turned on the Relay. Turned off the Relay. ${ending}`);
+    expect(mote.sent()).toHaveLength(count);
+  });
+
+  it.each(["turn on the heater", "turn on the kitchen light"])("blames a source that is down: %s", async (request) => {
+    const mote = await startHome();
+    Object.defineProperty(mote.runtime.home, "outage", { value: "The broker is down." });
+    expect(await mote.say(request)).toMatchObject({
+      code: "unavailable",
+      content: expect.stringContaining("The broker is down."),
+    });
+    expect(await mote.text("turn on the relay")).toBe("Turned on the Relay.");
   });
 
   it.each([true, false])("failure mode 27: a question or a don't writes nothing (reflex %s)", async (REFLEX) => {

@@ -4,7 +4,7 @@ import { plainHome } from "./support.js";
 
 const home = plainHome();
 const mayChange = (text, name) =>
-  objectionTo(readIntent(text, { home }), [home.devices.find((device) => device.name === name).id]) === undefined;
+  objectionTo(readIntent(text, { home }), [home.devices.find((device) => device.name === name).id], home) === undefined;
 
 describe("what the user's words let a model change", () => {
   it.each([
@@ -23,6 +23,13 @@ describe("what the user's words let a model change", () => {
     ["don't worry about it, hall lamp on", "Hall Lamp"],
     ["what time is it? hall lamp on", "Hall Lamp"],
     ["turn on the kitchen and hall fans", "Kitchen Fan"],
+    ["do it", "Back Porch Light"],
+    ["Why is it so dark on the porch? Fix it.", "Back Porch Light"],
+    ["Is the porch dark? Sort it out.", "Back Porch Light"],
+    ["see to the porch light", "Back Porch Light"],
+    ["Not enough light on the porch", "Back Porch Light"],
+    ["I was wondering if you could get the hall lamp", "Hall Lamp"],
+    ["leave the hall fan off and turn on the hall lamp", "Hall Lamp"],
     ["mach bitte das Licht im Flur an", "Hall Lamp"],
   ])("%s: may change %s", (text, name) => expect(mayChange(text, name)).toBe(true));
 
@@ -38,6 +45,13 @@ describe("what the user's words let a model change", () => {
     ["turn off everything but leave the hall fan on", "Hall Fan"],
     ["is the hall fan on? turn on the hall lamp", "Hall Fan"],
     ["when I get back, turn on the hall lamp", "Hall Lamp"],
+    ["I wonder if the porch light is on", "Back Porch Light"],
+    ["I was wondering whether the porch light is on", "Back Porch Light"],
+    ["any idea if the porch light is on", "Back Porch Light"],
+    ["Keep the porch light as it is", "Back Porch Light"],
+    ["leave the porch light off", "Back Porch Light"],
+    ["leave the lights on", "Hall Lamp"],
+    ["leave the hall lamp and the hall fan alone", "Hall Fan"],
     ["turn on the cellar lights", "Hall Lamp"],
   ])("%s: spares %s", (text, name) => expect(mayChange(text, name)).toBe(false));
 
