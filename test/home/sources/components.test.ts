@@ -12,7 +12,7 @@ describe("discovered devices", () => {
       if (typeof first === "string") {
         mqtt.emit(first, rest[0]);
         expect(device.state, `after ${rest[0]}`).toEqual(rest[1]);
-      } else expect(await send(device, first.verb, first.value)).toEqual(rest);
+      } else expect(await send(device, first.verb, first.value, first.text)).toEqual(rest);
     }
     expect(device.available).toBe(true);
   });

@@ -48,7 +48,7 @@ describe("announcements", () => {
     ["switch", { ...plug, pl_on: {} }, "payload_on: must be text or a number"],
     ["switch", { ...plug, avty: Array(9).fill({ t: "a" }) }, "availability: has more than 8 items"],
     ["switch", { ...plug, en: false }, "enabled_by_default"],
-    ["light", { ...plug, schema: "template" }, 'schema "template" is not supported'],
+    ["light", { ...plug, schema: "template" }, "needs a command_on_template"],
     ["light", { ...plug, bri_scl: 0 }, "brightness_scale: must be a number from 1"],
     ["cover", { cmd_t: "c", pos_open: 0 }, "must differ"],
     ["constructor", plug, 'component "constructor" is not supported'],

@@ -76,12 +76,12 @@ export function recordingSink(devicesMax = 4096) {
       sink.devices.delete(entry.id);
       sink.skipped.set(entry.id, entry);
     },
-    report(id, state, live) {
-      sink.reports.push({ ...state, live });
+    report(id, state, live, ageMs) {
+      sink.reports.push({ ...state, live, ageMs });
       Object.assign(sink.devices.get(id).state, state);
     },
-    setAvailable(id, available) {
-      sink.devices.get(id).available = available;
+    setAvailable(id, available, outage) {
+      Object.assign(sink.devices.get(id), { available, outage });
     },
   };
   return sink;
@@ -112,9 +112,9 @@ export function discovery({
     return sink.all().at(-1);
   };
   /** Sends a command, and returns what that published as "topic payload". */
-  const send = async (device, verb, value) => {
+  const send = async (device, verb, value, text?) => {
     const before = mqtt.published.length;
-    await device.send({ verb, value });
+    await device.send({ verb, value, text });
     return mqtt.published.slice(before).map(({ topic, payload }) => `${topic} ${payload}`);
   };
   return { mqtt, sink, clock, log, status, stop, announce, send };

@@ -1,5 +1,5 @@
 import type { Command, DeviceSpec, State } from "../../device.js";
-import type { Template } from "../template/index.js";
+import { print, type Template, type Value, type Variables } from "../template/index.js";
 import { type Payload, wordIn } from "./payload.js";
 
 export type Publication = [topic: string, payload: string];
@@ -44,6 +44,28 @@ export function wordReader(
       return found && { value: found[1] };
     },
   };
+}
+
+export function powerReader(
+  topic: string | undefined,
+  template: Template | undefined,
+  words: { payload_on: string; payload_off: string },
+): Reader {
+  return wordReader(topic, template, [
+    [words.payload_on, "on"],
+    [words.payload_off, "off"],
+    [UNKNOWN, undefined],
+  ]);
+}
+
+/** `value`, or what a command template makes of it. A verb is offered only when its topic is there. */
+export function publication(
+  topic: string | undefined,
+  template: Template | undefined,
+  value: Value,
+  variables?: Variables,
+): Publication {
+  return [topic ?? "", template?.({ value, ...variables }) ?? print(value)];
 }
 
 /** The keys of `conditions` that hold. */

@@ -3,6 +3,7 @@ import type { Cancel, Clock } from "../../../kernel/clock.js";
 import { MoteError, messageOf } from "../../../kernel/errors.js";
 import type { Log } from "../../../kernel/log.js";
 import type { Mqtt, MqttMessage } from "../../../kernel/net/mqtt.js";
+import { rgbOf } from "../../color.js";
 import type { Command, DeviceSink, State } from "../../device.js";
 import { mark } from "../../marks.js";
 import { invalid, unwanted } from "./announcement.js";
@@ -46,7 +47,7 @@ export class Entity {
     private readonly context: Context,
     private readonly id: string,
     component: string,
-    settings: unknown,
+    settings: Settings,
   ) {
     this.#behaviour = behaviourOf(component, settings);
     this.#availability = new Availability(settings);
@@ -108,9 +109,13 @@ export class Entity {
   }
 
   #encode(command: Command): Publication[] {
-    const { verb, value = Number.NaN } = command;
+    const { verb, value = Number.NaN, text = "" } = command;
     if (!this.traits.verbs.includes(verb)) invalid(`The device does not take "${verb}".`);
     if (verb === "set" && !(value >= 0 && value <= 100)) invalid("The level must be from 0 to 100.");
+    if (verb === "white" && !(value >= 1000 && value <= 40_000)) invalid("A white must be from 1000 to 40000 kelvin.");
+    if (verb === "temperature" && !Number.isFinite(value)) invalid("The temperature must be a number.");
+    if (verb === "color" && !rgbOf(text)) invalid("The colour must be a name or #rrggbb.");
+    if (verb === "mode" && !this.traits.modes?.includes(text)) invalid("The device has no such mode.");
     try {
       return this.#behaviour.encode?.(command) ?? [];
     } catch (error) {

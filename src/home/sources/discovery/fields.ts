@@ -3,8 +3,9 @@ import { messageOf } from "../../../kernel/errors.js";
 import { isFilter, isTopic } from "../../../kernel/net/topics.js";
 import { clip } from "../../../kernel/text.js";
 import { explainIssues } from "../../../kernel/zod.js";
-import { compile, type Template } from "../template/index.js";
+import { compile, readFloat, type Template } from "../template/index.js";
 import { invalid } from "./announcement.js";
+import type { Settings } from "./shorthand.js";
 
 type Schema<T> = z.ZodMiniType<T>;
 
@@ -15,6 +16,12 @@ const LABEL_CHARS_MAX = 80;
 export function read<T>(schema: Schema<T>, settings: unknown): T {
   const parsed = z.safeParse(schema, settings);
   return parsed.success ? parsed.data : invalid(`${explainIssues(parsed.error)}.`);
+}
+
+/** Like `read`, for one setting whose key is not known until now. */
+export function readOne<T>(schema: Schema<T>, settings: Settings, key: string): T {
+  const parsed = z.safeParse(schema, settings[key]);
+  return parsed.success ? parsed.data : invalid(`${key}: ${parsed.error.issues[0]?.message}.`);
 }
 
 /** Text, a number or a boolean, as Python prints it, put through `convert`. What that throws is the issue. */
@@ -49,6 +56,8 @@ export const text = scalar((value) =>
 export const optionalText = z.optional(text);
 export const textOr = (fallback: string): Schema<string> => z._default(text, fallback);
 
+export const power = { payload_on: textOr("ON"), payload_off: textOr("OFF") };
+
 /** Words for people. Null and blank mean none. */
 export const label = z.nullish(scalar((value) => oneLine(value) || null));
 export const keyword = z.nullish(scalar((value) => oneLine(value).toLowerCase() || null));
@@ -61,6 +70,10 @@ export function integer(min: number, max: number): Schema<number> {
     return number >= min && number <= max ? number : invalid(`must be a number from ${min} to ${max}`);
   });
 }
+
+export const decimal = scalar((value) =>
+  Number.isFinite(readFloat(value)) ? Number(value) : invalid("must be a number"),
+);
 
 /** Up to the longest wait that a timer can hold. */
 export const seconds = z.optional(integer(0, 2_000_000));

@@ -7,7 +7,7 @@ import { fail, print } from "./value.js";
 export { readJson } from "./json.js";
 export type { Variables } from "./nodes.js";
 export { readFloat, roundHalfEven } from "./numbers.js";
-export { TEXT_CHARS_MAX, TemplateError, UndefinedError, type Value } from "./value.js";
+export { print, TEXT_CHARS_MAX, TemplateError, UndefinedError, type Value } from "./value.js";
 
 /** Gives the text without the white space around it, or throws a `TemplateError`. */
 export type Template = (variables: Variables) => string;

@@ -1,43 +1,35 @@
 import * as z from "zod/mini";
 import { isRecord, parseJson } from "../../../../kernel/json.js";
 import type { Command, State } from "../../../device.js";
-import { readFloat, roundHalfEven, type Variables } from "../../template/index.js";
 import { invalid } from "../announcement.js";
-import { type Behaviour, levelStepOf, type Publication, present, those, UNKNOWN } from "../behaviour.js";
+import { type Behaviour, levelStepOf, type Publication, present, publication, those, UNKNOWN } from "../behaviour.js";
 import * as field from "../fields.js";
 import { type Payload, wordIn } from "../payload.js";
-
-const RANGE_VARIABLES = ["position_open", "position_closed"];
-const position = field.integer(-1e9, 1e9);
-/** Null says that the cover does not take the command. */
-const payloadOr = (fallback: string): z.ZodMiniType<string | null> => z.nullable(field.textOr(fallback));
+import {
+  levelAt,
+  payloadOr,
+  positionAt,
+  RANGE_VARIABLES,
+  rangeVariables,
+  spanOf,
+  travelFields,
+  wordWithRange,
+} from "./travel.js";
 
 const schema = z.object({
-  command_topic: field.optionalCommandTopic,
-  payload_open: payloadOr("OPEN"),
-  payload_close: payloadOr("CLOSE"),
+  ...travelFields,
   payload_stop: payloadOr("STOP"),
-  state_topic: field.optionalStateTopic,
   value_template: field.valueTemplate,
-  state_open: field.textOr("open"),
-  state_opening: field.textOr("opening"),
-  state_closed: field.textOr("closed"),
-  state_closing: field.textOr("closing"),
   state_stopped: field.textOr("stopped"),
   position_topic: field.optionalStateTopic,
   position_template: field.template("value", "value_json", ...RANGE_VARIABLES),
   set_position_topic: field.optionalCommandTopic,
   set_position_template: field.template("value", "position", ...RANGE_VARIABLES),
-  position_open: z._default(position, 100),
-  position_closed: z._default(position, 0),
-  device_class: field.keyword,
 });
 
 class Cover implements Behaviour {
   readonly traits: Behaviour["traits"];
   readonly readers: Behaviour["readers"];
-  /** Negative for a cover that counts from open to closed. */
-  readonly #span: number;
   #level: number | undefined;
   #value: string | undefined;
   /** Whether it is open follows from its position, because it has not said which. */
@@ -46,7 +38,6 @@ class Cover implements Behaviour {
 
   constructor(private readonly own: z.infer<typeof schema>) {
     const { command_topic: commands, state_topic: states, position_topic: positions } = own;
-    this.#span = own.position_open - own.position_closed;
     this.#followsPosition = !states;
     this.traits = {
       kind: "cover",
@@ -58,7 +49,7 @@ class Cover implements Behaviour {
       }),
       reports: those({ value: states ?? positions, level: positions }),
       deviceClass: own.device_class ?? undefined,
-      levelStep: levelStepOf(Math.abs(this.#span)),
+      levelStep: levelStepOf(spanOf(own)),
       commandTopics: present(commands, own.set_position_topic),
     };
     this.readers = [
@@ -75,23 +66,15 @@ class Cover implements Behaviour {
       return [[own.command_topic ?? "", payload ?? ""]];
     }
     const position = Math.round(percent);
-    const value = BigInt(roundHalfEven((position * this.#span) / 100 + own.position_closed));
-    const payload = own.set_position_template?.({ ...this.#range(), value, position: BigInt(position) });
-    return [[own.set_position_topic ?? "", payload ?? String(value)]];
-  }
-
-  #range(): Variables {
-    return { position_open: BigInt(this.own.position_open), position_closed: BigInt(this.own.position_closed) };
+    const variables = { ...rangeVariables(own), position: BigInt(position) };
+    return [publication(own.set_position_topic, own.set_position_template, positionAt(position, own), variables)];
   }
 
   #readPosition(payload: Payload): State | undefined {
-    const template = this.own.position_template;
-    const word = wordIn(payload, template && ((message) => template({ ...message, ...this.#range() })));
+    const word = wordWithRange(payload, this.own.position_template, this.own);
     const json = word.startsWith("{") ? parseJson(word) : undefined;
-    const given = isRecord(json) ? json.position : word;
-    const raw = typeof given === "string" ? readFloat(given) : given;
-    if (typeof raw !== "number" || !Number.isFinite(raw)) return undefined;
-    const level = Math.max(0, Math.min(100, Math.floor(((raw - this.own.position_closed) * 100) / this.#span)));
+    const level = levelAt(isRecord(json) ? json.position : word, this.own);
+    if (level === undefined) return undefined;
     this.#level = level;
     return this.#followsPosition ? { level, value: this.#atRest() } : { level };
   }
@@ -120,7 +103,6 @@ class Cover implements Behaviour {
 
 export function coverOf(settings: unknown): Behaviour {
   const own = field.read(schema, settings);
-  if (own.position_open === own.position_closed) invalid("position_open and position_closed must differ.");
   if (present(own.command_topic, own.state_topic, own.position_topic, own.set_position_topic).length === 0) {
     invalid("it needs a command_topic, state_topic, position_topic or set_position_topic.");
   }

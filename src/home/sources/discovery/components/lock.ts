@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { type Behaviour, those, UNKNOWN, wordReader } from "../behaviour.js";
+import { type Behaviour, publication, those, UNKNOWN, wordReader } from "../behaviour.js";
 import * as field from "../fields.js";
 
 const schema = z.object({
@@ -44,7 +44,7 @@ export function lockOf(settings: unknown): Behaviour {
     ],
     encode({ verb }) {
       const value = verb === "lock" ? own.payload_lock : own.payload_unlock;
-      return [[own.command_topic, own.command_template?.({ value, code: null }) ?? value]];
+      return [publication(own.command_topic, own.command_template, value, { code: null })];
     },
   };
 }

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import type { State } from "../../../device.js";
 import { readFloat } from "../../template/index.js";
-import { type Behaviour, UNKNOWN, wordReader } from "../behaviour.js";
+import { type Behaviour, powerReader, UNKNOWN } from "../behaviour.js";
 import * as field from "../fields.js";
 import type { Payload } from "../payload.js";
 
@@ -26,8 +26,7 @@ const sensorSchema = z.object({
 
 const binarySchema = z.object({
   ...shared,
-  payload_on: field.textOr("ON"),
-  payload_off: field.textOr("OFF"),
+  ...field.power,
   off_delay: field.seconds,
 });
 
@@ -61,13 +60,7 @@ export function binarySensorOf(settings: unknown): Behaviour {
   const own = field.read(binarySchema, settings);
   return {
     traits: { kind: "binary_sensor", verbs: [], reports: ["value"], deviceClass: own.device_class ?? undefined },
-    readers: [
-      wordReader(own.state_topic, own.value_template, [
-        [own.payload_on, "on"],
-        [own.payload_off, "off"],
-        [UNKNOWN, undefined],
-      ]),
-    ],
+    readers: [powerReader(own.state_topic, own.value_template, own)],
     expireAfterS: own.expire_after,
     offDelayS: own.off_delay,
   };

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { type Behaviour, those, UNKNOWN, wordReader } from "../behaviour.js";
+import { type Behaviour, publication, those, UNKNOWN, wordReader } from "../behaviour.js";
 import * as field from "../fields.js";
 
 const schema = z.object({
@@ -7,8 +7,7 @@ const schema = z.object({
   command_template: field.template("value"),
   state_topic: field.optionalStateTopic,
   value_template: field.valueTemplate,
-  payload_on: field.textOr("ON"),
-  payload_off: field.textOr("OFF"),
+  ...field.power,
   state_on: field.optionalText,
   state_off: field.optionalText,
   device_class: field.keyword,
@@ -31,9 +30,8 @@ export function switchOf(settings: unknown): Behaviour {
         [own.state_on || own.payload_on, "on"],
       ]),
     ],
-    encode({ verb }) {
-      const value = verb === "on" ? own.payload_on : own.payload_off;
-      return [[own.command_topic, own.command_template?.({ value }) ?? value]];
-    },
+    encode: ({ verb }) => [
+      publication(own.command_topic, own.command_template, verb === "on" ? own.payload_on : own.payload_off),
+    ],
   };
 }
