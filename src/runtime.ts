@@ -6,12 +6,13 @@ import { Sessions } from "./agent/sessions.js";
 import type { Channel, ChannelContext } from "./api/channel.js";
 import { Control } from "./home/control.js";
 import { Home } from "./home/home.js";
+import { SOURCE_UNITS } from "./home/sources/index.js";
 import { Bus } from "./kernel/bus.js";
 import { abortable, type Clock, systemClock, within } from "./kernel/clock.js";
 import type { Settings } from "./kernel/config/settings.js";
 import type { Config } from "./kernel/config/symbols.gen.js";
 import { MoteError, messageOf } from "./kernel/errors.js";
-import { Health } from "./kernel/health.js";
+import { Health, STARTING } from "./kernel/health.js";
 import { loadIdentity } from "./kernel/identity.js";
 import { createLog, type Log } from "./kernel/log.js";
 import { MemoryGuard } from "./kernel/memory-guard.js";
@@ -28,7 +29,7 @@ import type { Tool } from "./toolbox/tool.js";
 import { Toolbox } from "./toolbox/toolbox.js";
 import { Workspace } from "./toolbox/workspace.js";
 
-/** How long the first command waits for the broker's devices. After that, it is told what is missing. */
+/** How long the first command waits for the sources' devices. After that, it is told what is missing. */
 const SETTLE_MS = 5000;
 const CHANNEL_NAME = /^[a-z][a-z0-9-]{0,31}$/;
 
@@ -81,7 +82,7 @@ export class Runtime {
     this.guard = new MemoryGuard({ ...base, read: options.readMemory ?? readMemory });
     this.pool = new Pool(config.POOL_BLOCKS, config.TOOL_OUTPUT_MAX_KB * 1024);
     this.tracer = new Tracer({ ...base, bytesMax: config.TRACE_MAX_KB * 1024 });
-    this.home = new Home(config.DEVICES_MAX);
+    this.home = new Home(config.DEVICES_MAX, { config, clock, outage: () => this.#outage() });
     this.registry = new Registry(folder, log);
     this.#journal = new Journal({ ...base, bytesMax: config.JOURNAL_MAX_KB * 1024 });
     this.#sessions = new Sessions(join(folder, "sessions"), config, log);
@@ -151,6 +152,7 @@ export class Runtime {
     );
 
     const mqtt = config.MQTT_URL ? await this.#startMqtt(installation) : undefined;
+    const attempts = await this.#startSources(mqtt);
     await this.#addTools(mqtt);
     const http = this.options.isService && config.WS ? await this.#startHttp() : undefined;
     await this.#startChannels({ config, log, socket, mqtt, http });
@@ -158,14 +160,12 @@ export class Runtime {
     this.#started.push(() => this.bus.close());
     if (this.options.isService && config.LLM_LOCAL_PRELOAD) this.models.keepLoaded(this.health.unit("model"));
 
-    if (mqtt) {
-      const settled = mqtt.firstAttempt.then(() => mqtt.settled());
-      await within(
-        this.#clock,
-        SETTLE_MS,
-        abortable(settled, impatience).catch(() => {}),
-      );
-    }
+    const settled = Promise.all([...attempts, mqtt?.firstAttempt]).then(() => mqtt?.settled());
+    await within(
+      this.#clock,
+      SETTLE_MS,
+      abortable(settled, impatience).catch(() => {}),
+    );
     socket.serve(async (line, cut, peer) => (await import("./control/serve.js")).serve(this, line, cut, peer));
     starting.up();
   }
@@ -194,13 +194,37 @@ export class Runtime {
     const mqtt = new MqttLink({ config, clock, log, status, url, clientId, announce: this.options.isService });
     await mqtt.start();
     this.#started.push(() => mqtt.stop());
-    if (config.MQTT_DISCOVERY) {
-      const { startDiscovery } = await import("./home/sources/discovery/index.js");
-      this.#started.push(
-        startDiscovery({ config, clock, log, mqtt, sink: this.home, status: health.unit("discovery") }).stop,
-      );
-    }
     return mqtt;
+  }
+
+  /** Resolves once they are started, to the promises of their first attempts. */
+  async #startSources(mqtt: MqttLink | undefined): Promise<(Promise<void> | undefined)[]> {
+    const { config, log, health, home } = this;
+    const units = SOURCE_UNITS.filter(({ isOn }) => isOn(config));
+    if (units.length === 0) return [];
+    const shared = { config, log, mqtt, clock: this.#clock, folder: this.#folder };
+    // First, so that no device is ever there without what its owner has said of it.
+    const { watchOverrides } = await import("./home/overrides-file.js");
+    const apply = home.setOverrides.bind(home);
+    const overrides = await watchOverrides({ ...shared, apply, warn: health.warning("overrides file") });
+    this.#started.push(() => overrides.stop());
+    const attempts: (Promise<void> | undefined)[] = [];
+    for (const { name, load } of units) {
+      const start = (await load()).default;
+      const source = await start({ ...shared, sink: home, status: health.unit(name), warn: health.warning(name) });
+      this.#started.push(() => source.stop());
+      attempts.push(source.firstAttempt);
+    }
+    return attempts;
+  }
+
+  /** Why devices may be missing: the problem of the broker or of a source. */
+  #outage(): string | undefined {
+    const names = ["broker", ...SOURCE_UNITS.map(({ name }) => name)];
+    const down = this.health.list().find(({ name, up }) => !up && names.includes(name));
+    return down?.detail === STARTING
+      ? `The ${down.name} connection is still starting. Try again shortly.`
+      : down?.detail;
   }
 
   async #addTools(mqtt: MqttLink | undefined): Promise<void> {

@@ -5,6 +5,7 @@ import {
   DEVICE_SET,
   type Device,
   defineTool,
+  fitCommand,
   isRisky,
   KIND_NAMES,
   MoteError,
@@ -12,12 +13,14 @@ import {
   select,
   type Tool,
   VERBS,
+  type Verb,
+  verbFor,
   Wording,
   worstOutcome,
 } from "../src/api/index.js";
 
 const LISTED_MAX = 50;
-const NO_BROKER = "The MQTT broker is not connected, so its devices cannot be reached. Run mote doctor.";
+const REFRESHED_MAX = 8;
 
 const label = z.string().check(z.maxLength(256));
 const selector = {
@@ -28,33 +31,34 @@ const selector = {
 const setInput = z.strictObject({
   ...selector,
   action: z.optional(z.enum([...VERBS, "toggle"])),
-  value: z.optional(z.number().check(z.gte(0), z.lte(100), z.describe("Brightness or position in percent"))),
+  value: z.optional(z.number().check(z.describe("For set: percent. For white: kelvin. For temperature: degrees"))),
+  text: z.optional(label.check(z.describe("The color, the mode, or the list's item"))),
 });
 type SetInput = z.infer<typeof setInput>;
 
-function commandOf({ action, value = 0 }: SetInput, devices: Device[]): Command {
+/** The verb that the arguments ask for. Models fill in a value whether or not it is wanted, so it counts only where it could be meant. */
+function verbOf({ action = "set", value }: SetInput, devices: Device[]): Verb {
   if (action === "toggle") {
     if (devices.some(({ state }) => state.value === undefined)) {
       throw new MoteError("invalid", "Nothing was changed: the state is unknown, so say on or off.");
     }
-    return { verb: devices.some(({ state }) => state.value === "on") ? "off" : "on" };
+    return devices.some(({ state }) => state.value !== "off" && state.value !== "closed") ? "off" : "on";
   }
-  // Models fill in a value whether or not it is wanted, so it counts only where it could be meant.
-  const takesLevel = devices.every(({ verbs }) => verbs.includes("set"));
-  const isPartway = (action === "on" || action === "open") && Boolean(value) && takesLevel;
-  if (action && action !== "set" && !isPartway) return { verb: action };
-  return value === 0 && devices.every(({ kind }) => kind === "light") ? { verb: "off" } : { verb: "set", value };
+  const areDimmed = devices.every(({ kind, verbs }) => kind !== "media_player" && verbs.includes("set"));
+  if ((action === "on" || action === "open") && value && areDimmed) return "set";
+  return action === "set" && value === 0 && devices.every(({ kind }) => kind === "light" || kind === "fan")
+    ? "off"
+    : action;
 }
 
-export default function deviceTools({ home, control, mqtt }: Services): Tool[] {
-  const wording = new Wording(home);
+/** "Offline" alone would send the user to look at a device that is fine. */
+function withCause(text: string, devices: Device[]): string {
+  return [text, ...new Set(devices.flatMap(({ outage }) => outage ?? []))].join(" ");
+}
 
-  /** "Offline" alone would send the user to look at a device that is fine. */
-  function withCause(text: string, devices: Device[]): string {
-    const isCutOff = ({ source, available }: Device): boolean => source === "mqtt" && !available;
-    const blamesBroker = mqtt?.connected === false && (home.devices.length === 0 || devices.some(isCutOff));
-    return blamesBroker ? `${text} ${NO_BROKER}` : text;
-  }
+export default function deviceTools({ home, control }: Services): Tool[] {
+  const wording = new Wording(home);
+  const noDevices = (): string => `No devices are known yet. ${home.outage ?? ""}`.trim();
 
   function plan(input: SetInput, speakerArea?: string): { devices: Device[]; command: Command } {
     const { name = [], area, kind, action = "set", value } = input;
@@ -64,20 +68,23 @@ export default function deviceTools({ home, control, mqtt }: Services): Tool[] {
     if (action === "set" && value === undefined) {
       throw new MoteError("invalid", 'Nothing was changed: give an action, or a value for "set".');
     }
-    if (home.devices.length === 0) throw new MoteError("not_found", withCause("No devices are known yet.", []));
+    if (home.devices.length === 0) throw new MoteError("not_found", noDevices());
     const devices = select(home, input, action === "toggle" ? "on" : action, speakerArea);
-    if (devices.length === 0) {
+    const [first] = devices;
+    if (!first) {
       throw new MoteError("not_found", `Nothing was changed: no such device takes the action "${action}".`);
     }
-    const command = commandOf(input, devices);
-    const unable = devices.find(({ verbs }) => !verbs.includes(command.verb));
-    if (unable) throw new MoteError("invalid", wording.abilities(unable));
+    const said = verbOf(input, devices);
+    const verb = verbFor(first, said);
+    const unable = devices.find((device) => !verb || verbFor(device, said) !== verb);
+    if (unable || !verb) throw new MoteError("invalid", wording.abilities(unable ?? first));
+    const [command = { verb }] = devices.map((device) => fitCommand(device, { verb, value, text: input.text }));
     return { devices, command };
   }
 
   const set = defineTool({
     name: DEVICE_SET,
-    description: "Switch, dim, open, close, lock or unlock devices. The result says what they reported.",
+    description: "Command devices, scenes and lists. The result says what they reported.",
     input: setInput,
     effect: "act",
     role: "member",
@@ -97,7 +104,9 @@ export default function deviceTools({ home, control, mqtt }: Services): Tool[] {
         onLateFailure: (late) => notify(withCause(wording.report(command, [late]), [late.device])),
       });
       const undo = observed.flatMap(({ device, undo }) =>
-        undo ? [{ name: DEVICE_SET, args: { name: device.id, action: undo.verb, value: undo.value } }] : [],
+        undo
+          ? [{ name: DEVICE_SET, args: { name: device.id, action: undo.verb, value: undo.value, text: undo.text } }]
+          : [],
       );
       const isLost = undo.length === 0 && observed.some(({ status }) => status !== "already" && status !== "failed");
       return {
@@ -120,7 +129,11 @@ export default function deviceTools({ home, control, mqtt }: Services): Tool[] {
       const devices = select(home, input);
       return { summary: `read ${wording.names(devices)}`, devices: devices.map(({ id }) => id) };
     },
-    run(input) {
+    async run(input) {
+      if (home.devices.length === 0) return noDevices();
+      const asked = select(home, input).filter(({ refresh, available }) => refresh && available);
+      // What cannot be refreshed is still told, with its age.
+      await Promise.allSettled(asked.slice(0, REFRESHED_MAX).map((device) => device.refresh?.()));
       const devices = select(home, input);
       const lines = devices.slice(0, LISTED_MAX).map((device) => wording.state(device));
       if (devices.length > LISTED_MAX)

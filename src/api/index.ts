@@ -1,7 +1,7 @@
 /** All that `tools/` and `channels/` may import. */
 
-export { type Command, type Device, VERBS } from "../home/device.js";
-export { hasRisk, isRisky, KIND_NAMES } from "../home/kinds.js";
+export { type Command, type Device, VERBS, type Verb } from "../home/device.js";
+export { fitCommand, hasRisk, isRisky, KIND_NAMES, verbFor } from "../home/kinds.js";
 export { DEVICE_GET, DEVICE_SET, select } from "../home/select.js";
 export { Wording, worstOutcome } from "../home/wording.js";
 export type { Inbox, Origin } from "../kernel/bus.js";

@@ -16,6 +16,12 @@ const device = z.object({
   state: text,
   available: z.boolean(),
   verbs: z.array(text),
+  aliases: z.array(text),
+  /** Seconds since its last report. Absent if there was none, or if it was stored state of unknown age. */
+  ageS: z.optional(z.number()),
+  stale: z.boolean(),
+  risky: z.boolean(),
+  inAll: z.boolean(),
 });
 
 const tool = z.object({
@@ -35,9 +41,13 @@ export const METHODS = {
       pid: z.number(),
       isService: z.boolean(),
       units: z.array(z.object({ name: text, up: z.boolean(), detail: text })),
+      warnings: z._default(z.array(z.object({ name: text, detail: text })), []),
       pool: z.object({ blocks: z.number(), used: z.number(), peak: z.number() }),
     }),
   },
+  examine: { params: none, result: z.array(z.object({ name: text, result: z.enum(["warn", "fail"]), detail: text })) },
+  /** The names of those of these settings that have another value here. Secrets cannot be compared from outside. */
+  differing: { params: z.record(text, text), result: z.array(text) },
   settings: {
     params: none,
     result: z.array(z.object({ name: text, value: valueSchema, source: text, apply: text, overridden: z.boolean() })),
@@ -48,6 +58,9 @@ export const METHODS = {
     params: none,
     result: z.object({
       devices: z.array(device),
+      hidden: z.array(z.object({ id: text, name: text, source: text, reason: text })),
+      /** Overrides that mean no device. */
+      unmatched: z.array(text),
       skipped: z.array(z.object({ id: text, source: text, reason: text })),
     }),
   },

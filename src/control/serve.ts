@@ -1,11 +1,12 @@
 import * as z from "zod/mini";
-import { stateText } from "../home/wording.js";
+import { SYMBOL_NAMES } from "../kernel/config/kconfig.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
 import { parseJson } from "../kernel/json.js";
 import type { SocketPeer } from "../kernel/net/control-socket.js";
 import type { Caller } from "../kernel/trust.js";
 import { check } from "../kernel/zod.js";
 import type { Runtime } from "../runtime.js";
+import { listDevices } from "./devices.js";
 import { METHODS, type Method, type Params, type Result } from "./methods.js";
 
 const OWNER: Caller = { channel: "cli", sender: "owner", chat: "tools", role: "owner" };
@@ -15,18 +16,21 @@ type Handlers = {
 };
 
 const HANDLERS: Handlers = {
-  status: ({ health, pool, isService }) => ({ pid: process.pid, isService, units: health.list(), pool: pool.usage }),
+  status: ({ health, pool, isService }) => ({
+    pid: process.pid,
+    isService,
+    units: health.list(),
+    warnings: health.warnings(),
+    pool: pool.usage,
+  }),
+  examine: ({ health, home }) => health.examine(home.devices.length > 0),
+  differing: ({ config }, values) =>
+    SYMBOL_NAMES.filter((name) => name in values && values[name] !== String(config[name])),
   settings: ({ settings }) => settings.list() as Result<"settings">,
   reload: ({ settings }) => settings.reload(),
   token: ({ config }) => config.WS_TOKEN,
   traces: ({ tracer }, { count }) => tracer.last(count),
-  devices: ({ home }) => ({
-    devices: home.devices.map((device) => {
-      const { id, name, kind, area, source, available, verbs } = device;
-      return { id, name, kind, area, source, available, verbs, state: stateText(device) };
-    }),
-    skipped: home.skipped,
-  }),
+  devices: ({ home }) => listDevices(home),
   tools: ({ registry }) =>
     registry.all().map((tool) => {
       const { name, description, effect, role = "owner" } = tool;

@@ -5,6 +5,7 @@ import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Command, Device, State } from "./device.js";
 import type { Home } from "./home.js";
 import { isMoving, KINDS, ruleFor, type VerbRule } from "./kinds.js";
+import { fold, hasPhrase } from "./names.js";
 
 /** What was seen of one command. `why` continues a sentence that begins with the device's name. */
 export type Observation =
@@ -19,6 +20,12 @@ export interface CommandOptions {
 }
 
 const SILENT: Observation = { status: "unconfirmed", why: "has not reported back" };
+
+/** Whether the command is judged by a state and a level that go together, such as "open at 40%". */
+function isGraded({ kind }: Device, { observes }: VerbRule): boolean {
+  const pair = ["value", "level"];
+  return ["light", "fan", "cover", "valve"].includes(kind) && observes.every((part) => pair.includes(part));
+}
 
 /** Follows one command through the states that arrive after it. */
 class Watch {
@@ -88,6 +95,12 @@ class Watch {
 
   /** What to say of a device that has not arrived. */
   #shortfall(): Observation {
+    const { describe } = KINDS[this.device.kind];
+    if (!isGraded(this.device, this.rule)) {
+      const isHeard = !this.rule.isEvent && this.rule.observes.some((part) => this.#fresh[part] !== undefined);
+      const text = describe({ ...this.before, ...this.#fresh }, this.device);
+      return isHeard && text ? { status: "failed", why: `reports that it is ${text}` } : SILENT;
+    }
     const { level, value = level === undefined ? undefined : this.before.value } = this.#fresh;
     const { observes } = this.rule;
     if (value === undefined && level === undefined) return SILENT;
@@ -129,13 +142,24 @@ export class Control {
     const rule = ruleFor(device, command.verb);
     if (!rule) return { device, status: "failed", why: "cannot do that" };
     if (!device.available) return { device, status: "failed", why: "is offline" };
+    if (!rule.observes.includes("items")) return this.#carryOut(device, command, rule, options);
+    // A list is judged against what it held just before, and takes an item only as it spells it.
+    await device.refresh?.().catch(() => {});
+    const current = this.home.get(device.id) ?? device;
+    const text = rule.text === "item" ? itemOf(current.state.items ?? [], command.text ?? "") : command.text;
+    if (text === undefined) return { device, status: "failed", why: "has no such item, or more than one" };
+    return this.#carryOut(current, { ...command, text }, rule, options);
+  }
+
+  async #carryOut(device: Device, command: Command, rule: VerbRule, options: CommandOptions): Promise<Observed> {
     const before = device.state;
     const isObservable = rule.observes.some((part) => device.reports.includes(part));
     const isKnown = !this.#doubted.has(before);
     // A cover that reports only its position looks the same moving and still, so it is never already stopped.
-    const couldBeThere = isObservable && isKnown && command.verb !== "stop" && !isMoving(before);
-    const isThere = couldBeThere && rule.isReached(before, command, device, before);
-    const undo = isKnown && !isThere ? KINDS[device.kind].restore?.(before, device) : undefined;
+    const couldBeThere = isObservable && isKnown && command.verb !== "stop" && !rule.isEvent && !isMoving(before);
+    const isThere =
+      couldBeThere && rule.isReached(before, command, device, before) && rule.isAlready?.(before, command) !== false;
+    const undo = isKnown && !isThere ? KINDS[device.kind].restore?.(before, device, command) : undefined;
     // The echo can beat the broker's acknowledgement, so the watch starts first.
     const watch = new Watch(this.home, device, command, rule, before);
     const older = this.#newest.get(device.id);
@@ -167,6 +191,17 @@ export class Control {
     watch.end();
     return this.#newest.get(id) === watch && this.#newest.delete(id);
   }
+}
+
+/** The item that the words mean: the one that is just those, or the only one that holds them. */
+function itemOf(items: readonly string[], words: string): string | undefined {
+  const said = fold(words);
+  const holding = new Set(items.filter((item) => hasPhrase(fold(item), said)));
+  return (
+    items.find((item) => item === words) ??
+    items.find((item) => said !== "" && fold(item) === said) ??
+    (holding.size === 1 ? [...holding][0] : undefined)
+  );
 }
 
 /** Resolves to nothing when the command has left. */

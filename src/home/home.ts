@@ -1,63 +1,112 @@
+import { type Clock, systemClock } from "../kernel/clock.js";
+import type { Config } from "../kernel/config/symbols.gen.js";
 import { isUnder } from "../kernel/net/topics.js";
-import type { Device, DeviceSink, DeviceSpec, Skipped, State } from "./device.js";
-import { fold } from "./names.js";
+import type { Area, DeviceSink, DeviceSpec, Skipped, State } from "./device.js";
+import { KINDS } from "./kinds.js";
+import type { Override } from "./overrides.js";
+import { buildView, type KnownDevice, type View, type ViewInputs } from "./view.js";
+
+export type { KnownDevice };
 
 const SKIPPED_MAX = 512;
-
-export interface KnownDevice extends Device {
-  /** Its name and aliases, folded. */
-  keys: string[];
-  areaKey: string;
-}
 
 /** Called with each live report, and with an empty one when the device goes offline or is removed. */
 type Watcher = (fresh: State) => void;
 
-/** Every device, from whichever source, and what each last reported. */
+export interface Age {
+  ms: number;
+  /** False if it is only known to be at least this old. */
+  isExact: boolean;
+  isStale: boolean;
+}
+
+export interface HomeOptions {
+  clock?: Clock;
+  config?: Pick<Config, "READING_STALE_S">;
+  /** What is wrong with a source, while one is down. */
+  outage?(): string | undefined;
+}
+
+/** Every device, from whichever source, and what each last reported. A hidden device is in none of its answers. */
 export class Home implements DeviceSink {
-  readonly #devices = new Map<string, KnownDevice>();
+  readonly #all = new Map<string, KnownDevice>();
   readonly #skipped = new Map<string, Skipped>();
   readonly #watchers = new Map<string, Set<Watcher>>();
-  #all: KnownDevice[] | undefined;
-  #areas: Map<string, string> | undefined;
-  #byKey: Map<string, KnownDevice[]> | undefined;
+  readonly #inputs: ViewInputs = { areas: [], claimed: new Set(), overrides: [] };
+  readonly #clock: Clock;
+  /** Built when it is next needed, so that a thousand announcements cost one build. */
+  #built: View | undefined;
 
-  constructor(private readonly devicesMax: number) {}
+  constructor(
+    private readonly devicesMax: number,
+    private readonly options: HomeOptions = {},
+  ) {
+    this.#clock = options.clock ?? systemClock;
+  }
 
   get devices(): readonly KnownDevice[] {
-    this.#all ??= [...this.#devices.values()];
-    return this.#all;
+    return this.#view().devices;
+  }
+
+  get hidden(): KnownDevice[] {
+    this.#view();
+    return [...this.#all.values()].filter(({ hidden }) => hidden);
   }
 
   get skipped(): Skipped[] {
     return [...this.#skipped.values()];
   }
 
-  /** Area names, by their folded form. */
+  /** The overrides that mean no device. */
+  get unmatched(): readonly Override[] {
+    return this.#view().unmatched;
+  }
+
+  get outage(): string | undefined {
+    return this.options.outage?.();
+  }
+
+  /** Room names, by their key. */
   get areas(): ReadonlyMap<string, string> {
-    this.#areas ??= new Map(this.devices.flatMap(({ area, areaKey }) => (area ? [[areaKey, area]] : [])));
-    return this.#areas;
+    return this.#view().places.rooms;
+  }
+
+  /** The keys of the rooms that each folded name, alias or floor covers. */
+  get places(): ReadonlyMap<string, readonly string[]> {
+    return this.#view().places.covers;
+  }
+
+  /** The key of the room with this name or alias. */
+  areaKeyOf(name = ""): string {
+    return this.#view().places.keyOf(name);
   }
 
   get(id: string): KnownDevice | undefined {
-    return this.#devices.get(id);
+    this.#view();
+    const device = this.#all.get(id);
+    return device?.hidden ? undefined : device;
   }
 
   /** The devices with this folded name or alias. */
   named(key: string): readonly KnownDevice[] {
-    if (!this.#byKey) {
-      this.#byKey = new Map();
-      for (const device of this.devices) {
-        for (const own of device.keys) this.#byKey.get(own)?.push(device) ?? this.#byKey.set(own, [device]);
-      }
-    }
-    return this.#byKey.get(key) ?? [];
+    return this.#view().byKey.get(key) ?? [];
   }
 
-  /** The devices that a publish to `topic` could move. Bridges also take commands below a device's own topic. */
+  /** How old its state is. Undefined if it has reported none. */
+  ageOf(id: string): Age | undefined {
+    const device = this.#all.get(id);
+    if (!device?.seen) return undefined;
+    const ms = this.#clock.uptimeMs() - device.seen.atMs;
+    const limitS =
+      device.staleAfterS ?? (KINDS[device.kind].measures ? this.options.config?.READING_STALE_S : undefined);
+    return { ms, isExact: device.seen.isExact, isStale: limitS !== undefined && ms > limitS * 1000 };
+  }
+
+  /** The devices, hidden or not, that a publish to `topic` could move. Bridges also take commands on topics below. */
   commandedBy(topic: string): KnownDevice[] {
+    this.#view();
     const overlaps = (own: string): boolean => isUnder(topic, own) || isUnder(own, topic);
-    return this.devices.filter(({ commandTopics }) => commandTopics?.some(overlaps));
+    return [...this.#all.values()].filter(({ commandTopics }) => commandTopics?.some(overlaps));
   }
 
   watch(id: string, watcher: Watcher): () => void {
@@ -68,25 +117,36 @@ export class Home implements DeviceSink {
     };
   }
 
+  setOverrides(overrides: readonly Override[]): void {
+    this.#change({ overrides });
+  }
+
+  setAreas(areas: readonly Area[]): void {
+    this.#change({ areas });
+  }
+
+  claim(claimed: ReadonlySet<string>): void {
+    this.#change({ claimed });
+  }
+
   put(spec: DeviceSpec): boolean {
     const { id, source } = spec;
-    const before = this.#devices.get(id);
-    if (!before && this.#devices.size >= this.devicesMax) {
+    const before = this.#all.get(id);
+    if (!before && this.#all.size >= this.devicesMax) {
       this.skip({ id, source, reason: `the home already has ${this.devicesMax} devices. Raise DEVICES_MAX.` });
       return false;
     }
-    const keys = [...new Set([spec.name, ...(spec.aliases ?? [])].map(fold))];
-    const { state = {}, available = true } = before ?? {};
-    this.#devices.set(id, { ...spec, state, available, keys, areaKey: fold(spec.area ?? "") });
+    const { state = {}, available = true, outage, seen } = before ?? {};
+    this.#all.set(id, { ...spec, spec, state, available, outage, seen, keys: [], areaKey: "", inAll: true });
     this.#skipped.delete(id);
-    this.#all = this.#areas = this.#byKey = undefined;
+    this.#change();
     return true;
   }
 
   remove(id: string): void {
     this.#skipped.delete(id);
-    if (!this.#devices.delete(id)) return;
-    this.#all = this.#areas = this.#byKey = undefined;
+    if (!this.#all.delete(id)) return;
+    this.#change();
     this.#tell(id, {});
   }
 
@@ -97,18 +157,34 @@ export class Home implements DeviceSink {
     if (this.#skipped.size > SKIPPED_MAX) this.#skipped.delete(oldest);
   }
 
-  report(id: string, state: State, live: boolean): void {
-    const device = this.#devices.get(id);
+  report(id: string, state: State, live: boolean, ageMs?: number): void {
+    const device = this.#all.get(id);
     if (!device) return;
+    const isExact = live || ageMs !== undefined;
+    // The broker replays what it holds at each reconnection, and that makes a reading no younger.
+    const isReplay =
+      !isExact && device.seen && JSON.stringify({ ...device.state, ...state }) === JSON.stringify(device.state);
+    if (!isReplay) device.seen = { atMs: this.#clock.uptimeMs() - Math.max(0, ageMs ?? 0), isExact };
     device.state = { ...device.state, ...state };
     if (live) this.#tell(id, state);
   }
 
-  setAvailable(id: string, available: boolean): void {
-    const device = this.#devices.get(id);
+  setAvailable(id: string, available: boolean, outage?: string): void {
+    const device = this.#all.get(id);
     if (!device) return;
     device.available = available;
+    device.outage = available ? undefined : outage;
     if (!available) this.#tell(id, {});
+  }
+
+  #view(): View {
+    this.#built ??= buildView(this.#all, this.#inputs);
+    return this.#built;
+  }
+
+  #change(inputs?: Partial<ViewInputs>): void {
+    Object.assign(this.#inputs, inputs);
+    this.#built = undefined;
   }
 
   #tell(id: string, fresh: State): void {

@@ -2,6 +2,7 @@ import { MoteError } from "../kernel/errors.js";
 import { clip, listOf, nearest } from "../kernel/text.js";
 import type { Kind, Verb } from "./device.js";
 import type { Home, KnownDevice } from "./home.js";
+import { KINDS, ruleFor, verbFor } from "./kinds.js";
 import { fold, hasPhrase } from "./names.js";
 import { inRoom, Wording } from "./wording.js";
 
@@ -59,17 +60,40 @@ function ambiguous(home: Home, said: string, found: KnownDevice[]): MoteError {
   return new MoteError("invalid", `"${clip(said, 64)}" could mean ${choices}. Nothing was changed; say which.`);
 }
 
+function roomsOf(home: Home, area: string): readonly string[] {
+  const said = fold(area).replace(/^the /, "");
+  const rooms = home.places.get(said) ?? home.places.get(`the ${said}`);
+  if (!rooms) throw unknown("room", area, home.areas.values());
+  return rooms;
+}
+
+/** What a room or a kind means with no names. It never mixes kinds, except to switch those that "everything" covers. */
+function groupFor(pool: KnownDevice[], verb: Verb, kind?: Kind): KnownDevice[] {
+  const isSwitching = !kind && (verb === "on" || verb === "off");
+  const takes = (device: KnownDevice): boolean =>
+    isSwitching
+      ? KINDS[device.kind].isInEverything === true && device.verbs.includes(verb)
+      : verbFor(device, verb) !== undefined;
+  const group = pool.filter((device) => device.inAll && takes(device));
+  const kinds = [...new Set(group.map((device) => device.kind))];
+  if (kinds.length > 1 && !isSwitching) {
+    throw new MoteError("invalid", `Nothing was changed: that could mean the kind ${listOf(kinds, "or")}. Say which.`);
+  }
+  if (group.length > 1 && group.some((device) => ruleFor(device, verbFor(device, verb) ?? verb)?.isEvent)) {
+    throw new MoteError("invalid", "Nothing was changed: name the one that is meant.");
+  }
+  return group;
+}
+
 /** Finds the devices that a tool call means. It throws rather than guess, and never widens a selection. */
 export function select(home: Home, { name = [], area, kind }: Selector, verb?: Verb, speakerArea = ""): KnownDevice[] {
-  const areaKey = area === undefined ? undefined : fold(area).replace(/^the /, "");
-  const isHere = (key: string): boolean =>
-    areaKey === undefined || (key !== "" && key.replace(/^the /, "") === areaKey);
-  if (area !== undefined && ![...home.areas.keys()].some(isHere)) throw unknown("room", area, home.areas.values());
-  const isAble = (device: KnownDevice): boolean => !verb || device.verbs.includes(verb);
+  const rooms = area === undefined ? undefined : roomsOf(home, area);
+  const isHere = (key: string): boolean => !rooms || rooms.includes(key);
+  const isAble = (device: KnownDevice): boolean => !verb || verbFor(device, verb) !== undefined;
   const isInScope = (device: KnownDevice): boolean => isHere(device.areaKey) && (!kind || device.kind === kind);
   const pool = (): KnownDevice[] => home.devices.filter(isInScope);
   const names = [name].flat();
-  if (names.length === 0) return pool().filter(isAble);
+  if (names.length === 0) return verb ? groupFor(pool(), verb, kind) : pool();
 
   const chosen = names.flatMap((said) => {
     const byId = home.get(said);
@@ -82,7 +106,7 @@ export function select(home: Home, { name = [], area, kind }: Selector, verb?: V
     }
     if (!verb) return named;
     const able = prefer(named, isAble);
-    const found = speakerArea ? prefer(able, (device) => device.areaKey === fold(speakerArea)) : able;
+    const found = speakerArea ? prefer(able, (device) => device.areaKey === home.areaKeyOf(speakerArea)) : able;
     if (found.length === 1) return found;
     throw ambiguous(home, said, found);
   });

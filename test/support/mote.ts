@@ -41,6 +41,7 @@ const STOCK = {
   lock: { verbs: ["lock", "unlock"], reports: ["value"], state: { value: "locked" } },
   sensor: { verbs: [], reports: ["value"], state: {} },
   binary_sensor: { verbs: [], reports: ["value"], state: { value: "off" } },
+  scene: { verbs: ["run"], reports: ["value"], state: {} },
 };
 
 function obey(kind, { verb, value }) {
@@ -55,10 +56,10 @@ function obey(kind, { verb, value }) {
 
 /** Puts a device straight into the home. It obeys and reports unless `silent`, and keeps what it was sent in `sent`. */
 export function addDevice(home, kind, name, { silent = false, state, ...spec } = {}) {
-  const { state: initial, ...stock } = STOCK[kind];
+  const { state: initial, ...stock } = STOCK[kind] ?? STOCK.sensor;
   const id = spec.id ?? `test-${home.devices.length}`;
   const sent = [];
-  const report = (fresh, live = true) => home.report(id, fresh, live);
+  const report = (fresh, live = true, ageMs = 0) => home.report(id, fresh, live, ageMs);
   const send = async (command) => {
     sent.push(command);
     if (!silent) setImmediate(() => report(obey(kind, command)));

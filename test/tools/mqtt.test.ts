@@ -55,7 +55,7 @@ describe("the whole runtime on a broker", () => {
     const broker = await testBroker();
     await broker.stop();
     const { call } = await startMote({ MQTT_URL: broker.url });
-    expect((await call("device_set", { name: "Heater", action: "on" })).text).toContain("MQTT broker is not connected");
+    expect((await call("device_set", { name: "Heater", action: "on" })).text).toContain(`${broker.url} is unreachable`);
   });
 
   it("failure mode 23: names one lamp confirmed, one offline and one unconfirmed", async () => {

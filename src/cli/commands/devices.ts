@@ -1,17 +1,49 @@
+import type { Result } from "../../control/methods.js";
+import { spanOf } from "../../home/wording.js";
 import { withClient } from "../client.js";
-import { type Command, expectArgs, print, printJson, printTable, remark } from "../command.js";
+import { type Command, expectArgs, print, printJson, printTable, remark, usageError } from "../command.js";
+
+type Listing = Result<"devices">;
+
+function row({
+  area = "-",
+  name,
+  kind,
+  state,
+  ageS,
+  stale,
+  risky,
+  inAll,
+  source,
+  id,
+}: Listing["devices"][number]): string[] {
+  const notes = [stale && "stale", risky && "risky", !inAll && "not in all"].filter(Boolean).join(", ");
+  return [area, name, kind, state, ageS === undefined ? "-" : spanOf(ageS * 1000), source, id, notes];
+}
+
+function showVisible({ devices, hidden, skipped }: Listing): void {
+  if (devices.length === 0) remark("No devices are known. Set HA_URL or MQTT_URL, and see mote doctor.");
+  else printTable([["ROOM", "NAME", "KIND", "STATE", "AGE", "SOURCE", "ID", ""], ...devices.map(row).sort()]);
+  for (const { id, reason } of skipped) print(`skipped ${id}: ${reason}`);
+  if (hidden.length > 0) remark(`${hidden.length} hidden; see mote devices hidden.`);
+}
 
 const devices: Command = async ({ args, flags, inputs }) => {
-  expectArgs(args[0] === "list" ? args.slice(1) : args, 0, 0, "mote devices [--json]");
-  const home = await withClient(inputs, (client) => client.request("devices", {}));
-  if (flags.json) {
-    printJson(home);
-    return 0;
-  }
-  const rows = home.devices.map(({ area = "-", name, kind, state }) => [area, name, kind, state]).sort();
-  if (rows.length > 0) printTable([["ROOM", "NAME", "KIND", "STATE"], ...rows]);
-  else remark("No devices are known. Set MQTT_URL to the broker that they announce themselves on; see mote doctor.");
-  for (const { id, reason } of home.skipped) print(`skipped ${id}: ${reason}`);
+  const form = "mote devices [list | hidden] [--json]";
+  expectArgs(args, 0, 1, form);
+  const [which = "list"] = args;
+  if (which !== "list" && which !== "hidden") throw usageError(`Usage: ${form}`);
+  const [home, { units, warnings }] = await withClient(
+    inputs,
+    async (client) => [await client.request("devices", {}), await client.request("status", {})] as const,
+    { LOG_LEVEL: "error" },
+  );
+  if (flags.json) printJson(home);
+  else if (which === "hidden")
+    printTable(home.hidden.map(({ name, source, id, reason }) => [name, source, id, reason]));
+  else showVisible(home);
+  const faults = [...units.filter(({ up }) => !up), ...warnings];
+  for (const problem of [...new Set(faults.map(({ detail }) => detail)), ...home.unmatched]) remark(problem);
   return 0;
 };
 

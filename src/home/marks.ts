@@ -1,0 +1,13 @@
+import { fold } from "./names.js";
+
+/** The ways in which two sources can be seen to mean the same thing. */
+export const mark = {
+  /** One MQTT entity, by Home Assistant's component and the `unique_id` that it was announced with. */
+  entity: (component: string, uniqueId: string): string => `entity ${component} ${uniqueId}`,
+  /** One entity that has no `unique_id`, so that Home Assistant knows nothing of it but its name. */
+  name: (component: string, name: string): string => `name ${component} ${fold(name)}`,
+  /** A whole Zigbee or Tasmota device, by its IEEE or MAC address. The first source to have any of it has all of it. */
+  hardware: (address: string): string => `hardware ${address.toLowerCase().replace(/^0x|[:-]/g, "")}`,
+  /** One entity, by where it is commanded or read, and the payload or template that tells it from its neighbours. */
+  topic: (component: string, topic: string, detail = ""): string => `topic ${component} ${topic} ${detail}`,
+};
