@@ -1,0 +1,153 @@
+import { WebSocket } from "ws";
+import * as z from "zod/mini";
+import type { Cancel, Clock } from "../../../kernel/clock.js";
+import { MoteError } from "../../../kernel/errors.js";
+import { parseJson } from "../../../kernel/json.js";
+import { clip } from "../../../kernel/text.js";
+import { check } from "../../../kernel/zod.js";
+import { type Endpoint, explainLoss } from "./endpoint.js";
+
+const REPLY_WAIT_MS = 10_000;
+const PING_EVERY_MS = 15_000;
+const PENDING_MAX = 4096;
+/** The registry of a home with some 40,000 entities. */
+const FRAME_BYTES_MAX = 32 * 1024 * 1024;
+
+const frameSchema = z.object({
+  type: z.string(),
+  id: z.optional(z.number()),
+  result: z.optional(z.unknown()),
+  event: z.optional(z.unknown()),
+  error: z.optional(z.object({ code: z.unknown(), message: z.string() })),
+});
+type Frame = z.infer<typeof frameSchema>;
+
+export type Request = { type: string } & Record<string, unknown>;
+
+/** One socket to Home Assistant. It queues nothing, repeats nothing, and is never opened twice. */
+export class Connection {
+  /** Resolves to the reason why it ended. The code is `setting` if trying again soon is of no use. */
+  readonly ended: Promise<MoteError>;
+  readonly #pending = new Map<number, (reply: Frame | MoteError) => void>();
+  readonly #listeners = new Map<number, (event: unknown) => void>();
+  #socket: WebSocket | undefined;
+  #isOpen = false;
+  #lastId = 0;
+  #cancelTimer: Cancel | undefined;
+  #announceEnd: ((reason: MoteError) => void) | undefined;
+
+  constructor(
+    private readonly endpoint: Endpoint,
+    private readonly clock: Clock,
+  ) {
+    this.ended = new Promise((resolve) => {
+      this.#announceEnd = resolve;
+    });
+  }
+
+  /** Resolves once the token has been accepted. */
+  open(): Promise<void> {
+    const { url, ca, address } = this.endpoint;
+    const lose = (error?: Error): void => this.close(explainLoss(address, this.#isOpen, error));
+    this.#cancelTimer = this.clock.after(REPLY_WAIT_MS, () => lose(new Error("no answer")));
+    this.#socket = new WebSocket(url, { ca, maxPayload: FRAME_BYTES_MAX, perMessageDeflate: false });
+    this.#socket.on("error", lose).on("close", () => lose());
+    return new Promise((resolve, reject) => {
+      void this.ended.then(reject);
+      this.#socket?.on("message", (data) => {
+        for (const part of [parseJson(String(data))].flat()) {
+          const frame = frameSchema.safeParse(part).data;
+          if (frame && this.#socket) this.#receive(frame);
+        }
+        if (this.#isOpen) resolve();
+      });
+    });
+  }
+
+  close(reason: MoteError): void {
+    this.#socket?.terminate();
+    this.#socket = undefined;
+    this.#isOpen = false;
+    this.#cancelTimer?.();
+    this.#announceEnd?.(reason);
+    const lost = new MoteError("timeout", "The connection to Home Assistant was lost before it answered.");
+    for (const settle of this.#pending.values()) settle(lost);
+  }
+
+  /** Rejects with the code `refused` if Home Assistant says no, and `timeout` if its answer never comes. */
+  async ask<T>(request: Request, schema: z.core.$ZodType<T>): Promise<T> {
+    return check(schema, await this.send(request), "invalid", `Home Assistant's answer to ${request.type} is unusable`);
+  }
+
+  /** Like `ask`, for what not every server can answer. */
+  async askIfAble<T>(request: Request, schema: z.core.$ZodType<T>): Promise<T | undefined> {
+    return this.ask(request, schema).catch((error) => {
+      if (error instanceof MoteError && ["refused", "invalid"].includes(error.code)) return undefined;
+      throw error;
+    });
+  }
+
+  async subscribe(request: Request, listener: (event: unknown) => void): Promise<Cancel> {
+    const subscription = this.#lastId + 1;
+    const accepted = this.send(request);
+    // The first event can share a frame with the result.
+    if (this.#lastId === subscription) this.#listeners.set(subscription, listener);
+    await accepted.catch((error) => {
+      this.#listeners.delete(subscription);
+      throw error;
+    });
+    return () => {
+      this.#listeners.delete(subscription);
+      this.send({ type: "unsubscribe_events", subscription }).catch(() => {});
+    };
+  }
+
+  async send(request: Request): Promise<unknown> {
+    if (!this.#isOpen) throw new MoteError("unavailable", "Home Assistant is not connected.");
+    if (this.#pending.size >= PENDING_MAX) throw new MoteError("busy", "Home Assistant has too much to answer.");
+    const id = ++this.#lastId;
+    this.#socket?.send(JSON.stringify({ id, ...request }));
+    let cancel: Cancel | undefined;
+    const reply = await new Promise<Frame | MoteError>((settle) => {
+      this.#pending.set(id, settle);
+      cancel = this.clock.after(REPLY_WAIT_MS, () =>
+        settle(new MoteError("timeout", "Home Assistant did not answer.")),
+      );
+    });
+    cancel?.();
+    this.#pending.delete(id);
+    if (reply instanceof MoteError) throw reply;
+    if (!reply.error) return reply.result;
+    if (reply.error.code === "unauthorized") {
+      throw new MoteError("setting", "HA_TOKEN is not an administrator's. Create one in an administrator's profile.");
+    }
+    throw new MoteError("refused", `Home Assistant said: ${clip(reply.error.message, 200)}`);
+  }
+
+  #receive(frame: Frame): void {
+    const { type, id = 0 } = frame;
+    if (type === "event") this.#listeners.get(id)?.(frame.event);
+    else if (this.#isOpen) this.#pending.get(id)?.(frame);
+    else if (type === "auth_required") {
+      this.#socket?.send(JSON.stringify({ type: "auth", access_token: this.endpoint.token }));
+    } else if (type === "auth_invalid") {
+      const fix = "Set HA_TOKEN to a long-lived access token from an administrator's profile.";
+      this.close(new MoteError("setting", `Home Assistant at ${this.endpoint.address} refused the token. ${fix}`));
+    } else if (type === "auth_ok") {
+      this.#isOpen = true;
+      this.#pingLater();
+    }
+  }
+
+  /** A server that loses power closes no socket. */
+  #pingLater(): void {
+    this.#cancelTimer?.();
+    if (!this.#isOpen) return;
+    this.#cancelTimer = this.clock.after(PING_EVERY_MS, () =>
+      this.send({ type: "ping" }).then(
+        () => this.#pingLater(),
+        () => this.close(explainLoss(this.endpoint.address, true, new Error("no answer"))),
+      ),
+    );
+  }
+}
