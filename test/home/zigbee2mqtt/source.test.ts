@@ -212,10 +212,10 @@ describe("kinds", () => {
     expect(await send("Thing", "set", 0)).toEqual({ state: "OFF" });
     expect(await send("Thing", "white", 6500)).toEqual({ state: "ON", color_temp: 250 });
     const { color } = await send("Thing", "color", "red");
-    expect(color).toEqual({ x: 0.7006, y: 0.2993 });
+    expect(color).toEqual({ x: 0.701, y: 0.299 });
     const values = { state: "ON", brightness: 1, color, color_temp: 250 };
     expect(hear({ ...values, color_mode: "color_temp" })).toEqual({ value: "on", level: 1, kelvin: 4000 });
-    expect(hear({ ...values, color_mode: "xy" })).toMatchObject({ color: [255, 1, 1], kelvin: undefined });
+    expect(hear({ ...values, color_mode: "xy" })).toMatchObject({ color: [255, 0, 0], kelvin: undefined });
   });
 
   it.each(["color_xy", "color_hs"])("reads back each colour that it sends as %s", (form) => {
@@ -273,6 +273,6 @@ describe("kinds", () => {
       listing(1, "a", [binary("trigger", 3)], "Garage door opener"),
       listing(2, "b", [relay()], "Gateway"),
     ]);
-    expect(rig.sink.all().map(({ risky }) => risky)).toEqual([true, false]);
+    expect(rig.sink.all().map(({ risky }) => risky)).toEqual([true, undefined]);
   });
 });

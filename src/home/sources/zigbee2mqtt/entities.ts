@@ -114,7 +114,8 @@ export function entitiesOf(listing: Listing): Entity[] {
     const [name = key, ...aliases] = new Set(
       isOnly ? [...names, ...labelled] : [...labelled, ...(main.includes(one) ? names : [])],
     );
-    const risky = isEntrance && capability.traits.verbs.length > 0;
+    // Never false, which would vouch for a lock.
+    const risky = (isEntrance && ["switch", "cover"].includes(capability.traits.kind)) || undefined;
     return { ...capability, key, name, aliases, area, isAuxiliary, risky };
   });
 }
