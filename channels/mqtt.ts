@@ -26,6 +26,7 @@ export default defineChannel({
       qos: 1,
       // A wide MQTT_TOPIC_IN may take in the commands that Mote sends to devices.
       noLocal: true,
+      exclusive: true,
       onAnswer: (granted) => (granted ? status.up() : status.down(denied)),
     };
     status.down(STARTING);

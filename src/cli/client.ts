@@ -3,12 +3,14 @@ import { createInterface } from "node:readline";
 import * as z from "zod/mini";
 import { METHODS, type Method, type Params, type Result } from "../control/methods.js";
 import { sleep, systemClock, within } from "../kernel/clock.js";
+import { SYMBOL_NAMES } from "../kernel/config/kconfig.js";
 import type { Assignments, ConfigInputs } from "../kernel/config/layers.js";
 import { Settings } from "../kernel/config/settings.js";
 import { MoteError } from "../kernel/errors.js";
 import { type FinalFrame, isFinal, type OutFrame } from "../kernel/frames.js";
 import { parseJson } from "../kernel/json.js";
 import { connectToOwner } from "../kernel/net/control-socket.js";
+import { listOf } from "../kernel/text.js";
 import { check } from "../kernel/zod.js";
 import { remark } from "./command.js";
 
@@ -122,6 +124,20 @@ export async function askOwner<M extends "status" | "settings" | "reload">(
   return client?.request(method, {} as Params<M>).finally(() => client.close());
 }
 
+/** The process that owns the folder has its own settings, whatever this command's flags and variables say. */
+async function remarkOnIgnored(running: Client, { inputs, config, sources }: Settings): Promise<void> {
+  if (Object.keys(inputs.overrides ?? {}).length > 0) remark("Mote is already running, so --set has no effect.");
+  const variables = SYMBOL_NAMES.filter((name) => sources[name].startsWith("variable "));
+  if (variables.length === 0) return;
+  const values = Object.fromEntries(variables.map((name) => [name, String(config[name])]));
+  // If the owner is gone or older, the request that matters will say so.
+  const names = (await running.request("differing", values).catch(() => [])).map((name) => `MOTE_${name}`);
+  if (names.length === 0) return;
+  remark(
+    `Mote is already running with other settings, so ${listOf(names)} ${names.length > 1 ? "have" : "has"} no effect.`,
+  );
+}
+
 /** Runs `work` against the running service or, if there is none, against a runtime that lasts just as long. */
 export async function withClient<T>(
   inputs: ConfigInputs,
@@ -133,7 +149,7 @@ export async function withClient<T>(
   for (let tries = 1; ; tries++) {
     const running = await Client.connect(inputs.folder);
     if (running) {
-      if (Object.keys(inputs.overrides ?? {}).length > 0) remark("Mote is already running, so --set has no effect.");
+      await remarkOnIgnored(running, settings);
       return use(running);
     }
     const { Runtime } = await import("../runtime.js");

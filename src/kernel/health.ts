@@ -1,10 +1,21 @@
+import { messageOf } from "./errors.js";
 import type { Log } from "./log.js";
 
 /** How a unit says that it works, or what is wrong and how to fix it. */
 export interface Status {
   up(detail?: string): void;
   down(problem: string): void;
+  /** Offers a closer look, which is taken only when `mote doctor` asks. */
+  onExamine?(examine: Examine): void;
 }
+
+export interface Fault {
+  result: "warn" | "fail";
+  detail: string;
+}
+
+/** `hasDevices` says whether the home has any, without which a source's silence is suspect. */
+export type Examine = (hasDevices: boolean) => Promise<Fault[]>;
 
 export interface UnitHealth {
   name: string;
@@ -25,6 +36,7 @@ export const STARTING = "starting";
 export class Health {
   readonly #units = new Map<string, UnitHealth>();
   readonly #warnings = new Map<string, string>();
+  readonly #examiners = new Map<string, Examine>();
 
   constructor(private readonly log: Log) {}
 
@@ -37,7 +49,11 @@ export class Health {
       this.log[up ? (detail ? "info" : "debug") : "warn"](`${name}: ${detail || "up"}`);
     };
     this.#units.set(name, { name, up: false, detail: STARTING });
-    return { up: (detail = "") => set(true, detail), down: (problem) => set(false, problem) };
+    return {
+      up: (detail = "") => set(true, detail),
+      down: (problem) => set(false, problem),
+      onExamine: (examine) => this.#examiners.set(name, examine),
+    };
   }
 
   /** Registers a unit that is up once `start` returns, unless it has spoken for itself by then. */
@@ -62,6 +78,13 @@ export class Health {
     return [...this.#warnings].map(([name, detail]) => ({ name, detail }));
   }
 
+  async examine(hasDevices: boolean): Promise<(Fault & { name: string })[]> {
+    const found = [...this.#examiners].map(async ([name, examine]) =>
+      (await examine(hasDevices).catch(unexamined)).map((fault) => ({ name, ...fault })),
+    );
+    return (await Promise.all(found)).flat();
+  }
+
   get ready(): boolean {
     return this.list().every((unit) => unit.up);
   }
@@ -69,4 +92,8 @@ export class Health {
   list(): UnitHealth[] {
     return [...this.#units.values()];
   }
+}
+
+function unexamined(error: unknown): Fault[] {
+  return [{ result: "warn", detail: `The check was cut short. ${messageOf(error)}` }];
 }

@@ -90,3 +90,14 @@ it("exits 0 on SIGTERM in the middle of a turn, and ends that turn", async () =>
   expect((await service.kill()).status).toBe(0);
   expect(await asking).toMatchObject({ status: 1, stderr: containing("shutting down") });
 });
+
+it("says which of a command's variables differ from its own settings, and so have no effect", async () => {
+  const { run, serve } = cli({ MOTE_MQTT_PASSWORD: "hunter2" });
+  await serve();
+  const [same, other] = await Promise.all([
+    run("tools", { env: { MOTE_SHELL_POLICY: "Allowlist" } }),
+    run("tools", { env: { MOTE_SHELL_POLICY: "deny", MOTE_MQTT_PASSWORD: "another" } }),
+  ]);
+  expect(same).toMatchObject({ status: 0, stderr: "" });
+  expect(other.stderr).toMatch(/MOTE_SHELL_POLICY and MOTE_MQTT_PASSWORD have no effect/);
+});

@@ -1,12 +1,13 @@
-import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { connectAsync } from "mqtt";
+import { setTimeout as sleep } from "node:timers/promises";
+import { connect, connectAsync } from "mqtt";
 import { expect, it, onTestFinished } from "vitest";
 import { scriptedBus, serveMqtt } from "../channels/harness.js";
 import { testProxy } from "../net/proxy.js";
 import { fakeClock, freePort, tempFolder, testConfig } from "../support/basics.js";
 import { connectedLink, eventually, memoryStatus, startedLink } from "../support/broker.js";
+import { certificates } from "./support/broker-certificates.js";
 import { startMosquitto } from "./support/mosquitto.js";
 
 async function mosquitto(options) {
@@ -33,28 +34,6 @@ async function problemWith(url, settings) {
   await (await startedLink({ url }, { config: await testConfig(settings), status })).stop();
   expect(status.isUp).toBe(false);
   return status.detail;
-}
-
-/** A private CA, and the certificates that it signs for a broker and a client. */
-function certificates() {
-  const cwd = tempFolder();
-  const openssl = (line) => execFileSync("openssl", line.split(" "), { cwd, stdio: "pipe" });
-  const fresh = (name) =>
-    `req -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout ${name}.key -subj /CN=${name}`;
-  openssl(`${fresh("ca")} -x509 -days 2 -out ca.pem`);
-  writeFileSync(join(cwd, "names"), "subjectAltName=IP:127.0.0.1\n");
-  for (const name of ["broker", "client"]) {
-    openssl(`${fresh(name)} -out ${name}.csr`);
-    openssl(
-      `x509 -req -in ${name}.csr -CA ca.pem -CAkey ca.key -CAcreateserial -days 2 -extfile names -out ${name}.pem`,
-    );
-  }
-  const path = (name) => join(cwd, name);
-  return {
-    config: [`cafile ${path("ca.pem")}`, `certfile ${path("broker.pem")}`, `keyfile ${path("broker.key")}`],
-    trust: { MQTT_CA_FILE: path("ca.pem") },
-    identity: { MQTT_CERT_FILE: path("client.pem"), MQTT_KEY_FILE: path("client.key") },
-  };
 }
 
 it("logs in with a password, and names a wrong one", async () => {
@@ -179,16 +158,36 @@ it("reports a publish that the broker's rules refuse", async () => {
 it("failure modes 17 and 18: returns after a restart, with nothing left over from the outage", async () => {
   const broker = await mosquitto({ config: ["log_type all"] });
   const agent = await scriptedBus();
-  const { mqtt, connect } = await serveMqtt(agent, broker);
+  const { mqtt, connect: dial } = await serveMqtt(agent, broker);
   await broker.stop();
   await eventually(() => expect(agent.status.isUp).toBe(false));
   await expect(mqtt.publish("heater/set", "ON")).rejects.toMatchObject({ code: "unavailable" });
   await broker.start();
   await eventually(() => expect(agent.status.isUp).toBe(true));
   const states = listen(await connectedLink(broker), "agent/status");
-  expect(await (await connect()).ask("hi")).toMatchObject({ content: "hi" });
+  expect(await (await dial()).ask("hi")).toMatchObject({ content: "hi" });
   await eventually(() => expect(states).toEqual(["online"]));
   expect(agent.heard).toHaveLength(1);
   expect(broker.output()).toContain("agent/out");
   expect(broker.output()).not.toContain("heater/set");
+});
+
+it("reports a refused QoS 0 message too, and does not leave one waiting for a sleeping device", async () => {
+  const acl = join(tempFolder(), "acl");
+  writeFileSync(acl, "topic readwrite open/#\n", { mode: 0o600 });
+  const broker = await mosquitto({ config: [`acl_file ${acl}`] });
+  const link = await connectedLink(broker);
+  await expect(link.publish("closed/set", "ON", { qos: 0 })).rejects.toThrow(/refused closed\/set/);
+
+  const session = { clientId: "sleeper", clean: false, protocolVersion: 4 };
+  const before = await connectAsync(broker.url, session);
+  await before.subscribeAsync("open/set", { qos: 1 });
+  await before.endAsync();
+  await link.publish("open/set", "fleeting", { qos: 0 });
+  await link.publish("open/set", "kept", { qos: 1 });
+  await sleep(4000);
+  const heard = [];
+  const after = connect(broker.url, session).on("message", (_topic, payload) => heard.push(`${payload}`));
+  onTestFinished(() => after.endAsync(true));
+  await eventually(() => expect(heard).toEqual(["kept"]));
 });

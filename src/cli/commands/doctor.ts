@@ -16,6 +16,9 @@ import { withClient } from "../client.js";
 import { type Command, expectArgs, printJson, printTable } from "../command.js";
 
 const REMOTE_CHECK_MS = 20_000;
+const ON_BROKER = ["mqtt channel", "discovery", "zigbee2mqtt", "tasmota", "devices file"];
+/** A warning about one of these means that what the owner wrote is not in force. */
+const USER_FILE = /file|overrides|\.json/;
 
 interface Finding {
   check: string;
@@ -26,6 +29,7 @@ interface Finding {
 /** What the owner of the data folder says, be it the service or a runtime started for this command. */
 interface Running {
   status: Result<"status">;
+  faults: Result<"examine">;
   home: Result<"devices">;
 }
 
@@ -98,20 +102,36 @@ async function remoteModel({ config, redact }: Settings, unseen: string[]): Prom
   return finding("remote model", problem ? "fail" : "ok", problem ?? `${config.LLM_REMOTE_URL} answers`);
 }
 
-function units({ status, home }: Running): Finding[] {
-  const found = status.units
-    .filter(({ name, up, detail }) => !up || detail !== "" || name === "broker")
-    .map(({ name, up, detail }) => finding(name, up ? "ok" : "fail", detail || "connected"));
-  const broker = found.find(({ check }) => check === "broker");
-  if (!broker) return [...found, finding("broker", "off", "MQTT_URL is not set, so there are no devices.")];
-  // Whatever needs the broker is down with it, which is not worth saying three times.
-  if (broker.result === "fail") return [broker];
-  const { devices, skipped } = home;
-  const count = `${devices.length} found, ${devices.filter(({ available }) => !available).length} offline`;
-  if (skipped.length > 0)
-    return [...found, finding("devices", "warn", `${count}, ${skipped.length} skipped. See mote devices.`)];
-  if (devices.length > 0) return [...found, finding("devices", "ok", count)];
-  return [...found, finding("devices", "warn", "None found. Turn on Home Assistant discovery in the devices' bridge.")];
+function units({ status, faults, home }: Running): Finding[] {
+  const isUp = (unit: string): boolean | undefined => status.units.find(({ name }) => name === unit)?.up;
+  const [broker, homeAssistant] = [isUp("broker"), isUp("home assistant")];
+  const found = [
+    ...status.units
+      .filter(({ name, up, detail }) => !up || detail !== "" || name === "home assistant")
+      // Whatever needs the broker is down with it, which is not worth saying five times.
+      .filter(({ name }) => broker !== false || !ON_BROKER.includes(name))
+      .map(({ name, up, detail }) => finding(name, up ? "ok" : "fail", detail || "connected")),
+    ...faults.map(({ name, result, detail }) => finding(name, result, detail)),
+    ...status.warnings.map(({ name, detail }) => finding(name, USER_FILE.test(name) ? "fail" : "warn", detail)),
+  ].filter(
+    (each, n, all) => all.findIndex((other) => other.check === each.check && other.detail === each.detail) === n,
+  );
+  if (broker === undefined) {
+    const loss =
+      homeAssistant === undefined ? "Neither MQTT_URL nor HA_URL is set, so there are no devices." : undefined;
+    found.push(finding("broker", "off", loss ?? "MQTT_URL is not set."));
+  }
+  return broker || homeAssistant ? [...found, devices(home, homeAssistant === true)] : found;
+}
+
+function devices({ devices: all, skipped }: Running["home"], hasHomeAssistant: boolean): Finding {
+  const count = `${all.length} found, ${all.filter(({ available }) => !available).length} offline`;
+  if (skipped.length > 0) return finding("devices", "warn", `${count}, ${skipped.length} skipped. See mote devices.`);
+  if (all.length > 0) return finding("devices", "ok", count);
+  const fix = hasHomeAssistant
+    ? "Expose them to Assist in Home Assistant, under Settings > Voice assistants."
+    : "Turn on discovery in the devices' bridge, or list them in devices.json.";
+  return finding("devices", "warn", `None found. ${fix}`);
 }
 
 function audio(): Finding {
@@ -156,7 +176,11 @@ const doctor: Command = async ({ args, flags, inputs }) => {
     withClient(
       inputs,
       async (client) => {
-        const running = { status: await client.request("status", {}), home: await client.request("devices", {}) };
+        const running = {
+          status: await client.request("status", {}),
+          faults: await client.request("examine", {}),
+          home: await client.request("devices", {}),
+        };
         ({ settings, unseen } = await settingsOf(settings, await client.request("settings", {})));
         return [memory(settings, running.status.pid), ...units(running)];
       },

@@ -41,6 +41,10 @@ export const SYMBOL_NAMES = Object.keys(SYMBOLS) as SymbolName[];
 /** Names that are set aside for features that this version lacks. Setting one is a warning, not an error. */
 export const RESERVED: readonly string[] = kconfig.reserved;
 
+export function reservedWarning(name: string): string {
+  return `${name} is reserved and has no effect in this version.`;
+}
+
 /** People write `ws-port` and `MOTE_WS_PORT` for `WS_PORT`. */
 export function canonicalName(raw: string): string {
   return raw

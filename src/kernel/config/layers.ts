@@ -8,6 +8,7 @@ import {
   canonicalName,
   parseValue,
   RESERVED,
+  reservedWarning,
   SYMBOL_NAMES,
   SYMBOLS,
   type SymbolName,
@@ -65,7 +66,7 @@ function readLayer(source: string, raw: Assignments, warnings: string[]): Assign
   for (const [key, value] of Object.entries(raw)) {
     if (value === null || value === undefined) continue;
     if (RESERVED.includes(canonicalName(key))) {
-      warnings.push(`${source}: ${canonicalName(key)} is reserved and has no effect in this version.`);
+      warnings.push(`${source}: ${reservedWarning(canonicalName(key))}`);
       continue;
     }
     const name = symbolNamed(key, source);

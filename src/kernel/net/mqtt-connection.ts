@@ -15,6 +15,8 @@ export const IN_FLIGHT_MAX = 4096;
 /** Room in a packet for the longest topic, and for properties. */
 const ENVELOPE_BYTES = 128 * 1024;
 const FAILURE_CODE_MIN = 0x80;
+/** Brokers count whole seconds, so 1 could run out at once. */
+const FLEETING_S = 2;
 
 export interface ConnectionOptions {
   clock: Clock;
@@ -107,6 +109,11 @@ export class Connection {
     return this.#loss.stage === "connected" && !this.#wire.destroyed && !this.#ending;
   }
 
+  /** Whether the broker says so when it refuses a message. */
+  get reportsRefusals(): boolean {
+    return this.options.version === 5 && this.#broker.maximumQoS !== 0;
+  }
+
   publish(topic: string, payload: string | Buffer, options?: PublishOptions): Promise<void> {
     return new Promise((resolve, reject) => {
       if (this.#sent.size + this.#waiting.length >= IN_FLIGHT_MAX) {
@@ -162,13 +169,17 @@ export class Connection {
 
   #send(outgoing: Outgoing): void {
     const { topic, payload, qos = 1, retain = false, correlation } = outgoing;
-    const properties = correlation && { correlationData: correlation };
+    const isFleeting = qos === 0 && !retain && this.reportsRefusals;
+    const properties = {
+      ...(correlation && { correlationData: correlation }),
+      ...(isFleeting && { messageExpiryInterval: FLEETING_S }),
+    };
     this.#sent.add(outgoing);
     this.#awaitAck(outgoing, ACK_WAITS_MAX);
     this.#client.publish(
       topic,
       payload,
-      { qos: this.#broker.maximumQoS === 0 ? 0 : qos, retain, properties },
+      { qos: this.#broker.maximumQoS === 0 ? 0 : isFleeting ? 1 : qos, retain, properties },
       (error) =>
         // The client calls this from inside `publish`, and from inside its own teardown before the wire is destroyed.
         queueMicrotask(() => this.#finish(outgoing, error)),

@@ -1,14 +1,16 @@
 import type { Cancel, Clock } from "../clock.js";
 import type { Config } from "../config/symbols.gen.js";
 import { MoteError, messageOf } from "../errors.js";
-import type { Status } from "../health.js";
+import type { Fault, Status } from "../health.js";
 import type { Log } from "../log.js";
 import { clip } from "../text.js";
-import type { Mqtt, PublishOptions, SubscribeOptions } from "./mqtt.js";
+import { isRefusal, type Mqtt, type PublishOptions, type SubscribeOptions } from "./mqtt.js";
+import { Claim } from "./mqtt-claim.js";
 import { Connection } from "./mqtt-connection.js";
 import { type Dialer, loadDialer } from "./mqtt-dial.js";
 import { canPublish, canSubscribe } from "./mqtt-limits.js";
 import { explainLoss, type Loss, mayLackVersion5 } from "./mqtt-loss.js";
+import type { Probed } from "./mqtt-probe.js";
 import { type Listener, Subscriptions } from "./mqtt-subscriptions.js";
 
 const RETRY_FIRST_MS = 100;
@@ -16,6 +18,9 @@ const RETRY_MAX_MS = 5000;
 /** A shorter connection does not reset the back-off, so two clients with one id cannot fight at full speed. */
 const STABLE_MS = 10_000;
 const STOP_WAIT_MS = 1000;
+/** This many short connections in a row are the mark of two clients that keep taking one id from each other. */
+const SHORT_LIVES_SUSPECT = 3;
+const REFUSALS_MAX = 16;
 
 export interface MqttLinkOptions {
   config: Config;
@@ -35,6 +40,10 @@ export class MqttLink implements Mqtt {
   readonly firstAttempt: Promise<void>;
   readonly #subscriptions: Subscriptions;
   readonly #watchers = new Set<{ listener(connected: boolean): void }>();
+  readonly #claims = new Set<Claim>();
+  /** The topics on which the broker refused the last message. */
+  readonly #refused = new Set<string>();
+  #shortLives = 0;
   #attempted: () => void = () => {};
   #connection: Connection | undefined;
   #cancelRetry: Cancel | undefined;
@@ -45,9 +54,9 @@ export class MqttLink implements Mqtt {
 
   constructor(private readonly options: MqttLinkOptions) {
     const { clock, log } = options;
-    this.#subscriptions = new Subscriptions(clock, log, (filter) =>
-      log.warn(`mqtt: the broker denied the subscription to ${filter}. Allow it in the broker's access rules.`),
-    );
+    this.#subscriptions = new Subscriptions(clock, log, (filter) => {
+      if (!Claim.isRoom(filter)) log.warn(`mqtt: the broker ${deniedSubscription(filter)}`);
+    });
     this.firstAttempt = new Promise((resolve) => {
       this.#attempted = resolve;
     });
@@ -59,7 +68,8 @@ export class MqttLink implements Mqtt {
 
   /** Does not wait for the broker. */
   async start(): Promise<void> {
-    const { url, config, log } = this.options;
+    const { url, config, log, status } = this.options;
+    status.onExamine?.((hasDevices) => this.#examine(hasDevices));
     try {
       this.#connect(await loadDialer(url, config, log));
     } catch (error) {
@@ -82,17 +92,23 @@ export class MqttLink implements Mqtt {
   }
 
   subscribe(filter: string, listener: Listener, options?: SubscribeOptions): () => void {
-    if (canSubscribe(filter)) return this.#subscriptions.add(filter, listener, options);
+    if (canSubscribe(filter)) {
+      const isClaimed = options?.exclusive && !filter.startsWith("$share/");
+      return isClaimed ? this.#claim(filter, listener, options) : this.#subscriptions.add(filter, listener, options);
+    }
     this.options.log.warn(`mqtt: not subscribing to ${clip(filter, 80)}, which is not a usable topic filter.`);
     options?.onAnswer?.(false);
     return () => {};
   }
 
-  publish(topic: string, payload: string | Buffer, options?: PublishOptions): Promise<void> {
-    if (!canPublish(topic)) return notSent(`${clip(topic, 80)} is not a topic to publish to.`);
-    if (!this.#connection?.open) return notSent(this.#problem);
-    this.#subscriptions.beforePublish(topic, payload);
-    return this.#connection.publish(topic, payload, options);
+  async publish(topic: string, payload: string | Buffer, options?: PublishOptions): Promise<void> {
+    try {
+      await this.#send(topic, payload, options);
+      this.#refused.delete(topic);
+    } catch (error) {
+      if (isRefusal(error) && !Claim.isRoom(topic) && this.#refused.size < REFUSALS_MAX) this.#refused.add(topic);
+      throw error;
+    }
   }
 
   onConnection(listener: (connected: boolean) => void): () => void {
@@ -103,6 +119,58 @@ export class MqttLink implements Mqtt {
 
   settled(): Promise<void> {
     return this.#subscriptions.settled();
+  }
+
+  roundTrip(): Promise<void> {
+    return this.#subscriptions.roundTrip();
+  }
+
+  #send(topic: string, payload: string | Buffer, options?: PublishOptions): Promise<void> {
+    if (!canPublish(topic)) return notSent(`${clip(topic, 80)} is not a topic to publish to.`);
+    if (!this.#connection?.open) return notSent(this.#problem);
+    this.#subscriptions.beforePublish(topic, payload);
+    return this.#connection.publish(topic, payload, options);
+  }
+
+  #claim(filter: string, listener: Listener, options: SubscribeOptions): Cancel {
+    const { clock, log, clientId, config } = this.options;
+    const claim = new Claim({ mqtt: this, clock, log, client: clientId, filter, status: config.MQTT_TOPIC_STATUS });
+    const cancel = claim.subscribe(listener, { ...options, exclusive: false });
+    this.#claims.add(claim);
+    return () => {
+      this.#claims.delete(claim);
+      cancel();
+    };
+  }
+
+  async #examine(hasDevices: boolean): Promise<Fault[]> {
+    const { clock, config } = this.options;
+    const isStable = this.connected && clock.uptimeMs() - this.#openedAtMs >= STABLE_MS;
+    if (this.#shortLives >= SHORT_LIVES_SUSPECT && !isStable) return [{ result: "fail", detail: this.#cloneHint }];
+    if (!this.#connection?.open) return [];
+    const probed: Probed = {
+      answers: this.#connection.reportsRefusals,
+      subscribe: (...args) => this.subscribe(...args),
+      publish: (...args) => this.#send(...args),
+      roundTrip: () => this.roundTrip(),
+      hasHeard: (filter) => this.#subscriptions.hasHeard(filter),
+    };
+    const { probeAccess, refusedWrite } = await import("./mqtt-probe.js");
+    const denied = this.#subscriptions.denied().filter((filter) => !Claim.isRoom(filter));
+    const remarks = [
+      ...[...this.#claims].flatMap(({ remark }) => remark ?? []),
+      ...denied.slice(0, REFUSALS_MAX).map((filter) => `The broker ${deniedSubscription(filter)}`),
+    ];
+    return [
+      ...(await probeAccess(probed, config, hasDevices)),
+      ...[...this.#refused].map(refusedWrite),
+      ...remarks.map((detail): Fault => ({ result: "warn", detail })),
+    ];
+  }
+
+  get #cloneHint(): string {
+    const cause = `another client has the id ${this.options.clientId}, as a copy of this data folder would`;
+    return `The broker keeps dropping the connection. Most likely ${cause}. Give each its own MQTT_CLIENT_ID.`;
   }
 
   #connect(dialer: Dialer, version: 4 | 5 = this.#embedded ? 4 : 5): void {
@@ -136,20 +204,24 @@ export class MqttLink implements Mqtt {
     this.#openedAtMs = this.options.clock.uptimeMs();
     this.#problem = explainLoss({ stage: "connected" }, address);
     this.#subscriptions.attach(connection);
-    this.#announce("online");
     this.options.status.up(`connected to ${address}`);
     this.#tell(true);
+    // After any claim, so that a request from a client that waited for this is served.
+    this.#announce("online");
     this.#attempted();
   }
 
   #closed(loss: Loss, dialer: Dialer): void {
-    const { clock, status } = this.options;
+    const { clock, log, status } = this.options;
     const wasOpen = loss.stage === "connected";
     this.#subscriptions.detach();
     if (!this.#stopped) {
       this.#problem = explainLoss(loss, dialer.address);
       status.down(this.#problem);
-      if (wasOpen && clock.uptimeMs() - this.#openedAtMs >= STABLE_MS) this.#retryMs = RETRY_FIRST_MS;
+      const wasStable = wasOpen && clock.uptimeMs() - this.#openedAtMs >= STABLE_MS;
+      if (wasStable) this.#retryMs = RETRY_FIRST_MS;
+      this.#shortLives = wasOpen && !wasStable && !loss.silent ? this.#shortLives + 1 : 0;
+      if (this.#shortLives === SHORT_LIVES_SUSPECT) log.warn(`mqtt: ${this.#cloneHint}`);
       // Jitter keeps a fleet from returning all at once.
       this.#cancelRetry = clock.after(this.#retryMs * (0.5 + Math.random() / 2), () => this.#connect(dialer));
       this.#retryMs = Math.min(2 * this.#retryMs, RETRY_MAX_MS);
@@ -175,6 +247,10 @@ export class MqttLink implements Mqtt {
       }
     }
   }
+}
+
+function deniedSubscription(filter: string): string {
+  return `denied the subscription to ${filter}. Allow it in the broker's access rules.`;
 }
 
 function notSent(why: string): Promise<never> {

@@ -6,6 +6,7 @@ import type { Connection } from "./mqtt-connection.js";
 import { CopyFilter } from "./mqtt-copies.js";
 import { Echoes } from "./mqtt-echoes.js";
 import { FilterIndex } from "./mqtt-index.js";
+import { covers } from "./topics.js";
 
 const BATCH_FILTERS_MAX = 100;
 /** Exact topics cannot overlap each other, so they share an identifier, and with it a SUBSCRIBE packet. */
@@ -29,7 +30,9 @@ interface Subscription {
   filter: string;
   id: number;
   members: Member[];
-  granted: boolean;
+  /** Undefined until the broker has answered. */
+  granted?: boolean;
+  heard?: boolean;
 }
 
 /** What one connection has been told, and has still to say. */
@@ -84,7 +87,7 @@ export class Subscriptions {
       activity: 0,
     };
     for (const subscription of this.#byFilter.values()) {
-      subscription.granted = false;
+      subscription.granted = undefined;
       for (const member of subscription.members) member.round = this.#round;
       this.#changed.add(subscription.filter);
     }
@@ -106,6 +109,21 @@ export class Subscriptions {
     });
   }
 
+  /** Resolves once the broker has dealt with all that was sent before, or the connection has ended. */
+  async roundTrip(): Promise<void> {
+    this.#flush();
+    if (this.#session?.connection.open) await this.#session.connection.unsubscribe([BARRIER_FILTER]);
+  }
+
+  denied(): string[] {
+    return [...this.#byFilter.values()].filter(({ granted }) => granted === false).map(({ filter }) => filter);
+  }
+
+  /** Whether a message has ever come for a subscription that lies within `filter`. */
+  hasHeard(filter: string): boolean {
+    return [...this.#byFilter.values()].some((each) => each.heard && covers(filter, each.filter));
+  }
+
   beforePublish(topic: string, payload: string | Buffer): void {
     // Whoever subscribes and then publishes must hear the answer.
     this.#flush();
@@ -119,6 +137,7 @@ export class Subscriptions {
     if (!session) return;
     const matches = this.#index.match(message.topic);
     const addressed = ids ? matches.filter(({ id }) => ids.includes(id)) : matches;
+    for (const subscription of addressed) subscription.heard = true;
     let members = addressed.flatMap((subscription) => subscription.members);
     if (message.retained) {
       session.activity++;
@@ -139,7 +158,7 @@ export class Subscriptions {
   #create(filter: string): Subscription {
     const exact = !/[+#]|^\$share\//.test(filter);
     if (!exact) this.#lastId = this.#lastId < ID_MAX ? this.#lastId + 1 : EXACT_ID + 1;
-    const subscription: Subscription = { filter, id: exact ? EXACT_ID : this.#lastId, members: [], granted: false };
+    const subscription: Subscription = { filter, id: exact ? EXACT_ID : this.#lastId, members: [] };
     this.#byFilter.set(filter, subscription);
     this.#index.add(subscription);
     return subscription;

@@ -1,3 +1,5 @@
+import { MoteError } from "../errors.js";
+
 export interface MqttMessage {
   topic: string;
   /** Empty when `oversized` is set. */
@@ -14,12 +16,17 @@ export interface SubscribeOptions {
   qos?: 0 | 1;
   /** Leave out what this link has published itself. */
   noLocal?: boolean;
+  /** Of the agents that subscribe like this to a topic, one gets each message. `$share/` leaves that to the broker. */
+  exclusive?: boolean;
   /** Hears whether the broker granted the subscription, on each connection. */
   onAnswer?(granted: boolean): void;
 }
 
 export interface PublishOptions {
-  /** 1 by default: the promise waits for the broker's acknowledgement. */
+  /**
+   * 1 by default: the promise waits for the broker's acknowledgement. 0 is for what must not be kept for an absent
+   * subscriber. MQTT 5 reports a refusal only at QoS 1, so there it goes at QoS 1 and expires in a moment instead.
+   */
   qos?: 0 | 1;
   retain?: boolean;
   correlation?: Buffer;
@@ -46,4 +53,9 @@ export interface Mqtt {
    * the broker held for it. It also resolves when the connection is down, and after a few seconds at most.
    */
   settled(): Promise<void>;
+}
+
+/** Whether `publish` failed because the broker turned the message down. */
+export function isRefusal(error: unknown): boolean {
+  return error instanceof MoteError && error.code === "refused";
 }

@@ -34,6 +34,17 @@ export function covers(filter: string, other: string): boolean {
   return levels.length === others.length;
 }
 
+/** Whether some topic matches both filters. */
+export function overlaps(one: string, other: string): boolean {
+  const [levels, others] = [one.split("/"), other.split("/")];
+  for (let n = 0; n < Math.max(levels.length, others.length); n++) {
+    const pair = [levels[n], others[n]];
+    if (pair.includes("#")) return true;
+    if (pair.includes(undefined) || (!pair.includes("+") && pair[0] !== pair[1])) return false;
+  }
+  return true;
+}
+
 /** Whether `topic` is `parent` or lies below it. */
 export function isUnder(topic: string, parent: string): boolean {
   return topic === parent || topic.startsWith(`${parent}/`);
