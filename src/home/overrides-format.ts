@@ -35,7 +35,13 @@ export const labels = field(
   z.union([loneAlias, z.array(name).check(z.maxLength(ALIASES_MAX))]),
   `a list of up to ${ALIASES_MAX} names, such as ["Big Lamp", "Reading Light"]`,
 );
-const flag = field(z.pipe(asText, z.stringbool({ truthy: ["true", "yes"], falsy: ["false", "no"] })), "true or false");
+const flag = field(
+  z.pipe(
+    asText.check(z.regex(/^(true|false|yes|no)$/i)),
+    z.transform((word) => /^[ty]/i.test(word)),
+  ),
+  "true or false",
+);
 const seconds = field(
   z.pipe(asText.check(z.regex(/^[1-9]\d{0,8}$/)), z.transform(Number)),
   "a whole number of seconds above 0, such as 3600",
