@@ -201,7 +201,6 @@ export class Runtime {
   async #startSources(mqtt: MqttLink | undefined): Promise<(Promise<void> | undefined)[]> {
     const { config, log, health, home } = this;
     const units = SOURCE_UNITS.filter(({ isOn }) => isOn(config));
-    if (units.length === 0) return [];
     const shared = { config, log, mqtt, clock: this.#clock, folder: this.#folder };
     // First, so that no device is ever there without what its owner has said of it.
     const { watchOverrides } = await import("./home/overrides-file.js");

@@ -11,7 +11,8 @@ const onMqtt = (symbol: keyof Config) => (config: Config) => config.MQTT_URL !==
 
 export const SOURCE_UNITS: Unit[] = [
   { name: "home assistant", isOn: ({ HA_URL }) => HA_URL !== "", load: () => import("./home-assistant/index.js") },
-  { name: "devices file", isOn: onMqtt("MQTT_URL"), load: () => import("./file/index.js") },
+  // Even with no broker, so that a file that cannot work is not ignored in silence.
+  { name: "devices file", isOn: () => true, load: () => import("./file/index.js") },
   { name: "discovery", isOn: onMqtt("MQTT_DISCOVERY"), load: () => import("./discovery/index.js") },
   { name: "zigbee2mqtt", isOn: onMqtt("ZIGBEE2MQTT"), load: () => import("./zigbee2mqtt/index.js") },
   { name: "tasmota", isOn: onMqtt("TASMOTA"), load: () => import("./tasmota/index.js") },
