@@ -1,5 +1,9 @@
+import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { colorDistance } from "../../../src/home/color.js";
 import { KINDS } from "../../../src/home/kinds.js";
+import { mark } from "../../../src/home/marks.js";
+import { COLOR_MODES, colorIn } from "../../../src/home/sources/discovery/components/color-modes.js";
 import { DEVICES } from "./device-cases.js";
 import { discovery } from "./harness.js";
 
@@ -29,12 +33,22 @@ describe("discovered devices", () => {
     ],
     ["cover", { cmd_t: "c", pl_stop: null }, ["open", "close"], []],
     ["cover", { pos_t: "p", set_pos_t: "c" }, ["set"], ["value", "level"]],
+    ["light", { cmd_t: "c", rgb_cmd_t: "r", rgb_stat_t: "s" }, ["on", "off", "set", "color"], ["level", "color"]],
+    ["light", { cmd_t: "c", hs_cmd_t: "h" }, ["on", "off", "color"], []],
+    ["light", { schema: "template", cmd_t: "c", cmd_on_tpl: "1", cmd_off_tpl: "0" }, ["on", "off"], []],
+    ["fan", { cmd_t: "c", stat_t: "s", pr_mode_cmd_t: "m", pr_modes: ["auto"] }, ["on", "off"], ["value"]],
+    ["valve", { cmd_t: "c", pl_cls: null }, ["open"], []],
+    ["valve", { stat_t: "s", pos: true }, [], ["value", "level"]],
+    ["climate", { temp_cmd_t: "t", curr_temp_t: "s" }, ["temperature"], ["temperature"]],
+    ["climate", { pow_cmd_t: "p" }, ["on", "off"], []],
+    ["vacuum", { cmd_t: "c" }, ["start", "stop", "dock"], []],
+    ["scene", { cmd_t: "c" }, ["run"], []],
     ["lock", { cmd_t: "c", stat_t: "s", cod_form: "^\\d{4}$" }, [], ["value"]],
   ])("says what a %s with %j takes and reports, and assumes no state", async (component, config, verbs, reports) => {
     const { sink, announce, send } = discovery();
     const device = announce(`${component}/a`, config);
     expect(device).toMatchObject({ verbs, reports });
-    for (const verb of verbs) await send(device, verb, 50);
+    for (const verb of verbs) await send(device, verb, 50, "red");
     expect(sink.reports).toEqual([]);
   });
 
@@ -56,6 +70,89 @@ describe("discovered devices", () => {
         }
       }
     }
+  });
+
+  it("reads back nearly the colour that it sent, in every mode", () => {
+    const byte = fc.integer({ min: 0, max: 255 });
+    const range = [2000, 6535];
+    const echoes = (mode, [a, b], strongest) => {
+      const rgb = [a, b].toSpliced(strongest, 0, 255);
+      expect(colorDistance(colorIn(mode, mode.encode(rgb, range), range), rgb)).toBeLessThan(0.1);
+    };
+    fc.assert(fc.property(fc.constantFrom(...COLOR_MODES), fc.tuple(byte, byte), fc.nat(2), echoes), {
+      seed: 4,
+      numRuns: 500,
+    });
+  });
+
+  it("makes three bytes or nothing of any channels that a lamp reports", () => {
+    const channels = fc.array(fc.oneof(fc.double(), fc.nat(400), fc.double({ min: 0, max: 1 })), { maxLength: 6 });
+    const isSound = (mode, given) =>
+      (colorIn(mode, given, [2000, 6535]) ?? []).every((part) => part >= 0 && part <= 255);
+    fc.assert(fc.property(fc.constantFrom(...COLOR_MODES), channels, isSound), { seed: 4, numRuns: 1000 });
+  });
+
+  it("sends nothing for a colour, white, temperature or mode that makes no sense", async () => {
+    const { mqtt, announce, send } = discovery();
+    const light = announce("light/a", { schema: "json", cmd_t: "c", sup_clrm: ["xy", "color_temp"] });
+    const heater = announce("climate/b", { mode_cmd_t: "m", temp_cmd_t: "t", modes: ["off", "heat"], temp_unit: "F" });
+    expect(heater).toMatchObject({ unit: "°F", range: [44.6, 95], modes: ["off", "heat"] });
+    for (const command of [
+      [light, "color", 0, "plaid"],
+      [light, "white", 0],
+      [heater, "temperature"],
+      [heater, "mode", 0, "cool"],
+    ]) {
+      await expect(send(...command)).rejects.toMatchObject({ code: "invalid" });
+    }
+    expect(mqtt.published).toEqual([]);
+  });
+
+  it("gives the age of a state from last_seen, as a date or in milliseconds", () => {
+    const { mqtt, sink, clock, announce } = discovery();
+    announce("sensor/a", { stat_t: "s", val_tpl: "{{ value_json.t }}" });
+    const times = [
+      new Date(clock.now() - 60_000).toISOString(),
+      clock.now() - 5000,
+      clock.now() + 5000,
+      "never",
+      undefined,
+    ];
+    for (const last_seen of times) mqtt.emit("s", { t: 1, last_seen });
+    expect(sink.reports.map(({ ageMs }) => ageMs)).toEqual([60_000, 5000, 0, undefined, undefined]);
+  });
+
+  it("blames the broker only for what is its fault", () => {
+    const { mqtt, announce } = discovery();
+    const device = announce("switch/a", { cmd_t: "c", avty_t: "up" });
+    expect(device).toMatchObject({ available: false, outage: undefined });
+    mqtt.setConnected(false);
+    expect(device.outage).toContain("broker is not connected");
+  });
+
+  it("hides configuration and diagnostic entities at first", () => {
+    const { announce } = discovery();
+    const hidden = ["config", "diagnostic", null].map(
+      (ent_cat, n) => announce(`button/${n}`, { cmd_t: "c", ent_cat }).isAuxiliary,
+    );
+    expect(hidden).toEqual([true, true, undefined]);
+  });
+
+  it("marks each entity so that another source's view of it can be recognised", () => {
+    const { announce } = discovery();
+    const zigbee = { cmd_t: "c", uniq_id: "u", dev: { ids: "zigbee2mqtt_0x00124B0000000001" } };
+    expect(announce("switch/a", zigbee).marks).toEqual([
+      mark.entity("switch", "u"),
+      mark.hardware("0x00124b0000000001"),
+      mark.topic("switch", "c", "ON"),
+    ]);
+    const relay = { name: "Pump", cmd_t: "c", cmd_tpl: "2={{ value }}", dev: { cns: [["mac", "AA:BB"]] } };
+    expect(announce("switch/b", relay).marks).toEqual([mark.name("switch", "Pump"), mark.topic("switch", "c", "2=ON")]);
+    const tasmota = { stat_t: "s", val_tpl: "{{ value_json.t }}", dev: { mf: "Tasmota", cns: [["mac", "AA:CC"]] } };
+    expect(announce("sensor/c", tasmota).marks.slice(1)).toEqual([
+      mark.hardware("aacc"),
+      mark.topic("sensor", "s", "{{value_json.t}}"),
+    ]);
   });
 
   it("does not call a cover closed that was halted on its way down", async () => {

@@ -146,7 +146,7 @@ export class Entity {
     for (const { topic, read } of readers) {
       if (topic === filter) this.#attempt(filter, () => Object.assign(state, read(payload)));
     }
-    if (Object.keys(state).length > 0) sink.report(this.id, state, isLive, isLive ? undefined : ageOf(payload, clock));
+    if (Object.keys(state).length > 0) sink.report(this.id, state, isLive, ageOf(payload, clock));
     if (expireAfterS) {
       this.#cancelExpiry?.();
       this.#cancelExpiry = clock.after(expireAfterS * 1000, () => this.#setExpired(true));

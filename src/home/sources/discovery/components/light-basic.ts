@@ -154,8 +154,11 @@ class BasicLight implements Behaviour {
 
   #readColor(mode: ColorMode, word: string, isShowing: boolean): State | undefined {
     const given = word.split(",", mode.keys.length).map((part) => readFloat(part) ?? Number.NaN);
-    const strength = Math.max(...(colorIn(mode, given, rangeOf(this.own)) ?? [0]));
-    if (strength === 0) return undefined;
+    const rgb = colorIn(mode, given, rangeOf(this.own));
+    if (!rgb) return undefined;
+    const strength = Math.max(...rgb);
+    // A lamp with a dimmer of its own reports black while only its white LEDs are lit.
+    if (strength === 0) return this.#dimmer.states ? { color: undefined } : undefined;
     const holdsBrightness = mode.isLeds && !this.#dimmer.states;
     const channels = holdsBrightness
       ? given.map((part) => Math.min(FULL, roundHalfEven((part / strength) * FULL)))
