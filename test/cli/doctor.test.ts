@@ -31,7 +31,7 @@ it("reports Home Assistant and the broker each for itself", async () => {
 });
 
 it("fails a mistake in the overrides file, while the service stays ready", async () => {
-  const mote = cli();
+  const mote = cli({ MOTE_MQTT_URL: "embedded", MOTE_MQTT_EMBEDDED_PORT: String(await freePort()) });
   writeFileSync(join(mote.home, "overrides.json"), "{\n  nonsense");
   await mote.serve();
   expect(await findings(mote)).toContainEqual(expect.stringMatching(/^fail overrides/));

@@ -25,7 +25,7 @@ it("is what every command talks to, and reads no terminal", async () => {
     run("doctor --json"),
     run("run --set WS_PORT=0"),
   ]);
-  expect(devices.stdout).toMatch(/Lamp +light +on\nskipped .*bad.*JSON/);
+  expect(devices.stdout).toMatch(/Lamp +light +on .*\nskipped .*bad.*JSON/);
   expect(JSON.parse(doctor.stdout)).toContainEqual({
     check: "devices",
     result: "warn",

@@ -90,9 +90,9 @@ it("runs no request twice while agents start together, and return together", asy
   expect(ran).toHaveLength(new Set(ran).size);
 });
 
-it("gives up only the topics that two filters share, and takes no claim for a request", async () => {
+it.each(["home/+/ask", "+/den/ask"])("gives up only the topics that it shares with %s", async (filter) => {
   const broker = await testBroker();
-  const narrow = await agent(broker, { filter: "home/+/ask", clock: fakeClock(0) });
+  const narrow = await agent(broker, { filter, clock: fakeClock(0) });
   const wide = await agent(broker, { filter: "home/#", clock: fakeClock(1) });
   await says(wide, /standing by/);
   await ask(broker, [narrow, wide], "shared", "home/den/ask");

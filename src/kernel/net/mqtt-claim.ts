@@ -9,6 +9,7 @@ import type { Listener } from "./mqtt-subscriptions.js";
 import { covers, isFilter, isTopic, overlaps } from "./topics.js";
 
 const ROOM = "/mote/agents";
+const COMMON_ROOM = `agent${ROOM}`;
 const BEAT_MS = 1000;
 const BEATS_MISSED_MAX = 2;
 const RIVALS_MAX = 16;
@@ -44,6 +45,8 @@ export interface ClaimOptions {
 export class Claim {
   readonly #self: Agent;
   readonly #room: string;
+  /** A filter that starts with a wildcard may overlap one from any tree, so each listens in the other's room too. */
+  readonly #rooms: Set<string>;
   readonly #rivals = new Map<string, Agent & { beatsMissed: number }>();
   /** The filters that others have claimed since our last claim. */
   readonly #ceded = new Set<string>();
@@ -61,7 +64,9 @@ export class Claim {
     this.#self = { id: randomBytes(6).toString("hex"), client, startedMs: clock.now(), filter, status };
     // Filters that overlap start alike, and access lists are usually written for such a tree.
     const [root = ""] = filter.split("/");
-    this.#room = `${/[+#]/.test(root) ? "agent" : root}${ROOM}`;
+    const isWild = /[+#]/.test(root);
+    this.#room = isWild ? COMMON_ROOM : `${root}${ROOM}`;
+    this.#rooms = new Set([this.#room, isWild ? `+${ROOM}` : COMMON_ROOM]);
   }
 
   /** Whether a topic carries claims, and so no requests. */
@@ -116,8 +121,12 @@ export class Claim {
       this.#decide("unheard");
       return;
     }
+    const hear = (message: MqttMessage): void => this.#hear(message);
     // At the QoS of requests, or the broker could let one kind overtake the other.
-    this.#leaveRoom = this.options.mqtt.subscribe(this.#room, (message) => this.#hear(message), { qos: 1 });
+    const cancels = [...this.#rooms].map((room) => this.options.mqtt.subscribe(room, hear, { qos: 1 }));
+    this.#leaveRoom = () => {
+      for (const cancel of cancels) cancel();
+    };
     void this.#claimFirst();
   }
 
