@@ -1,4 +1,6 @@
 import { isRecord, isTooDeep } from "../../../kernel/json.js";
+import type { Device } from "../../device.js";
+import { isEntrance } from "../../kinds/moving.js";
 import { DOMAINS } from "./domains.js";
 import { domainOf, type Entity } from "./entity.js";
 
@@ -15,7 +17,8 @@ const HARMLESS = words("light fan climate humidifier media_player vacuum todo no
 const PLAIN_ACTIONS = /^(\w+\.(turn_on|turn_off|toggle|press)|(cover|valve|lock)\.\w+)$/;
 const IDLE_STEPS = words("delay wait_template wait_for_trigger condition variables stop set_conversation_response");
 const BRANCHES = words("sequence parallel repeat choose default then else");
-const WAYS_IN = words("garage gate door");
+/** Domains that can let someone in, or set off what cannot be seen. */
+const GUARDED = words("lock valve alarm_control_panel script automation button");
 const ENTITY_ID = /^\w+\.\w+$/;
 
 /** Reads a script's steps. Any that is not understood leaves the reach open. */
@@ -70,8 +73,9 @@ export function hidesRisk(
     const domain = domainOf(id);
     const entity = entities.get(id);
     if (HARMLESS.has(domain) || (entity && isExposed(id) && DOMAINS.has(domain))) continue;
-    if (!entity || ["lock", "valve", "script", "automation", "alarm_control_panel"].includes(domain)) return true;
-    if (domain === "cover" && WAYS_IN.has(entity.attributes.device_class ?? "")) return true;
+    if (!entity || GUARDED.has(domain)) return true;
+    const { device_class: deviceClass, friendly_name: name = id } = entity.attributes;
+    if (domain === "cover" && isEntrance({ deviceClass, name } as Device)) return true;
     const inner = membersOf(entity);
     if (domain === "scene" && !inner) return true;
     for (const member of inner ?? []) reached.add(member);
