@@ -11,3 +11,8 @@ export const mark = {
   /** One entity, by where it is commanded or read, and the payload or template that tells it from its neighbours. */
   topic: (component: string, topic: string, detail = ""): string => `topic ${component} ${topic} ${detail}`,
 };
+
+/** Two lamps can share a name, so that alone counts only against Home Assistant, which has nothing better to give. */
+export function isNameMark(text: string): boolean {
+  return text.startsWith("name ");
+}

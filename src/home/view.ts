@@ -1,5 +1,6 @@
 import { type Area, type Device, type DeviceSpec, SOURCES } from "./device.js";
 import { hasRisk } from "./kinds.js";
+import { isNameMark } from "./marks.js";
 import { fold } from "./names.js";
 import { type Override, OverrideIndex } from "./overrides.js";
 import { Places } from "./places.js";
@@ -45,7 +46,9 @@ function twinFinder(all: KnownDevice[], claimed: ReadonlySet<string>): (device: 
   const first = new Map<string, number>();
   for (const { marks = [], source } of all) {
     if (source === SOURCES[0]) continue;
-    for (const mark of marks) first.set(mark, Math.min(rankOf(source), first.get(mark) ?? SOURCES.length));
+    for (const mark of marks.filter((each) => !isNameMark(each))) {
+      first.set(mark, Math.min(rankOf(source), first.get(mark) ?? SOURCES.length));
+    }
   }
   return ({ marks = [], source }) => {
     const rank = Math.min(...marks.map((mark) => (claimed.has(mark) ? 0 : (first.get(mark) ?? SOURCES.length))));

@@ -189,3 +189,12 @@ it("asks a source for what it does not push, before giving a reading", async () 
     "The Sky is rainy, 7 °C; today 9 °C; tomorrow partly cloudy, -1 °C to 4 °C.",
   );
 });
+
+it.each([
+  [40, 66, "confirmed"],
+  [33, 66, "failed"],
+  [70, 33, "failed"],
+])("a three-speed fan set to %d that reports %d is %s", async (value, level, outcome) => {
+  const { set } = await thing("fan", { value: "off" }, { value: "on", level }, { levelStep: 34 });
+  expect((await set({ value })).outcome).toBe(outcome);
+});

@@ -111,6 +111,15 @@ describe("one device through several sources", () => {
     expect(names(home.devices)).toEqual(["Door"]);
   });
 
+  it("is not taken for another by its name alone, unless Home Assistant has that name", () => {
+    const home = new Home(10);
+    const marks = [mark.name("light", "Lamp")];
+    for (const source of ["file", "mqtt"]) addDevice(home, "light", "Lamp", { id: source, source, marks });
+    expect(home.devices).toHaveLength(2);
+    home.claim(new Set(marks));
+    expect(home.devices).toEqual([]);
+  });
+
   it("makes a raw publish to the hidden twin of a risky device risky", () => {
     const home = new Home(10);
     const marks = [mark.entity("switch", "relay")];

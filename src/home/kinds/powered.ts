@@ -57,4 +57,14 @@ export const light: KindRules = {
 
 export const plainSwitch: KindRules = { verbs: power, isInEverything: true, describe: withLevel, restore };
 
-export const fan: KindRules = { verbs: { ...power, set: level }, isInEverything: true, describe: withLevel, restore };
+/** A fan with few speeds takes the next one up. */
+const speed: VerbRule = {
+  ...level,
+  isReached(state, command, device, before) {
+    const over = (state.level ?? Number.NaN) - (command.value ?? 0);
+    const isNextUp = over > 0 && over < (device.levelStep ?? 1) - 1.5;
+    return level.isReached(state, isNextUp ? { ...command, value: state.level } : command, device, before);
+  },
+};
+
+export const fan: KindRules = { verbs: { ...power, set: speed }, isInEverything: true, describe: withLevel, restore };
