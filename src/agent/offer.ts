@@ -1,11 +1,15 @@
+import { COLORS } from "../home/color.js";
+import type { Verb } from "../home/device.js";
 import type { KnownDevice } from "../home/home.js";
+import { rangeOf, ruleFor, verbFor } from "../home/kinds.js";
 import { fold, hasPhrase } from "../home/names.js";
 import { DEVICE_GET, DEVICE_SET } from "../home/select.js";
 import type { ModelRequest, ToolSpec } from "../llm/model.js";
 import { estimateTokens } from "../llm/tokens.js";
 import type { Tool } from "../toolbox/tool.js";
+import { kelvinOf } from "../understand/command.js";
 import type { Clause, Intent } from "../understand/intent.js";
-import { bare, clausesOf } from "../understand/language.js";
+import { bare, clausesOf, readNumber, WORDS } from "../understand/language.js";
 
 const SMALL_TOOLS_MAX = 3;
 const SMALL_DEVICES_MAX = 6;
@@ -63,19 +67,47 @@ const objectOf = (properties: Record<string, unknown>): Record<string, unknown> 
   required: Object.keys(properties),
 });
 
+/** The numbers that a clause gives, so that a small model cannot make one up. */
+function amountsIn({ rest, order }: Clause, devices: KnownDevice[]): number[] {
+  if (order?.value !== undefined) return [order.value];
+  const whites = [...WORDS.whites.keys()].filter((white) => hasPhrase(rest, white));
+  const numbers = (rest.match(WORDS.levels) ?? []).flatMap((said) => readNumber(said.replace(/k$/, "")) ?? []);
+  return [...whites.map((white) => kelvinOf(white, devices)), ...numbers];
+}
+
+/** The choices for a verb's `value` or `text`. Undefined if it needs one and the words offer none. */
+function argumentOf(clause: Clause, devices: KnownDevice[], verb: Verb): Record<string, unknown> | undefined {
+  const ranges = devices.flatMap((device) => rangeOf(device, verb) ?? []);
+  if (ranges.length > 0) {
+    const fits = (value: number): boolean => ranges.some(({ low, high }) => value >= low && value <= high);
+    const values = amountsIn(clause, devices).filter(fits);
+    return values.length > 0 ? { value: { enum: values } } : undefined;
+  }
+  if (!devices.some((device) => ruleFor(device, verb)?.text)) return {};
+  const text = clause.order?.text;
+  const texts = text ? [text] : [...COLORS.keys()].filter((color) => verb === "color" && hasPhrase(clause.rest, color));
+  return texts.length > 0 ? { text: { enum: texts } } : undefined;
+}
+
+/** "To 30 percent" sets no thermostat. */
+function fitsUnit({ rest }: Clause, device: KnownDevice, verb: Verb): boolean {
+  return !WORDS.percent.test(rest) || (rangeOf(device, verb)?.unit ?? "%") === "%";
+}
+
 /** The one closed question that a clause about devices comes down to, if it does. */
-function closedCall(
-  { mood, isChange, devices, group, verbs }: Clause,
-  intent: Intent,
-): Omit<ToolSpec, "description"> | undefined {
+function closedCall(clause: Clause, intent: Intent): Omit<ToolSpec, "description"> | undefined {
+  const { mood, isChange, devices, group, verbs } = clause;
   if (intent.isFiction) return undefined;
   if (mood === "question" && devices.length > 0)
     return { name: DEVICE_GET, parameters: objectOf(nameOf(devices, group)) };
-  const able = devices.filter((device) => verbs.some((verb) => device.verbs.includes(verb)));
-  if (!isChange || able.length === 0 || intent.isHedged || intent.objection) return undefined;
-  const action = { enum: verbs.filter((verb) => able.some((device) => device.verbs.includes(verb))) };
-  const value = verbs.includes("set") ? { value: { type: "integer", minimum: 0, maximum: 100 } } : {};
-  return { name: DEVICE_SET, parameters: objectOf({ ...nameOf(able, group), action, ...value }) };
+  const verbsOf = (device: KnownDevice): Verb[] =>
+    verbs.flatMap((verb) => verbFor(device, verb) ?? []).filter((verb) => fitsUnit(clause, device, verb));
+  const able = devices.filter((device) => verbsOf(device).length > 0);
+  const actions = [...new Set(able.flatMap(verbsOf))];
+  if (!isChange || !actions[0] || intent.isHedged || intent.objection) return undefined;
+  const argument = argumentOf(clause, able, actions[0]);
+  const parameters = objectOf({ ...nameOf(able, group), action: { enum: actions }, ...argument });
+  return argument && { name: DEVICE_SET, parameters };
 }
 
 /** The calls that code can tell a request still needs, each narrowed to what its words allow. `made` names tools. */

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import type { Home } from "../home/home.js";
-import { stateText } from "../home/wording.js";
+import { Wording } from "../home/wording.js";
 import { describeTime } from "../kernel/clock.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import { MoteError } from "../kernel/errors.js";
@@ -85,10 +85,11 @@ export class Prompt {
   #note(tier: Profile["tier"], tokensMax: number): string {
     const { intent, home, turn, nowMs } = this.parts;
     const { area } = turn.inbound.caller;
+    const wording = new Wording(home);
     const listed: string[] = [];
     let left = tokensMax;
     for (const device of new Set([...intent.devices, ...(tier === "remote" ? home.devices : [])])) {
-      const line = `${device.name} (${[device.kind, device.area].filter(Boolean).join(", ")}): ${stateText(device)}`;
+      const line = `${device.name} (${[device.kind, device.area].filter(Boolean).join(", ")}): ${wording.brief(device)}`;
       left -= estimateTokens(line) + 1;
       if (left < 0) break;
       listed.push(line);

@@ -22,7 +22,11 @@ const questionSchema = z.discriminatedUnion("expects", [
     ...asked,
     expects: z.literal("answer"),
     devices: z.array(z.string()),
-    order: z.object({ action: z.enum([...VERBS, "toggle"]), value: z.optional(z.number()) }),
+    order: z.object({
+      action: z.enum([...VERBS, "toggle"]),
+      value: z.optional(z.number()),
+      text: z.optional(z.string()),
+    }),
   }),
 ]);
 

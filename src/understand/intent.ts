@@ -4,12 +4,15 @@ import { fold } from "../home/names.js";
 import { handleOf } from "../home/select.js";
 import { type Bare, bare, clausesOf, WORDS } from "./language.js";
 import { hasDeviceNoun, mentionsIn, ofKindsIn, roomsIn } from "./nouns.js";
-import { CANNOT_WAIT, LEFT_ALONE, type Plan, verbOf } from "./plan.js";
+import { CANNOT_WAIT, LEFT_ALONE, type Order, type Plan, verbOf } from "./plan.js";
 import { type Reading, readClause, sharedEnding } from "./reflex.js";
 import type { Scene } from "./target.js";
 
 const TEXT_CHARS_MAX = 2000;
 const CLAUSES_MAX = 32;
+const EXACT_VERBS: Verb[] = ["temperature", "white", "color", "set"];
+
+const NOT_ASKED = "Not done: the request did not ask for that device to change.";
 
 type Mood = "command" | "question" | "negation" | "statement";
 
@@ -20,8 +23,12 @@ interface Subject {
   reach: readonly KnownDevice[];
   /** What to call them in a tool call, when it plainly means them all. */
   group?: string[];
+  /** Its words, less the names of devices. */
+  rest: string;
   /** The verbs that its words allow. */
   verbs: Verb[];
+  /** What reflex would have them do, where it can tell. */
+  order?: Order;
 }
 
 export interface Clause extends Subject {
@@ -81,7 +88,9 @@ function verbsIn(text: string): Verb[] {
   // The "out" of "sort out the lamp" is no "off".
   if (WORDS.bidding.test(text)) return [];
   const verbs = WORDS.verbHints.filter(({ pattern }) => pattern.test(text)).map(({ verb }) => verb);
-  return verbs.includes("set") ? ["set"] : verbs;
+  // "Turn it on at half" is a level, and "warm white" is no colour.
+  const exact = EXACT_VERBS.find((verb) => verbs.includes(verb));
+  return exact ? [exact] : verbs;
 }
 
 /** What reflex makes of a clause, with any ending that it shares with the next. */
@@ -114,7 +123,9 @@ function subjectOf(clause: Bare, scene: Scene, { plan, order }: Partial<Reading>
   const own = order && order.action !== "toggle" ? [verbOf(order)] : verbsIn(mentions.rest);
   return {
     devices,
-    reach: [...devices, ...reachOf(clause.text, scene)],
+    order,
+    rest: mentions.rest,
+    reach: [...devices, ...reachOf(clause.text, scene).filter(({ inAll }) => inAll)],
     group: isPlanned && devices.length > 1 ? devices.map((each) => handleOf(home, each)) : undefined,
     verbs: own.length > 0 || ownMood(clause) ? own : (previous?.verbs ?? []),
   };
@@ -138,7 +149,8 @@ function clauseOf(piece: string, outer: Scene, previous?: Clause, next = ""): Cl
   const mood = isKept ? "negation" : moodOf(clause, WORDS.exception.test(folded.text), reading, previous);
   const isPointed = order !== undefined || subject.devices.length > 0 || WORDS.switching.test(text);
   const isCommand = mood === "command";
-  const isChange = isCommand && !WORDS.chore.test(text) && (isPointed || (hasNoun && subject.verbs.length > 0));
+  const isChore = !order && WORDS.chore.test(text);
+  const isChange = isCommand && !isChore && (isPointed || (hasNoun && subject.verbs.length > 0));
   const isClosed = /[.!?？;,]$/.test(piece);
   return {
     ...subject,
@@ -156,8 +168,8 @@ function clauseOf(piece: string, outer: Scene, previous?: Clause, next = ""): Cl
 
 function objectionIn(clauses: Clause[]): string | undefined {
   const has = (mood: Mood): boolean => clauses.some((clause) => clause.mood === mood);
-  const isLater = ({ text, isChange, mood }: Clause): boolean =>
-    isChange ? WORDS.later.test(text) : mood !== "question" && WORDS.laterFirst.test(text);
+  const isLater = ({ text, isChange, mood, order }: Clause): boolean =>
+    isChange ? order?.text === undefined && WORDS.later.test(text) : mood !== "question" && WORDS.laterFirst.test(text);
   if (clauses.some(({ isChange }) => isChange) && clauses.some(isLater)) return CANNOT_WAIT;
   if (has("command")) return clauses.find(({ doubt }) => doubt)?.doubt;
   if (has("negation")) return LEFT_ALONE;
@@ -195,16 +207,19 @@ export function changesAsked({ clauses }: Intent, id: string): number {
 export function objectionTo({ clauses, objection }: Intent, ids: readonly string[], home: Home): string | undefined {
   if (objection) return objection;
   const reached = new Set(clauses.flatMap(({ reach }) => reach.map(({ id }) => id)));
-  if (new Set(ids.map((id) => home.get(id)?.areaKey)).size > 1 && !ids.every((id) => reached.has(id))) {
+  // A device with no room may be in any.
+  if (new Set(ids.map((id) => home.get(id)?.areaKey || id)).size > 1 && !ids.every((id) => reached.has(id))) {
     return "Not done: the request did not ask for devices in several rooms. Say which room or devices you mean.";
   }
   // A command that names nothing may mean the device that was asked about.
   const isOpenEnded = clauses.some(({ mood, devices }) => mood === "command" && devices.length === 0);
+  // "The plugs" is no name for the freezer's.
+  if (ids.length > 1 && ids.some((id) => home.get(id)?.inAll === false && !reached.has(id))) return NOT_ASKED;
   const isSpared = (id: string): boolean => {
     const moods = clauses.filter(({ devices }) => devices.some((device) => device.id === id)).map(({ mood }) => mood);
     // The last word counts: "turn off the lights, but not the lamp".
     const last = moods.findLast((mood) => mood === "command" || mood === "negation");
     return last ? last === "negation" : moods.includes("question") && !isOpenEnded;
   };
-  return ids.some(isSpared) ? "Not done: the request did not ask for that device to change." : undefined;
+  return ids.some(isSpared) ? NOT_ASKED : undefined;
 }

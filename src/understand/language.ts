@@ -1,3 +1,4 @@
+import { COLORS } from "../home/color.js";
 import type { Verb } from "../home/device.js";
 import { fold } from "../home/names.js";
 import en from "./languages/en.json" with { type: "json" };
@@ -5,26 +6,43 @@ import en from "./languages/en.json" with { type: "json" };
 const NUMBERS = new Map<string, number>(Object.entries(en.numbers));
 const NUMBER = `(?:\\d+|${[...NUMBERS.keys()].join("|")})`;
 
+/** Words such as "list" and "script" say nothing of the home by themselves. */
+const DEVICE_NOUNS = en.nouns.filter(({ isCommon }) => !isCommon);
+
 const SLOTS: Record<string, string> = {
   target: "(?<target>.+?)",
   place: `(?<place>(?:${en.prepositions.join("|")}) .+|${[...en.here, ...en.everywhere].join("|")})`,
   level: `(?<level>(?:minus )?${NUMBER}(?: point \\d+| ${NUMBER})??)`,
   number: NUMBER,
+  speed: en.speed,
+  degrees: `(?:${en.degrees})`,
+  color: `(?<color>${[...COLORS.keys()].join("|")})`,
+  white: `(?<white>${Object.keys(en.whites).join("|")})`,
+  mode: "(?<mode>\\S+(?: \\S+)??)",
+  item: "(?<item>.+)",
+  imperative: `(?:${en.imperatives})`,
   state: `(?:${en.states})`,
-  one: `(?:${en.nouns.flatMap(({ one }) => one).join("|")})`,
-  many: `(?:${en.nouns.flatMap(({ many }) => many).join("|")})`,
+  one: `(?:${DEVICE_NOUNS.flatMap(({ one }) => one).join("|")})`,
+  many: `(?:${DEVICE_NOUNS.flatMap(({ many }) => many).join("|")})`,
 };
 
-const fill = (pattern: string): string => pattern.replace(/\{([a-z]+)\}/g, (_, slot: string) => SLOTS[slot] ?? "");
+const fill = (pattern: string): string =>
+  pattern.replace(/\{([a-z]+)\}/g, (_, slot: string) => fill(SLOTS[slot] ?? ""));
 const whole = (pattern: string): RegExp => new RegExp(`^(?:${fill(pattern)})$`);
 const leading = (pattern: string): RegExp => new RegExp(`^(?:${fill(pattern)})(?: |$)`);
 const anywhere = (pattern: string, flags = ""): RegExp => new RegExp(`\\b(?:${fill(pattern)})\\b`, flags);
 
-interface CommandPattern {
+export interface CommandPattern {
   verb: Verb | "toggle";
   pattern: RegExp;
   /** It has no verb of its own, as in "lamp off", so other talk can look like it. */
   isTerse: boolean;
+  /** The only kinds that it is said of: "dim" sets no volume. */
+  kinds?: string[];
+  /** What it is about when it names only a place, or nothing: "pause". */
+  noun?: string;
+  /** Its number has no unit, so only the device can tell what is meant, and a room cannot. */
+  isLoose?: boolean;
 }
 
 /** The language's words, compiled. Patterns match folded text, except for `fileName` and the two that cut text up. */
@@ -80,11 +98,17 @@ export const WORDS = {
   time: whole(en.time),
   stateWord: anywhere(en.states),
   stateSynonyms: new Map<string, string>(Object.entries(en.stateSynonyms)),
+  whites: new Map<string, number>(Object.entries(en.whites)),
+  modeSynonyms: new Map<string, string>(Object.entries(en.modeSynonyms)),
+  percent: anywhere(en.percent),
+  notItem: anywhere(en.notItem),
+  levels: anywhere(`{number}(?: point \\d+| {number})?k?`, "g"),
   questions: en.questions.map(whole),
   inquiries: en.inquiries.map(whole),
   readings: en.readings.map(({ say, class: noun }) => ({ noun, pattern: whole(say) })),
-  commands: en.commands.flatMap(({ verb, say, terse = [] }): CommandPattern[] =>
+  commands: en.commands.flatMap(({ verb, say, terse = [], ...limits }): CommandPattern[] =>
     [...say, ...terse].map((source) => ({
+      ...limits,
       verb: verb as CommandPattern["verb"],
       pattern: whole(source),
       isTerse: terse.includes(source),
@@ -112,6 +136,8 @@ export const WORDS = {
 
 export interface Bare {
   text: string;
+  /** As the user wrote it. */
+  raw: string;
   /** It began "can you", "I'd like you to" or the like. */
   isRequest: boolean;
   /** It has a question mark that is more than politeness. */
@@ -124,12 +150,12 @@ export function hasQuestionMark(text: string): boolean {
 
 /** Folds a clause and takes the politeness off both ends. */
 export function bare(clause: string): Bare {
-  const folded = fold(clause);
+  const folded = fold(clause.replace(/(?<=\d ?)°/g, " degrees "));
   const text = folded.replace(WORDS.before, "").replace(WORDS.after, "");
   const rest = text.replace(WORDS.request, "").replace(WORDS.before, "");
   const isRequest = rest !== text;
   const isPolite = isRequest || (WORDS.please.test(folded) && WORDS.imperative.test(rest));
-  return { text: rest, isRequest, isAsked: hasQuestionMark(clause) && !isPolite };
+  return { text: rest, raw: clause, isRequest, isAsked: hasQuestionMark(clause) && !isPolite };
 }
 
 /** Cuts text after sentences and commas, and before "and" or "but". Each piece keeps its marks. */

@@ -9,11 +9,18 @@ export function nounsFor(word: string): Noun[] {
   return WORDS.nouns.filter(({ one, many }) => [...one, ...many].includes(word));
 }
 
-export function hasDeviceNoun(text: string): boolean {
-  return text.split(" ").some((word) => nounsFor(word).length > 0);
+export function isDeviceNoun(word: string): boolean {
+  return nounsFor(word).some(({ isCommon }) => !isCommon);
 }
 
-export function isA(device: KnownDevice, { kinds, classes }: Noun): boolean {
+export function hasDeviceNoun(text: string): boolean {
+  return text.split(" ").some(isDeviceNoun);
+}
+
+export function isA(device: KnownDevice, { one, kinds, classes, orNamed }: Noun): boolean {
+  // Many a fan is only a switch that is called one.
+  const isCalledSo = (key: string): boolean => one.some((word) => ` ${key}`.endsWith(` ${word}`));
+  if (orNamed?.includes(device.kind) && device.keys.some(isCalledSo)) return true;
   if (!kinds.some((kind) => kind === device.kind)) return false;
   // A garage door that announces no class is still no blind.
   const deviceClass = device.deviceClass ?? (device.kind === "cover" && isEntrance(device) ? "door" : "");
@@ -26,9 +33,9 @@ export function ofKindsIn(text: string, devices: readonly KnownDevice[]): KnownD
   return devices.filter((device) => nouns.some((noun) => isA(device, noun)));
 }
 
-/** The keys of the rooms that a folded text names. */
+/** The keys of the rooms that a folded text names, by name, alias or floor. */
 export function roomsIn(text: string, home: Home): string[] {
-  return [...home.areas.keys()].filter((key) => hasPhrase(text, key));
+  return [...home.places].flatMap(([said, keys]) => (hasPhrase(text, said) ? keys : []));
 }
 
 export interface Mentions {
@@ -55,6 +62,9 @@ export function mentionsIn(text: string, home: Home): Mentions {
   const devices =
     named.length > 0
       ? named.filter((device) => !placed.has(device.name) || isInNamedRoom(device))
-      : ofKindsIn(rest, home.devices.filter(isInNamedRoom));
+      : ofKindsIn(
+          rest,
+          home.devices.filter((device) => device.inAll && isInNamedRoom(device)),
+        );
   return { devices, rest: rest.trim() };
 }

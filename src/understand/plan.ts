@@ -1,5 +1,7 @@
 import type { Verb } from "../home/device.js";
 import type { Home, KnownDevice } from "../home/home.js";
+import { withUnit } from "../home/kinds/rules.js";
+import { rangeOf, verbFor } from "../home/kinds.js";
 import { DEVICE_GET, DEVICE_SET, handleOf } from "../home/select.js";
 import { Wording } from "../home/wording.js";
 import { listOf, nearest } from "../kernel/text.js";
@@ -14,6 +16,7 @@ export const LEFT_ALONE = "All right, nothing was changed.";
 export interface Order {
   action: Verb | "toggle";
   value?: number;
+  text?: string;
 }
 
 export type Plan =
@@ -45,16 +48,30 @@ function unknownReply(phrase: string, room: string | undefined, home: Home, verb
   return `I don't know a room or device called "${room}", so nothing was changed.${rooms}${devices}`;
 }
 
+/** The order in the device's own verb: to turn on a scene is to run it. */
+export function orderFor(device: KnownDevice, order: Order): Order {
+  return order.action === "toggle" ? order : { ...order, action: verbFor(device, order.action) ?? order.action };
+}
+
+function outOfRange(device: KnownDevice, order: Order, wording: Wording): string[] {
+  const range = rangeOf(device, verbOf(orderFor(device, order)));
+  const { value } = order;
+  if (!range || value === undefined || (value >= range.low && value <= range.high)) return [];
+  return [
+    `Nothing was changed: ${wording.name(device)} can go from ${range.low} to ${withUnit(range.high, range.unit)}.`,
+  ];
+}
+
 export function orderPlan(target: Target, phrase: string, order: Order, home: Home): Plan {
   const wording = new Wording(home);
   if (target.type === "unknown") {
     return { type: "say", text: unknownReply(phrase, target.room, home, verbOf(order)), isUnknown: true };
   }
   const { type, devices } = target;
-  if (type === "unable" && devices[0]) return { type: "say", text: wording.abilities(devices[0]) };
-  if (order.value !== undefined && (order.value < 0 || order.value > 100)) {
-    return { type: "say", text: "Nothing was changed: a level goes from 0 to 100 percent." };
-  }
-  if (type === "found") return callPlan(devices, home, order);
+  const [first] = devices;
+  if (type === "unable" && first) return { type: "say", text: wording.abilities(first) };
+  const limits = devices.flatMap((device) => outOfRange(device, order, wording));
+  if (limits[0] && (type === "found" || limits.length === devices.length)) return { type: "say", text: limits[0] };
+  if (type === "found" && first) return callPlan(devices, home, orderFor(first, order));
   return { type: "ask", text: `Which one do you mean: ${wording.names(devices, "or")}?`, devices, order };
 }

@@ -1,15 +1,15 @@
 import { fold } from "../home/names.js";
 import type { ToolCall } from "../toolbox/tool.js";
-import { type Bare, bare, clausesOf, readNumber, WORDS } from "./language.js";
+import { commandIn, phraseOf } from "./command.js";
+import { type Bare, bare, clausesOf, WORDS } from "./language.js";
 import { CANNOT_WAIT, callPlan, LEFT_ALONE, type Order, orderPlan, type Plan, verbOf } from "./plan.js";
-import { resolveTarget, type Scene, type Target } from "./target.js";
+import { resolveTarget, type Scene } from "./target.js";
 
 /** Far longer than any plain command, and short enough that no pattern can be slow on it. */
 const TEXT_CHARS_MAX = 300;
-const RANKS: Target["type"][] = ["found", "ambiguous", "unable", "unknown"];
 const QUOTES = /["“”«»`]/;
 /** Beyond ASCII, all but spaces and plain punctuation. */
-const UNUSUAL = /[^\0-\x7f\s‘’…–—？！]/gu;
+const UNUSUAL = /[^\0-\x7f\s‘’…–—？！°]/gu;
 const ACCENT = /[\u0300-\u036f]/;
 
 /** A plan for one clause, and what the clause after it needs to know. */
@@ -21,31 +21,10 @@ export interface Reading {
   isShorthand?: boolean;
 }
 
-function phraseIn(text: string, pattern: RegExp): { phrase: string; level?: string } | undefined {
-  const { target, place, level } = text.match(pattern)?.groups ?? {};
-  return target ? { phrase: place ? `${target} ${place}` : target, level } : undefined;
-}
-
-/** With no verb to show that it is a command, it takes a device that can obey, or a room. "Back off" is none. */
-function isPlainlyMeant(target: Target, text: string, { home }: Scene): boolean {
-  if (target.type === "unknown") return target.room !== undefined && !WORDS.hasVerb.test(text);
-  if (target.type === "unable" || target.shorthand === "fragment") return false;
-  return home.named(text.replace(WORDS.definite, "")).length === 0;
-}
-
-function readCommand(text: string, scene: Scene): Reading | undefined {
-  const readings = WORDS.commands.flatMap(({ verb, pattern, isTerse }) => {
-    const { phrase, level } = phraseIn(text, pattern) ?? {};
-    const value = level === undefined ? undefined : readNumber(level);
-    if (!phrase || (level !== undefined && value === undefined)) return [];
-    const order: Order = value === undefined ? { action: verb } : { action: verb, value };
-    const target = resolveTarget(phrase, scene, verbOf(order));
-    return target && (!isTerse || isPlainlyMeant(target, text, scene)) ? { target, phrase, order, isTerse } : [];
-  });
-  // Several patterns can fit one sentence, and one that finds its devices beats one that does not.
-  const [best] = readings.sort((a, b) => RANKS.indexOf(a.target.type) - RANKS.indexOf(b.target.type));
-  if (!best) return undefined;
-  const { target, phrase, order, isTerse } = best;
+function readCommand(clause: Bare, scene: Scene): Reading | undefined {
+  const command = commandIn(clause, scene);
+  if (!command) return undefined;
+  const { target, phrase, order, isTerse } = command;
   const isShorthand = target.type !== "unknown" && target.shorthand !== undefined;
   return { plan: orderPlan(target, phrase, order, scene.home), order, isTerse, isShorthand };
 }
@@ -59,8 +38,8 @@ function readQuestion({ text: asked, isAsked }: Bare, scene: Scene): Reading | u
   const patterns = isAsked || text !== asked ? [...WORDS.questions, ...WORDS.inquiries] : WORDS.questions;
   const measures = WORDS.readings.filter(({ pattern }) => pattern.test(text));
   const phrases = [
-    ...patterns.flatMap((pattern) => phraseIn(text, pattern)?.phrase ?? []),
-    ...measures.map(({ noun, pattern }) => `${noun} ${phraseIn(text, pattern)?.phrase ?? ""}`.trim()),
+    ...patterns.flatMap((pattern) => phraseOf(text.match(pattern)?.groups) || []),
+    ...measures.map(({ noun, pattern }) => `${noun} ${phraseOf(text.match(pattern)?.groups)}`.trim()),
   ];
   for (const phrase of phrases) {
     const target = resolveTarget(phrase, scene);
@@ -74,11 +53,13 @@ export function readClause(clause: Bare, scene: Scene, previous?: Order): Readin
   const { text, isAsked } = clause;
   if (text.length > TEXT_CHARS_MAX) return undefined;
   if (isAsked) return readQuestion(clause, scene);
-  const command = readCommand(text, scene);
+  const command = readCommand(clause, scene);
   if (command && command.plan.type !== "say") return command;
   const laterAt = text.search(WORDS.later);
-  if (laterAt !== -1 && readCommand(text.slice(0, laterAt).trim(), scene)) return say(CANNOT_WAIT);
-  const target = previous && resolveTarget(text, scene, verbOf(previous));
+  if (laterAt !== -1 && readCommand({ ...clause, text: text.slice(0, laterAt).trim() }, scene)) return say(CANNOT_WAIT);
+  // A number or a text means something else to each kind, so only a plain verb is lent.
+  const isLent = previous && previous.value === undefined && previous.text === undefined;
+  const target = isLent ? resolveTarget(text, scene, verbOf(previous)) : undefined;
   if (previous && target?.type === "found") {
     const plan = orderPlan(target, text, previous, scene.home);
     return { plan, order: previous, isShorthand: target.shorthand !== undefined };
@@ -128,7 +109,8 @@ function readText(text: string, scene: Scene): Plan | undefined {
   const whole = readClause(clause, scene)?.plan;
   if (whole && whole.type !== "say") return whole;
   if (pieces.length > 1) return readClauses(pieces, scene);
-  const isForbidden = WORDS.negated.test(clause.text) && readCommand(clause.text.replace(WORDS.negated, ""), scene);
+  const isForbidden =
+    WORDS.negated.test(clause.text) && readCommand({ ...clause, text: clause.text.replace(WORDS.negated, "") }, scene);
   return isForbidden ? say(LEFT_ALONE).plan : whole;
 }
 

@@ -5,6 +5,19 @@ import { fakeClock } from "../support/basics.js";
 import { eventually } from "../support/broker.js";
 import { calling, set, startHome } from "./support.js";
 
+it("keeps an order's text in an open question across a restart", async () => {
+  const addBulbs = ({ add }) =>
+    ["Den", "Hall"].map((area) => add("light", "Bulb", { area, verbs: ["on", "off", "color"], silent: true }));
+  const first = await startHome();
+  addBulbs(first);
+  expect(await first.say("make the bulb red")).toMatchObject({ expects: "answer" });
+  await first.runtime.stop();
+  const second = await startHome(undefined, {}, { folder: first.folder });
+  const bulbs = addBulbs(second);
+  await second.say("den");
+  expect(bulbs.map(({ sent }) => sent)).toEqual([[{ verb: "color", text: "red" }], []]);
+});
+
 describe("commands", () => {
   it("work with no model, and other talk says what is missing", async () => {
     const mote = await startHome();

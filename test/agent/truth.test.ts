@@ -198,6 +198,18 @@ describe("what a model may change", () => {
     expect(await mote.text("turn on the relay")).toBe("Turned on the Relay.");
   });
 
+  it("failure mode 26: a shared name means the speaker's room, and with no room is asked about", async () => {
+    const mote = await startHome();
+    const [den, hall] = ["Den", "Hall"].map((area) => mote.add("light", "Lamp", { area, state: { value: "on" } }));
+    expect(await mote.text("lamp off", { chat: "node", area: "Den" })).toBe("Turned off the Lamp in the Den.");
+    expect(await mote.say("lamp off")).toMatchObject({
+      expects: "answer",
+      content: "Which one do you mean: the Lamp in the Den or the Lamp in the Hall?",
+    });
+    expect([den.sent, hall.sent]).toEqual([[{ verb: "off" }], []]);
+    expect(await mote.text("the hall one")).toBe("Turned off the Lamp in the Hall.");
+  });
+
   it.each([true, false])("failure mode 27: a question or a don't writes nothing (reflex %s)", async (REFLEX) => {
     const mote = await startHome((_, n) => (n % 2 ? "It is on now." : calling(set("Porch Light", "on"))), { REFLEX });
     expect(await mote.text("Is the porch light on?")).toContain("The Porch Light is off.");

@@ -28,7 +28,7 @@ export function gist(plan, home) {
   const words = ({ name, args }) =>
     name === "get_current_time"
       ? "time"
-      : `${args.action ?? "get"}${args.value ?? ""} ${[args.name].flat().map(label).join("+")}`;
+      : `${args.action ?? "get"}${args.value ?? ""}${args.text ? `:${args.text}` : ""} ${[args.name].flat().map(label).join("+")}`;
   return plan.calls.map(words).join("; ");
 }
 
