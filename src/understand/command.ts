@@ -1,6 +1,6 @@
 import type { KnownDevice } from "../home/home.js";
 import { rangeOf } from "../home/kinds.js";
-import { fold } from "../home/names.js";
+import { fold, hasPhrase } from "../home/names.js";
 import { type Bare, type CommandPattern, readNumber, WORDS } from "./language.js";
 import { nounsFor } from "./nouns.js";
 import { type Order, verbOf } from "./plan.js";
@@ -80,7 +80,11 @@ function limited(target: Target, phrase: string, { kinds }: CommandPattern): Tar
 
 /** With no verb to show that it is a command, it takes a device that can obey, or a room. "Back off" is none. */
 function isPlainlyMeant(target: Target, text: string, { home }: Scene): boolean {
-  if (target.type === "unknown") return target.room !== undefined && !WORDS.hasVerb.test(text);
+  if (target.type === "unknown") {
+    // What stands before an article is no room: "I left the lights on".
+    const isRoom = !WORDS.articles.some((article) => hasPhrase(text, `${target.room} ${article}`));
+    return target.room !== undefined && isRoom && !WORDS.notTerse.test(text);
+  }
   if (target.type === "unable" || target.shorthand === "fragment") return false;
   return home.named(text.replace(WORDS.definite, "")).length === 0;
 }

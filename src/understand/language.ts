@@ -62,10 +62,16 @@ export const WORDS = {
   imperative: leading(en.imperatives),
   bidding: leading(en.bidding),
   keeping: leading(en.keeping),
-  hasVerb: anywhere(
-    [en.question, en.inquiry, en.negation, en.keeping, en.copula, `(?!light|switch|lock)(?:${en.imperatives})`].join(
-      "|",
-    ),
+  notTerse: anywhere(
+    [
+      en.question,
+      en.inquiry,
+      en.negation,
+      en.keeping,
+      en.copula,
+      en.amounts,
+      `(?!light|switch|lock)(?:${en.imperatives})`,
+    ].join("|"),
   ),
   perusal: leading(en.perusal),
   fileName: new RegExp(en.fileName, "i"),

@@ -66,7 +66,8 @@ export function namesPlace(phrase: string, scene: Scene): boolean {
 /** One word for a kind of device: "lights", "door". A device that is called just that comes first, after the room. */
 function matchKind(ofKind: KnownDevice[], word: string, speakerKey: string, verb?: Verb): Match {
   if (nounsFor(word).some(({ many }) => many.some((each) => each === word))) return { devices: ofKind, isGroup: true };
-  const open = ofKind.filter(({ inAll, keys }) => inAll || keys.includes(word));
+  // "The script" is too little to run one, even the only one.
+  const open = ofKind.filter(({ inAll, verbs, keys }) => (inAll && !verbs.includes("run")) || keys.includes(word));
   const near = prefer(open, ({ areaKey }) => speakerKey !== "" && areaKey === speakerKey);
   const busy = prefer(near, ({ state }) => state.value === (verb === "play" ? "paused" : "playing"));
   return { devices: prefer(busy, ({ keys }) => keys.includes(word)) };
@@ -75,6 +76,7 @@ function matchKind(ofKind: KnownDevice[], word: string, speakerKey: string, verb
 function isInEverything({ kind, verbs }: KnownDevice, verb?: Verb): boolean {
   if (!verb) return !verbs.includes("run");
   if (verb === "on" || verb === "off") return KINDS[kind].isInEverything === true;
+  if (verb === "start" || verb === "run") return false;
   return verb === "set" ? kind === "light" : kind !== "valve" && verbs.includes(verb);
 }
 
