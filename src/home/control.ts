@@ -211,9 +211,11 @@ async function send(device: Device, command: Command): Promise<Observation | und
     return undefined;
   } catch (error) {
     const cause = messageOf(error).replace(/\.$/, "");
-    const mayHaveLeft = error instanceof MoteError && error.code === "timeout";
-    return mayHaveLeft
-      ? { status: "unconfirmed", why: `may not have received it. ${cause}` }
-      : { status: "failed", why: `could not be reached. ${cause}` };
+    const code = error instanceof MoteError ? error.code : undefined;
+    if (code === "timeout") return { status: "unconfirmed", why: `may not have received it. ${cause}` };
+    return {
+      status: "failed",
+      why: `${code === "refused" ? "did not take the command" : "could not be reached"}. ${cause}`,
+    };
   }
 }

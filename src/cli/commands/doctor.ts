@@ -112,6 +112,8 @@ function units({ status, faults, home }: Running): Finding[] {
       .filter(({ name }) => broker !== false || !ON_BROKER.includes(name))
       .map(({ name, up, detail }) => finding(name, up ? "ok" : "fail", detail || "connected")),
     ...faults.map(({ name, result, detail }) => finding(name, result, detail)),
+    // A mistyped name would otherwise leave a garage relay unguarded in silence.
+    ...home.unmatched.map((detail) => finding("overrides file", "warn", detail)),
     ...status.warnings.map(({ name, detail }) => finding(name, USER_FILE.test(name) ? "fail" : "warn", detail)),
   ].filter(
     (each, n, all) => all.findIndex((other) => other.check === each.check && other.detail === each.detail) === n,

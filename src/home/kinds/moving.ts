@@ -11,7 +11,7 @@ export function isMoving({ value = "" }: State): boolean {
 }
 
 /** A cover that lets people in. Many announce no class, so there the name and the room decide. */
-export function isEntrance({ deviceClass, name, area = "" }: Device): boolean {
+export function isEntrance({ deviceClass, name, area = "" }: Pick<Device, "deviceClass" | "name" | "area">): boolean {
   if (deviceClass) return ["garage", "gate", "door"].includes(deviceClass);
   const isScreen = / (blind|shade|curtain|drape|awning|window|vent)s? /.test(` ${fold(name)} `);
   return !isScreen && /\b(garage|(gate|door)s?\d*\b)/.test(fold(`${area} ${name}`));

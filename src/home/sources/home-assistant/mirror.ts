@@ -150,7 +150,12 @@ export class Mirror {
     }
   }
 
-  #describe(id: string, domain: Domain, entity: Entity, { area, aliases, isAuxiliary, reach }: Listing): DeviceSpec {
+  #describe(
+    id: string,
+    domain: Domain,
+    entity: Entity,
+    { area, aliases, isAuxiliary, marks, reach }: Listing,
+  ): DeviceSpec {
     const { attributes } = entity;
     const { kind } = domain;
     const members = domain.services && (reach?.members ?? membersOf(entity));
@@ -163,6 +168,7 @@ export class Mirror {
       aliases,
       area,
       isAuxiliary,
+      marks,
       deviceClass: attributes.device_class,
       ...abilitiesOf(domain, attributes),
       ...domain.describe?.(attributes, this.#registry?.temperatureUnit),

@@ -60,6 +60,7 @@ export interface Listing {
   area?: string;
   aliases?: string[];
   isAuxiliary?: boolean;
+  marks?: string[];
   /** How many decimals Home Assistant shows. */
   precision?: number;
   /** For a script. */
@@ -104,13 +105,15 @@ export async function loadRegistry(connection: Connection, entities: ReadonlyMap
     const { entity_id: id, options } = entry;
     const device = devices.get(entry.device_id ?? "");
     loose.delete(id);
-    for (const one of marksOf(entry, device)) marks.add(one);
+    const own = marksOf(entry, device);
+    for (const one of own) marks.add(one);
     if (!(options?.conversation?.should_expose ?? (exposesNew && isExposedByDefault(entry, entities.get(id)))))
       continue;
     const areaId = entry.area_id ?? device?.area_id ?? devices.get(device?.parent_device_id ?? "")?.area_id;
     exposed.set(id, {
       area: areas.get(areaId ?? "")?.name,
       isAuxiliary: Boolean(entry.entity_category),
+      marks: own.length > 0 ? own : undefined,
       precision: options?.sensor?.display_precision ?? options?.sensor?.suggested_display_precision,
     });
   }

@@ -1,5 +1,4 @@
 import { isRecord, isTooDeep } from "../../../kernel/json.js";
-import type { Device } from "../../device.js";
 import { isEntrance } from "../../kinds/moving.js";
 import { DOMAINS } from "./domains.js";
 import { domainOf, type Entity } from "./entity.js";
@@ -75,7 +74,7 @@ export function hidesRisk(
     if (HARMLESS.has(domain) || (entity && isExposed(id) && DOMAINS.has(domain))) continue;
     if (!entity || GUARDED.has(domain)) return true;
     const { device_class: deviceClass, friendly_name: name = id } = entity.attributes;
-    if (domain === "cover" && isEntrance({ deviceClass, name } as Device)) return true;
+    if (domain === "cover" && isEntrance({ deviceClass, name })) return true;
     const inner = membersOf(entity);
     if (domain === "scene" && !inner) return true;
     for (const member of inner ?? []) reached.add(member);
