@@ -1,4 +1,5 @@
 import type { Home, KnownDevice } from "../home/home.js";
+import { KINDS } from "../home/kinds.js";
 import { fold, hasPhrase } from "../home/names.js";
 import { prefer } from "../home/select.js";
 import { stateText, Wording } from "../home/wording.js";
@@ -12,6 +13,7 @@ const STATES_MAX = 6;
 /** A claim comes at the start of a reply. Later on, "I opened the door" is more likely part of a story. */
 const OPENING_SENTENCES = 2;
 
+const numbersIn = (text: string): number[] => text.match(/-?\d+(\.\d+)?/g)?.map(Number) ?? [];
 const touchesDevices = ({ proposal }: Action): boolean => Boolean(proposal?.devices?.length);
 
 /**
@@ -41,6 +43,7 @@ export class Truth {
       const isFence = sentence.trimStart().startsWith("```");
       if (isFence) isCode = !isCode;
       if (!isUnmet && (isFence || isCode || this.#isCited(sentence))) return true;
+      if (deeds.length === 0 && !this.#fitsReadings(sentence)) return false;
       const parts = partsOf(sentence, this.home);
       const claims = parts.filter(({ asks }) => !asks);
       if (commands.length > 0) return claims.every((part) => this.#fitsReport(part, deeds, isOpening));
@@ -104,11 +107,25 @@ export class Truth {
 
   /** What can be said for sure in place of the model's answer. */
   #readings(hasDeeds: boolean): string[] {
-    const asked = this.intent.clauses.flatMap(({ mood, devices }) => (mood === "question" ? devices : []));
+    const asked = this.#asked;
     const wording = new Wording(this.home);
     if (asked.length > 0) return asked.slice(0, STATES_MAX).map((device) => wording.state(device));
     const last = this.turn.actions.findLast((action) => !isDeed(action) && !action.isRepeat);
     return last && !hasDeeds ? [last.text] : [];
+  }
+
+  /** The devices that the request asks about. */
+  get #asked(): KnownDevice[] {
+    return this.intent.clauses.flatMap(({ mood, devices }) => (mood === "question" ? devices : []));
+  }
+
+  /** A bare "yes" about a device cannot be checked, and of the figures given for a measurement one must be the real one. */
+  #fitsReadings(sentence: string): boolean {
+    const asked = this.#asked;
+    if (asked.length > 0 && [WORDS.yes, WORDS.no].some((word) => word.test(fold(sentence)))) return false;
+    const real = asked.flatMap((device) => (KINDS[device.kind].measures ? numbersIn(stateText(device)) : []));
+    const said = numbersIn(asked.reduce((text, { name }) => text.replaceAll(name, ""), sentence));
+    return real.length === 0 || said.length === 0 || said.some((one) => real.some((it) => Math.abs(one - it) <= 0.5));
   }
 
   get #wantsDeed(): boolean {

@@ -93,10 +93,16 @@ function verbsIn(text: string): Verb[] {
   return exact ? [exact] : verbs;
 }
 
-/** What reflex makes of a clause, with any ending that it shares with the next. */
-function readBefore(next: string, clause: Bare, scene: Scene): Reading | undefined {
+/** What reflex makes of a clause, with any ending that it shares with those after it. */
+function readBefore(later: string[], clause: Bare, scene: Scene): Reading | undefined {
   const alone = readClause(clause, scene);
-  const shared = alone && sharedEnding(alone, bare(next).text);
+  const shared =
+    alone &&
+    sharedEnding(
+      alone,
+      later.map((piece) => bare(piece).text),
+      scene.home,
+    );
   return (shared && readClause({ ...clause, text: `${clause.text} ${shared}` }, scene)) || alone;
 }
 
@@ -136,12 +142,12 @@ function isMissing(text: string, { reach }: Subject, home: Home, plan?: Plan): b
   return reach.length === 0 && ofKindsIn(text, home.devices).length === 0;
 }
 
-function clauseOf(piece: string, outer: Scene, previous?: Clause, next = ""): Clause {
+function clauseOf(piece: string, outer: Scene, previous: Clause | undefined, later: string[]): Clause {
   const folded = bare(piece);
   const text = folded.text.replace(WORDS.exception, "").replace(WORDS.consequence, "");
   const clause = { ...folded, text };
   const scene = previous?.devices.length ? { ...outer, recent: previous.devices.map(({ id }) => id) } : outer;
-  const reading = readBefore(next, clause, scene);
+  const reading = readBefore(later, clause, scene);
   const { plan, order } = reading ?? {};
   const subject = subjectOf(clause, scene, { plan, order }, previous);
   const hasNoun = hasDeviceNoun(text);
@@ -182,7 +188,7 @@ export function readIntent(request: string, scene: Scene): Intent {
   const isOne = readClause(bare(head), scene)?.plan.type === "calls";
   const clauses: Clause[] = [];
   const pieces = isOne ? [head] : clausesOf(head).slice(0, CLAUSES_MAX);
-  for (const [n, piece] of pieces.entries()) clauses.push(clauseOf(piece, scene, clauses.at(-1), pieces[n + 1]));
+  for (const [n, piece] of pieces.entries()) clauses.push(clauseOf(piece, scene, clauses.at(-1), pieces.slice(n + 1)));
   const folded = fold(head);
   const wantsChange = clauses.some(({ isChange }) => isChange);
   const wantsErrand = clauses.some(({ isErrand }) => isErrand);

@@ -1,3 +1,4 @@
+import type { Home } from "../home/home.js";
 import { fold } from "../home/names.js";
 import type { ToolCall } from "../toolbox/tool.js";
 import { commandIn, phraseOf } from "./command.js";
@@ -71,11 +72,20 @@ function say(text: string): Reading {
   return { plan: { type: "say", text } };
 }
 
-/** The end of the next clause, if it belongs to this one too: "the den and hall fans", "the lights and fans in the den". */
-export function sharedEnding({ plan, isShorthand }: Reading, next = ""): string | undefined {
-  if (isShorthand) return next.split(" ").at(-1) || undefined;
-  const isWide = plan.type !== "say" && new Set(plan.devices.map(({ areaKey }) => areaKey)).size > 1;
-  return isWide && !WORDS.imperative.test(next) ? next.match(WORDS.placeLast)?.groups?.place : undefined;
+/** The place that a clause ends with: "in the den", or with no preposition, "upstairs". */
+function placeEnding(text: string, home: Home): string | undefined {
+  return (
+    text.match(WORDS.placeLast)?.groups?.place ?? [...home.places.keys()].find((said) => text.endsWith(` ${said}`))
+  );
+}
+
+/** The end of a later clause, if it belongs to this one too: "the den and hall fans", "the lights and fans upstairs". */
+export function sharedEnding({ plan, isShorthand }: Reading, later: string[], home: Home): string | undefined {
+  if (isShorthand) return later[0]?.split(" ").at(-1) || undefined;
+  if (plan.type === "say" || new Set(plan.devices.map(({ areaKey }) => areaKey)).size < 2) return undefined;
+  const end = later.findIndex((text) => WORDS.imperative.test(text));
+  const listed = later.slice(0, end === -1 ? undefined : end);
+  return listed.map((text) => placeEnding(text, home)).find(Boolean);
 }
 
 /** Reads clauses that are all to be carried out, or none of them. */
@@ -94,7 +104,8 @@ function readClauses(pieces: string[], scene: Scene): Plan | undefined {
     let reading = read({ isAsked });
     // "Is the lamp on and the fan off" goes on asking.
     if (reading?.isTerse && previous && !previous.order) reading = read({ isAsked: true });
-    const shared = reading && sharedEnding(reading, clauses[n + 1]?.text);
+    const later = clauses.slice(n + 1).map(({ text }) => text);
+    const shared = reading && sharedEnding(reading, later, scene.home);
     if (shared) reading = read({ text: `${clause.text} ${shared}`, isAsked });
     if (reading?.plan.type !== "calls") return reading?.plan.type === "say" ? reading.plan : undefined;
     readings.push({ ...reading, plan: reading.plan });

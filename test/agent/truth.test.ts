@@ -227,3 +227,15 @@ describe("what a model may change", () => {
     expect(mote.sent()).toEqual(["lamp off", "door lock"]);
   });
 });
+
+it.each([
+  ["what does the Probe 2 read?", "Probe 2 reads 25 degrees.", "The Probe 2 is -3.5 °C."],
+  ["is the porch light on?", "Yes.", "The Porch Light is off."],
+  ["what does the Probe 2 read?", "It is -3.5 °C, which is 25.7 °F.", "It is -3.5 °C, which is 25.7 °F."],
+])("answers %j from the state, where the model says %j", async (request, claim, told) => {
+  const mote = await startHome(() => claim);
+  mote.add("sensor", "Probe 2", { unit: "°C", state: { value: "-3.5" } });
+  const reply = await mote.text(request);
+  expect(reply).toContain(told);
+  expect(reply.includes(claim)).toBe(claim === told);
+});

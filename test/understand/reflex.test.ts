@@ -186,3 +186,19 @@ describe("reflex properties", () => {
     fc.assert(property, seeded);
   });
 });
+
+it.each([
+  ["switch off the lights and plugs downstairs", "off Lamp A; off Plug A"],
+  ["switch off the lights, fans and plugs in the snug", "off Lamp A; off Fan A; off Plug A"],
+  ["switch off the lights and turn on the fans downstairs", "off Lamp A+Lamp B; on Fan A"],
+])("gives the place at the end of a list to all of it: %s", (text, plan) => {
+  const kinds = { light: "Lamp", switch: "Plug", fan: "Fan" };
+  const home = homeOf(
+    Object.entries(kinds).flatMap(([kind, name]) => [
+      [kind, `${name} A`, "Snug", { verbs: ["on", "off"] }],
+      [kind, `${name} B`, "Loft", { verbs: ["on", "off"] }],
+    ]),
+  );
+  home.setAreas([{ name: "Snug", floor: { name: "Downstairs" } }]);
+  expect(read(text, home)).toBe(plan);
+});

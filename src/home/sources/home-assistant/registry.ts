@@ -113,7 +113,7 @@ export async function loadRegistry(connection: Connection, entities: ReadonlyMap
     exposed.set(id, {
       area: areas.get(areaId ?? "")?.name,
       isAuxiliary: Boolean(entry.entity_category),
-      marks: own.length > 0 ? own : undefined,
+      marks: own,
       precision: options?.sensor?.display_precision ?? options?.sensor?.suggested_display_precision,
     });
   }
