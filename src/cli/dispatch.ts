@@ -26,7 +26,7 @@ const COMMANDS = new Map<string, Entry>(
     run: entry("", "run as a service", [], () => import("./commands/run.js")),
     chat: entry("", "chat with your home", ["chat", "area"], () => import("./commands/chat.js")),
     ask: entry("TEXT", "one turn", ["json", "chat", "area"], () => import("./commands/ask.js")),
-    devices: entry("", "list devices, and what was skipped", ["json"], () => import("./commands/devices.js")),
+    devices: entry("[hidden]", "list devices, and what was skipped", ["json"], () => import("./commands/devices.js")),
     tools: entry(
       "list | call NAME JSON | enable NAME | disable NAME",
       "tools",

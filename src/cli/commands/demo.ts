@@ -54,7 +54,7 @@ const demo: Command = async ({ args, flags, inputs: given }) => {
   const inputs = { ...given, folder, presets };
   try {
     const url = await startHome(inputs, cleanups);
-    const settings = await Settings.load({ ...inputs, overrides: { ...inputs.overrides, MQTT_URL: url } });
+    const settings = await Settings.load({ ...inputs, overrides: { ...inputs.overrides, MQTT_URL: url, HA_URL: "" } });
     const runtime = new Runtime(settings, { isService: true });
     await runtime.start(stop);
     cleanups.push(() => runtime.stop());
