@@ -5,10 +5,10 @@ import { Agent } from "./agent/agent.js";
 import { Sessions } from "./agent/sessions.js";
 import type { Channel, ChannelContext } from "./api/channel.js";
 import { Control } from "./home/control.js";
-import { Home } from "./home/home.js";
+import { Home, type KnownDevice } from "./home/home.js";
 import { SOURCE_UNITS } from "./home/sources/index.js";
 import { Bus } from "./kernel/bus.js";
-import { abortable, type Clock, systemClock, within } from "./kernel/clock.js";
+import { abortable, type Clock, sleep, systemClock, within } from "./kernel/clock.js";
 import type { Settings } from "./kernel/config/settings.js";
 import type { Config } from "./kernel/config/symbols.gen.js";
 import { MoteError, messageOf } from "./kernel/errors.js";
@@ -31,6 +31,8 @@ import { Workspace } from "./toolbox/workspace.js";
 
 /** How long the first command waits for the sources' devices. After that, it is told what is missing. */
 const SETTLE_MS = 5000;
+const ANSWERS_MS = 1000;
+const ANSWERS_POLL_MS = 20;
 const CHANNEL_NAME = /^[a-z][a-z0-9-]{0,31}$/;
 
 export interface RuntimeOptions {
@@ -166,6 +168,7 @@ export class Runtime {
       SETTLE_MS,
       abortable(settled, impatience).catch(() => {}),
     );
+    if (!this.options.isService) await this.#awaitAnswers();
     socket.serve(async (line, cut, peer) => (await import("./control/serve.js")).serve(this, line, cut, peer));
     starting.up();
   }
@@ -215,6 +218,15 @@ export class Runtime {
       attempts.push(source.firstAttempt);
     }
     return attempts;
+  }
+
+  /** Zigbee2MQTT and Tasmota retain no state and have just been asked, and a one-off command has no later chance. */
+  async #awaitAnswers(): Promise<void> {
+    const isUnheard = ({ source, available, verbs, seen }: KnownDevice): boolean =>
+      (source === "zigbee2mqtt" || source === "tasmota") && available && verbs.length > 0 && !seen;
+    for (let waitedMs = 0; waitedMs < ANSWERS_MS && this.home.devices.some(isUnheard); waitedMs += ANSWERS_POLL_MS) {
+      await sleep(this.#clock, ANSWERS_POLL_MS);
+    }
   }
 
   /** Why devices may be missing: the problem of the broker or of a source. */

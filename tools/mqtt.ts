@@ -44,9 +44,12 @@ export default function mqttTools({ mqtt, home, clock }: Services): Tool[] {
       }
       const devices = home.commandedBy(topic);
       const guarded = devices.filter(hasRisk);
-      // An announcement could describe a lock as a harmless switch.
-      const risky = guarded.length > 0 || isUnder(topic, config.MQTT_DISCOVERY_PREFIX);
-      const effect = guarded.length > 0 ? `, which controls ${new Wording(home).names(guarded)}` : "";
+      // An announcement could describe a lock as a harmless switch, and a bridge's groups and requests reach any device.
+      const bridges = devices.length === 0 ? config.ZIGBEE2MQTT_BASE_TOPIC : [];
+      const roots = [config.MQTT_DISCOVERY_PREFIX, config.TASMOTA_DISCOVERY_PREFIX, ...bridges];
+      const risky = guarded.length > 0 || roots.some((root) => isUnder(topic, root));
+      const named = [...new Map(guarded.map((device) => [device.name, device])).values()];
+      const effect = guarded.length > 0 ? `, which controls ${new Wording(home).names(named)}` : "";
       const summary = `publish ${JSON.stringify(payload)} to ${topic}${effect}`;
       return { summary, risky, devices: devices.map(({ id }) => id) };
     },

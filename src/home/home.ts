@@ -3,7 +3,8 @@ import type { Config } from "../kernel/config/symbols.gen.js";
 import { isUnder } from "../kernel/net/topics.js";
 import type { Area, DeviceSink, DeviceSpec, Skipped, State } from "./device.js";
 import { KINDS } from "./kinds.js";
-import type { Override } from "./overrides.js";
+import { type Override, OverrideIndex } from "./overrides.js";
+import { Protections } from "./protection.js";
 import { buildView, type KnownDevice, type View, type ViewInputs } from "./view.js";
 
 export type { KnownDevice };
@@ -32,7 +33,12 @@ export class Home implements DeviceSink {
   readonly #all = new Map<string, KnownDevice>();
   readonly #skipped = new Map<string, Skipped>();
   readonly #watchers = new Map<string, Set<Watcher>>();
-  readonly #inputs: ViewInputs = { areas: [], claimed: new Set(), overrides: [] };
+  readonly #inputs: ViewInputs = {
+    areas: [],
+    claimed: new Set(),
+    overrides: new OverrideIndex([]),
+    protections: new Protections([]),
+  };
   readonly #clock: Clock;
   /** Built when it is next needed, so that a thousand announcements cost one build. */
   #built: View | undefined;
@@ -59,7 +65,8 @@ export class Home implements DeviceSink {
 
   /** The overrides that mean no device. */
   get unmatched(): readonly Override[] {
-    return this.#view().unmatched;
+    // While a source is down, its devices are missing and no override is at fault.
+    return this.outage ? [] : this.#view().unmatched;
   }
 
   get outage(): string | undefined {
@@ -118,7 +125,7 @@ export class Home implements DeviceSink {
   }
 
   setOverrides(overrides: readonly Override[]): void {
-    this.#change({ overrides });
+    this.#change({ overrides: new OverrideIndex(overrides), protections: new Protections(overrides) });
   }
 
   setAreas(areas: readonly Area[]): void {
@@ -132,6 +139,7 @@ export class Home implements DeviceSink {
   put(spec: DeviceSpec): boolean {
     const { id, source } = spec;
     const before = this.#all.get(id);
+    if (before) this.#learn(before);
     if (!before && this.#all.size >= this.devicesMax) {
       this.skip({ id, source, reason: `the home already has ${this.devicesMax} devices. Raise DEVICES_MAX.` });
       return false;
@@ -145,7 +153,10 @@ export class Home implements DeviceSink {
 
   remove(id: string): void {
     this.#skipped.delete(id);
-    if (!this.#all.delete(id)) return;
+    const device = this.#all.get(id);
+    if (!device) return;
+    this.#learn(device);
+    this.#all.delete(id);
     this.#change();
     this.#tell(id, {});
   }
@@ -175,6 +186,11 @@ export class Home implements DeviceSink {
     device.available = available;
     device.outage = available ? undefined : outage;
     if (!available) this.#tell(id, {});
+  }
+
+  /** Before a device changes or goes, which may be before any view has seen it. */
+  #learn({ spec }: KnownDevice): void {
+    this.#inputs.protections.learn(spec, this.#inputs.overrides.find(spec, spec.area));
   }
 
   #view(): View {

@@ -20,14 +20,12 @@ function handlesOf({ id, name, aliases = [] }: DeviceSpec, area = ""): string[] 
   return [...[...aliases, name].map(fold), `${fold(area)}/${fold(name)}`, id.toLowerCase()];
 }
 
-/** Finds the overrides of each device, and remembers which of them have found none. */
+/** Finds the overrides of each device. */
 export class OverrideIndex {
-  readonly unmatched: Set<Override>;
   readonly #byHandle = new Map<string, Override[]>();
 
-  constructor(overrides: readonly Override[]) {
-    this.unmatched = new Set(overrides);
-    for (const override of overrides) {
+  constructor(readonly all: readonly Override[]) {
+    for (const override of all) {
       const { device } = override;
       for (const handle of new Set([
         device.trim().toLowerCase(),
@@ -40,11 +38,11 @@ export class OverrideIndex {
   }
 
   /** All that is said of a device, merged. `area` is its room before any override. */
-  take(spec: DeviceSpec, area: string | undefined): Partial<Override> {
+  find(spec: DeviceSpec, area: string | undefined, onMatch?: (override: Override) => void): Partial<Override> {
     const merged: Partial<Override> = {};
     if (this.#byHandle.size === 0) return merged;
     for (const override of handlesOf(spec, area).flatMap((handle) => this.#byHandle.get(handle) ?? [])) {
-      this.unmatched.delete(override);
+      onMatch?.(override);
       Object.assign(merged, Object.fromEntries(Object.entries(override).filter(([, value]) => value !== undefined)));
     }
     return merged;

@@ -42,11 +42,11 @@ export function handleOf(home: Home, device: KnownDevice): string {
   return isUnique && !home.get(device.name) ? device.name : device.id;
 }
 
-function unknown(what: string, said: string, known: Iterable<string>, where = ""): MoteError {
+function unknown(home: Home, what: string, said: string, known: Iterable<string>, where = ""): MoteError {
   const close = nearest(said, known, 3);
   const closest = `The closest ${close.length > 1 ? "are" : "is"} ${listOf(close)}.`;
   const hint = close.length > 0 ? closest : "To see what is known, run mote devices.";
-  return new MoteError("not_found", `There is no ${what} called "${clip(said, 64)}"${where}. ${hint}`);
+  return new MoteError("not_found", `There is no ${what} called "${clip(said, 64)}"${where}. ${home.outage ?? hint}`);
 }
 
 function ambiguous(home: Home, said: string, found: KnownDevice[]): MoteError {
@@ -63,7 +63,7 @@ function ambiguous(home: Home, said: string, found: KnownDevice[]): MoteError {
 function roomsOf(home: Home, area: string): readonly string[] {
   const said = fold(area).replace(/^the /, "");
   const rooms = home.places.get(said) ?? home.places.get(`the ${said}`);
-  if (!rooms) throw unknown("room", area, home.areas.values());
+  if (!rooms) throw unknown(home, "room", area, home.areas.values());
   return rooms;
 }
 
@@ -102,7 +102,7 @@ export function select(home: Home, { name = [], area, kind }: Selector, verb?: V
     const named = exact.length > 0 ? exact : matchName(pool(), key);
     if (named.length === 0) {
       const known = pool().map(({ name }) => name);
-      throw unknown(kind?.replace("_", " ") ?? "device", said, known, area ? ` ${inRoom(area)}` : "");
+      throw unknown(home, kind?.replace("_", " ") ?? "device", said, known, area ? ` ${inRoom(area)}` : "");
     }
     if (!verb) return named;
     const able = prefer(named, isAble);

@@ -194,3 +194,58 @@ describe("the age of a reading", () => {
     expect(told()).toBe("The Probe was off 3 days ago. That reading is stale.");
   });
 });
+
+describe("protection", () => {
+  const guards = (home, id) => [hasRisk(home.get(id)), home.get(id).inAll];
+
+  it("is not lifted by a source that knows of no risk", () => {
+    const home = new Home(10);
+    const lock = addDevice(home, "lock", "Door", { risky: false });
+    addDevice(home, "scene", "Arrive", { id: "scene", members: [lock.id], risky: false });
+    expect(home.devices.map(hasRisk)).toEqual([true, true]);
+  });
+
+  it("passes from a twin to the device that takes its place, but not to its meter", () => {
+    const home = new Home(10);
+    const marks = [mark.hardware("aa")];
+    say(home, { device: "Side Relay", risky: true });
+    addDevice(home, "switch", "Side Relay", { id: "old", source: "tasmota", marks });
+    addDevice(home, "switch", "Opener", { id: "new", source: "mqtt", marks });
+    addDevice(home, "sensor", "Power", { id: "meter", source: "mqtt", marks });
+    expect([guards(home, "new"), guards(home, "meter"), home.unmatched]).toEqual([[true, false], [false, true], []]);
+  });
+
+  it("outlasts a rename, and holds for a group after its member has gone", () => {
+    const home = new Home(10);
+    say(home, { device: "Freezer", inAll: false }, { device: "switch.gate", risky: true });
+    addDevice(home, "switch", "Freezer", { id: "plug" });
+    addDevice(home, "switch", "Ice Box", { id: "plug" });
+    addDevice(home, "switch", "Plugs", { id: "group", members: ["plug"] });
+    addDevice(home, "scene", "Leave", { id: "scene", members: ["switch.gate"] });
+    expect(guards(home, "plug")).toEqual([false, false]);
+    home.remove("plug");
+    expect([guards(home, "group"), guards(home, "scene")]).toEqual([
+      [false, false],
+      [true, false],
+    ]);
+    say(home);
+    expect(guards(home, "group")).toEqual([false, true]);
+  });
+
+  it("covers a scene that publishes to a risky device's own topic", () => {
+    const home = new Home(10);
+    addDevice(home, "lock", "Door", { commandTopics: ["door/set"] });
+    addDevice(home, "scene", "Welcome", { id: "scene", commandTopics: ["door/set/state"] });
+    expect(hasRisk(home.get("scene"))).toBe(true);
+  });
+
+  it("hides a hand-written entry for the topics of something that Home Assistant has", () => {
+    const home = new Home(10);
+    const [entity, topic] = [mark.entity("switch", "pump"), mark.topic("switch", "pump/set", "ON")];
+    addDevice(home, "switch", "Pump", { source: "mqtt", marks: [entity, topic] });
+    addDevice(home, "switch", "My Pump", { source: "file", marks: [topic] });
+    expect(names(home.devices)).toEqual(["My Pump"]);
+    home.claim(new Set([entity]));
+    expect(home.devices).toEqual([]);
+  });
+});

@@ -116,3 +116,12 @@ describe("the MQTT tools", () => {
     }
   });
 });
+
+it.each(["zigbee2mqtt/downstairs/set", "zigbee2mqtt/bridge/request/device/bind", "tasmota/discovery/AABB/config"])(
+  "asks before publishing to %s, whose effect cannot be known",
+  async (topic) => {
+    const broker = await testBroker();
+    const { call } = await startMote({ MQTT_URL: broker.url, MQTT_PUBLISH_ALLOW: "#" });
+    expect((await call("mqtt_publish", { topic, payload: "{}" }, { approve: false })).needsApproval).toBe(true);
+  },
+);

@@ -1,5 +1,6 @@
 import type { Result } from "../../control/methods.js";
 import { spanOf } from "../../home/wording.js";
+import { STARTING } from "../../kernel/health.js";
 import { withClient } from "../client.js";
 import { type Command, expectArgs, print, printJson, printTable, remark, usageError } from "../command.js";
 
@@ -42,7 +43,7 @@ const devices: Command = async ({ args, flags, inputs }) => {
   else if (which === "hidden")
     printTable(home.hidden.map(({ name, source, id, reason }) => [name, source, id, reason]));
   else showVisible(home);
-  const faults = [...units.filter(({ up }) => !up), ...warnings];
+  const faults = [...units.filter(({ up, detail }) => !up && detail !== STARTING), ...warnings];
   for (const problem of [...new Set(faults.map(({ detail }) => detail)), ...home.unmatched]) remark(problem);
   return 0;
 };

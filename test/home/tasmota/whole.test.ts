@@ -36,3 +36,10 @@ it("finds a plug through a broker, learns its state, and switches it by the name
   expect((await say("turn on the kettle")).content).toBe("Turned on the Kettle.");
   expect(plug.POWER).toBe("ON");
 });
+
+it("waits for the plug's answer before a one-off command reads it", async () => {
+  const { url } = await testBroker();
+  await startPlug(url);
+  const { runtime } = await startMote({ MQTT_URL: url }, { isService: false });
+  expect(runtime.home.devices).toMatchObject([{ name: "Plug", state: { value: "off" } }]);
+});

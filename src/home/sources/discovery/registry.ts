@@ -159,12 +159,16 @@ export class Registry {
     const { name, aliases } = given.name
       ? { name: field.oneLine(given.name), aliases: undefined }
       : namesOf({ own, device: childName ?? hardware?.name, objectId }, entity.traits);
+    // Without a unique_id, Home Assistant leaves the device out of the name.
+    const known = present(name, own ?? undefined);
     const about = {
       name,
       aliases: given.aliases ?? aliases,
       area: given.area ?? hardware?.area,
       isAuxiliary: given.isAuxiliary,
-      marks: entry.hasUniqueId ? given.marks : [mark.name(entity.traits.kind, name), ...given.marks],
+      marks: entry.hasUniqueId
+        ? given.marks
+        : [...known.map((each) => mark.name(entity.traits.kind, each)), ...given.marks],
     };
     const description = fingerprint(JSON.stringify(about));
     if (description === entry.description) return true;

@@ -65,6 +65,8 @@ export class ZigbeeDevice {
       marks: this.#marks,
       commandTopics: traits.verbs.length > 0 ? this.#commandTopics : undefined,
       send: (command) => this.#send(entity, command),
+      // Its turn in the queue may be seconds away.
+      refresh: async () => void (await this.ask()),
     };
     const isKept = this.around.sink.put(spec);
     if (isKept) this.entities.set(id, entity);
@@ -106,6 +108,7 @@ export class ZigbeeDevice {
   /** Asks for one property, so that there is one answer. Undefined if there is nothing left to ask. */
   ask(): Promise<unknown> | undefined {
     const { mqtt, clock } = this.around;
+    if (this.#question) return this.#question.over;
     const property = this.#unheard.shift();
     if (property === undefined) return undefined;
     let answer = (): void => {};
