@@ -120,7 +120,10 @@ export class Loop {
     if (turn.isWaiting) return turn.reply(this.#truth.deedsTold(), this.#tier);
     // A small model adds nothing to a result that speaks for itself, and takes seconds to do it.
     const speaks = actions.every(({ outcome, proposal }) => outcome !== "done" || proposal?.tool.speaks);
-    if (this.#tier === "local" && speaks && this.#prompt.isCovered) return turn.reply(turn.results(), "local");
+    if (this.#tier === "local" && speaks && this.#prompt.isCovered) {
+      const rest = this.#prompt.isPartial ? " I could not work out the rest, and did nothing about it." : "";
+      return turn.reply(turn.results() + rest, "local");
+    }
     return this.#breaker.isStuck(actions)
       ? this.#giveUp("I stopped, because the model was getting nowhere.")
       : undefined;

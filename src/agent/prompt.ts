@@ -46,6 +46,13 @@ export class Prompt {
     return closedCalls(this.parts.tools, this.parts.intent, this.#made).length === 0;
   }
 
+  /** Whether the request has a part that no closed call stands for, beside one that does. */
+  get isPartial(): boolean {
+    const { tools, intent } = this.parts;
+    const calls = closedCalls(tools, intent, []).length;
+    return calls > 0 && calls < intent.clauses.filter(({ mood }) => mood === "command" || mood === "question").length;
+  }
+
   /** The tools called in this turn. An approved call is stored twice, the second time right after its yes. */
   get #made(): string[] {
     const entries = this.parts.turn.session.lastTurn;

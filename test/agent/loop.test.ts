@@ -209,6 +209,14 @@ describe("the local tier", () => {
     return { ...mote, local: useLocal(mote, scriptedLocal(firstChoice)) };
   }
 
+  it("says so when it has done only part of a request", async () => {
+    const { text } = await startLocal();
+    expect(await text("turn on the relay and start the sprinkler")).toMatch(
+      /^Turned on the Relay\. I could not work out/,
+    );
+    expect(await text("turn off the relay and close the blinds")).toBe("Turned off the Relay. Closed the Blinds.");
+  });
+
   it.each([
     ["turn on the hall lamp", ["lamp on"]],
     ["turn on all the lights", ["lamp on", "porch on"]],
@@ -217,6 +225,8 @@ describe("the local tier", () => {
     ["turn on the lights and fans in the hall", ["lamp on"]],
     ["dim the hall lamp by 20 percent", []],
     ["if it rains, close the blinds", []],
+    ["close the blinds a little", []],
+    ["turn on the relay for a moment", []],
     ["is the relay on?", []],
   ])("offers only what the words allow: %s", async (request, sent) => {
     const mote = await startLocal();

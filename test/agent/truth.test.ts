@@ -239,3 +239,9 @@ it.each([
   expect(reply).toContain(told);
   expect(reply.includes(claim)).toBe(claim === told);
 });
+
+it("does not let an order that is merely said back pass for a report", async () => {
+  const mote = await startHome(() => "Set the boiler to 60.");
+  expect(await mote.text("set the boiler to sixty")).not.toContain("Set the boiler");
+  expect(await mote.text("what should I do about lukewarm showers?", { chat: "advice" })).toBe("Set the boiler to 60.");
+});
