@@ -4,7 +4,6 @@ export { type Command, type Device, VERBS, type Verb } from "../home/device.js";
 export { fitCommand, hasRisk, isRisky, KIND_NAMES, verbFor } from "../home/kinds.js";
 export { DEVICE_GET, DEVICE_SET, select } from "../home/select.js";
 export { Wording, worstOutcome } from "../home/wording.js";
-export type { Inbox, Origin } from "../kernel/bus.js";
 export { describeTime, sleep } from "../kernel/clock.js";
 export type { Config } from "../kernel/config/symbols.gen.js";
 export { MoteError, messageOf } from "../kernel/errors.js";

@@ -1,5 +1,6 @@
 import type { Cancel } from "../../../kernel/clock.js";
 import type { Mqtt } from "../../../kernel/net/mqtt.js";
+import { followBroker } from "../broker-status.js";
 import type { RunningSource, SourceContext } from "../source.js";
 import { invalid } from "./announcement.js";
 import { Registry } from "./registry.js";
@@ -12,23 +13,15 @@ export function runOnBroker(
 ): RunningSource {
   const { mqtt = invalid("There is no MQTT broker. Set MQTT_URL."), sink, clock, log, status } = context;
   const registry = new Registry({ mqtt, sink, clock, log, source });
-  /** Rises whenever a wait for the broker to settle stops mattering. */
-  let epoch = 0;
-
-  const onConnection = (connected: boolean): void => {
-    const current = ++epoch;
+  const tellAvailability = (): void => {
     for (const entity of registry.entities()) entity.tellAvailability();
-    if (connected) void mqtt.settled().then(() => current === epoch && mqtt.connected && status.up());
-    else status.down("The MQTT broker is not connected, so its devices are offline. Check MQTT_URL.");
   };
-
-  const cancels = [...subscribe(registry, mqtt), mqtt.onConnection(onConnection)];
-  // Until the first connection the unit is still starting, and the link says why that takes long.
-  if (mqtt.connected) onConnection(true);
+  const cancels = [...subscribe(registry, mqtt), mqtt.onConnection(tellAvailability)];
+  if (mqtt.connected) tellAvailability();
+  cancels.push(followBroker(mqtt, status, () => mqtt.settled()));
 
   return {
     stop() {
-      epoch++;
       for (const cancel of cancels) cancel();
       for (const entity of registry.entities()) entity.stop();
     },

@@ -1,5 +1,6 @@
 import { MoteError, messageOf } from "../../../kernel/errors.js";
 import type { MqttMessage } from "../../../kernel/net/mqtt.js";
+import { followBroker } from "../broker-status.js";
 import type { RunningSource, SourceContext } from "../source.js";
 import type { Bridge } from "./bridge.js";
 
@@ -11,8 +12,6 @@ export default function start(context: SourceContext): RunningSource {
   const problems = new Map<string, string>();
   let reading = Promise.resolve();
   let isStopped = false;
-  /** Rises whenever a wait for the broker to settle stops mattering. */
-  let epoch = 0;
 
   const read = async (base: string, message: MqttMessage): Promise<void> => {
     try {
@@ -29,14 +28,11 @@ export default function start(context: SourceContext): RunningSource {
     warn([...problems.values()].join(" ") || undefined);
   };
 
-  const onConnection = async (connected: boolean): Promise<void> => {
-    const current = ++epoch;
-    if (!connected) return status.down("The MQTT broker is not connected, so its devices are offline. Check MQTT_URL.");
+  const caughtUp = async (): Promise<void> => {
     // First the lists, and then what is retained for the devices on them.
     await mqtt.settled();
     await reading;
     await mqtt.settled();
-    if (current === epoch) status.up();
   };
 
   const cancels = [...new Set(config.ZIGBEE2MQTT_BASE_TOPIC)].map((base) =>
@@ -44,13 +40,11 @@ export default function start(context: SourceContext): RunningSource {
       reading = reading.then(() => read(base, message));
     }),
   );
-  cancels.push(mqtt.onConnection(onConnection));
-  if (mqtt.connected) void onConnection(true);
+  cancels.push(followBroker(mqtt, status, caughtUp));
 
   return {
     stop() {
       isStopped = true;
-      epoch++;
       for (const cancel of cancels) cancel();
       for (const bridge of bridges.values()) bridge.stop();
     },
