@@ -1,0 +1,24 @@
+/** One device, as the interpreter sees it. */
+export interface Candidate {
+  label: string;
+  features: number[];
+}
+
+/** Logits: `overall` for the sentence, and a row of `each` for every candidate. */
+export interface Scores {
+  overall: number[];
+  each: number[][];
+}
+
+export interface HelperOptions {
+  signal: AbortSignal;
+  onStatus(text: string): void;
+}
+
+/** The two small encoders. Each throws a `ModelError` when it cannot run, and gives undefined when it is switched off. */
+export interface Helpers {
+  /** INTERPRETER_MODEL with the packaged adapter and head. */
+  score(text: string, candidates: readonly Candidate[], options: HelperOptions): Promise<Scores | undefined>;
+  /** The indexes of the labels that are closest to the text by EMBEDDING_MODEL, the closest first. */
+  nearest(text: string, labels: readonly string[], count: number, options: HelperOptions): Promise<number[] | undefined>;
+}
