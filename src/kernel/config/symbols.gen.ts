@@ -25,6 +25,8 @@ export interface Config {
   readonly FRAME_MAX_KB: number;
   /** Handle plain commands and questions with no model. When false, every request goes to a model. */
   readonly REFLEX: boolean;
+  /** The files in languages/ that requests may be in. The first is for replies when the words do not show one. */
+  readonly LANGUAGES: readonly string[];
   /** Model calls in one turn. */
   readonly LOOP_STEPS_MAX: number;
   /** Time for one turn, on top of MODEL_WAIT_S. */
@@ -45,7 +47,7 @@ export interface Config {
   readonly MODEL_HUB_URL: string;
   /** How long a request waits for a download. If more is needed, the reply gives the progress instead. */
   readonly MODEL_WAIT_S: number;
-  /** A catalogue name, a GGUF path, a hf: URI, or none. */
+  /** A catalogue name, a GGUF path, a hf: URI, or none. With none, no local model of any kind runs. */
   readonly LLM_LOCAL_MODEL: string;
   /** Context size in tokens. */
   readonly LLM_LOCAL_CONTEXT: number;
@@ -57,6 +59,14 @@ export interface Config {
   readonly LLM_LOCAL_STALL_S: number;
   /** Load the model at start and keep it loaded. /readyz waits for it. */
   readonly LLM_LOCAL_PRELOAD: boolean;
+  /** The encoder that reads requests which reflex cannot: all-MiniLM-L6-v2 in any form of LLM_LOCAL_MODEL, or none. */
+  readonly INTERPRETER_MODEL: string;
+  /** The encoder that finds devices by meaning, in any form of LLM_LOCAL_MODEL, or none. */
+  readonly EMBEDDING_MODEL: string;
+  /** Unload the encoders after this long without a request. 0 keeps them loaded. */
+  readonly INTERPRETER_IDLE_S: number;
+  /** Load the encoders at start and keep them loaded. /readyz waits for them. */
+  readonly INTERPRETER_PRELOAD: boolean;
   /** An OpenAI-compatible server, with or without /v1 or /chat/completions. */
   readonly LLM_REMOTE_URL: string;
   /** Its API key. */
