@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import {
+  type Caller,
   type Command,
   DEVICE_GET,
   DEVICE_SET,
@@ -57,10 +58,10 @@ function withCause(text: string, devices: Device[]): string {
 }
 
 export default function deviceTools({ home, control }: Services): Tool[] {
-  const wording = new Wording(home);
-  const noDevices = (): string => `No devices are known yet. ${home.outage ?? ""}`.trim();
+  const wordingFor = ({ language }: Caller): Wording => new Wording(home, language);
+  const noDevices = (caller: Caller): string => `${wordingFor(caller).say("noneKnown")} ${home.outage ?? ""}`.trim();
 
-  function plan(input: SetInput, speakerArea?: string): { devices: Device[]; command: Command } {
+  function plan(input: SetInput, caller: Caller): { devices: Device[]; command: Command } {
     const { name = [], area, kind, action = "set", value } = input;
     if (name.length === 0 && !area && !kind) {
       throw new MoteError("invalid", "Nothing was changed: give a device's name, a room or a kind.");
@@ -68,8 +69,8 @@ export default function deviceTools({ home, control }: Services): Tool[] {
     if (action === "set" && value === undefined) {
       throw new MoteError("invalid", 'Nothing was changed: give an action, or a value for "set".');
     }
-    if (home.devices.length === 0) throw new MoteError("not_found", noDevices());
-    const devices = select(home, input, action === "toggle" ? "on" : action, speakerArea);
+    if (home.devices.length === 0) throw new MoteError("not_found", noDevices(caller));
+    const devices = select(home, input, action === "toggle" ? "on" : action, caller.area);
     const [first] = devices;
     if (!first) {
       throw new MoteError("not_found", `Nothing was changed: no such device takes the action "${action}".`);
@@ -77,7 +78,7 @@ export default function deviceTools({ home, control }: Services): Tool[] {
     const said = verbOf(input, devices);
     const verb = verbFor(first, said);
     const unable = devices.find((device) => !verb || verbFor(device, said) !== verb);
-    if (unable || !verb) throw new MoteError("invalid", wording.abilities(unable ?? first));
+    if (unable || !verb) throw new MoteError("invalid", wordingFor(caller).abilities(unable ?? first));
     const [command = { verb }] = devices.map((device) => fitCommand(device, { verb, value, text: input.text }));
     return { devices, command };
   }
@@ -91,14 +92,15 @@ export default function deviceTools({ home, control }: Services): Tool[] {
     speaks: true,
     keywords: [],
     assess(input, { caller }) {
-      const { devices, command } = plan(input, caller.area);
+      const { devices, command } = plan(input, caller);
       // The question names only the first few, and those must be the ones that it is asked for.
       const risky = devices.filter((device) => isRisky(device, command));
-      const summary = wording.toDo([...new Set([...risky, ...devices])], command);
+      const summary = wordingFor(caller).toDo([...new Set([...risky, ...devices])], command);
       return { summary, risky: risky.length > 0, devices: devices.map(({ id }) => id) };
     },
     async run(input, { caller, signal, notify }) {
-      const { devices, command } = plan(input, caller.area);
+      const { devices, command } = plan(input, caller);
+      const wording = wordingFor(caller);
       const observed = await control.command(devices, command, {
         signal,
         onLateFailure: (late) => notify(withCause(wording.report(command, [late]), [late.device])),
@@ -125,20 +127,22 @@ export default function deviceTools({ home, control }: Services): Tool[] {
     role: "guest",
     speaks: true,
     keywords: [],
-    assess(input) {
+    assess(input, { caller }) {
+      const wording = wordingFor(caller);
       const devices = select(home, input);
-      return { summary: `read ${wording.names(devices)}`, devices: devices.map(({ id }) => id) };
+      return { summary: wording.say("read", { names: wording.names(devices) }), devices: devices.map(({ id }) => id) };
     },
-    async run(input) {
-      if (home.devices.length === 0) return noDevices();
+    async run(input, { caller }) {
+      const wording = wordingFor(caller);
+      if (home.devices.length === 0) return noDevices(caller);
       const asked = select(home, input).filter(({ refresh, available }) => refresh && available);
       // What cannot be refreshed is still told, with its age.
       await Promise.allSettled(asked.slice(0, REFRESHED_MAX).map((device) => device.refresh?.()));
       const devices = select(home, input);
       const lines = devices.slice(0, LISTED_MAX).map((device) => wording.state(device));
       if (devices.length > LISTED_MAX)
-        lines.push(`That is ${LISTED_MAX} of ${devices.length}. Ask by room or kind for the rest.`);
-      return withCause(lines.join(" ") || "There is no such device.", devices);
+        lines.push(wording.say("partOfAll", { count: LISTED_MAX, total: devices.length }));
+      return withCause(wording.sentences(lines) || wording.say("noneFound"), devices);
     },
   });
 

@@ -15,6 +15,7 @@ export { canPublish } from "../kernel/net/mqtt-limits.js";
 export { covers, isFilter, isTopic, isUnder } from "../kernel/net/topics.js";
 export { writeDurably } from "../kernel/storage/durable.js";
 export { clip } from "../kernel/text.js";
+export type { Caller } from "../kernel/trust.js";
 export { defineTool, type Tool, type ToolContext, type ToolResult } from "../toolbox/tool.js";
 export type { Workspace } from "../toolbox/workspace.js";
 export { type Channel, type ChannelContext, defineChannel } from "./channel.js";

@@ -4,12 +4,16 @@ import type { Config } from "../kernel/config/symbols.gen.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Command, Device, State } from "./device.js";
 import type { Home } from "./home.js";
+import { type KindRules, withLevel } from "./kinds/rules.js";
 import { isMoving, KINDS, ruleFor, type VerbRule } from "./kinds.js";
 import { fold, hasPhrase } from "./names.js";
+import { fill, type Phrasebook, phrasebook, type Slots } from "./phrasebook.js";
+import type { WhyKey } from "./reply-format.js";
 
-/** What was seen of one command. `why` continues a sentence that begins with the device's name. */
+/** What was seen of one command. `why` continues an English sentence that begins with the device's name. */
 export type Observation =
-  { status: "confirmed" | "already" | "started" } | { status: "unconfirmed" | "failed"; why: string };
+  | { status: "confirmed" | "already" | "started" }
+  | { status: "unconfirmed" | "failed"; why: string; whyIn?(book: Phrasebook): string };
 
 export type Observed = Observation & { device: Device; undo?: Command };
 
@@ -19,7 +23,12 @@ export interface CommandOptions {
   onLateFailure(observed: Observed): void;
 }
 
-const SILENT: Observation = { status: "unconfirmed", why: "has not reported back" };
+function fellShort(status: "unconfirmed" | "failed", key: WhyKey, slots?: (book: Phrasebook) => Slots): Observation {
+  const whyIn = (book: Phrasebook): string => fill(book.replies.why[key], slots?.(book));
+  return { status, why: whyIn(phrasebook()), whyIn };
+}
+
+const silent = (): Observation => fellShort("unconfirmed", "silent");
 
 /** Whether the command is judged by a state and a level that go together, such as "open at 40%". */
 function isGraded({ kind }: Device, { observes }: VerbRule): boolean {
@@ -62,13 +71,11 @@ class Watch {
     }
     if (this.#verdict) return this.#verdict;
     if (this.#isUnderWay() && !this.isLate) return { status: "started" };
-    return signal?.aborted
-      ? { status: "unconfirmed", why: "had not confirmed when I stopped waiting" }
-      : this.#shortfall();
+    return signal?.aborted ? fellShort("unconfirmed", "stoppedWaiting") : this.#shortfall();
   }
 
-  end(verdict: Observation = SILENT): void {
-    this.#verdict ??= verdict;
+  end(verdict?: Observation): void {
+    this.#verdict ??= verdict ?? silent();
     this.#unwatch();
     this.#wake?.();
   }
@@ -77,8 +84,8 @@ class Watch {
     const { rule, command, device, before } = this;
     const { value = "" } = Object.assign(this.#fresh, fresh);
     const present = this.home.get(device.id);
-    if (!present?.available) this.end({ status: "unconfirmed", why: present ? "went offline" : "was removed" });
-    else if (value === "jammed") this.end({ status: "failed", why: "is jammed" });
+    if (!present?.available) this.end(fellShort("unconfirmed", present ? "wentOffline" : "removed"));
+    else if (value === "jammed") this.end(fellShort("failed", "jammed"));
     else if (rule.isReached(this.#fresh, command, device, before)) this.end({ status: "confirmed" });
     else if (this.#hasSaidMoving && rule.back?.includes(value)) this.end(this.#shortfall());
     else this.#hasSaidMoving ||= rule.via?.includes(value) ?? false;
@@ -98,20 +105,23 @@ class Watch {
     const { describe } = KINDS[this.device.kind];
     if (!isGraded(this.device, this.rule)) {
       const isHeard = !this.rule.isEvent && this.rule.observes.some((part) => this.#fresh[part] !== undefined);
-      const text = describe({ ...this.before, ...this.#fresh }, this.device);
-      return isHeard && text ? { status: "failed", why: `reports that it is ${text}` } : SILENT;
+      return isHeard ? this.#contradiction(describe, { ...this.before, ...this.#fresh }) : silent();
     }
     const { level, value = level === undefined ? undefined : this.before.value } = this.#fresh;
     const { observes } = this.rule;
-    if (value === undefined && level === undefined) return SILENT;
+    if (value === undefined && level === undefined) return silent();
     if (this.command.verb === "stop" && !isMoving(this.#fresh)) {
-      return { status: "unconfirmed", why: "may still be moving" };
+      return fellShort("unconfirmed", "mayBeMoving");
     }
     const couldBeThere = (value === "on" || value === "open") && ["set", "open"].includes(this.command.verb);
-    if (couldBeThere && level === undefined) return { status: "unconfirmed", why: "has not reported its level" };
-    if (!observes.includes("level") && this.#fresh.value === undefined) return SILENT;
-    const at = level === undefined || value === "off" || value === "closed" ? [] : [`at ${Math.round(level)}%`];
-    return { status: "failed", why: `reports that it is ${[value ?? [], at].flat().join(" ")}` };
+    if (couldBeThere && level === undefined) return fellShort("unconfirmed", "noLevelYet");
+    if (!observes.includes("level") && this.#fresh.value === undefined) return silent();
+    return this.#contradiction(withLevel, { value, level });
+  }
+
+  #contradiction(describe: KindRules["describe"], state: State): Observation {
+    const slots = (book: Phrasebook): Slots => ({ state: describe(state, this.device, book) ?? "" });
+    return slots(phrasebook()).state ? fellShort("failed", "reports", slots) : silent();
   }
 }
 
@@ -140,14 +150,14 @@ export class Control {
 
   async #command(device: Device, command: Command, options: CommandOptions): Promise<Observed> {
     const rule = ruleFor(device, command.verb);
-    if (!rule) return { device, status: "failed", why: "cannot do that" };
-    if (!device.available) return { device, status: "failed", why: "is offline" };
+    if (!rule) return { device, ...fellShort("failed", "unable") };
+    if (!device.available) return { device, ...fellShort("failed", "offline") };
     if (!rule.observes.includes("items")) return this.#carryOut(device, command, rule, options);
     // A list is judged against what it held just before, and takes an item only as it spells it.
     await device.refresh?.().catch(() => {});
     const current = this.home.get(device.id) ?? device;
     const text = rule.text === "item" ? itemOf(current.state.items ?? [], command.text ?? "") : command.text;
-    if (text === undefined) return { device, status: "failed", why: "has no such item, or more than one" };
+    if (text === undefined) return { device, ...fellShort("failed", "noSuchItem") };
     return this.#carryOut(current, { ...command, text }, rule, options);
   }
 
@@ -169,11 +179,7 @@ export class Control {
     let seen = await send(device, command);
     if (isThere) seen ??= { status: "already" };
     else if (seen?.status !== "failed") this.#doubted.add(before);
-    if (!isObservable)
-      seen ??= {
-        status: "unconfirmed",
-        why: `does not report its ${rule.observes[0] === "level" ? "level" : "state"}`,
-      };
+    if (!isObservable) seen ??= fellShort("unconfirmed", rule.observes[0] === "level" ? "hidesLevel" : "hidesState");
     seen ??= await watch.wait(this.clock, this.config.CONFIRM_WAIT_MS, options.signal);
     if (seen.status === "started" && this.#newest.get(device.id) === watch) void this.#follow(device, watch, options);
     else this.#release(device, watch);
@@ -212,10 +218,7 @@ async function send(device: Device, command: Command): Promise<Observation | und
   } catch (error) {
     const cause = messageOf(error).replace(/\.$/, "");
     const code = error instanceof MoteError ? error.code : undefined;
-    if (code === "timeout") return { status: "unconfirmed", why: `may not have received it. ${cause}` };
-    return {
-      status: "failed",
-      why: `${code === "refused" ? "did not take the command" : "could not be reached"}. ${cause}`,
-    };
+    if (code === "timeout") return fellShort("unconfirmed", "mayBeLost", () => ({ cause }));
+    return fellShort("failed", code === "refused" ? "refused" : "unreachable", () => ({ cause }));
   }
 }

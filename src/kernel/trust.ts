@@ -15,6 +15,8 @@ export interface Caller {
   role: Role;
   /** The room that the speaker is in. */
   area?: string;
+  /** The code of the language to answer in, for this turn. English when absent. */
+  language?: string;
 }
 
 export function chatKey({ channel, sender, chat }: Caller): string {

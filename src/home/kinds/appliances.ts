@@ -26,14 +26,12 @@ export const climate: KindRules = {
   },
   synonyms: { set: "temperature" },
   measures: true,
-  describe({ value, target, temperature }, device) {
-    const parts = [
-      temperature !== undefined && `at ${degrees(temperature, device)}`,
-      value && (value === "off" ? value : `in ${value.replaceAll("_", " ")} mode`),
-      target !== undefined && `set to ${degrees(target, device)}`,
-    ];
-    return parts.filter(Boolean).join(", ") || undefined;
-  },
+  describe: ({ value, target, temperature }, device, book) =>
+    book.join([
+      temperature !== undefined && book.phrase("temperature", { degrees: degrees(temperature, device) }),
+      value && (value === "off" ? book.state(value) : book.phrase("mode", { mode: book.word("modes", value) })),
+      target !== undefined && book.phrase("target", { degrees: degrees(target, device) }),
+    ]),
   restore({ value, target }, { modes }, { verb }) {
     if (verb === "temperature") return target === undefined ? undefined : { verb, value: target };
     if (value === "off") return { verb: "off" };
@@ -62,11 +60,13 @@ export const mediaPlayer: KindRules = {
   },
   synonyms: { start: "play" },
   isInEverything: true,
-  describe({ value, level, muted, track }) {
-    if (value === "off" || value === "standby") return "off";
-    const what = value === "playing" && track && !/^\d+$/.test(track) ? `playing "${track}"` : value;
-    const volume = muted ? "muted" : level !== undefined && `at ${Math.round(level)}% volume`;
-    return [what, volume].filter(Boolean).join(", ") || undefined;
+  describe({ value, level, muted, track }, _device, book) {
+    if (value === "off" || value === "standby") return book.state("off");
+    const isTitled = value === "playing" && track && !/^\d+$/.test(track);
+    return book.join([
+      isTitled ? book.phrase("track", { track }) : book.state(value),
+      muted ? book.state("muted") : level !== undefined && book.phrase("volume", { level: Math.round(level) }),
+    ]);
   },
   restore({ value = "", level }, _device, { verb }) {
     if (verb === "set") return level === undefined ? undefined : { verb, value: level };
@@ -86,6 +86,6 @@ export const vacuum: KindRules = {
     dock: { ...reports("returning", "docked"), isAlready: ({ value }) => value === "docked" },
   },
   synonyms: { on: "start", run: "start", play: "start", off: "stop" },
-  describe: ({ value }) => (value === "error" ? "stuck with an error" : value),
+  describe: ({ value }, _device, book) => (value === "error" ? book.phrase("stuck") : book.state(value)),
   restore: byValue({ cleaning: "start", paused: "pause", idle: "stop", docked: "dock", returning: "dock" }),
 };

@@ -19,26 +19,25 @@ export const sensor: KindRules = {
 /** It speaks only when something changes, so a week of silence from a shut door is not staleness. */
 export const binarySensor: KindRules = {
   verbs: {},
-  describe({ value }, { deviceClass = "" }) {
+  describe({ value }, { deviceClass = "" }, book) {
     const words = BINARY_STATES.find(([classes]) => classes.includes(deviceClass));
-    return words && value !== undefined ? words[value === "on" ? 1 : 2] : value;
+    return book.state(words && value !== undefined ? words[value === "on" ? 1 : 2] : value);
   },
 };
-
-const spoken = (condition?: string): string | undefined =>
-  condition?.replace("partly", "partly ").replace(/[-_]/g, " ");
 
 export const weather: KindRules = {
   verbs: {},
   measures: true,
-  describe({ value, temperature, forecast = [] }, { unit = "°" }) {
+  describe({ value, temperature, forecast = [] }, { unit = "°" }, book) {
     const degrees = (amount?: number): string | false => amount !== undefined && withUnit(amount, unit);
-    const days = ["today", "tomorrow"].flatMap((day, n) => {
-      const { condition, high, low } = forecast[n] ?? {};
-      const parts = [spoken(condition), [degrees(low), degrees(high)].filter(Boolean).join(" to ")].filter(Boolean);
-      return parts.length > 0 ? `${day} ${parts.join(", ")}` : [];
+    const sky = (condition?: string): string | undefined =>
+      condition && book.word("weather", condition).replaceAll("-", " ");
+    const days = (["today", "tomorrow"] as const).map((day, n) => {
+      const [low, high] = [degrees(forecast[n]?.low), degrees(forecast[n]?.high)];
+      const range = low && high ? book.phrase("range", { low, high }) : low || high;
+      const text = book.join([sky(forecast[n]?.condition), range]);
+      return text && book.phrase(day, { forecast: text });
     });
-    const now = [spoken(value), degrees(temperature)].filter(Boolean).join(", ");
-    return [now, ...days].filter(Boolean).join("; ") || undefined;
+    return book.join([book.join([sky(value), degrees(temperature)]), ...days], "semicolon");
   },
 };

@@ -58,7 +58,8 @@ function motorised(isGuarded: (device: Device) => boolean): KindRules {
       },
     },
     restore: byValue({ open: "open", stopped: "open", closed: "close" }),
-    describe: (state) => (state.value && state.level === 100 ? state.value : withLevel(state)),
+    describe: (state, device, book) =>
+      state.value && state.level === 100 ? book.state(state.value) : withLevel(state, device, book),
   };
 }
 
@@ -80,5 +81,5 @@ export const lock: KindRules = {
     },
   },
   restore: byValue({ locked: "lock", unlocked: "unlock" }),
-  describe: ({ value }) => value,
+  describe: ({ value }, _device, book) => book.state(value),
 };

@@ -41,10 +41,10 @@ export const light: KindRules = {
     },
   },
   isInEverything: true,
-  describe(state) {
+  describe(state, device, book) {
     const { value, color, kelvin } = state;
-    const hue = kelvin === undefined ? color && colorName(color) : `${Math.round(kelvin)} K`;
-    return value === "on" && hue ? `${withLevel(state)}, ${hue}` : withLevel(state);
+    const hue = kelvin === undefined ? color && book.word("colors", colorName(color)) : `${Math.round(kelvin)} K`;
+    return book.join([withLevel(state, device, book), value === "on" && hue]);
   },
   restore(state, device, command) {
     const { value, color, kelvin } = state;

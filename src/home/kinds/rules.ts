@@ -1,4 +1,5 @@
 import type { Command, Device, State, Verb } from "../device.js";
+import type { Phrasebook } from "../phrasebook.js";
 
 /** A verb's `value`. A device's own `range` replaces this one, except for percent. */
 export interface Amount {
@@ -36,8 +37,8 @@ export interface KindRules {
   isInEverything?: boolean;
   /** It measures, so what it last said can go stale. */
   measures?: boolean;
-  /** The state in a few words that follow "is". Undefined while it is unknown. */
-  describe(state: State, device: Device): string | undefined;
+  /** The state in a few words that in English follow "is". Undefined while it is unknown. */
+  describe(state: State, device: Device, book: Phrasebook): string | undefined;
   /** The command that takes `command` back, given the state before it. */
   restore?(state: State, device: Device, command: Command): Command | undefined;
 }
@@ -67,9 +68,11 @@ export function isAtLevel({ level }: State, goal = 0, { levelStep = 1 }: Device)
 }
 
 /** "on at 40%". A device that is off or closed keeps a level that means nothing. */
-export function withLevel({ value, level }: State): string | undefined {
-  const at = level === undefined || value === "off" || value === "closed" ? undefined : `at ${Math.round(level)}%`;
-  return [value, at].filter(Boolean).join(" ") || undefined;
+export function withLevel({ value, level }: State, _device: Device, book: Phrasebook): string | undefined {
+  const state = book.state(value) || undefined;
+  if (level === undefined || value === "off" || value === "closed") return state;
+  const slots = { level: Math.round(level) };
+  return state ? book.phrase("stateAtLevel", { ...slots, state }) : book.phrase("level", slots);
 }
 
 /** Restores by the verb that leads to each state, or by level where the device was part of the way there. */

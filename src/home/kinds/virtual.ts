@@ -1,4 +1,3 @@
-import { listOf } from "../../kernel/text.js";
 import type { State } from "../device.js";
 import { fold } from "../names.js";
 import { changes, type KindRules, type VerbRule } from "./rules.js";
@@ -17,7 +16,7 @@ export const trigger: KindRules = {
     },
   },
   synonyms: { on: "run", start: "run", play: "run" },
-  describe: () => "ready",
+  describe: (_state, _device, book) => book.state("ready"),
 };
 
 const count = ({ items = [] }: State, text?: string): number => items.filter((item) => item === text).length;
@@ -41,12 +40,14 @@ export const todo: KindRules = {
     complete: leavesList,
     remove: leavesList,
   },
-  describe({ value, items }) {
+  describe({ value, items }, _device, book) {
     const length = items?.length ?? (value === undefined ? undefined : Number(value));
-    if (!length) return length === 0 ? "empty" : undefined;
-    const size = `${length} item${length === 1 ? "" : "s"} long`;
-    const named = items?.slice(0, ITEMS_NAMED_MAX) ?? [];
-    return items ? `${size}: ${listOf(length > named.length ? [...named, "more"] : named)}` : size;
+    if (!length) return length === 0 ? book.state("empty") : undefined;
+    const size = book.phrase("listSize", { count: length }, length !== 1);
+    if (!items) return size;
+    const named = items.slice(0, ITEMS_NAMED_MAX);
+    if (length > named.length) named.push(book.phrase("moreItems"));
+    return book.phrase("listItems", { size, items: book.list(named) });
   },
   restore: (_state, _device, { verb, text }) => ({ verb: verb === "add" ? "remove" : "add", text }),
 };
