@@ -32,7 +32,10 @@ export class Phrasebook {
   list(items: readonly string[], conjunction: "and" | "or" = "and"): string {
     if (items.length < 2) return items.join("");
     const most = items.slice(0, -1).join(this.phrase("betweenItems"));
-    return this.phrase(conjunction, { most, last: items.at(-1) ?? "" });
+    const slots = { most, last: items.at(-1) ?? "" };
+    const special = this.replies.joinersBefore?.[conjunction];
+    const isSpecial = special && new RegExp(special.pattern, "i").test(slots.last);
+    return isSpecial ? fill(special.form, slots) : this.phrase(conjunction, slots);
   }
 
   /** Joins the parts that are there. Undefined if none is. */

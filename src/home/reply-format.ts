@@ -111,6 +111,8 @@ export const repliesFormat = z.object({
   say: z.record(z.enum(REPLY_KEYS), text),
   /** What replies about devices are built from. A pair is a singular and a plural. */
   phrases: z.record(z.enum(PHRASE_KEYS), z.union([text, z.tuple([text, text])])),
+  /** The form that "and" or "or" takes before certain sounds, as Spanish "y" becomes "e". */
+  joinersBefore: z.optional(z.partialRecord(z.enum(["and", "or"]), z.object({ pattern: text, form: text }))),
   /** Why a command fell short: a whole clause, except in English, where it is given a subject. */
   why: z.record(z.enum(WHY_KEYS), text),
   /** `action` names no device, and `state` is how the command leaves one. */
