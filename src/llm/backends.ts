@@ -1,21 +1,20 @@
-import type { Cancel, Clock } from "../kernel/clock.js";
-import type { ConfigInputs } from "../kernel/config/layers.js";
+import type { Clock } from "../kernel/clock.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
-import { messageOf } from "../kernel/errors.js";
 import type { Status } from "../kernel/health.js";
 import type { Log } from "../kernel/log.js";
 import type { MemoryGuard } from "../kernel/memory-guard.js";
+import type { Helpers } from "./helpers.js";
+import type { Encoders } from "./local/encoders.js";
 import type { LocalModel } from "./local/local-model.js";
+import type { RunnerOptions } from "./local/runner.js";
 import type { Models } from "./model.js";
+import { Preloader } from "./preloader.js";
 import type { RemoteModel } from "./remote/remote-model.js";
 import type { Router } from "./router.js";
-import { parseReference } from "./store/reference.js";
+import { ENCODER_SETTINGS, isOn, MODEL_SETTINGS } from "./store/settings.js";
 import type { ModelStore } from "./store/store.js";
 
-const PRELOAD_RETRY_MS = 60_000;
-
-/** Lets the settings refuse a model that the catalogue does not have. */
-export const MODEL_CHECKS: ConfigInputs["checks"] = { LLM_LOCAL_MODEL: (value) => parseReference(value, "") };
+export { MODEL_CHECKS } from "./store/settings.js";
 
 export interface BackendsOptions {
   config: Config;
@@ -26,18 +25,26 @@ export interface BackendsOptions {
   workerPath?: string;
 }
 
-/** The router and its back ends, each imported on first use: a home that needs only reflex pays for none. */
-export class Backends implements Models {
+/** The router, its back ends and the encoders, each imported on first use: a home that needs only reflex pays for none. */
+export class Backends implements Models, Helpers {
   #router: Router | undefined;
   #store: ModelStore | undefined;
   #local: LocalModel | undefined;
   #remote: RemoteModel | undefined;
-  #preloadStatus: Status | undefined;
-  #cancelRetry: Cancel | undefined;
-  #preloads = 0;
+  #encoders: Encoders | undefined;
+  readonly #localPreloader: Preloader;
+  readonly #encoderPreloader: Preloader;
   #isClosed = false;
 
-  constructor(private readonly options: BackendsOptions) {}
+  constructor(private readonly options: BackendsOptions) {
+    const { config, clock } = options;
+    this.#localPreloader = new Preloader(clock, async () => {
+      if (isOn("LLM_LOCAL_MODEL", config)) await (await this.#loadLocal()).preload();
+    });
+    this.#encoderPreloader = new Preloader(clock, async () => {
+      if (ENCODER_SETTINGS.some((setting) => isOn(setting, config))) await (await this.#loadEncoders()).preload();
+    });
+  }
 
   readonly complete: Models["complete"] = async (build, options) => {
     const { Router } = await import("./router.js");
@@ -46,53 +53,66 @@ export class Backends implements Models {
     return this.#router.complete(build, options);
   };
 
+  readonly score: Helpers["score"] = async (...request) =>
+    isOn("INTERPRETER_MODEL", this.options.config) ? (await this.#loadEncoders()).score(...request) : undefined;
+
+  readonly nearest: Helpers["nearest"] = async (...request) =>
+    isOn("EMBEDDING_MODEL", this.options.config) ? (await this.#loadEncoders()).nearest(...request) : undefined;
+
   /** Loads the local model now and after each change of it, and tries again while that fails. */
   keepLoaded(status: Status): void {
-    this.#preloadStatus = status;
-    this.#cancelRetry?.();
-    const load = async (): Promise<void> => {
-      if (this.options.config.LLM_LOCAL_MODEL !== "none") await (await this.#loadLocal()).preload();
-    };
-    const serial = ++this.#preloads;
-    // The late end of an earlier model's download says nothing about the one that is set now.
-    const isCurrent = (): boolean => serial === this.#preloads && !this.#isClosed;
-    load().then(
-      () => isCurrent() && status.up(),
-      (error) => {
-        if (!isCurrent()) return;
-        status.down(messageOf(error));
-        this.#cancelRetry = this.options.clock.after(PRELOAD_RETRY_MS, () => this.keepLoaded(status));
-      },
-    );
+    this.#localPreloader.start(status);
   }
 
+  /** The same for the encoders. */
+  keepEncodersLoaded(status: Status): void {
+    this.#encoderPreloader.start(status);
+  }
+
+  /** Sheds the general model, or the encoders if that is gone already: they are smaller and serve more requests. */
   unload(): void {
-    this.#local?.unload();
+    (this.#local?.isResident ? this.#local : this.#encoders)?.unload();
   }
 
   onSettingsChanged(changed: readonly string[]): void {
     this.#router?.reset();
-    if (!changed.includes("LLM_LOCAL_MODEL") && !changed.includes("LLM_LOCAL_CONTEXT")) return;
-    this.unload();
-    if (this.#preloadStatus) this.keepLoaded(this.#preloadStatus);
+    this.#encoders?.reset();
+    if (changed.includes("LLM_LOCAL_MODEL") || changed.includes("LLM_LOCAL_CONTEXT")) {
+      this.#local?.unload();
+      this.#localPreloader.again();
+    }
+    if (MODEL_SETTINGS.some((setting) => changed.includes(setting))) {
+      this.#encoders?.unload();
+      this.#encoderPreloader.again();
+    }
   }
 
   async close(): Promise<void> {
     this.#isClosed = true;
-    this.#cancelRetry?.();
-    await Promise.all([this.#local?.close(), this.#remote?.close(), this.#store?.close()]);
+    this.#localPreloader.stop();
+    this.#encoderPreloader.stop();
+    await Promise.all([this.#local, this.#encoders, this.#remote, this.#store].map((part) => part?.close()));
+  }
+
+  async #runnerOptions(): Promise<RunnerOptions> {
+    const { ModelStore } = await import("./store/store.js");
+    this.#store ??= new ModelStore(this.options);
+    return { ...this.options, store: this.#store };
   }
 
   async #loadLocal(): Promise<LocalModel> {
-    const [{ LocalModel }, { ModelStore }] = await Promise.all([
-      import("./local/local-model.js"),
-      import("./store/store.js"),
-    ]);
-    this.#store ??= new ModelStore(this.options);
-    this.#local ??= new LocalModel({ ...this.options, store: this.#store });
+    const [{ LocalModel }, options] = await Promise.all([import("./local/local-model.js"), this.#runnerOptions()]);
+    this.#local ??= new LocalModel(options);
     // The import may have outlasted the runtime, and then nothing else would end the worker.
     if (this.#isClosed) await this.#local.close();
     return this.#local;
+  }
+
+  async #loadEncoders(): Promise<Encoders> {
+    const [{ Encoders }, options] = await Promise.all([import("./local/encoders.js"), this.#runnerOptions()]);
+    this.#encoders ??= new Encoders(options);
+    if (this.#isClosed) await this.#encoders.close();
+    return this.#encoders;
   }
 
   async #loadRemote(): Promise<RemoteModel> {

@@ -14,10 +14,12 @@ import { memoryLog, testConfig } from "../support/basics.js";
 import { pullModel } from "./support/model.js";
 
 let model: LocalModel;
+const log = memoryLog();
+const loads = () => log.lines.filter((line) => line.includes("local model: loaded")).length;
 
 beforeAll(async () => {
   const config = await testConfig({ LLM_LOCAL_MODEL: await pullModel() });
-  const parts = { config, clock: systemClock, log: memoryLog() };
+  const parts = { config, clock: systemClock, log };
   const guard = new MemoryGuard({ ...parts, read: readMemory });
   model = new LocalModel({ ...parts, guard, store: new ModelStore(parts) });
 });
@@ -99,12 +101,12 @@ it("reads template markup in a message as plain text", async () => {
 
 it("cancels while decoding, and keeps its worker", async () => {
   await model.preload();
-  const { pid } = model.status;
+  const before = loads();
   const abort = new AbortController();
   const reply = ask([user("tell a long story")], {}, { signal: abort.signal, onText: () => abort.abort("cancelled") });
   await expect(reply).rejects.toBe("cancelled");
   expect((await ask([user("what is the capital of Italy?")])).message.content).toContain("Rome");
-  expect(model.status.pid).toBe(pid);
+  expect([before, loads()]).toEqual([1, 1]);
 });
 
 it("overflows cleanly", async () => {

@@ -12,10 +12,16 @@ import { MB } from "../../kernel/memory-guard.js";
 import { readMemory } from "../../kernel/memory-probe.js";
 import { readIfPresent } from "../../kernel/storage/durable.js";
 import { DAMAGED_MARK } from "../../kernel/storage/state-file.js";
+import { isOn, MODEL_SETTINGS } from "../../llm/store/settings.js";
 import { withClient } from "../client.js";
 import { type Command, expectArgs, printJson, printTable } from "../command.js";
 
 const REMOTE_CHECK_MS = 20_000;
+const MODEL_LABELS = {
+  LLM_LOCAL_MODEL: "local model",
+  INTERPRETER_MODEL: "interpreter model",
+  EMBEDDING_MODEL: "embedding model",
+};
 const ON_BROKER = ["mqtt channel", "discovery", "zigbee2mqtt", "tasmota", "devices file"];
 /** A warning about one of these means that what the owner wrote is not in force. */
 const USER_FILE = /file|overrides|\.json/;
@@ -70,23 +76,29 @@ function memory({ config }: Settings, pid: number): Finding {
   return isOver ? finding("memory", "fail", `${detail}. Raise MEMORY_BUDGET_MB.`) : finding("memory", "ok", detail);
 }
 
-async function localModel({ config }: Settings): Promise<Finding> {
-  const result = (verdict: Finding["result"], detail: string): Finding => finding("local model", verdict, detail);
-  if (config.LLM_LOCAL_MODEL === "none") return result("off", "LLM_LOCAL_MODEL is none. See mote model list.");
-  const { ModelStore } = await import("../../llm/store/store.js");
-  const { probeEngine } = await import("../../llm/local/local-model.js");
-  const { name, path, present, downloadable, residentMb } = new ModelStore({ config, log: silent }).locate(
-    config.LLM_LOCAL_MODEL,
-  );
-  const problem = await probeEngine();
-  if (problem) return result("fail", problem);
-  if (!present && !downloadable) return result("fail", `There is no file at ${path}. Correct LLM_LOCAL_MODEL.`);
-  if (residentMb + megabytes(process.memoryUsage.rss()) + config.MEMORY_RESERVE_MB > config.MEMORY_BUDGET_MB) {
-    return result("fail", `${name} needs about ${residentMb} MB. Raise MEMORY_BUDGET_MB, or see mote model list.`);
+async function localModels({ config }: Settings): Promise<Finding[]> {
+  if (!isOn("LLM_LOCAL_MODEL", config)) {
+    return [finding("local model", "off", "LLM_LOCAL_MODEL is none. See mote model list.")];
   }
-  return present
-    ? result("ok", `${name}, about ${residentMb} MB when loaded`)
-    : result("warn", `${name} is not downloaded yet. Run: mote model pull`);
+  const { ModelStore } = await import("../../llm/store/store.js");
+  const { probeEngine } = await import("../../llm/local/host.js");
+  const problem = await probeEngine();
+  if (problem) return [finding("local model", "fail", problem)];
+  const store = new ModelStore({ config, log: silent });
+  const roomMb = config.MEMORY_BUDGET_MB - config.MEMORY_RESERVE_MB - megabytes(process.memoryUsage.rss());
+  return MODEL_SETTINGS.map((setting) => {
+    const result = (verdict: Finding["result"], detail: string): Finding =>
+      finding(MODEL_LABELS[setting], verdict, detail);
+    if (!isOn(setting, config)) return result("off", `${setting} is none.`);
+    const { name, path, present, downloadable, residentMb } = store.locate(config[setting]);
+    if (!present && !downloadable) return result("fail", `There is no file at ${path}. Correct ${setting}.`);
+    if (residentMb > roomMb) {
+      return result("fail", `${name} needs about ${residentMb} MB. Raise MEMORY_BUDGET_MB, or see mote model list.`);
+    }
+    return present
+      ? result("ok", `${name}, about ${residentMb} MB when loaded`)
+      : result("warn", `${name} is not downloaded yet. Run: mote model pull`);
+  });
 }
 
 async function remoteModel({ config, redact }: Settings, unseen: string[]): Promise<Finding> {
@@ -193,7 +205,7 @@ const doctor: Command = async ({ args, flags, inputs }) => {
     board(settings),
     ...(await attempt("data", () => files(settings))),
     ...live,
-    ...(await attempt("local model", () => localModel(settings))),
+    ...(await attempt("local model", () => localModels(settings))),
     ...(await attempt("remote model", () => remoteModel(settings, unseen))),
     ...(await attempt("audio", audio)),
   ].map((each) => ({ ...each, detail: settings.redact(each.detail) }));

@@ -4,6 +4,7 @@ import { Settings } from "../../kernel/config/settings.js";
 import { MoteError } from "../../kernel/errors.js";
 import { createLog } from "../../kernel/log.js";
 import type { Progress } from "../../llm/store/job.js";
+import { checkModel, ENCODER_SETTINGS, isOn } from "../../llm/store/settings.js";
 import { describeProgress, type Listing, ModelStore } from "../../llm/store/store.js";
 import { type Command, expectArgs, print, printJson, printTable, remark, subcommands, usageError } from "../command.js";
 import { applyChanges } from "./config.js";
@@ -66,14 +67,22 @@ const list: Command = async ({ args, flags, inputs }) => {
   return 0;
 };
 
+async function fetchIfAbsent(store: ModelStore, reference: string): Promise<void> {
+  const { name, present } = store.locate(reference);
+  if (present) return;
+  const { progress, done } = store.pull(name);
+  await done.finally(showProgress(name, progress));
+}
+
 const pull: Command = async ({ args, flags, inputs }) => {
   expectArgs(args, 0, 1, "mote model pull [NAME]");
   const { store, settings } = await openStore(inputs);
-  const { name, path, present } = store.locate(args[0] ?? settings.config.LLM_LOCAL_MODEL);
+  const { config } = settings;
+  const { name, path } = store.locate(args[0] ?? config.LLM_LOCAL_MODEL);
   if (!path) throw usageError("No local model is set. Name one from `mote model list`: mote model pull NAME");
-  if (!present) {
-    const { progress, done } = store.pull(name);
-    await done.finally(showProgress(name, progress));
+  await fetchIfAbsent(store, name);
+  for (const setting of args[0] === undefined ? ENCODER_SETTINGS : []) {
+    if (isOn(setting, config)) await fetchIfAbsent(store, config[setting]);
   }
   if (flags.json) printJson(store.locate(name));
   else print(path);
@@ -91,6 +100,7 @@ const use: Command = async ({ args, inputs }) => {
   expectArgs(args, 1, 1, "mote model use NAME");
   const { store, settings } = await openStore(inputs);
   const { name, path, present, downloadable, residentMb } = store.locate(args[0] ?? "");
+  checkModel("LLM_LOCAL_MODEL", name);
   if (path && !present && !downloadable) throw new MoteError("setting", `There is no GGUF file at ${path}.`);
   await applyChanges(inputs, { LLM_LOCAL_MODEL: name });
   print(`LLM_LOCAL_MODEL is ${name}.`);

@@ -14,28 +14,34 @@ export interface NamedDownload extends Download {
 export interface Wait extends Pick<CompleteOptions, "signal" | "onStatus"> {
   clock: Clock;
   waitMs: number;
+  /** A shorter wait, for a download that has brought nothing yet. */
+  silenceMs?: number;
+}
+
+export function notReady({ name, progress }: NamedDownload): ModelError {
+  const status = `Downloading ${describeProgress(name, progress)}`;
+  return new ModelError("missing", `The local model is not ready yet. ${status}. Ask again when that is done.`);
 }
 
 /** The downloaded file, if it is likely to arrive within `waitMs`. Giving up leaves the download running. */
 export async function awaitDownload(
-  { name, progress, done }: NamedDownload,
-  { clock, waitMs, signal, onStatus }: Wait,
+  download: NamedDownload,
+  { clock, waitMs, silenceMs = waitMs, signal, onStatus }: Wait,
 ): Promise<string> {
-  const deadlineMs = clock.uptimeMs() + waitMs;
+  const { name, progress, done } = download;
+  const startedMs = clock.uptimeMs();
   let first: { atMs: number; bytes: number } | undefined;
   for (;;) {
     const { bytes, totalBytes } = progress;
     const nowMs = clock.uptimeMs();
-    const status = `Downloading ${describeProgress(name, progress)}`;
     if (bytes > 0 && (!first || bytes < first.bytes)) first = { atMs: nowMs, bytes };
     const flowedMs = nowMs - (first?.atMs ?? nowMs);
     const leftBytes = totalBytes - bytes;
     const leftMs =
       first && flowedMs >= RATE_WINDOW_MS && leftBytes > 0 ? (leftBytes * flowedMs) / (bytes - first.bytes) : 0;
-    if (nowMs + leftMs >= deadlineMs) {
-      throw new ModelError("missing", `The local model is not ready yet. ${status}. Ask again when that is done.`);
-    }
-    onStatus(status);
+    const deadlineMs = startedMs + (first ? waitMs : silenceMs);
+    if (nowMs + leftMs >= deadlineMs) throw notReady(download);
+    onStatus(`Downloading ${describeProgress(name, progress)}`);
     const settled = new AbortController();
     const tick = sleep(clock, Math.min(REPORT_MS, deadlineMs - nowMs), settled.signal);
     const arrived = await abortable(Promise.race([done, tick]), signal).finally(() => settled.abort());

@@ -1,13 +1,17 @@
 import { open, stat } from "node:fs/promises";
 import { errnoOf, messageOf } from "../../kernel/errors.js";
 import { ModelError } from "../model.js";
+import type { ModelSetting } from "../store/settings.js";
+import type { Target } from "./protocol.js";
 
 const MAGIC = "GGUF";
 
-export const CHOOSE_A_MODEL = "Set LLM_LOCAL_MODEL to a GGUF file or to a name from `mote model list`.";
+export function chooseModel(setting: ModelSetting): string {
+  return `Set ${setting} to a GGUF file or to a name from \`mote model list\`.`;
+}
 
 /** The size of a model file. It throws if the file is absent or of another kind, before any process is started. */
-export async function ggufBytes(path: string): Promise<number> {
+export async function ggufBytes({ path, setting }: Target): Promise<number> {
   let problem = "is not a GGUF file";
   try {
     // A pipe or a device could block on opening.
@@ -16,7 +20,7 @@ export async function ggufBytes(path: string): Promise<number> {
   } catch (error) {
     problem = errnoOf(error) === "ENOENT" ? "does not exist" : `cannot be read (${messageOf(error)})`;
   }
-  throw new ModelError("missing", `The local model ${path} ${problem}. ${CHOOSE_A_MODEL}`);
+  throw new ModelError("missing", `The local model ${path} ${problem}. ${chooseModel(setting)}`);
 }
 
 async function head(path: string): Promise<string> {

@@ -6,16 +6,13 @@ import { MB, type MemoryGuard } from "../../kernel/memory-guard.js";
 import { packagePath } from "../../kernel/paths.js";
 import { ModelError } from "../model.js";
 import { ggufBytes } from "./gguf-file.js";
+import type { Target } from "./protocol.js";
+import type { Role } from "./role.js";
 import { WorkerProcess } from "./worker-process.js";
 
 const WORKER_PATH = packagePath("dist", "model-worker.js");
 
-/** Node and the engine, before any model. */
-const WORKER_BYTES = 90 * MB;
-
 const PROBE_TIMEOUT_MS = 60_000;
-
-const SMALLEST_MODEL = "smollm2-135m";
 
 export interface HostOptions {
   config: Config;
@@ -24,13 +21,6 @@ export interface HostOptions {
   guard: Pick<MemoryGuard, "room">;
   /** Another build of the worker, such as one with a stub engine. */
   workerPath?: string;
-}
-
-/** What one request needs loaded. */
-export interface Target {
-  name: string;
-  path: string;
-  contextTokens: number;
 }
 
 /** Why the engine cannot run here and what to do about it, or `undefined` if it can. */
@@ -50,11 +40,13 @@ export class Host {
   #retired = false;
   #cancelIdle: Cancel | undefined;
 
-  constructor(private readonly options: HostOptions) {}
+  constructor(
+    private readonly options: HostOptions,
+    private readonly role: Role,
+  ) {}
 
-  /** The running worker, if there is one, and its model once that has loaded. */
-  get resident(): { pid?: number; target?: Target } | undefined {
-    return this.#worker?.alive ? { pid: this.#worker.pid, target: this.#loaded } : undefined;
+  get isResident(): boolean {
+    return this.#worker?.alive === true;
   }
 
   /** Runs `work` after all earlier work, with `target` loaded. A load outlives a cancel: the next user will want it. */
@@ -78,7 +70,7 @@ export class Host {
     const { bytes, limit } = this.options.guard.room();
     this.#retired = true;
     if (bytes >= 0 && this.#users > 0) return;
-    const fix = waysToFit(this.#loaded?.name);
+    const fix = this.role.waysToFit(this.#loaded?.name);
     void this.#worker.stop(
       new ModelError("missing", `The local model was unloaded: memory ran short under ${limit}. ${fix}`),
     );
@@ -88,9 +80,10 @@ export class Host {
     const { bytes, limit } = this.options.guard.room();
     if (neededBytes <= bytes) return;
     const shortMb = Math.ceil((neededBytes - bytes) / MB);
+    const fix = this.role.waysToFit(name);
     throw new ModelError(
       "missing",
-      `The local model ${name} needs at least ${shortMb} MB more memory than ${limit} leaves. ${waysToFit(name)}`,
+      `The local model ${name} needs at least ${shortMb} MB more memory than ${limit} leaves. ${fix}`,
     );
   }
 
@@ -103,9 +96,10 @@ export class Host {
   #rest(): void {
     const { config, clock, log } = this.options;
     if (this.#retired) void this.#worker?.stop();
-    if (this.#users > 0 || !this.#worker?.alive || config.LLM_LOCAL_PRELOAD || config.LLM_LOCAL_IDLE_S === 0) return;
-    this.#cancelIdle = clock.after(config.LLM_LOCAL_IDLE_S * 1000, () => {
-      log.debug("local model: idle, so unloaded");
+    const idleS = this.role.idleS(config);
+    if (this.#users > 0 || !this.#worker?.alive || idleS === 0) return;
+    this.#cancelIdle = clock.after(idleS * 1000, () => {
+      log.debug(`local model: ${this.#loaded?.name} is idle, so unloaded`);
       void this.#worker?.stop();
     });
   }
@@ -116,7 +110,7 @@ export class Host {
     if (this.#worker?.alive && same) return this.#worker;
     // The room is measured only once the last worker's memory is back.
     await this.#worker?.stop();
-    this.checkRoom(target.name, WORKER_BYTES + (await ggufBytes(target.path)));
+    this.checkRoom(target.name, this.role.workerBytes + (await ggufBytes(target)));
     signal.throwIfAborted();
     return this.#load(target);
   }
@@ -124,14 +118,18 @@ export class Host {
   async #load(target: Target): Promise<WorkerProcess> {
     const { config, clock, log, workerPath: path = WORKER_PATH } = this.options;
     const startedMs = clock.uptimeMs();
-    const worker = WorkerProcess.spawn({ path, clock, stallMs: () => config.LLM_LOCAL_STALL_S * 1000 });
+    const worker = WorkerProcess.spawn({
+      path,
+      clock,
+      nodeFlags: this.role.nodeFlags,
+      stallMs: () => config.LLM_LOCAL_STALL_S * 1000,
+    });
     this.#worker = worker;
     this.#loaded = undefined;
     this.#retired = false;
     try {
       await worker.run("start", {});
-      this.checkRoom(target.name, (await worker.run("measure", target)).bytes);
-      await worker.run("load", target);
+      await this.role.load(worker, target, (bytes) => this.checkRoom(target.name, bytes));
     } catch (error) {
       await worker.stop();
       throw error;
@@ -140,10 +138,4 @@ export class Host {
     log.debug(`local model: loaded ${target.name} in ${Math.round(clock.uptimeMs() - startedMs)} ms`);
     return worker;
   }
-}
-
-function waysToFit(name: string | undefined): string {
-  const other =
-    name === SMALLEST_MODEL ? "LLM_REMOTE_URL" : `LLM_LOCAL_MODEL to a smaller model, such as ${SMALLEST_MODEL}`;
-  return `Raise the limit, lower LLM_LOCAL_CONTEXT, or set ${other}.`;
 }

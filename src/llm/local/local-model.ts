@@ -1,6 +1,3 @@
-import { abortable } from "../../kernel/clock.js";
-import { messageOf } from "../../kernel/errors.js";
-import { MB } from "../../kernel/memory-guard.js";
 import {
   type CompleteOptions,
   type Completion,
@@ -9,60 +6,30 @@ import {
   type ModelRequest,
   type Profile,
 } from "../model.js";
-import { describeProgress, type ModelStore } from "../store/store.js";
 import { promptTokens } from "../tokens.js";
-import { awaitDownload, type NamedDownload } from "./download.js";
-import { CHOOSE_A_MODEL } from "./gguf-file.js";
-import { Host, type HostOptions, probeEngine, type Target } from "./host.js";
+import { awaitDownload } from "./download.js";
 import { buildPrompt, scaffoldTokens } from "./prompt.js";
 import { ReplyReader } from "./reply-reader.js";
+import { GENERAL } from "./role.js";
+import { type Patience, Runner, type RunnerOptions } from "./runner.js";
 
-export { probeEngine };
+export { probeEngine } from "./host.js";
 
 /** After an overflow, aim a little under what would just have fitted. */
 const OVERFLOW_MARGIN = 0.9;
 
-/** How much of the catalogue's resident size a model needs even with the smallest context. */
-const RESIDENT_SHARE_MIN = 0.75;
-
-export interface LocalModelOptions extends HostOptions {
-  store: Pick<ModelStore, "locate" | "pull">;
-}
-
-export interface LocalStatus {
-  name: string;
-  state: "off" | "downloading" | "unloaded" | "loading" | "loaded";
-  /** The download's progress, or why the last request failed. */
-  detail?: string;
-  /** Of the worker. */
-  pid?: number;
-}
-
 /** A GGUF model, run by node-llama-cpp in a child process. */
 export class LocalModel implements Model {
-  readonly #host: Host;
-  /** One for each request in progress, so that `close` can end them all. */
-  readonly #requests = new Set<AbortController>();
-  #closed: ModelError | undefined;
-  #probe: Promise<string | undefined> | undefined;
-  #download: NamedDownload | undefined;
-  #problem: string | undefined;
+  readonly #runner: Runner;
   /** What an overflow taught us. It holds only for the settings that it was learned under. */
   #fit: { settings: string; contextTokens: number } | undefined;
 
-  constructor(private readonly options: LocalModelOptions) {
-    this.#host = new Host(options);
+  constructor(private readonly options: RunnerOptions) {
+    this.#runner = new Runner(options, GENERAL);
   }
 
-  get status(): LocalStatus {
-    const name = this.options.config.LLM_LOCAL_MODEL;
-    const { resident } = this.#host;
-    if (isOff(name)) return { name, state: "off" };
-    if (this.#download) {
-      return { name, state: "downloading", detail: describeProgress(this.#download.name, this.#download.progress) };
-    }
-    const state = resident ? (resident.target ? "loaded" : "loading") : "unloaded";
-    return { name, state, detail: this.#problem, pid: resident?.pid };
+  get isResident(): boolean {
+    return this.#runner.isResident;
   }
 
   profile(): Profile {
@@ -73,22 +40,13 @@ export class LocalModel implements Model {
 
   complete(request: ModelRequest, { signal, onText, onStatus }: CompleteOptions): Promise<Completion> {
     const { config, clock } = this.options;
-    return this.#attempt(signal, async (signal) => {
-      const waitMs = config.MODEL_WAIT_S * 1000;
-      const target = await this.#obtain(signal, (download) =>
-        awaitDownload(download, { clock, waitMs, signal, onStatus }),
-      );
-      const { opening, ...prompt } = buildPrompt(request, target.contextTokens);
+    const waitMs = config.MODEL_WAIT_S * 1000;
+    const wait: Patience["wait"] = (download, signal) => awaitDownload(download, { clock, waitMs, signal, onStatus });
+    return this.#runner.use({ signal, wait }, async (worker, { contextTokens }, signal) => {
+      const { opening, ...prompt } = buildPrompt(request, contextTokens);
       const reader = new ReplyReader(request.tools, opening, onText);
-      const { replyTokensMax } = request;
-      const input = { ...prompt, path: target.path, replyTokensMax };
-      const output = await this.#host.use(target, signal, (worker) =>
-        worker.run(
-          "generate",
-          { ...input, threads: config.LLM_LOCAL_THREADS },
-          { signal, onText: (text) => reader.push(text) },
-        ),
-      );
+      const input = { ...prompt, replyTokensMax: request.replyTokensMax, threads: config.LLM_LOCAL_THREADS };
+      const output = await worker.run("generate", input, { signal, onText: (text) => reader.push(text) });
       if (output.end === "overflow") throw this.#overflow(request, output);
       return { message: reader.finish(), truncated: output.end === "length", usage: output.usage };
     });
@@ -96,78 +54,15 @@ export class LocalModel implements Model {
 
   /** Downloads the model if need be, however long that takes, and loads it. */
   preload(): Promise<void> {
-    return this.#attempt(undefined, async (signal) => {
-      const target = await this.#obtain(signal, ({ done }) => done);
-      await this.#host.use(target, signal, async () => {});
-    });
+    return this.#runner.use({}, async () => {});
   }
 
-  /** Gives the model's memory back. A request in flight finishes first, unless memory is short. */
   unload(): void {
-    this.#host.unload();
+    this.#runner.unload();
   }
 
   close(): Promise<void> {
-    this.#closed = new ModelError("missing", "The local model has been shut down.");
-    for (const request of this.#requests) request.abort(this.#closed);
-    return this.#host.close();
-  }
-
-  /** Runs `work` under a signal that both the caller and `close` abort, and rejects as soon as either does. */
-  async #attempt<T>(outer: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    outer?.throwIfAborted();
-    if (this.#closed) throw this.#closed;
-    const abort = new AbortController();
-    const forward = (): void => abort.abort(outer?.reason);
-    outer?.addEventListener("abort", forward);
-    this.#requests.add(abort);
-    try {
-      const result = await abortable(work(abort.signal), abort.signal);
-      this.#problem = undefined;
-      return result;
-    } catch (error) {
-      if (error instanceof ModelError && (error.kind === "missing" || error.kind === "down"))
-        this.#problem = error.message;
-      throw error;
-    } finally {
-      outer?.removeEventListener("abort", forward);
-      this.#requests.delete(abort);
-    }
-  }
-
-  /** Finds the file that the settings name now, starting its download if it is not here. */
-  async #obtain(signal: AbortSignal, wait: (download: NamedDownload) => Promise<string>): Promise<Target> {
-    const { config, store } = this.options;
-    const { LLM_LOCAL_MODEL: ref, LLM_LOCAL_CONTEXT: contextTokens } = config;
-    if (isOff(ref)) {
-      throw new ModelError("missing", `There is no local model. ${CHOOSE_A_MODEL} Or set LLM_REMOTE_URL.`);
-    }
-    const { name, path, present, downloadable, residentMb } = await (async () => store.locate(ref))().catch(asMissing);
-    if (present || !downloadable) return { name, path, contextTokens };
-
-    // Hundreds of megabytes are not worth fetching for a model that cannot run.
-    if (!this.#download && !this.#host.resident) this.#host.checkRoom(name, residentMb * MB * RESIDENT_SHARE_MIN);
-    await this.#checkEngine();
-    signal.throwIfAborted();
-    const { progress, done } = store.pull(ref);
-    const download = { name, progress, done: done.catch(asMissing) };
-    this.#download = download;
-    download.done
-      .catch((error) => {
-        this.#problem = messageOf(error);
-      })
-      .finally(() => {
-        if (this.#download === download) this.#download = undefined;
-      });
-    return { name, path: await wait(download), contextTokens };
-  }
-
-  async #checkEngine(): Promise<void> {
-    this.#probe ??= probeEngine(this.options.workerPath, this.options.clock).catch(messageOf);
-    const problem = await this.#probe;
-    if (problem === undefined) return;
-    this.#probe = undefined;
-    throw new ModelError("missing", problem);
+    return this.#runner.close();
   }
 
   /** The caller fits prompts by estimate, so its budget shrinks by as much as the estimate fell short. */
@@ -188,12 +83,4 @@ export class LocalModel implements Model {
     const { LLM_LOCAL_MODEL, LLM_LOCAL_CONTEXT } = this.options.config;
     return `${LLM_LOCAL_CONTEXT} ${LLM_LOCAL_MODEL}`;
   }
-}
-
-function isOff(ref: string): boolean {
-  return ref === "none" || ref === "";
-}
-
-function asMissing(error: unknown): never {
-  throw new ModelError("missing", messageOf(error));
 }

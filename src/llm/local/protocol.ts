@@ -1,10 +1,17 @@
 import * as z from "zod/mini";
+import { MODEL_SETTINGS } from "../store/settings.js";
 
 const count = z.int().check(z.minimum(0));
 const turnSchema = z.object({ role: z.literal(["system", "user", "assistant"]), text: z.string() });
-const modelSchema = z.object({ path: z.string(), contextTokens: count });
+const modelSchema = z.object({
+  setting: z.literal(MODEL_SETTINGS),
+  name: z.string(),
+  path: z.string(),
+  contextTokens: count,
+});
+const numbers = z.array(z.number());
 
-/** What the worker can do. Each operation names its model by path, so one worker can hold several. */
+/** What the worker can do. It holds one model: the general one, or an encoder. */
 export const OPERATIONS = {
   /** Loads the engine and no model. */
   start: { input: z.object({}), output: z.object({}) },
@@ -13,7 +20,6 @@ export const OPERATIONS = {
   load: { input: modelSchema, output: z.object({}) },
   generate: {
     input: z.object({
-      path: z.string(),
       /** The last turn is the assistant's, and the model goes on from its text. */
       turns: z.array(turnSchema),
       /** GBNF. */
@@ -32,8 +38,22 @@ export const OPERATIONS = {
       z.object({ end: z.literal("overflow"), promptTokens: count, contextTokens: count }),
     ]),
   },
+  loadEncoder: { input: modelSchema, output: z.object({}) },
+  score: {
+    input: z.object({
+      text: z.string(),
+      candidates: z.readonly(z.array(z.object({ label: z.string(), features: numbers }))),
+    }),
+    output: z.object({ overall: numbers, each: z.array(numbers) }),
+  },
+  nearest: {
+    input: z.object({ text: z.string(), labels: z.readonly(z.array(z.string())), count }),
+    output: z.array(count),
+  },
 };
 
+/** What one request needs loaded. */
+export type Target = z.infer<typeof modelSchema>;
 export type Turn = z.infer<typeof turnSchema>;
 export type Operation = keyof typeof OPERATIONS;
 export type Input<Name extends Operation> = z.infer<(typeof OPERATIONS)[Name]["input"]>;

@@ -24,6 +24,7 @@ const SIGNAL_HINTS: Record<string, string> = {
 export interface WorkerOptions {
   path: string;
   clock: Clock;
+  nodeFlags?: string[];
   stallMs(): number;
 }
 
@@ -72,7 +73,7 @@ export class WorkerProcess {
   static spawn(options: WorkerOptions): WorkerProcess {
     const child = fork(options.path, [], {
       env: Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])),
-      execArgv: [],
+      execArgv: options.nodeFlags ?? [],
       stdio: ["ignore", "ignore", "pipe", "ipc"],
       // Out of the terminal's process group, Ctrl-C misses it even before it has set its handler.
       detached: true,

@@ -4,7 +4,7 @@ import * as z from "zod/mini";
 import { messageOf } from "../../kernel/errors.js";
 import { ModelError } from "../model.js";
 import { Engine } from "./engine/engine.js";
-import { CHOOSE_A_MODEL } from "./gguf-file.js";
+import { chooseModel } from "./gguf-file.js";
 import {
   type Command,
   commandSchema,
@@ -14,6 +14,7 @@ import {
   type Operation,
   type Output,
   type Report,
+  type Target,
 } from "./protocol.js";
 
 type Handlers = { [Name in Operation]: (input: Input<Name>, job: Job) => Promise<Output<Name>> };
@@ -26,18 +27,22 @@ function started(): Promise<Engine> {
   return engine;
 }
 
-function unloadable(path: string): (error: unknown) => never {
+function unloadable({ path, setting }: Target): (error: unknown) => never {
   return (error) => {
+    if (error instanceof ModelError) throw error;
     const cause = `The file may be damaged, or of a kind that this llama.cpp does not know (${messageOf(error)})`;
-    throw new ModelError("missing", `The local model ${path} did not load. ${cause}. ${CHOOSE_A_MODEL}`);
+    throw new ModelError("missing", `The local model ${path} did not load. ${cause}. ${chooseModel(setting)}`);
   };
 }
 
 const handlers: Handlers = {
   start: () => started().then(() => ({})),
-  measure: async (input) => (await started()).measure(input).catch(unloadable(input.path)),
-  load: async (input, job) => (await started()).load(input, job).catch(unloadable(input.path)),
+  measure: async (input) => (await started()).measure(input).catch(unloadable(input)),
+  load: async (input, job) => (await started()).load(input, job).catch(unloadable(input)),
   generate: async (input, job) => (await started()).generate(input, job),
+  loadEncoder: async (input, job) => (await started()).loadEncoder(input, job).catch(unloadable(input)),
+  score: async (input, job) => (await started()).encoder.score(input, job),
+  nearest: async (input, job) => (await started()).encoder.nearest(input, job),
 };
 
 function report(message: Report): void {

@@ -24,9 +24,11 @@ export interface CatalogueEntry {
   name: string;
   summary: string;
   fileMb: number;
-  /** Of the model process, with a 2,048-token context. An estimate unless `measured`. */
+  /** Of the model process, with a 2,048-token context unless it is an encoder. An estimate unless `measured`. */
   residentMb: number;
   measured: boolean;
+  /** It turns text into vectors, and cannot write. */
+  isEncoder?: true;
   /** Tried in order. */
   sources: Source[];
 }
@@ -105,5 +107,22 @@ export const CATALOGUE: readonly CatalogueEntry[] = [
     residentMb: 3400,
     measured: false,
     sources: [{ kind: "gguf", repo: "unsloth/Qwen3.5-4B-GGUF", revision: "main", file: "Qwen3.5-4B-Q4_K_M.gguf" }],
+  },
+  {
+    name: "minilm-l6",
+    summary: "An encoder, for INTERPRETER_MODEL and EMBEDDING_MODEL",
+    fileMb: 24,
+    residentMb: 145,
+    measured: true,
+    isEncoder: true,
+    sources: [
+      {
+        kind: "safetensors",
+        repo: "sentence-transformers/all-MiniLM-L6-v2",
+        revision: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+        quantization: "Q8_0",
+        sha256: "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
+      },
+    ],
   },
 ];

@@ -3,9 +3,10 @@ import { constants } from "node:fs";
 import { type FileHandle, open, readdir, rm, statfs } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { MoteError } from "../../kernel/errors.js";
+import { MB } from "../../kernel/memory-guard.js";
 import type { Source } from "./catalogue.js";
 import type { Hub, HubFile } from "./hub.js";
-import { MB, type Progress } from "./job.js";
+import type { Progress } from "./job.js";
 
 /** What either kind of download works with. */
 export interface Transfer {

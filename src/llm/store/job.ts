@@ -2,8 +2,6 @@
 import type { ErrorCode } from "../../kernel/errors.js";
 import type { Source } from "./catalogue.js";
 
-export const MB = 1024 * 1024;
-
 /** Added to a model's path, names the folder that holds its unfinished download. */
 export const WORK_SUFFIX = ".part";
 

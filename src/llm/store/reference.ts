@@ -37,7 +37,7 @@ export function parseReference(text: string, folder: string): ModelReference {
   throw new MoteError(
     "setting",
     `Unknown model "${clip(reference, 80)}"; the closest is ${closest}. ` +
-      "LLM_LOCAL_MODEL takes a name from `mote model list`, a GGUF path, a hf: URI or none.",
+      "Give a name from `mote model list`, a GGUF path, a hf: URI or none.",
   );
 }
 

@@ -4,11 +4,13 @@ import { basename, dirname, join } from "node:path";
 import type { Config } from "../../kernel/config/symbols.gen.js";
 import { errnoOf, MoteError, messageOf } from "../../kernel/errors.js";
 import type { Log } from "../../kernel/log.js";
+import { MB } from "../../kernel/memory-guard.js";
 import { defaultModelFolder, expandPath, packagePath } from "../../kernel/paths.js";
 import { storageError } from "../../kernel/storage/durable.js";
 import { CATALOGUE } from "./catalogue.js";
-import { type Job, MB, type Progress, type Report, WORK_SUFFIX } from "./job.js";
+import { type Job, type Progress, type Report, WORK_SUFFIX } from "./job.js";
 import { parseReference, referenceOfFile } from "./reference.js";
+import { isOn, MODEL_SETTINGS, type ModelSetting } from "./settings.js";
 
 export interface Location {
   name: string;
@@ -21,7 +23,7 @@ export interface Location {
 }
 
 export interface Listing extends Location {
-  /** LLM_LOCAL_MODEL names it. */
+  /** A setting that is in force names it. */
   active: boolean;
   /** A download has begun and not finished. */
   partial: boolean;
@@ -80,19 +82,19 @@ export class ModelStore {
     return { name, path, present: bytes > 0, downloadable: sources.length > 0, residentMb };
   }
 
-  /** The catalogue, then whatever else the folder holds, then the model in use if it is neither. */
+  /** The catalogue, then whatever else the folder holds, then any model in use that is neither. */
   list(): Listing[] {
     const files = this.#fileNames().map((name) => name.replace(`.gguf${WORK_SUFFIX}`, ".gguf"));
     const found = files.filter((name) => name.endsWith(".gguf")).map((name) => referenceOfFile(name, this.folder));
-    const active = this.#activeName();
-    const references = new Set([...CATALOGUE.map(({ name }) => name), ...found.sort(), active]);
+    const active = MODEL_SETTINGS.filter((setting) => isOn(setting, this.#config)).map((each) => this.#nameIn(each));
+    const references = new Set([...CATALOGUE.map(({ name }) => name), ...found.sort(), ...active]);
     references.delete("none");
     return [...references].map((reference) => {
       const location = this.locate(reference);
       const entry = CATALOGUE.find(({ name }) => name === reference);
       return {
         ...location,
-        active: reference === active,
+        active: active.includes(reference),
         partial: !location.present && existsSync(location.path + WORK_SUFFIX),
         fileMb: Math.ceil(bytesOfFile(location.path) / MB) || (entry?.fileMb ?? 0),
         measured: entry?.measured ?? false,
@@ -143,9 +145,9 @@ export class ModelStore {
     await Promise.allSettled(running.map(({ download }) => download.done));
   }
 
-  #activeName(): string {
+  #nameIn(setting: ModelSetting): string {
     try {
-      const { name, path } = parseReference(this.#config.LLM_LOCAL_MODEL, this.folder);
+      const { name, path } = parseReference(this.#config[setting], this.folder);
       return dirname(path) === this.folder ? referenceOfFile(basename(path), this.folder) : name;
     } catch (error) {
       // The list is where a wrong name is looked up, so it must still appear.

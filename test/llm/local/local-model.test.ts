@@ -142,11 +142,11 @@ describe("the engine", () => {
     expect(started.env.join()).not.toMatch(/MOTE_|NODE_OPTIONS/);
     expect(file.calls("loadModel")).toMatchObject([{ useMmap: false, gpuLayers: 0 }]);
     expect(file.calls("createContext")).toMatchObject([{ contextSize: 1536 }]);
-    expect(model.status).toMatchObject({ state: "loaded", pid: started.pid });
+    expect(isRunning(started.pid)).toBe(true);
   });
 
   it("says what to set when there is no model, no file, or the wrong kind of file", async () => {
-    const { model, config, ask } = await setUp({ script: { load: "fail" } });
+    const { config, ask } = await setUp({ script: { load: "fail" } });
     expect((await failure(ask("hi"))).message).toMatch(/did not load.*LLM_LOCAL_MODEL.*unknown model architecture/);
     const page = join(tempFolder(), "page.gguf");
     writeFileSync(page, "<html>");
@@ -161,7 +161,6 @@ describe("the engine", () => {
       expect(error.message).toMatch(cause);
       expect(error.message).toContain("LLM_LOCAL_MODEL");
     }
-    expect(model.status.state).toBe("off");
   });
 });
 
@@ -212,7 +211,6 @@ describe("the worker's life", () => {
     const { model, ask, file } = await setUp({ script: { load: "hang" } });
     const [first, second] = [ask("one"), ask("two")];
     await until(() => file.calls("loadModel").length);
-    expect(model.status.state).toBe("loading");
     first.cancel();
     expect(await failure(first)).toBe("cancelled");
     await model.close();
@@ -227,13 +225,13 @@ describe("the worker's life", () => {
     await clock.advance(299_000);
     await answer("two");
     await clock.advance(299_000);
-    expect(model.status.state).toBe("loaded");
+    expect(model.isResident).toBe(true);
     await clock.advance(1000);
-    expect(model.status.state).toBe("unloaded");
+    expect(model.isResident).toBe(false);
     config.LLM_LOCAL_PRELOAD = true;
     await model.preload();
     await clock.advance(3_600_000);
-    expect(model.status.state).toBe("loaded");
+    expect(model.isResident).toBe(true);
   });
 
   it("uses new settings for the next request", async () => {
@@ -275,20 +273,20 @@ describe("memory", () => {
       expect(error.message).toMatch(/MEMORY_BUDGET_MB \(700\).*smollm2-135m/);
     }
     expect(file.calls("loadModel")).toEqual([]);
-    expect(model.status).toMatchObject({ state: "unloaded", detail: expect.stringContaining("more memory") });
+    expect(model.isResident).toBe(false);
   });
 
   it("lets a request finish on unload, unless memory is short", async () => {
-    const { model, ask, room } = await setUp({ script: { holdMb: 64 } });
+    const { model, ask, room, file } = await setUp({ script: { holdMb: 64 } });
     const calm = ask("ramble", { replyTokensMax: 30 });
     await until(() => calm.deltas.length);
     model.unload();
     expect((await calm).truncated).toBe(true);
-    expect(model.status.state).toBe("unloaded");
+    expect(model.isResident).toBe(false);
 
     const pressed = ask("hang");
     await until(() => pressed.deltas.length);
-    const { pid } = model.status;
+    const { pid } = file.calls("loadModel").at(-1);
     if (process.platform === "linux") expect(treeRss(pid)).toBeGreaterThan(64 * MB);
     room.bytes = -1;
     model.unload();
@@ -329,7 +327,6 @@ describe("downloads", () => {
     await flow(world, 6, 1);
     const error = await failure(reply);
     expect([error.kind, error.message]).toEqual(["missing", expect.stringContaining("6% of 100 MB")]);
-    expect(world.model.status.state).toBe("downloading");
     world.pull.fail(new Error("The hub answered 403."));
     expect(await failure(world.model.preload())).toMatchObject({ kind: "missing", message: "The hub answered 403." });
   });

@@ -1,10 +1,10 @@
 /** Stands in for node-llama-cpp inside the real worker. `stub.ts` builds it in, and says how to script it. */
 import { appendFileSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { MB } from "../../../src/kernel/memory-guard.js";
 
 declare const ENGINE: string;
 
-const MB = 2 ** 20;
 const never = () => new Promise(() => {});
 const held = [];
 
@@ -107,7 +107,21 @@ export async function getLlama(llamaOptions) {
       llama,
       script,
       record,
-      tokens: { shouldPrependBosToken: false },
+      fileInfo: await readGgufFileInfo(options.modelPath),
+      tokens: { shouldPrependBosToken: false, bos: null },
+      tokenize,
+      createEmbeddingContext: async () => ({
+        model,
+        _llamaContext: { _setLoras: async (adapters) => record("setLoras", { adapters }) },
+        async getEmbeddingFor(tokens) {
+          const text = model.detokenize(tokens);
+          record("embed", { text });
+          await (text === "hang" ? never() : new Promise(setImmediate));
+          const vector = new Array(384).fill(0);
+          for (const character of text) vector[character.charCodeAt(0) % vector.length]++;
+          return { vector };
+        },
+      }),
       trainContextSize: 8192,
       getTokenAttributes: () => ({ control: false }),
       detokenize: (tokens) => Buffer.concat(tokens.map((token) => pieces[token])).toString(),
@@ -134,7 +148,11 @@ export const resolveChatWrapper = (model) => ({
   },
 });
 
-export const readGgufFileInfo = async (path) => scriptOf(path);
+export async function readGgufFileInfo(path) {
+  const script = scriptOf(path);
+  const architectureMetadata = { pooling_type: script.encoder ? 1 : undefined };
+  return { ...script, architectureMetadata, metadata: { general: { name: script.encoder } } };
+}
 export const GgufInsights = {
   from: async ({ claimMb = 1 }) => ({
     modelSize: claimMb * MB,

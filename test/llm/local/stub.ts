@@ -33,6 +33,8 @@ export interface Script {
    * in which $ASKED stands for that turn, or a call such as `@read_file {"path": "a"}`. `end` is what follows it.
    */
   replies?: { when?: string; say?: string; end?: "hang" | "abort" | "ramble" }[];
+  /** Makes it an encoder of this name, whose vectors count a text's letters. The text "hang" never ends. */
+  encoder?: string;
   load?: "hang" | "fail";
   /** The size that the model claims before it is loaded. */
   claimMb?: number;

@@ -1,22 +1,26 @@
 import { availableParallelism } from "node:os";
 import type * as Library from "node-llama-cpp";
 import { errnoOf, messageOf } from "../../../kernel/errors.js";
+import { MB } from "../../../kernel/memory-guard.js";
 import { ModelError } from "../../model.js";
+import { wrongKind } from "../../store/settings.js";
 import type { Input, Job, Output } from "../protocol.js";
+import { Encoder } from "./encoder.js";
 import { BATCH_TOKENS, Generator } from "./generator.js";
 import { ThreadGauge } from "./threads.js";
 
 const USE_REMOTE = "or set LLM_REMOTE_URL to use a model elsewhere";
 
 /** What loading adds beyond the tensors that the library counts: the vocabulary, on both sides of the binding. */
-const LOAD_OVERHEAD_BYTES = 48 * 2 ** 20;
+const LOAD_OVERHEAD_BYTES = 48 * MB;
 
 /** A hybrid model's checkpoint is a copy of its whole recurrent state, tens of megabytes. */
 const CHECKPOINTS_MAX = 2;
 
-/** node-llama-cpp and the models that it holds. */
+/** node-llama-cpp and the model that it holds. */
 export class Engine {
-  readonly #generators = new Map<string, Generator>();
+  #generator: Generator | undefined;
+  #encoder: Encoder | undefined;
   readonly #gauge = new ThreadGauge();
 
   private constructor(
@@ -49,9 +53,10 @@ export class Engine {
     }
   }
 
-  async measure({ path, contextTokens }: Input<"measure">): Promise<Output<"measure">> {
+  async measure({ setting, path, contextTokens }: Input<"measure">): Promise<Output<"measure">> {
     const { GgufInsights, readGgufFileInfo } = this.library;
     const file = await readGgufFileInfo(path, { sourceType: "filesystem", logWarnings: false });
+    if (isEncoder(file)) throw new ModelError("missing", wrongKind(setting, path));
     const insights = await GgufInsights.from(file, this.llama);
     const context = await insights.estimateContextResourceRequirementsV2({
       contextSize: Math.min(contextTokens, insights.trainContextSize ?? contextTokens),
@@ -62,13 +67,7 @@ export class Engine {
   }
 
   async load({ path, contextTokens }: Input<"load">, job: Job): Promise<Output<"load">> {
-    // Mapped weights are resident twice once llama.cpp has repacked them.
-    const model = await this.llama.loadModel({
-      modelPath: path,
-      gpuLayers: 0,
-      useMmap: false,
-      onLoadProgress: () => job.progress(),
-    });
+    const model = await this.#loadModel(path, job);
     this.llama.maxThreads = availableParallelism();
     const context = await model.createContext({
       contextSize: Math.min(contextTokens, model.trainContextSize || contextTokens),
@@ -76,19 +75,40 @@ export class Engine {
       threads: availableParallelism(),
     });
     const sequence = context.getSequence({ checkpoints: { max: CHECKPOINTS_MAX } });
-    this.#generators.set(path, new Generator(this.library, sequence));
+    this.#generator = new Generator(this.library, sequence);
     return {};
   }
 
   generate(input: Input<"generate">, job: Job): Promise<Output<"generate">> {
-    const generator = this.#generators.get(input.path);
-    if (!generator) throw new Error(`${input.path} is not loaded`);
+    if (!this.#generator) throw new Error("No general model is loaded.");
     // The library reads its thread limit before each batch, so a neighbour that wakes mid-reply is noticed.
     const progress = (text?: string): void => {
       this.llama.maxThreads = input.threads || Math.min(this.#gauge.freeCores(), this.llama.cpuMathCores);
       job.progress(text);
     };
     progress();
-    return generator.generate(input, { signal: job.signal, progress });
+    return this.#generator.generate(input, { signal: job.signal, progress });
   }
+
+  async loadEncoder({ setting, path, contextTokens }: Input<"loadEncoder">, job: Job): Promise<Output<"loadEncoder">> {
+    const model = await this.#loadModel(path, job);
+    if (!isEncoder(model.fileInfo)) throw new ModelError("missing", wrongKind(setting, path));
+    this.#encoder = await Encoder.create(model, contextTokens);
+    return {};
+  }
+
+  get encoder(): Encoder {
+    if (!this.#encoder) throw new Error("No encoder is loaded.");
+    return this.#encoder;
+  }
+
+  #loadModel(modelPath: string, job: Job): Promise<Library.LlamaModel> {
+    // Mapped weights are resident twice once llama.cpp has repacked them.
+    return this.llama.loadModel({ modelPath, gpuLayers: 0, useMmap: false, onLoadProgress: () => job.progress() });
+  }
+}
+
+/** Only an encoder pools its tokens into one vector. */
+function isEncoder({ architectureMetadata }: Library.GgufFileInfo): boolean {
+  return Boolean(architectureMetadata.pooling_type);
 }

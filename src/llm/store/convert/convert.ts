@@ -1,9 +1,9 @@
 import { rm } from "node:fs/promises";
 import { crc32 } from "node:zlib";
 import { MoteError } from "../../../kernel/errors.js";
+import { MB } from "../../../kernel/memory-guard.js";
 import type { SafetensorsSource } from "../catalogue.js";
 import { checksumError, Draft, type Transfer } from "../draft.js";
-import { MB } from "../job.js";
 import { checkpointPath, restoreCheckpoint, saveCheckpoint } from "./checkpoint.js";
 import { type Piece, type Plan, planConversion, type Rows } from "./plan.js";
 import { decode, SOURCE_BYTES, TARGETS } from "./quantize.js";

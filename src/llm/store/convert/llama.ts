@@ -1,20 +1,12 @@
 /** How a Llama model in Transformers' layout is named and described in GGUF. */
 import * as z from "zod/mini";
-import { isRecord } from "../../../kernel/json.js";
 import { check } from "../../../kernel/zod.js";
 import type { Quantization } from "../catalogue.js";
-import type { GgufTensor, Metadata } from "./gguf.js";
-import { BLOCK_VALUES } from "./quantize.js";
+import { type Architecture, fitType, type Mapping, upTo } from "./architecture.js";
+import type { Metadata } from "./gguf.js";
 import { cannotConvert } from "./refusal.js";
-import type { StoredTensor } from "./safetensors.js";
+import { tokenizerMetadata } from "./tokenizer.js";
 
-export interface Mapping extends GgufTensor {
-  /** Set where each group of this many rows, one head, goes from two halves to interleaved pairs. */
-  headRows?: number;
-}
-
-// The limits are beyond any model that a board can run, and bound the converter's buffers.
-const upTo = (max: number): z.ZodMiniInt => z.int().check(z.positive(), z.lte(max));
 const Rope = z.nullish(
   z.object({ rope_type: z.optional(z.string()), type: z.optional(z.string()), rope_theta: z.optional(z.number()) }),
 );
@@ -47,12 +39,21 @@ export interface Llama extends z.infer<typeof LlamaConfig> {
   head_dim: number;
 }
 
-export function parseConfig(json: unknown): Llama {
-  const { model_type = "unknown", quantization_config } = isRecord(json) ? json : {};
-  if (model_type !== "llama") {
-    throw cannotConvert(`its architecture is ${JSON.stringify(model_type)}, and only "llama" is converted`);
-  }
-  if (quantization_config) throw cannotConvert("its weights are already quantized");
+export const llamaLayout: Architecture = async (config, files, quantization) => {
+  const llama = parseConfig(config);
+  const tokenizer = tokenizerMetadata(llama, {
+    tokenizer: await files.json("tokenizer.json"),
+    config: await files.json("tokenizer_config.json"),
+    template: await files.text("chat_template.jinja"),
+  });
+  return {
+    metadata: { ...modelMetadata(llama), ...tokenizer },
+    tensors: expectedTensors(llama, quantization),
+    unused: /\.rotary_emb\.inv_freq$|^lm_head\.weight$/,
+  };
+};
+
+function parseConfig(json: unknown): Llama {
   const config = check(LlamaConfig, json, "invalid", "config.json");
   const rope = config.rope_scaling ?? config.rope_parameters;
   const scaling = rope?.rope_type ?? rope?.type ?? (config.rope_scaling ? "unknown" : "default");
@@ -69,12 +70,8 @@ export function parseConfig(json: unknown): Llama {
   };
 }
 
-export function modelMetadata(llama: Llama, name: string, quantization: Quantization): Metadata {
+function modelMetadata(llama: Llama): Metadata {
   return {
-    "general.architecture": "llama",
-    "general.name": name,
-    "general.file_type": { Q4_0: 2, Q8_0: 7 }[quantization],
-    "general.quantization_version": 2,
     "llama.vocab_size": llama.vocab_size,
     "llama.block_count": llama.num_hidden_layers,
     "llama.context_length": llama.max_position_embeddings,
@@ -96,9 +93,7 @@ function expectedTensors(llama: Llama, quantization: Quantization): Map<string, 
   const keys = llama.num_key_value_heads * headRows;
   const expected = new Map<string, Mapping>();
   const add = (from: string, to: string, shape: number[], extra: Partial<Mapping> = {}): void => {
-    const mapping: Mapping = { name: `${to}.weight`, shape, type: quantization, ...extra };
-    const inBlocks = shape[1] !== undefined && shape[1] % BLOCK_VALUES === 0;
-    expected.set(`${from}.weight`, inBlocks ? mapping : { ...mapping, type: "F32" });
+    expected.set(`${from}.weight`, fitType({ name: `${to}.weight`, shape, type: quantization, ...extra }));
   };
   // These two choose every token, and four bits cost them the most.
   add("model.embed_tokens", "token_embd", [llama.vocab_size, width], { type: "Q8_0" });
@@ -117,28 +112,4 @@ function expectedTensors(llama: Llama, quantization: Quantization): Map<string, 
     add(`${from}.mlp.down_proj`, `${to}.ffn_down`, [width, inner]);
   }
   return expected;
-}
-
-/** What each stored tensor becomes, in their order. One that llama.cpp works out for itself has no entry. */
-export function mapTensors(
-  llama: Llama,
-  quantization: Quantization,
-  stored: StoredTensor[],
-): Map<StoredTensor, Mapping> {
-  const expected = expectedTensors(llama, quantization);
-  const mappings = new Map<StoredTensor, Mapping>();
-  for (const tensor of stored) {
-    const { name, shape } = tensor;
-    if (name.endsWith(".rotary_emb.inv_freq") || (name === "lm_head.weight" && llama.tie_word_embeddings)) continue;
-    const mapping = expected.get(name);
-    if (!mapping) throw cannotConvert(`it has an unexpected tensor, ${name}`);
-    if (String(shape) !== String(mapping.shape)) {
-      throw cannotConvert(`${name} is ${shape.join(" x ")}, and config.json implies ${mapping.shape.join(" x ")}`);
-    }
-    expected.delete(name);
-    mappings.set(tensor, mapping);
-  }
-  const [missing] = expected.keys();
-  if (missing) throw cannotConvert(`it lacks the tensor ${missing}`);
-  return mappings;
 }

@@ -1,19 +1,20 @@
 import { createHash } from "node:crypto";
 import * as z from "zod/mini";
-import { parseJson } from "../../../kernel/json.js";
+import { isRecord, parseJson } from "../../../kernel/json.js";
+import { MB } from "../../../kernel/memory-guard.js";
 import { decodeText } from "../../../kernel/text.js";
 import { check } from "../../../kernel/zod.js";
 import type { SafetensorsSource } from "../catalogue.js";
 import { checksumError } from "../draft.js";
 import type { Hub, HubFile } from "../hub.js";
-import { MB } from "../job.js";
 import { SEGMENT } from "../reference.js";
+import { generalMetadata, type Mapping, mapTensors } from "./architecture.js";
+import { bertLayout } from "./bert.js";
 import { bytesOfTensor, encodeHead, paddingAfter, valuesIn } from "./gguf.js";
-import { type Mapping, mapTensors, modelMetadata, parseConfig } from "./llama.js";
+import { llamaLayout } from "./llama.js";
 import { SOURCE_BYTES, type SourceType, TARGETS, type TargetType } from "./quantize.js";
 import { cannotConvert } from "./refusal.js";
 import { readTensors, type StoredTensor } from "./safetensors.js";
-import { tokenizerMetadata } from "./tokenizer.js";
 
 /** A run of source bytes that is converted in one go. With no `rows`, it is only hashed. */
 export interface Piece {
@@ -48,6 +49,8 @@ const PIECE_BYTES = MB / 2;
 const TEXT_BYTES_MAX = 32 * MB;
 const SHARDS_MAX = 64;
 
+const ARCHITECTURES = { llama: llamaLayout, bert: bertLayout };
+
 const Index = z.object({ weight_map: z.record(z.string(), z.string().check(z.regex(SEGMENT))) });
 
 /** Settles everything that can be refused, before any weights are fetched. */
@@ -58,17 +61,18 @@ export async function planConversion(hub: Hub, source: SafetensorsSource): Promi
     if (value === undefined) throw cannotConvert(`its ${name} is missing or not JSON`);
     return value;
   };
-  const llama = parseConfig(await json("config.json"));
-  const tokenizer = tokenizerMetadata(llama, {
-    tokenizer: await json("tokenizer.json"),
-    config: await json("tokenizer_config.json"),
-    template: await text("chat_template.jinja"),
-  });
+  const config = await json("config.json");
+  const { model_type: family = "unknown", quantization_config } = isRecord(config) ? config : {};
+  if (family !== "llama" && family !== "bert") {
+    throw cannotConvert(`its architecture is ${JSON.stringify(family)}, and only "llama" and "bert" are converted`);
+  }
+  if (quantization_config) throw cannotConvert("its weights are already quantized");
+  const layout = await ARCHITECTURES[family](config, { text, json }, source.quantization);
   const stored = new Map<HubFile, StoredTensor[]>();
   for (const file of await findWeights(hub, source)) stored.set(file, await readTensors(hub, file));
-  const mappings = mapTensors(llama, source.quantization, [...stored.values()].flat());
+  const mappings = mapTensors(layout, [...stored.values()].flat());
   const tensors = [...mappings.values()];
-  const head = encodeHead({ ...modelMetadata(llama, source.repo, source.quantization), ...tokenizer }, tensors);
+  const head = encodeHead({ ...generalMetadata(family, source), ...layout.metadata }, tensors);
   const shards = [...stored].map(([file, own]) => {
     const header: Piece = { start: 0, end: own[0]?.start ?? file.size };
     return { file, pieces: [header, ...own.flatMap((tensor) => cut(tensor, mappings.get(tensor)))] };

@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
 import { isRecord, parseJson } from "../../../kernel/json.js";
+import { MB } from "../../../kernel/memory-guard.js";
 import { check } from "../../../kernel/zod.js";
 import type { Hub, HubFile } from "../hub.js";
-import { MB } from "../job.js";
 import { valuesIn } from "./gguf.js";
 import { SOURCE_BYTES, type SourceType } from "./quantize.js";
 import { cannotConvert } from "./refusal.js";
@@ -40,8 +40,11 @@ export function parseHeader(header: Buffer, file: Pick<HubFile, "name" | "size">
   const dataStart = LENGTH_BYTES + header.length;
   const tensors = Object.entries(check(Header, described, "invalid", file.name))
     .map(([name, { dtype, shape, data_offsets }]): StoredTensor => {
+      const place = { name, start: dataStart + data_offsets[0], end: dataStart + data_offsets[1] };
+      // BERT's list of positions is only hashed, so any type of the same size will do.
+      if (dtype === "I64" && name.endsWith(".position_ids")) return { ...place, type: "F32", shape: [...shape, 2] };
       if (!isSourceType(dtype)) throw cannotConvert(`${name} is ${dtype}, and only BF16, F16 and F32 are read`);
-      return { name, type: dtype, shape, start: dataStart + data_offsets[0], end: dataStart + data_offsets[1] };
+      return { ...place, type: dtype, shape };
     })
     .sort((a, b) => a.start - b.start || a.end - b.end);
   let position = dataStart;

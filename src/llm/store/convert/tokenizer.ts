@@ -16,13 +16,16 @@ const Id = z.int().check(z.nonnegative());
 const Step = z.looseObject({ type: z.string() });
 type Step = z.infer<typeof Step>;
 
+const Vocab = z.record(z.string(), Id);
+const AddedTokens = z._default(z.array(z.object({ id: Id, content: z.string(), special: z.boolean() })), []);
+
 const Tokenizer = z.object({
-  added_tokens: z._default(z.array(z.object({ id: Id, content: z.string(), special: z.boolean() })), []),
+  added_tokens: AddedTokens,
   normalizer: z.nullish(Step),
   pre_tokenizer: z.nullish(Step),
   post_processor: z.nullish(Step),
   model: z.object({
-    vocab: z.record(z.string(), Id),
+    vocab: Vocab,
     merges: z.array(z.union([z.string(), z.tuple([z.string(), z.string()])])),
     byte_fallback: z.nullish(z.boolean()),
     ignore_merges: z.nullish(z.boolean()),
@@ -31,6 +34,17 @@ const Tokenizer = z.object({
   }),
 });
 type Tokenizer = z.infer<typeof Tokenizer>;
+
+/** The one way in which llama.cpp splits text into word pieces. */
+const WordPiece = z.object({
+  added_tokens: AddedTokens,
+  normalizer: z.object({
+    type: z.literal("BertNormalizer"),
+    lowercase: z.literal(true),
+    strip_accents: z.nullish(z.literal(true)),
+  }),
+  model: z.object({ vocab: Vocab, continuing_subword_prefix: z.literal("##") }),
+});
 
 const Token = z.nullish(z.union([z.string(), z.object({ content: z.string() })]));
 const TokenizerConfig = z.object({
@@ -83,6 +97,31 @@ export function tokenizerMetadata(llama: Llama, files: TokenizerFiles): Metadata
   };
 }
 
+export function wordPieceMetadata(json: unknown, count: number): Metadata {
+  const { data: tokenizer } = WordPiece.safeParse(json);
+  if (!tokenizer) throw cannotConvert("its tokenizer is not uncased WordPiece");
+  const { tokens, types } = listTokens(tokenizer, count);
+  const idOf = (token: string): number => {
+    if (!tokens.includes(token)) throw cannotConvert(`its tokenizer lacks ${token}`);
+    return tokens.indexOf(token);
+  };
+  // llama.cpp marks the pieces that start a word, and Transformers those that do not.
+  const pieces = tokens.map((token, id) =>
+    types[id] === TOKEN_TYPE.control ? token : token.startsWith("##") ? token.slice(2) : `▁${token}`,
+  );
+  return {
+    "tokenizer.ggml.model": "bert",
+    "tokenizer.ggml.tokens": { strings: pieces },
+    "tokenizer.ggml.token_type": { ints: types },
+    "tokenizer.ggml.bos_token_id": idOf("[CLS]"),
+    // The misspelling is the format's.
+    "tokenizer.ggml.seperator_token_id": idOf("[SEP]"),
+    "tokenizer.ggml.unknown_token_id": idOf("[UNK]"),
+    "tokenizer.ggml.padding_token_id": idOf("[PAD]"),
+    "tokenizer.ggml.mask_token_id": idOf("[MASK]"),
+  };
+}
+
 /** A step, or the steps of a sequence. */
 function stepsOf(step: Step | null | undefined, key: string): Step[] {
   if (step?.type === "Sequence") return check(z.array(Step), step[key], "invalid", "tokenizer.json");
@@ -116,7 +155,10 @@ function leadingToken({ post_processor }: Tokenizer): string | undefined {
 }
 
 /** One token for each row of the embedding, which may have spare rows. */
-function listTokens({ model, added_tokens }: Tokenizer, count: number): { tokens: string[]; types: number[] } {
+function listTokens(
+  { model, added_tokens }: Tokenizer | z.infer<typeof WordPiece>,
+  count: number,
+): { tokens: string[]; types: number[] } {
   const tokens = Array.from({ length: count }, (_, id) => `[PAD${id}]`);
   const types: number[] = tokens.map(() => TOKEN_TYPE.unused);
   const put = (id: number, token: string, type: number): void => {

@@ -1,0 +1,143 @@
+import type { Candidate, HelperOptions, Helpers, Scores } from "../helpers.js";
+import { ModelError } from "../model.js";
+import { type EncoderSetting, isOn } from "../store/settings.js";
+import { awaitDownload, notReady } from "./download.js";
+import { encoderRole } from "./role.js";
+import { type Patience, Runner, type RunnerOptions, type Work } from "./runner.js";
+
+/** How long a failure is repeated before the encoder is tried again. */
+const REST_MS = 30_000;
+
+/** How much of MODEL_WAIT_S is spent on a download that has brought no byte yet. */
+const SILENCE_SHARE = 0.1;
+
+interface Failure {
+  error: ModelError;
+  untilMs: number;
+}
+
+/** The encoder that one setting names. Any message may need it, so one that is broken must fail at no cost. */
+class Encoder {
+  readonly runner: Runner;
+  /** By whether the file was here, so that a download that ends, in any process, is of use at once. */
+  #failures = new Map<boolean, Failure>();
+  #requests = 0;
+
+  constructor(
+    private readonly options: RunnerOptions,
+    private readonly setting: EncoderSetting,
+  ) {
+    this.runner = new Runner(options, encoderRole(setting));
+  }
+
+  async ask<T>({ signal, onStatus }: HelperOptions, work: Work<T>): Promise<T> {
+    const { config, clock } = this.options;
+    signal.throwIfAborted();
+    this.#throwIfResting();
+    if (this.#requests >= config.LLM_QUEUE_MAX) {
+      throw new ModelError("rejected", "Too many requests are waiting for a model. Try again, or raise LLM_QUEUE_MAX.");
+    }
+    const waitMs = config.MODEL_WAIT_S * 1000;
+    const limits = { clock, onStatus, waitMs, silenceMs: waitMs * SILENCE_SHARE };
+    this.#requests++;
+    try {
+      return await this.use(
+        { signal, wait: (download, signal) => awaitDownload(download, { ...limits, signal }) },
+        work,
+      );
+    } finally {
+      this.#requests--;
+    }
+  }
+
+  async use<T>(patience: Patience, work: Work<T>): Promise<T> {
+    const failures = this.#failures;
+    const remember = (error: unknown): void => {
+      if (!(error instanceof ModelError) || error.kind === "rejected") return;
+      failures.set(this.#isPresent(), { error, untilMs: this.options.clock.uptimeMs() + REST_MS });
+    };
+    try {
+      const result = await this.runner.use(patience, work);
+      failures.clear();
+      return result;
+    } catch (error) {
+      remember(error);
+      // A download that outlasts its request knows the real reason later.
+      this.runner.download?.done.catch(remember);
+      throw error;
+    }
+  }
+
+  /** Forgets every failure, including those that requests now under way will meet. */
+  reset(): void {
+    this.#failures = new Map();
+  }
+
+  #isPresent(): boolean {
+    return this.options.store.locate(this.options.config[this.setting]).present;
+  }
+
+  #throwIfResting(): void {
+    const isPresent = this.#isPresent();
+    const failure = this.#failures.get(isPresent);
+    if (!failure) return;
+    const { download } = this.runner;
+    if (download?.progress.bytes) throw notReady(download);
+    const nowMs = this.options.clock.uptimeMs();
+    if (nowMs >= failure.untilMs && !download) {
+      if (isPresent) return;
+      // The network may still be away, so no request waits to find out.
+      failure.untilMs = nowMs + REST_MS;
+      this.use({}, async () => {}).catch(() => {});
+    }
+    throw failure.error;
+  }
+}
+
+/** The interpreter and the embedder, each in a worker of its own unless they are the same model. */
+export class Encoders implements Helpers {
+  readonly #interpreter: Encoder;
+  readonly #embedder: Encoder;
+
+  constructor(private readonly options: RunnerOptions) {
+    this.#interpreter = new Encoder(options, "INTERPRETER_MODEL");
+    this.#embedder = new Encoder(options, "EMBEDDING_MODEL");
+  }
+
+  score(text: string, candidates: readonly Candidate[], options: HelperOptions): Promise<Scores> {
+    return this.#interpreter.ask(options, (worker, _, signal) => worker.run("score", { text, candidates }, { signal }));
+  }
+
+  nearest(text: string, labels: readonly string[], count: number, options: HelperOptions): Promise<number[]> {
+    return this.#forEmbedding().ask(options, (worker, _, signal) =>
+      worker.run("nearest", { text, labels, count }, { signal }),
+    );
+  }
+
+  /** Downloads what is switched on, however long that takes, and loads it. */
+  async preload(): Promise<void> {
+    const { config } = this.options;
+    if (isOn("INTERPRETER_MODEL", config)) {
+      await this.#interpreter.use({}, (worker) => worker.run("score", { text: "", candidates: [] }));
+    }
+    if (isOn("EMBEDDING_MODEL", config)) await this.#forEmbedding().use({}, async () => {});
+  }
+
+  unload(): void {
+    for (const { runner } of [this.#interpreter, this.#embedder]) runner.unload();
+  }
+
+  reset(): void {
+    for (const encoder of [this.#interpreter, this.#embedder]) encoder.reset();
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#interpreter.runner.close(), this.#embedder.runner.close()]);
+  }
+
+  #forEmbedding(): Encoder {
+    const { config, store } = this.options;
+    const isShared = store.locate(config.EMBEDDING_MODEL).path === store.locate(config.INTERPRETER_MODEL).path;
+    return isShared ? this.#interpreter : this.#embedder;
+  }
+}

@@ -1,0 +1,107 @@
+import type * as Library from "node-llama-cpp";
+import { messageOf } from "../../../kernel/errors.js";
+import { packagePath } from "../../../kernel/paths.js";
+import { ModelError } from "../../model.js";
+import type { Input, Job, Output } from "../protocol.js";
+import { loadHead } from "./head.js";
+import { LabelVectors } from "./label-vectors.js";
+
+const LABEL_TOKENS_MAX = 32;
+
+/** Far more than any limit in tokens can take in, and little enough to tokenize at once. */
+const CHARS_MAX = 2048;
+
+/** llama.cpp checks only an adapter's shapes, which other models share. With those, the scores would be noise. */
+const ADAPTED_MODEL = /all.minilm.l6.v2/i;
+
+/** The library's embedding context takes no adapter, but the context inside it does. */
+interface Adaptable {
+  _llamaContext: { _setLoras(adapters: { filePath: string }[]): Promise<void> };
+}
+
+interface Interpreter {
+  context: Library.LlamaEmbeddingContext;
+  head: Awaited<ReturnType<typeof loadHead>>;
+}
+
+/** One encoder's sentence vectors. Its plain and its adapted context share the weights. */
+export class Encoder {
+  readonly #labels = new LabelVectors((label) => this.vectorOf(label, this.plain, LABEL_TOKENS_MAX));
+  #interpreter: Promise<Interpreter> | undefined;
+
+  private constructor(
+    private readonly plain: Library.LlamaEmbeddingContext,
+    private readonly textTokensMax: number,
+  ) {}
+
+  static async create(model: Library.LlamaModel, textTokensMax: number): Promise<Encoder> {
+    return new Encoder(await createContext(model, textTokensMax), textTokensMax);
+  }
+
+  score({ text, candidates }: Input<"score">, job: Job): Promise<Output<"score">> {
+    return this.#labels.ahead(async () => {
+      this.#interpreter ??= this.#loadInterpreter();
+      const { context, head } = await this.#interpreter;
+      const rows = [];
+      for (const { label, features } of candidates) rows.push({ vector: await this.#labels.get(label, job), features });
+      return head.score(await this.vectorOf(text, context), await this.vectorOf(text), rows);
+    });
+  }
+
+  nearest({ text, labels, count }: Input<"nearest">, job: Job): Promise<Output<"nearest">> {
+    return this.#labels.ahead(async () => {
+      const wanted = await this.vectorOf(text);
+      const known = await this.#labels.getSome(labels, job);
+      return [...known]
+        .map(([index, vector]) => ({ index, cosine: dot(wanted, vector) }))
+        .sort((a, b) => b.cosine - a.cosine)
+        .slice(0, count)
+        .map(({ index }) => index);
+    });
+  }
+
+  /** Of length 1. */
+  async vectorOf(text: string, context = this.plain, tokensMax = this.textTokensMax): Promise<Float32Array> {
+    const { model } = context;
+    // The library adds the marks at both ends, but not to an empty text.
+    const start = model.tokens.bos === null ? [] : [model.tokens.bos];
+    const tokens = [...start, ...model.tokenize(text.slice(0, CHARS_MAX), false).slice(0, tokensMax - 2)];
+    const vector = Float32Array.from((await context.getEmbeddingFor(tokens)).vector);
+    const length = Math.sqrt(dot(vector, vector)) || 1;
+    return vector.map((value) => value / length);
+  }
+
+  async adapt(filePath: string): Promise<Library.LlamaEmbeddingContext> {
+    const context = await createContext(this.plain.model, this.textTokensMax);
+    await (context as unknown as Adaptable)._llamaContext._setLoras([{ filePath }]);
+    return context;
+  }
+
+  async #loadInterpreter(): Promise<Interpreter> {
+    const { name = "a model with no name" } = this.plain.model.fileInfo.metadata.general;
+    if (!ADAPTED_MODEL.test(name)) {
+      const why = `The interpreter was trained on all-MiniLM-L6-v2, and does not fit ${name}`;
+      throw new ModelError("rejected", `${why}. Set INTERPRETER_MODEL to minilm-l6 or none.`);
+    }
+    try {
+      return {
+        context: await this.adapt(packagePath("models/interpreter/adapter.gguf")),
+        head: await loadHead(packagePath("models/interpreter/head.safetensors")),
+      };
+    } catch (error) {
+      const fix = "Set INTERPRETER_MODEL to minilm-l6, or install Mote again";
+      throw new ModelError("missing", `The interpreter's adapter or head did not load (${messageOf(error)}). ${fix}.`);
+    }
+  }
+}
+
+/** A text is read in one batch. One thread, because threads that wait for a busy core cost far more than they gain. */
+function createContext(model: Library.LlamaModel, tokens: number): Promise<Library.LlamaEmbeddingContext> {
+  return model.createEmbeddingContext({ contextSize: tokens + 1, batchSize: tokens, threads: 1 });
+}
+
+function dot(a: Float32Array, b: Float32Array): number {
+  let sum = 0;
+  for (let index = 0; index < a.length; index++) sum += (a[index] ?? 0) * (b[index] ?? 0);
+  return sum;
+}
