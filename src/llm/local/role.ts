@@ -6,7 +6,7 @@ import type { WorkerProcess } from "./worker-process.js";
 
 const SMALLEST_MODEL = "smollm2-135m";
 
-/** The most that an encoder reads of a request, its two marks included. The adapter was trained with this limit. */
+/** The most that an encoder reads of a request, its two marks included. */
 const TEXT_TOKENS_MAX = 64;
 
 /** What differs between running the general model and running an encoder. */

@@ -111,7 +111,7 @@ export const CATALOGUE: readonly CatalogueEntry[] = [
   {
     name: "minilm-l6",
     summary: "An encoder, for INTERPRETER_MODEL and EMBEDDING_MODEL",
-    fileMb: 24,
+    fileMb: 25,
     residentMb: 145,
     measured: true,
     isEncoder: true,

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { packagePath } from "../../../src/kernel/paths.js";
@@ -22,7 +22,10 @@ export function stubWorker(engine: "working" | "absent" | "unloadable" | "aborti
     });
     bundles.set(engine, outputFiles[0].text);
   }
-  const path = join(tempFolder(), "model-worker.mjs");
+  const folder = tempFolder();
+  // The worker finds the packaged adapter and head from its own place.
+  for (const name of ["Kconfig.json", "models"]) symlinkSync(packagePath(name), join(folder, name));
+  const path = join(folder, "model-worker.mjs");
   writeFileSync(path, bundles.get(engine));
   return path;
 }

@@ -27,6 +27,7 @@ interface Interpreter {
 /** One encoder's sentence vectors. Its plain and its adapted context share the weights. */
 export class Encoder {
   readonly #labels = new LabelVectors((label) => this.vectorOf(label, this.plain, LABEL_TOKENS_MAX));
+  #lastText: { text: string; vector: Float32Array } | undefined;
   #interpreter: Promise<Interpreter> | undefined;
 
   private constructor(
@@ -44,13 +45,13 @@ export class Encoder {
       const { context, head } = await this.#interpreter;
       const rows = [];
       for (const { label, features } of candidates) rows.push({ vector: await this.#labels.get(label, job), features });
-      return head.score(await this.vectorOf(text, context), await this.vectorOf(text), rows);
+      return head.score(await this.vectorOf(text, context), await this.#plainVector(text), rows);
     });
   }
 
   nearest({ text, labels, count }: Input<"nearest">, job: Job): Promise<Output<"nearest">> {
     return this.#labels.ahead(async () => {
-      const wanted = await this.vectorOf(text);
+      const wanted = await this.#plainVector(text);
       const known = await this.#labels.getSome(labels, job);
       return [...known]
         .map(([index, vector]) => ({ index, cosine: dot(wanted, vector) }))
@@ -75,6 +76,12 @@ export class Encoder {
     const context = await createContext(this.plain.model, this.textTokensMax);
     await (context as unknown as Adaptable)._llamaContext._setLoras([{ filePath }]);
     return context;
+  }
+
+  /** A text is often scored just after its nearest labels were found. */
+  async #plainVector(text: string): Promise<Float32Array> {
+    if (this.#lastText?.text !== text) this.#lastText = { text, vector: await this.vectorOf(text) };
+    return this.#lastText.vector;
   }
 
   async #loadInterpreter(): Promise<Interpreter> {
