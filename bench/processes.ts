@@ -6,9 +6,11 @@ import { MB } from "../src/kernel/memory-guard.js";
 import { treeRss } from "../src/kernel/memory-probe.js";
 import { freePort } from "../test/real/support/mosquitto.js";
 
-const READY_MS_MAX = 30_000;
+/** Long enough to load a model. */
+const READY_MS_MAX = 180_000;
 
 export interface Service {
+  port: number;
   /** From the spawn to the first 200 on /readyz. */
   readyMs: number;
   residentMb(): number;
@@ -16,8 +18,8 @@ export interface Service {
 }
 
 /** Starts plain Node, with none of this shell's settings. An extra CA file alone costs Node 100 ms at start. */
-export function startNode(args: string[], env: Record<string, string> = {}): ChildProcess {
-  const child = spawn(process.execPath, args, { env, stdio: ["ignore", "pipe", "inherit"] });
+export function startNode(args: string[], env: NodeJS.ProcessEnv = {}, program = process.execPath): ChildProcess {
+  const child = spawn(program, args, { env, stdio: ["ignore", "pipe", "inherit"] });
   const kill = (): void => void child.kill();
   process.once("exit", kill);
   return child.once("exit", () => process.off("exit", kill));
@@ -31,16 +33,20 @@ function isReady(port: number): Promise<boolean> {
   });
 }
 
-export async function startService(args: string[], env: Record<string, string> = {}): Promise<Service> {
+export async function startService(args: string[], env: NodeJS.ProcessEnv = {}, program?: string): Promise<Service> {
   const port = await freePort();
   const startedAt = performance.now();
-  const child = startNode(args, { ...env, MOTE_WS_PORT: String(port) });
+  const child = startNode(args, { ...env, MOTE_WS_PORT: String(port) }, program);
+  child.stdout?.resume();
   while (!(await isReady(port))) {
-    if (child.exitCode !== null || performance.now() - startedAt > READY_MS_MAX)
-      throw new Error(`${args} is not ready.`);
+    if (child.exitCode !== null || child.signalCode !== null || performance.now() - startedAt > READY_MS_MAX) {
+      child.kill();
+      throw new Error(`${args.join(" ")} never answered /readyz.`);
+    }
     await sleep(2);
   }
   return {
+    port,
     readyMs: performance.now() - startedAt,
     residentMb: () => treeRss(child.pid ?? 0) / MB,
     async stop() {
