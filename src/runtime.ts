@@ -161,6 +161,8 @@ export class Runtime {
     // Stopped before the channels, so that every message still gets its last frame.
     this.#started.push(() => this.bus.close());
     if (this.options.isService && config.LLM_LOCAL_PRELOAD) this.models.keepLoaded(this.health.unit("model"));
+    if (this.options.isService && config.INTERPRETER_PRELOAD)
+      this.models.keepEncodersLoaded(this.health.unit("interpreter"));
 
     const settled = Promise.all([...attempts, mqtt?.firstAttempt]).then(() => mqtt?.settled());
     await within(

@@ -1,14 +1,15 @@
-import { fold } from "../home/names.js";
+import { Wording } from "../home/wording.js";
 import type { Inbound } from "../kernel/bus.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Response } from "../kernel/frames.js";
 import type { Tracer } from "../kernel/trace.js";
 import type { Toolbox } from "../toolbox/toolbox.js";
-import { choose } from "../understand/choice.js";
-import { hasQuestionMark, WORDS } from "../understand/language.js";
-import { LEFT_ALONE, type Plan } from "../understand/plan.js";
-import { reflex } from "../understand/reflex.js";
-import type { Scene } from "../understand/target.js";
+import type { Helpers } from "../llm/helpers.js";
+import { assentIn, choose } from "../understand/choice.js";
+import { type Plan, Planner } from "../understand/plan.js";
+import type { Scene } from "../understand/scene.js";
+import { understand } from "../understand/understand.js";
+import { wishBehind } from "../understand/wish.js";
 import { finishUndo, runCommand } from "./commands.js";
 import type { Loop, LoopOptions } from "./loop.js";
 import type { Question } from "./session.js";
@@ -16,15 +17,17 @@ import type { Sessions } from "./sessions.js";
 import { cutOff, hasRun, isDeed, Turn } from "./turn.js";
 
 const COMMAND = /^\/[a-z]+(\s|$)/i;
-const EXPIRED = "That question has expired, so nothing was done. Ask again if you still want it.";
+/** After this long, "it" no longer means the devices of the last turn. */
+const RECALL_MS = 30 * 60_000;
 
 export interface AgentOptions extends LoopOptions {
+  models: LoopOptions["models"] & Helpers;
   toolbox: Toolbox;
   sessions: Sessions;
   tracer: Tracer;
 }
 
-/** Takes each message the cheapest way that can handle it: command, answer to a question, reflex, model. */
+/** Takes each message the cheapest way that can handle it: command, answer to a question, reflex, interpreter, loop. */
 export class Agent {
   constructor(private readonly options: AgentOptions) {}
 
@@ -53,14 +56,30 @@ export class Agent {
   }
 
   async #request(turn: Turn, text: string, area: string | undefined): Promise<Response> {
-    const { config, home } = this.options;
-    turn.inbound.caller.area = area;
-    const scene: Scene = { home, area, recent: turn.session.recentDevices };
+    const { config, home, models: helpers } = this.options;
+    const { caller, signal, emit } = turn.inbound;
+    caller.area = area;
+    const scene = this.#sceneOf(turn, area);
     turn.begin(text);
-    const plan = config.REFLEX ? reflex(text, scene) : undefined;
-    if (config.REFLEX) turn.trace.step("reflex", { plan: plan?.type ?? "abstained" });
-    if (plan?.type === "say" && plan.isUnknown && home.outage) throw cutOff(home.outage);
-    return plan ? carryOut(turn, plan) : (await this.#loop(turn, text, scene)).run();
+    const onStatus = (content: string): void => emit({ type: "status", content });
+    const { plan, tier, judgements, problem } = await understand(text, scene, { config, helpers, signal, onStatus });
+    if (config.REFLEX) turn.trace.step("reflex", { plan: plan && tier === "reflex" ? typeOf(plan) : "abstained" });
+    for (const { choice, probability, rivals } of judgements) {
+      const devices = rivals.map(({ name }) => name).join(", ") || undefined;
+      turn.trace.step("interpreter", { choice, probability: Number(probability.toFixed(3)), devices });
+    }
+    if (problem) turn.trace.step("interpreter", { problem });
+    if (plan?.lacks === "device" && home.outage) throw cutOff(home.outage);
+    return plan ? carryOut(turn, plan, tier) : (await this.#loop(turn, text, scene)).run();
+  }
+
+  #sceneOf({ session }: Turn, area: string | undefined): Scene {
+    const { config, home, clock } = this.options;
+    // The chat's own language is tried first.
+    const languages = config.LANGUAGES.toSorted(
+      (a, b) => Number(b === session.language) - Number(a === session.language),
+    );
+    return { home, area, languages, ...session.recall(clock.now() - RECALL_MS) };
   }
 
   async #loop(turn: Turn, request: string, scene: Scene): Promise<Loop> {
@@ -70,18 +89,24 @@ export class Agent {
 
   /** Undefined if the message is no answer. It is then a new request, and the question lapses. */
   async #answer(turn: Turn, question: Question): Promise<Response | undefined> {
-    const { home } = this.options;
-    const { text } = turn.inbound;
-    const said = hasQuestionMark(text) ? "" : fold(text);
-    const choices = question.expects === "answer" ? question.devices.flatMap((id) => home.get(id) ?? []) : [];
-    const plan = question.expects === "answer" ? choose(text, choices, question.order, home) : undefined;
-    const isYes = question.expects === "approval" && WORDS.yes.test(said);
-    if (!plan && !isYes && !WORDS.no.test(said)) return undefined;
+    const { text, caller } = turn.inbound;
+    const scene = this.#sceneOf(turn, caller.area);
+    const planner = new Planner(scene, new Wording(scene.home, turn.session.language));
+    const assent = assentIn(text, scene);
+    const isYes = assent === "yes" && question.expects === "approval";
+    const plan = question.expects === "answer" ? answerTo(question, text, assent === "yes", scene, planner) : undefined;
+    if (!plan && !isYes && assent !== "no") return undefined;
 
     turn.begin(text, true);
-    if ((plan || isYes) && this.#hasExpired(question)) return turn.reply(EXPIRED, "reflex");
+    // An approval is for the very words that were asked, so the language must not change under it.
+    caller.language = turn.session.language;
+    if ((plan || isYes) && this.#hasExpired(question)) return carryOut(turn, planner.say("expired"), "reflex");
     if (isYes) return this.#approve(turn, question);
-    return plan ? carryOut(turn, plan) : turn.reply(LEFT_ALONE, "reflex");
+    return carryOut(
+      turn,
+      plan ?? planner.say("leftAlone"),
+      (question.expects === "answer" && question.tier) || "reflex",
+    );
   }
 
   async #approve(turn: Turn, { calls, summary, tier }: Question & { expects: "approval" }): Promise<Response> {
@@ -107,16 +132,36 @@ export class Agent {
   }
 }
 
-async function carryOut(turn: Turn, plan: Plan): Promise<Response> {
-  if (plan.type === "say") return turn.reply(plan.text, "reflex");
-  if (plan.type === "ask") {
-    return turn.reply(plan.text, "reflex", {
-      question: { expects: "answer", devices: plan.devices.map(({ id }) => id), order: plan.order },
-    });
-  }
-  await turn.call(plan.calls);
+function typeOf({ question, calls }: Plan): string {
+  return question ? "ask" : calls.length > 0 ? "calls" : "say";
+}
+
+function answerTo(
+  asked: Question & { expects: "answer" },
+  text: string,
+  isYes: boolean,
+  scene: Scene,
+  planner: Planner,
+): Plan | undefined {
+  const devices = asked.devices.flatMap((id) => scene.home.get(id) ?? []);
+  const wish = asked.wish ?? (asked.order ? wishBehind(asked.order) : {});
+  if (isYes) return asked.isProposal ? planner.grant(devices, wish) : undefined;
+  return choose(text, { devices, wish }, scene);
+}
+
+async function carryOut(turn: Turn, plan: Plan, tier: "reflex" | "local"): Promise<Response> {
+  const { calls, text, question, wish, language } = plan;
+  turn.inbound.caller.language = language;
+  if (calls.length > 0) await turn.call(calls);
   turn.inbound.signal.throwIfAborted();
-  return turn.reply(turn.results(), "reflex");
+  // An approval comes first, and a reply asks only one thing.
+  const asking = turn.isWaiting ? undefined : question;
+  const said = question ? [turn.results(), asking && text] : [text, turn.results()];
+  const devices = asking?.devices.map(({ id }) => id) ?? [];
+  return turn.reply(said.filter(Boolean).join(" "), tier, {
+    wish,
+    question: asking && { ...asking, expects: "answer", devices, tier },
+  });
 }
 
 /** An error must not hide what the turn had already done. */

@@ -7,9 +7,8 @@ import { DEVICE_GET, DEVICE_SET } from "../home/select.js";
 import type { ModelRequest, ToolSpec } from "../llm/model.js";
 import { estimateTokens } from "../llm/tokens.js";
 import type { Tool } from "../toolbox/tool.js";
-import { kelvinOf } from "../understand/command.js";
-import type { Clause, Intent } from "../understand/intent.js";
-import { bare, clausesOf, readNumber, WORDS } from "../understand/language.js";
+import type { Clause, Intent } from "../understand/prose/intent.js";
+import { bare, clausesOf, readNumber, WORDS } from "../understand/prose/language.js";
 
 const SMALL_TOOLS_MAX = 3;
 const SMALL_DEVICES_MAX = 6;
@@ -66,6 +65,13 @@ const objectOf = (properties: Record<string, unknown>): Record<string, unknown> 
   properties,
   required: Object.keys(properties),
 });
+
+/** A named white is a matter of taste, so it gives way to what the lamps can show. */
+function kelvinOf(white: string, devices: readonly KnownDevice[]): number {
+  const ranges = devices.flatMap((device) => rangeOf(device, "white") ?? []);
+  const kelvin = Math.max(WORDS.whites.get(white) ?? 0, ...ranges.map(({ low }) => low));
+  return Math.min(kelvin, ...ranges.map(({ high }) => high));
+}
 
 /** The numbers that a clause gives, so that a small model cannot make one up. */
 function amountsIn({ rest, order }: Clause, devices: KnownDevice[]): number[] {

@@ -7,7 +7,7 @@ import { MoteError } from "../kernel/errors.js";
 import { packagePath } from "../kernel/paths.js";
 import type { Message, ModelRequest, Profile } from "../llm/model.js";
 import { estimateTokens, promptTokens } from "../llm/tokens.js";
-import type { Intent } from "../understand/intent.js";
+import type { Intent } from "../understand/prose/intent.js";
 import { cutResults, recall, repair, tokensOf } from "./history.js";
 import { closedCalls, type Offer, type Offerable, offerAll, offerFew } from "./offer.js";
 import { turnsOf } from "./session.js";

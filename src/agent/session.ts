@@ -4,6 +4,8 @@ import { messageOf } from "../kernel/errors.js";
 import type { Log } from "../kernel/log.js";
 import { JsonLines } from "../kernel/storage/json-lines.js";
 import { clip } from "../kernel/text.js";
+import type { Scene } from "../understand/scene.js";
+import { wishSchema } from "../understand/wish.js";
 import { type Call, messageSchema } from "../llm/model.js";
 
 const toolCall = z.object({ name: z.string(), args: z.unknown() });
@@ -22,11 +24,13 @@ const questionSchema = z.discriminatedUnion("expects", [
     ...asked,
     expects: z.literal("answer"),
     devices: z.array(z.string()),
-    order: z.object({
-      action: z.enum([...VERBS, "toggle"]),
-      value: z.optional(z.number()),
-      text: z.optional(z.string()),
-    }),
+    wish: z.optional(wishSchema),
+    isProposal: z.optional(z.boolean()),
+    tier: z.optional(z.enum(["reflex", "local"])),
+    /** Files from before there were wishes have this instead. */
+    order: z.optional(
+      z.object({ action: z.enum([...VERBS, "toggle"]), value: z.optional(z.number()), text: z.optional(z.string()) }),
+    ),
   }),
 ]);
 
@@ -42,6 +46,10 @@ const entrySchema = z.object({
   undo: z.optional(z.union([z.array(toolCall), z.literal("impossible")])),
   /** On a reply: what it leaves open. */
   question: z.optional(questionSchema),
+  /** On a reply: what was asked for, so that a follow-up can build on it. */
+  wish: z.optional(wishSchema),
+  /** On a reply: its language, where the request showed one. */
+  language: z.optional(z.string()),
 });
 
 export type Question = z.infer<typeof questionSchema>;
@@ -92,9 +100,18 @@ export class Session {
     return start === -1 ? [] : this.#entries.slice(start);
   }
 
-  /** What "it" means: the devices of the latest turn, if it dealt with any. */
-  get recentDevices(): string[] {
-    return this.lastTurn.findLast(({ devices }) => devices)?.devices ?? [];
+  get language(): string | undefined {
+    return this.#entries.findLast(({ language }) => language)?.language;
+  }
+
+  /** What "it", "the same" and "undo that" refer to: the latest turn, unless that ended before `sinceMs`. */
+  recall(sinceMs: number): Pick<Scene, "recent" | "wish" | "undo"> {
+    const turn = (this.#entries.at(-1)?.at ?? 0) < sinceMs ? [] : this.lastTurn;
+    return {
+      recent: [...new Set(turn.flatMap(({ devices = [] }) => devices))],
+      wish: turn.findLast(({ wish }) => wish)?.wish,
+      undo: turn.flatMap(({ undo }) => (Array.isArray(undo) ? undo : [])).reverse(),
+    };
   }
 
   /** Calls that have no result, because Mote stopped while they ran. */

@@ -1,5 +1,5 @@
 import type { Inbound } from "../kernel/bus.js";
-import { sentencesOf } from "../understand/sentence.js";
+import { sentencesOf } from "../understand/prose/sentence.js";
 import { withoutThoughts } from "./text-calls.js";
 import type { Truth } from "./truth.js";
 

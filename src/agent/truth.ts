@@ -4,9 +4,9 @@ import { fold, hasPhrase } from "../home/names.js";
 import { prefer } from "../home/select.js";
 import { stateText, Wording } from "../home/wording.js";
 import type { Action } from "../toolbox/toolbox.js";
-import type { Intent } from "../understand/intent.js";
-import { WORDS } from "../understand/language.js";
-import { type Part, partsOf, sentencesOf } from "../understand/sentence.js";
+import type { Intent } from "../understand/prose/intent.js";
+import { WORDS } from "../understand/prose/language.js";
+import { type Part, partsOf, sentencesOf } from "../understand/prose/sentence.js";
 import { hasRun, isDeed, type Turn, wentWell } from "./turn.js";
 
 const STATES_MAX = 6;

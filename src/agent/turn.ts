@@ -1,3 +1,4 @@
+import { phrasebook } from "../home/phrasebook.js";
 import type { Inbound } from "../kernel/bus.js";
 import type { Clock } from "../kernel/clock.js";
 import { MoteError } from "../kernel/errors.js";
@@ -17,6 +18,7 @@ type Open<Q> = Q extends unknown ? Omit<Q, "at" | "uptimeMs"> : never;
 interface ReplyExtras {
   question?: Open<Question>;
   native?: AssistantMessage["native"];
+  wish?: Entry["wish"];
 }
 export type Gate = Pick<ActionRequest, "veto" | "repeated" | "isApproved">;
 
@@ -96,12 +98,15 @@ export class Turn {
   }
 
   /** Ends the turn. If a call waits for approval, the reply goes on to ask for it. */
-  reply(text: string, tier: Tier, { question, native }: ReplyExtras = {}): Response {
+  reply(text: string, tier: Tier, { question, native, wish }: ReplyExtras = {}): Response {
     const waiting = this.#waiting;
-    const content = waiting ? `${text} Shall I ${waiting.summary}?`.trim() : text;
+    const { language } = this.inbound.caller;
+    const content = waiting
+      ? `${text} ${phrasebook(language).say("confirm", { summary: waiting.summary })}`.trim()
+      : text;
     const open: Open<Question> | undefined = waiting ? { expects: "approval", ...waiting, tier } : question;
     const asked = open && { ...open, at: this.clock.now(), uptimeMs: this.clock.uptimeMs() };
-    this.#store({ role: "assistant", content, native }, { question: asked });
+    this.#store({ role: "assistant", content, native }, { question: asked, wish, language });
     const response: Response = { type: "response", content, tier };
     if (open || content.endsWith("?")) response.expects = open?.expects ?? "answer";
     const deeds = this.actions.filter((action) => isDeed(action) && !action.needsApproval && !action.isRepeat);

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { readLanguage } from "../kernel/languages.js";
-import { type PhraseKey, type Replies, repliesFormat } from "./reply-format.js";
+import { type PhraseKey, type ReplyKey, type Replies, repliesFormat } from "./reply-format.js";
 
 export type Slots = Readonly<Record<string, string | number>>;
 
@@ -12,6 +12,10 @@ export function fill(form: string, slots: Slots = {}): string {
 /** One language's words and forms. */
 export class Phrasebook {
   constructor(readonly replies: Replies) {}
+
+  say(key: ReplyKey, slots?: Slots): string {
+    return fill(this.replies.say[key], slots);
+  }
 
   phrase(key: PhraseKey, slots?: Slots, isPlural = false): string {
     const forms = this.replies.phrases[key];

@@ -7,7 +7,7 @@ import type { Age, Home } from "./home.js";
 import { withUnit } from "./kinds/rules.js";
 import { KINDS, rangeOf } from "./kinds.js";
 import { fold } from "./names.js";
-import { fill, type Phrasebook, phrasebook, type Slots } from "./phrasebook.js";
+import { type Phrasebook, phrasebook, type Slots } from "./phrasebook.js";
 import type { ReplyKey } from "./reply-format.js";
 
 export type { ReplyKey };
@@ -48,7 +48,7 @@ export class Wording {
   }
 
   say(key: ReplyKey, slots?: Slots): string {
-    return fill(this.#book.replies.say[key], slots);
+    return this.#book.say(key, slots);
   }
 
   list(items: readonly string[], conjunction: "and" | "or" = "and"): string {

@@ -1,40 +1,69 @@
-import type { Home, KnownDevice } from "../home/home.js";
-import { bare, WORDS } from "./language.js";
-import { type Order, orderPlan, type Plan } from "./plan.js";
+import { Wording } from "../home/wording.js";
+import { namedBy, roomsOf } from "./candidates.js";
+import { type Clause, clausesOf, describes, hasAction, says } from "./clause.js";
+import { type Plan, Planner } from "./plan.js";
+import type { Scene } from "./scene.js";
+import type { Lattice, Piece } from "./words/lattice.js";
+import { pathsThrough } from "./words/paths.js";
+import { latticeOf, TEXT_CHARS_MAX } from "./words/reading.js";
+import { has } from "./words/tags.js";
+import { type Devices, inAll } from "./words/vocabulary.js";
 
-/** "The one in the den" comes down to "den". A last "on" is no preposition: "den lamp on" is a new command. */
-function tellingWords(text: string): string[] {
-  const words = text.split(" ");
-  const isPadding = (word: string, n: number): boolean =>
-    [...WORDS.articles, ...WORDS.placeholders].includes(word) ||
-    (WORDS.prepositions.includes(word) && n < words.length - 1);
-  return words.filter((word, n) => word !== "" && !isPadding(word, n));
+const READINGS_MAX = 32;
+
+type Question = NonNullable<Plan["question"]>;
+
+function* readings(text: string, scene: Scene): Generator<{ path: Piece[]; lattice: Lattice }> {
+  if (text.length > TEXT_CHARS_MAX || /[?？]/.test(text)) return;
+  for (const language of scene.languages ?? ["en"]) {
+    const lattice = latticeOf(text, scene, language);
+    lattice.addMisheard();
+    let count = 0;
+    for (const path of pathsThrough(lattice)) {
+      yield { path, lattice };
+      if (++count === READINGS_MAX) break;
+    }
+  }
 }
 
-function meansAll([first = "", ...rest]: string[], count: number): boolean {
-  const isCounted = first === WORDS.pair ? count === 2 : WORDS.quantifiers.includes(first) && !WORDS.vague.test(first);
-  return isCounted && rest.every((word) => WORDS.pronouns.includes(word));
+/** Whether a message is a plain yes or no, and nothing more. */
+export function assentIn(text: string, scene: Scene): "yes" | "no" | undefined {
+  for (const { path } of readings(text, scene)) {
+    const telling = path.filter(
+      ({ type, meaning }) =>
+        type !== "word" || meaning.some(({ tag }) => !["skip", "please", "comma", "stop"].includes(tag)),
+    );
+    const answer = (["yes", "no"] as const).find((tag) => telling.every(({ meaning }) => has(meaning, tag)));
+    if (telling.length > 0 && answer) return answer;
+  }
+  return undefined;
 }
 
-function picked(words: string[], choices: KnownDevice[]): KnownDevice[] {
-  const said = words.join(" ");
-  const exact = choices.filter(({ keys }) => keys.includes(said));
-  if (exact.length > 0) return exact;
-  const nth = choices[WORDS.ordinals.indexOf(said)];
-  if (nth) return [nth];
-  return choices.filter(({ keys, areaKey }) => {
-    const own = new Set([...keys, areaKey].join(" ").split(" "));
-    return words.every((word) => own.has(word));
-  });
+function picked(clause: Clause, { devices }: Question, lattice: Lattice, scene: Scene): Devices {
+  const { nth, room } = clause.slots;
+  if (nth) return describes(clause) ? [] : [devices.at(Number(nth) - Number(nth !== "-1")) ?? []].flat();
+  if (room) return [];
+  const rooms = roomsOf(clause, scene.home.areaKeyOf(scene.area));
+  const lists = [...namedBy(clause, {}, lattice), ...(rooms ? [lattice.vocabulary.inRooms(rooms)] : [])];
+  const isAll = says(clause, "both") ? devices.length === 2 : says(clause, "all") && !says(clause, "any");
+  return lists.length > 0 || isAll ? inAll([devices, ...lists]) : [];
 }
 
 /** Reads the answer to "Which one?". Undefined if it is no answer. */
-export function choose(answer: string, choices: KnownDevice[], order: Order, home: Home): Plan | undefined {
-  const { text, isAsked } = bare(answer);
-  const words = tellingWords(text);
-  if (isAsked || words.length === 0) return undefined;
-  const isAll = meansAll(words, choices.length);
-  const devices = isAll ? choices : picked(words, choices);
-  if (devices.length === 0) return undefined;
-  return orderPlan({ type: isAll || devices.length === 1 ? "found" : "ambiguous", devices }, text, order, home);
+export function choose(text: string, question: Question, scene: Scene): Plan | undefined {
+  for (const { path, lattice } of readings(text, scene)) {
+    const clauses = clausesOf(path);
+    const isAnswer = (clause: Clause): boolean =>
+      !hasAction(clause) && !says(clause, "not", "except", "if", "later", "tomorrow", "ask", "what", "cancel", "verb");
+    const picks = clauses.map((clause) => (isAnswer(clause) ? picked(clause, question, lattice, scene) : []));
+    if (picks.length === 0 || picks.some(({ length }) => length === 0)) continue;
+    const planner = new Planner(scene, new Wording(scene.home, lattice.lexicon.code));
+    const shared = inAll(picks);
+    const devices = shared.length > 0 ? shared : [...new Set(picks.flat())];
+    const isSettled = picks.every((each, n) => each.length === 1 || says(clauses[n] as Clause, "all", "both", "many"));
+    return isSettled || devices.length === 1
+      ? planner.grant(devices, question.wish)
+      : planner.which(devices, question.wish);
+  }
+  return undefined;
 }

@@ -1,77 +1,125 @@
 import type { Verb } from "../home/device.js";
-import type { Home, KnownDevice } from "../home/home.js";
+import type { KnownDevice } from "../home/home.js";
 import { withUnit } from "../home/kinds/rules.js";
-import { rangeOf, verbFor } from "../home/kinds.js";
+import { rangeOf } from "../home/kinds.js";
 import { DEVICE_GET, DEVICE_SET, handleOf } from "../home/select.js";
-import { Wording } from "../home/wording.js";
-import { listOf, nearest } from "../kernel/text.js";
+import type { ReplyKey, Wording } from "../home/wording.js";
 import type { ToolCall } from "../toolbox/tool.js";
-import { WORDS } from "./language.js";
-import type { Target } from "./target.js";
+import type { Scene } from "./scene.js";
+import { type Hitch, type Order, ordersFor, type Wish } from "./wish.js";
+import type { Devices } from "./words/vocabulary.js";
 
-export const CANNOT_WAIT = "Nothing was changed: I can only do that now, not later or for a time.";
-export const LEFT_ALONE = "All right, nothing was changed.";
-
-/** The arguments of `device_set`, less the devices. */
-export interface Order {
-  action: Verb | "toggle";
-  value?: number;
+/** What reflex or the interpreter would have happen. */
+export interface Plan {
+  language: string;
+  calls: ToolCall[];
+  /** What to say besides the calls' own results. */
   text?: string;
+  /** Set if `text` asks. A proposal is for all of its devices and takes a yes; otherwise one is to be picked. */
+  question?: { devices: Devices; wish: Wish; isProposal?: boolean };
+  devices: Devices;
+  /** What a follow-up can build on. */
+  wish?: Wish;
+  /** It refuses for want of a device that fits, so another reading of the words may do better. */
+  lacks?: "device" | "ability";
 }
 
-export type Plan =
-  | { type: "calls"; calls: ToolCall[]; devices: KnownDevice[] }
-  /** More than one device fits. */
-  | { type: "ask"; text: string; devices: KnownDevice[]; order: Order }
-  /** It was understood, and there is nothing to do but say why. `isUnknown`: the home has no such device. */
-  | { type: "say"; text: string; isUnknown?: boolean };
+export const TIME_CALL: ToolCall = { name: "get_current_time", args: {} };
 
-/** The verb that a device must take to obey. */
-export function verbOf({ action }: Order): Verb {
-  return action === "toggle" ? "on" : action;
-}
+const verbOf = ({ action }: Order): Verb => (action === "toggle" ? "on" : action);
 
-/** The call that gives these devices an order, or with none, reads them. */
-export function callPlan(devices: KnownDevice[], home: Home, order?: Order): Plan {
-  const handles = devices.map((device) => handleOf(home, device));
-  const args = { name: handles.length === 1 ? handles[0] : handles, ...order };
-  return { type: "calls", calls: [{ name: order ? DEVICE_SET : DEVICE_GET, args }], devices };
-}
+/** Makes the plans of one home in one language. */
+export class Planner {
+  constructor(
+    private readonly scene: Scene,
+    readonly wording: Wording,
+  ) {}
 
-function unknownReply(phrase: string, room: string | undefined, home: Home, verb: Verb): string {
-  if (home.devices.length === 0) return "I know no devices yet, so nothing was changed. Run mote doctor to see why.";
-  const able = home.devices.filter(({ verbs }) => verbs.includes(verb)).map(({ name }) => name);
-  const said = phrase.replace(WORDS.definite, "");
-  const devices = able.length > 0 ? ` The closest devices: ${listOf(nearest(said, able, 3))}.` : "";
-  if (!room) return `I found no "${said}" that can do that, so nothing was changed.${devices}`;
-  const rooms = home.areas.size > 0 ? ` The closest rooms: ${listOf(nearest(room, home.areas.values(), 3))}.` : "";
-  return `I don't know a room or device called "${room}", so nothing was changed.${rooms}${devices}`;
-}
-
-/** The order in the device's own verb: to turn on a scene is to run it. */
-export function orderFor(device: KnownDevice, order: Order): Order {
-  return order.action === "toggle" ? order : { ...order, action: verbFor(device, order.action) ?? order.action };
-}
-
-function outOfRange(device: KnownDevice, order: Order, wording: Wording): string[] {
-  const range = rangeOf(device, verbOf(orderFor(device, order)));
-  const { value } = order;
-  if (!range || value === undefined || (value >= range.low && value <= range.high)) return [];
-  return [
-    `Nothing was changed: ${wording.name(device)} can go from ${range.low} to ${withUnit(range.high, range.unit)}.`,
-  ];
-}
-
-export function orderPlan(target: Target, phrase: string, order: Order, home: Home): Plan {
-  const wording = new Wording(home);
-  if (target.type === "unknown") {
-    return { type: "say", text: unknownReply(phrase, target.room, home, verbOf(order)), isUnknown: true };
+  of(parts: Partial<Plan>): Plan {
+    return { language: this.wording.language, calls: [], devices: [], ...parts };
   }
-  const { type, devices } = target;
-  const [first] = devices;
-  if (type === "unable" && first) return { type: "say", text: wording.abilities(first) };
-  const limits = devices.flatMap((device) => outOfRange(device, order, wording));
-  if (limits[0] && (type === "found" || limits.length === devices.length)) return { type: "say", text: limits[0] };
-  if (type === "found" && first) return callPlan(devices, home, orderFor(first, order));
-  return { type: "ask", text: `Which one do you mean: ${wording.names(devices, "or")}?`, devices, order };
+
+  say(key: ReplyKey, devices: Devices = []): Plan {
+    return this.of({ text: this.wording.say(key, { names: this.wording.names(devices) }), devices });
+  }
+
+  which(devices: Devices, wish: Wish): Plan {
+    const text = this.wording.say("which", { names: this.wording.names(devices, "or") });
+    return this.of({ text, devices, question: { devices, wish } });
+  }
+
+  /** Asks whether this is what was meant. */
+  propose(devices: Devices, wish: Wish): Plan {
+    const [first] = devices;
+    const [order] = (first && ordersFor(first, wish, true)) ?? [];
+    if (!order || typeof order === "string") return this.grant(devices, wish);
+    const summary = this.wording.toDo(devices, { ...order, verb: verbOf(order) });
+    const text = this.wording.say("didYouMean", { summary });
+    return this.of({ text, devices, question: { devices, wish, isProposal: true } });
+  }
+
+  /** The calls that grant a wish, or why it cannot be. */
+  grant(devices: Devices, wish: Wish): Plan {
+    if (devices.length === 0) return this.say("nothingLeft");
+    if (wish.verb === "read") return this.of({ calls: [this.#call(DEVICE_GET, devices)], devices, wish });
+    // Dimming a room lights no lamp that is off, unless all are.
+    const isMoved = (wish.verb === "up" || wish.verb === "down") && !wish.isGoal;
+    const running = devices.filter(({ state }) => state.value !== "off");
+    const batches = new Map<string, { order: Order; devices: KnownDevice[] }>();
+    let hitch: Hitch = "atLimit";
+    for (const device of isMoved && running.length > 0 ? running : devices) {
+      const orders = ordersFor(device, wish, true);
+      if (!orders) return this.unable(device);
+      for (const order of orders) {
+        if (typeof order === "string") hitch = order;
+        else if (!this.#fits(device, order)) return this.#outOfRange(device, order);
+        else {
+          const batch = batches.get(JSON.stringify(order)) ?? { order, devices: [] };
+          batches.set(JSON.stringify(order), batch);
+          batch.devices.push(device);
+        }
+      }
+    }
+    if (batches.size === 0) return this.say(hitch, devices);
+    return this.of({
+      calls: [...batches.values()].map((each) => this.#call(DEVICE_SET, each.devices, each.order)),
+      devices,
+      wish,
+    });
+  }
+
+  unable(device: KnownDevice): Plan {
+    return this.of({ text: this.wording.abilities(device), lacks: "ability" });
+  }
+
+  /** "Which lights are on?" is answered with those, and with any that cannot say. */
+  count(devices: Devices, state: string, isIn: (device: KnownDevice) => boolean): Plan {
+    const matching = devices.filter(isIn);
+    const silent = devices.filter((device) => !device.available || device.state.value === undefined);
+    const counts = {
+      state: this.wording.stateWord(state),
+      count: matching.length,
+      total: devices.length - silent.length,
+    };
+    const text = this.wording.say(matching.length > 0 ? "counted" : "countedNone", counts);
+    const told = [...new Set([...matching, ...silent])];
+    return { ...(told.length > 0 ? this.grant(told, { verb: "read" }) : this.of({})), text };
+  }
+
+  #fits(device: KnownDevice, order: Order): boolean {
+    const range = rangeOf(device, verbOf(order));
+    return !range || order.value === undefined || (order.value >= range.low && order.value <= range.high);
+  }
+
+  #outOfRange(device: KnownDevice, order: Order): Plan {
+    const { low = 0, high = 0, unit } = rangeOf(device, verbOf(order)) ?? {};
+    return this.of({
+      text: this.wording.say("outOfRange", { names: this.wording.name(device), low, high: withUnit(high, unit) }),
+    });
+  }
+
+  #call(name: string, devices: Devices, order?: Order): ToolCall {
+    const handles = devices.map((device) => handleOf(this.scene.home, device));
+    return { name, args: { name: handles.length === 1 ? handles[0] : handles, ...order } };
+  }
 }

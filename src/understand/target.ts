@@ -1,189 +1,283 @@
-import type { Verb } from "../home/device.js";
-import type { Home, KnownDevice } from "../home/home.js";
-import { KINDS, ruleFor, verbFor } from "../home/kinds.js";
-import { hasPhrase } from "../home/names.js";
-import { matchName, prefer } from "../home/select.js";
-import { WORDS } from "./language.js";
-import { isA, isDeviceNoun, nounsFor, roomsIn } from "./nouns.js";
+import type { KnownDevice } from "../home/home.js";
+import { isMoving, isRisky, ruleFor } from "../home/kinds.js";
+import { prefer } from "../home/select.js";
+import { candidatesFor, namedBy, nounsOf, roomsOf } from "./candidates.js";
+import { type Clause, describes, piecesOf, says } from "./clause.js";
+import type { Scene } from "./scene.js";
+import { type Hitch, type Order, ordersFor, type Wish } from "./wish.js";
+import type { Lattice } from "./words/lattice.js";
+import { wordsOf } from "./words/tokens.js";
+import { type Devices, holds, inAll } from "./words/vocabulary.js";
 
-export interface Scene {
-  home: Home;
-  /** The room that the speaker is in. */
-  area?: string;
-  /** The ids of the devices that the chat last dealt with. */
-  recent?: readonly string[];
+export interface Target {
+  /** `unable`: they were named, and cannot do it. `unknown`: the home has nothing of the sort. */
+  type: "found" | "ambiguous" | "unable" | "unknown";
+  devices: Devices;
 }
 
-/** What stood in for the thing itself: a `room` ("the den"), or a `fragment` of its name ("the desk"). */
-type Shorthand = "room" | "fragment";
-
-export type Target =
-  | { type: "found" | "ambiguous" | "unable"; devices: KnownDevice[]; shorthand?: Shorthand }
-  /** It has the shape of a device or room, and the home has none such. */
-  | { type: "unknown"; room?: string };
-
-interface Placed {
-  words: string[];
-  /** The keys of the rooms that it names. */
-  rooms?: readonly string[] | "everywhere";
+/** What the rest of the sentence and the chat add to a clause. */
+export interface Hints {
+  /** What "it" means. */
+  recent: Devices;
+  /** Devices of the sort that it means, and whether they were a group. */
+  like?: { devices: Devices; isGroup: boolean };
+  /** The rooms that a neighbouring clause names. */
+  rooms?: readonly string[];
+  spared?: Devices;
 }
 
-interface Match {
-  devices: KnownDevice[];
-  /** All of them are meant, not one of them. */
-  isGroup?: boolean;
-  shorthand?: Shorthand;
+const PLAYBACK: Wish["verb"][] = ["play", "pause", "stop", "next", "previous", "mute", "unmute"];
+const RUNNING = ["on", "playing", "open", "cleaning", "heat", "cool", "heat_cool", "auto"];
+
+export const isActive = ({ state }: KnownDevice): boolean => RUNNING.includes(state.value ?? "") || isMoving(state);
+
+export function isRiskyOrder(device: KnownDevice, order: Order | Hitch): boolean {
+  return (
+    typeof order !== "string" && isRisky(device, { ...order, verb: order.action === "toggle" ? "on" : order.action })
+  );
 }
 
-const wordsOf = (text: string): string[] => text.split(" ").filter((word) => word && !WORDS.articles.includes(word));
-const can = (device: KnownDevice, verb?: Verb): boolean => !verb || verbFor(device, verb) !== undefined;
-
-/** "Turn off the kitchen" means its lights, not its fridge. */
-const ROOM_VERBS: Verb[] = ["on", "off", "set", "color", "white"];
-
-/** Takes the place out of a phrase: "in the den", "den", "here", "everywhere". */
-function takePlace(words: string[], { home, area }: Scene): Placed {
-  const places = [
-    ...[...home.places].map(([key, rooms]) => ({ said: wordsOf(key).join(" "), rooms })),
-    ...(area ? WORDS.here.map((said) => ({ said, rooms: [home.areaKeyOf(area)] })) : []),
-    ...WORDS.everywhere.map((said) => ({ said, rooms: "everywhere" as const })),
-  ];
-  const text = ` ${words.join(" ")} `;
-  const [place] = places.filter(({ said }) => hasPhrase(text, said)).sort((a, b) => b.said.length - a.said.length);
-  if (!place) return { words };
-  const at = text.lastIndexOf(` ${place.said} `);
-  const before = wordsOf(text.slice(0, at));
-  if (WORDS.prepositions.includes(before.at(-1) ?? "")) before.pop();
-  return { words: [...before, ...wordsOf(text.slice(at + place.said.length + 1))], rooms: place.rooms };
+export function isPlural(clause: Clause): boolean {
+  return says(clause, "many", "all", "both", "them", "everything", "everywhere");
 }
 
-/** Whether a phrase is a place and nothing more. */
-export function namesPlace(phrase: string, scene: Scene): boolean {
-  const { words, rooms } = takePlace(wordsOf(phrase), scene);
-  return words.length === 0 && rooms !== undefined;
+/** Whether the device's state makes it the one that this is likely to be asked of: "resume" is for what is paused. */
+function isSuggested(device: KnownDevice, wish: Wish): boolean {
+  const orders = ordersFor(device, wish, true) ?? [];
+  const [order] = orders;
+  const { state, kind } = device;
+  if (!order || typeof order === "string" || order.action === "toggle" || !device.available) return false;
+  const { action } = order;
+  if (action === "play") return state.value === "paused";
+  if (action === "unmute") return state.muted === true;
+  if (action === "stop" && kind === "cover") return isMoving(state);
+  if (kind === "media_player" && action !== "on" && action !== "off") return state.value === "playing";
+  if (wish.verb === "up" || wish.verb === "down") return action !== "set" || kind === "cover" || isActive(device);
+  const rule = ruleFor(device, action);
+  if (!rule || rule.isEvent || rule.amount || rule.text || state.value === undefined) return true;
+  return !rule.isReached(state, { verb: action }, device, state);
 }
 
-/** One word for a kind of device: "lights", "door". A device that is called just that comes first, after the room. */
-function matchKind(ofKind: KnownDevice[], word: string, speakerKey: string, verb?: Verb): Match {
-  if (nounsFor(word).some(({ many }) => many.some((each) => each === word))) return { devices: ofKind, isGroup: true };
-  // "The script" is too little to run one, even the only one.
-  const open = ofKind.filter(({ inAll, verbs, keys }) => (inAll && !verbs.includes("run")) || keys.includes(word));
-  const near = prefer(open, ({ areaKey }) => speakerKey !== "" && areaKey === speakerKey);
-  const busy = prefer(near, ({ state }) => state.value === (verb === "play" ? "paused" : "playing"));
-  return { devices: prefer(busy, ({ keys }) => keys.includes(word)) };
-}
+/** Finds the devices of one clause. */
+export class Finder {
+  readonly #speakerRoom: string;
 
-function isInEverything({ kind, verbs }: KnownDevice, verb?: Verb): boolean {
-  if (!verb) return !verbs.includes("run");
-  if (verb === "on" || verb === "off") return KINDS[kind].isInEverything === true;
-  if (verb === "start" || verb === "run") return false;
-  return verb === "set" ? kind === "light" : kind !== "valve" && verbs.includes(verb);
-}
-
-/** Part of a name is too little to run a script or to stretch a verb: "the heater" is not "Heater Restart". */
-function needsWholeName(device: KnownDevice, verb?: Verb): boolean {
-  const own = verb && verbFor(device, verb);
-  return own !== undefined && (own !== verb || own === "run" || device.kind === "todo");
-}
-
-function matchWords(all: readonly KnownDevice[], words: string[], speakerKey: string, verb?: Verb): Match {
-  const last = words.at(-1) ?? "";
-  const nouns = nounsFor(last).filter(({ isReadOnly }) => !verb || !isReadOnly);
-  const ofKind = all.filter((device) => nouns.some((noun) => isA(device, noun)));
-  if (words.length === 1 && WORDS.everything.includes(last)) {
-    return { devices: all.filter((device) => isInEverything(device, verb)), isGroup: true };
+  constructor(
+    private readonly clause: Clause,
+    private readonly wish: Wish,
+    private readonly lattice: Lattice,
+    private readonly scene: Scene,
+    private readonly hints: Hints,
+  ) {
+    this.#speakerRoom = scene.home.areaKeyOf(scene.area);
   }
-  if (words.length === 1 && ofKind.length > 0) return matchKind(ofKind, last, speakerKey, verb);
 
-  const pool = all.filter((device) => !needsWholeName(device, verb) || device.keys.includes(words.join(" ")));
-  const named = matchName(pool, words.join(" "));
-  const hasHead = ({ keys }: KnownDevice): boolean => keys.some((key) => words.includes(key.split(" ").at(-1) ?? ""));
-  if (named.length > 0) return { devices: named, shorthand: named.some(hasHead) ? undefined : "fragment" };
-  // "The desk lamps" are those named "desk lamp", and "the desk light" is the light with "desk" in its name.
-  const isGroup = WORDS.plural.test(last);
-  const singular = matchName(pool, words.join(" ").replace(WORDS.plural, ""));
-  return { devices: singular.length > 0 ? singular : matchName(ofKind, words.slice(0, -1).join(" ")), isGroup };
-}
-
-function match({ words, rooms = "everywhere" }: Placed, home: Home, speakerKey: string, verb?: Verb): Match {
-  const pool = rooms === "everywhere" ? home.devices : home.devices.filter(({ areaKey }) => rooms.includes(areaKey));
-  if (words.length > 0) return matchWords(pool, words, speakerKey, verb);
-  const isSwitched = rooms !== "everywhere" && verb && ROOM_VERBS.includes(verb);
-  return { devices: pool.filter(({ kind }) => isSwitched && kind === "light"), isGroup: true, shorthand: "room" };
-}
-
-function narrow({ devices, isGroup, shorthand }: Match, speakerKey: string, verb?: Verb): Target {
-  const able = devices.filter((device) => can(device, verb));
-  if (able.length === 0) return isGroup ? { type: "unknown" } : { type: "unable", devices };
-  const near = able.filter(({ areaKey }) => speakerKey !== "" && areaKey === speakerKey);
-  const meant = near.length > 0 ? near : able;
-  const isEvent = (device: KnownDevice): boolean =>
-    Boolean(verb && ruleFor(device, verbFor(device, verb) ?? verb)?.isEvent);
-  // "The lights", said in a room that has none, does not mean those of the whole house.
-  const isWhole = isGroup && !meant.some(isEvent) && (speakerKey === "" || near.length > 0);
-  // Reading several devices does no harm, so only a command has to choose.
-  return { type: isWhole || !verb || meant.length === 1 ? "found" : "ambiguous", devices: meant, shorthand };
-}
-
-/** Whether words that match nothing still name a device: "the cellar lights", "the lights in the cellar". */
-function unknownTarget({ words, rooms }: Placed): Target | undefined {
-  const at = words.findIndex((word) => isDeviceNoun(word) || WORDS.everything.includes(word));
-  const before = words.slice(0, at);
-  const [preposition, ...room] = words.slice(at + 1);
-  const text = words.join(" ");
-  if (at === -1 || at > 2 || WORDS.hedge.test(text) || WORDS.joiner.test(text)) return undefined;
-  if (before.some((word) => WORDS.prepositions.includes(word))) return undefined;
-  if (!preposition) return { type: "unknown", room: !rooms && at > 0 ? before.join(" ") : undefined };
-  const isRoom = at === 0 && !rooms && preposition === WORDS.prepositions[0];
-  return isRoom && [1, 2].includes(room.length) ? { type: "unknown", room: room.join(" ") } : undefined;
-}
-
-/** A phrase that is no device's name: some of a quantifier, a place, and a kind or part of a name. */
-function resolveDescription(phrase: string, scene: Scene, verb?: Verb): Target | undefined {
-  const said = wordsOf(phrase.replace(WORDS.indefinite, ""));
-  const words = said.filter((word) => !WORDS.quantifiers.includes(word));
-  const isAll = words.length < said.length;
-  const placed = takePlace(words, scene);
-  // A room's word can also be part of a name elsewhere: "garage door" for a door that has no room.
-  const isRoomOnly = placed.words.length === 0 && verb && ROOM_VERBS.includes(verb);
-  for (const reading of isRoomOnly ? [placed] : [placed, { words }]) {
-    const speakerKey = isAll || reading.rooms ? "" : scene.home.areaKeyOf(scene.area);
-    const found = match(reading, scene.home, speakerKey, verb);
-    if (found.devices.length === 0) continue;
-    const isGroup = found.isGroup || isAll;
-    const devices = found.devices.filter(({ inAll }) => inAll || !isGroup);
-    const target = narrow({ ...found, devices, isGroup }, speakerKey, verb);
-    const isMiscounted = verb && target.type === "found" && said.includes(WORDS.pair) && target.devices.length > 2;
-    return isMiscounted ? { ...target, type: "ambiguous" } : target;
+  /** Undefined if its words are too little to go on. */
+  find(): Target | undefined {
+    const { clause, wish, lattice, hints } = this;
+    if (this.#isVague()) return undefined;
+    const rooms = roomsOf(clause, this.#speakerRoom);
+    const pointed = this.#pointedAt();
+    if (pointed) return pointed;
+    const isNamed = namedBy(clause, wish, lattice).length > 0;
+    if (!isNamed && !rooms && !hints.like && !this.#impliesKind()) return undefined;
+    if (clause.slots.room) return { type: "unknown", devices: [] };
+    const like = hints.like?.devices ?? (says(clause, "other") && !isNamed ? hints.recent : undefined);
+    const fitting = this.#within(rooms, like).filter((device) => this.#isReachable(device));
+    const able = this.#able(fitting);
+    if (able.length > 0) return this.#narrow(able, rooms, isNamed);
+    const isUnable = isNamed && fitting.length > 0 && !isPlural(clause);
+    return isUnable ? { type: "unable", devices: fitting } : { type: "unknown", devices: [] };
   }
-  return unknownTarget(placed);
-}
 
-/** Something that the home has, in a room that it has not: "the heater in the cellar". */
-function misplaced(phrase: string, scene: Scene, verb?: Verb): Target | undefined {
-  const { thing, room } = phrase.match(WORDS.roomLast)?.groups ?? {};
-  if (!thing || !room || roomsIn(room, scene.home).length > 0) return undefined;
-  return resolveTarget(thing, scene, verb) && { type: "unknown", room };
-}
-
-/** Finds what a folded phrase refers to. Undefined unless every word of it is accounted for. */
-export function resolveTarget(phrase: string, scene: Scene, verb?: Verb): Target | undefined {
-  const { home, recent = [] } = scene;
-  if (WORDS.pronouns.includes(phrase)) {
-    const devices = recent.flatMap((id) => home.get(id) ?? []);
-    return devices.length > 0 ? narrow({ devices, isGroup: devices.length > 1 }, "", verb) : undefined;
+  /** "Any light", "back off". */
+  #isVague(): boolean {
+    const { clause, wish } = this;
+    const terms = piecesOf(clause, "term");
+    const isFirm = clause.nouns.length > 0 || piecesOf(clause, "name").length > 0 || wish.property !== undefined;
+    if (terms.length > 0 && !isFirm && terms.every(({ isWeak }) => isWeak) && !this.hints.like) return true;
+    return says(clause, "any") && says(clause, "all") && wish.verb !== "read";
   }
-  const name = phrase.replace(WORDS.definite, "") || phrase;
-  const speakerKey = home.areaKeyOf(scene.area);
-  const exact = [...new Set([...home.named(phrase), ...home.named(name)])];
-  // A device's own name comes first, whatever words it holds, but "the light" is the one in the speaker's room.
-  const isKindHere = (device: KnownDevice): boolean =>
-    device.inAll && device.areaKey === speakerKey && nounsFor(name).some((noun) => isA(device, noun));
-  const isElsewhere =
-    speakerKey !== "" && exact.every(({ areaKey }) => areaKey !== speakerKey) && home.devices.some(isKindHere);
-  if (exact.some((device) => can(device, verb)) && !isElsewhere) return narrow({ devices: exact }, speakerKey, verb);
-  // "Any light" can be asked about, but it is not an order to switch them all.
-  if (verb && WORDS.vague.test(phrase)) return undefined;
-  const target = resolveDescription(phrase, scene, verb) ?? misplaced(phrase, scene, verb);
-  return exact.length > 0 && (!target || target.type === "unknown") ? { type: "unable", devices: exact } : target;
+
+  /** "Louder" and "pause" need no noun. "Off" does. */
+  #impliesKind(): boolean {
+    const { verb, property, unit, mode, color } = this.wish;
+    if (says(this.clause, "everything", "all")) return true;
+    if (verb === "read") return property !== undefined;
+    const isSpecific = PLAYBACK.includes(verb) || ["dock", "add", "complete", "remove", "lock"].includes(verb ?? "");
+    return Boolean(property || unit === "degrees" || mode || isSpecific || (color && this.#speakerRoom));
+  }
+
+  /** What "it", or no word at all, means. */
+  #pointedAt(): Target | undefined {
+    const { clause, wish, hints, lattice } = this;
+    if (describes(clause) || says(clause, "here", "everything", "everywhere", "other")) return undefined;
+    if (says(clause, "all") && !says(clause, "it", "them")) return undefined;
+    const isMeasured = wish.verb === "read" && wish.property === "temperature";
+    const able = isMeasured ? hints.recent.filter(({ kind }) => kind === "climate") : this.#able(hints.recent);
+    if (able.length > 0) return { type: "found", devices: able };
+    if (this.#impliesKind() || wish.verb === "read") return undefined;
+    if (hints.recent.length > 0) return { type: "unable", devices: hints.recent };
+    // With nothing said before, "turn it down" is about what is playing.
+    const isLoudness = (wish.verb === "up" || wish.verb === "down") && says(clause, "it");
+    const playing = isLoudness
+      ? lattice.vocabulary.ofKind("media_player").filter(({ state }) => state.value === "playing")
+      : [];
+    return playing.length > 0 ? this.#narrow(playing, undefined, true) : undefined;
+  }
+
+  #within(rooms: readonly string[] | undefined, like: Devices | undefined): KnownDevice[] {
+    const { clause, wish, lattice, hints } = this;
+    const find = (where?: readonly string[]): KnownDevice[] => candidatesFor(clause, wish, lattice, where, like);
+    if (!rooms) {
+      const near = hints.rooms && !says(clause, "everywhere") ? find(hints.rooms) : [];
+      return near.length > 0 ? near : find();
+    }
+    const inside = find(rooms);
+    if (inside.length > 0 || wish.verb === "read") return inside;
+    // A vacuum goes everywhere, and one thermostat heats the whole of a floor.
+    const isHeat = clause.nouns.every((noun) => noun === "heating") && piecesOf(clause, "term").length === 0;
+    const roaming = find().filter(({ kind }) => kind === "vacuum" || (kind === "climate" && isHeat));
+    const shared = this.#onFloorOf(rooms, roaming);
+    return shared.length === 1 || roaming.every(({ kind }) => kind === "vacuum") ? shared : [];
+  }
+
+  #onFloorOf(rooms: readonly string[], devices: KnownDevice[]): KnownDevice[] {
+    const floors = [...this.scene.home.places.values()].filter((floor) => rooms.every((room) => floor.includes(room)));
+    return prefer(devices, ({ areaKey }) => floors.some((floor) => floor.includes(areaKey)));
+  }
+
+  /** A part of a name is too little to run a script: "the heater" is not "Heater Restart". */
+  #isReachable(device: KnownDevice): boolean {
+    const { clause, hints, wish } = this;
+    const isByName = piecesOf(clause, "name").length > 0 || this.#isCalled(device);
+    if (says(clause, "other") && hints.recent.includes(device)) return false;
+    if (isByName || wish.verb === "read") return true;
+    const isSaid = clause.nouns.includes(device.kind) || hints.like !== undefined;
+    if (device.verbs.includes("run") && !(isSaid && (device.kind === "scene" || piecesOf(clause, "term").length > 0)))
+      return false;
+    const isByKind = piecesOf(clause, "term").length === 0;
+    return !isByKind || (device.inAll && (!this.lattice.vocabulary.isAccessory(device) || this.#isNounInName()));
+  }
+
+  #isNounInName(): boolean {
+    return !isPlural(this.clause) && this.clause.nouns.length > 1;
+  }
+
+  #able(devices: Devices): KnownDevice[] {
+    const plainly = devices.filter((device) => ordersFor(device, this.wish));
+    return plainly.length > 0 ? plainly : devices.filter((device) => ordersFor(device, this.wish, true));
+  }
+
+  /** Whether the words said are all of its name, in any order, with or without its room. */
+  #isCalled(device: KnownDevice, rooms = ""): boolean {
+    const { tokens } = this.lattice;
+    const naming = this.clause.pieces.filter(
+      ({ type, meaning }) => type !== "word" || meaning.some(({ tag }) => tag === "noun"),
+    );
+    const said = [
+      ...naming.flatMap(({ from, to }) => tokens.slice(from, to).map(({ word }) => word)),
+      ...wordsOf(rooms),
+    ]
+      .sort()
+      .join(" ");
+    return [device.name, ...(device.aliases ?? [])].some((name) => wordsOf(name).sort().join(" ") === said);
+  }
+
+  #narrow(able: KnownDevice[], rooms: readonly string[] | undefined, isNamed: boolean): Target {
+    const { clause, wish, hints } = this;
+    const { vocabulary } = this.lattice;
+    if (able.length === 1 && !isPlural(clause)) return { type: "found", devices: able };
+    const isAll =
+      says(clause, "all", "both", "everywhere", "everything") || (wish.verb === "read" && says(clause, "any", "which"));
+    const here = vocabulary.inRooms([this.#speakerRoom]);
+    const near = rooms || isAll ? [] : able.filter((device) => holds(here, device));
+    const main = prefer(this.#likeliest(able, near), (device) => !vocabulary.isAccessory(device));
+    const left = main.filter((device) => !hints.spared || !holds(hints.spared, device));
+    if (wish.verb === "read") return { type: "found", devices: this.#bestNamed(left, isAll) };
+    const isLit = main.every(({ kind }) => kind === "light") && (rooms !== undefined || near.length > 0);
+    const isRoomLight =
+      isLit &&
+      piecesOf(clause, "term").length + piecesOf(clause, "name").length === 0 &&
+      clause.nouns.every((noun) => noun === "light");
+    const isLockUp = wish.verb === "lock" && !isNamed;
+    const isGroup = isPlural(clause) || hints.like?.isGroup === true || isRoomLight || isLockUp;
+    if (!isGroup) return this.#single(left, able);
+    const devices = this.#bestNamed(left, isAll).filter(({ inAll }, _, all) => inAll || all.length === 1);
+    return { type: this.#isDoubtful(devices, !rooms && !isAll && near.length === 0) ? "ambiguous" : "found", devices };
+  }
+
+  /** Those in the speaker's room, and those that the nouns fit best. */
+  #likeliest(able: KnownDevice[], near: KnownDevice[]): KnownDevice[] {
+    const { vocabulary, lexicon } = this.lattice;
+    const strong = inAll([
+      able,
+      ...nounsOf(this.clause, this.wish).map((noun) => vocabulary.ofNoun(noun, lexicon).strong),
+    ]);
+    const isStrong = (device: KnownDevice): boolean => holds(strong, device);
+    const pool =
+      near.length > 0 && (strong.length !== 1 || this.wish.verb === "read" || near.some(({ kind }) => kind !== "light"))
+        ? near
+        : able;
+    const like = this.hints.like?.devices ?? (says(this.clause, "other") ? this.hints.recent : []);
+    const words = new Set(like.map(({ name }) => wordsOf(name).at(-1)));
+    const isAlike = ({ name, kind }: KnownDevice): boolean =>
+      (kind !== "light" || !this.hints.like?.isGroup) && words.has(wordsOf(name).at(-1));
+    const classed = prefer(prefer(pool, isStrong), ({ deviceClass }) =>
+      like.some((each) => each.deviceClass === deviceClass),
+    );
+    return like.length > 0 ? prefer(classed, isAlike) : classed;
+  }
+
+  /** A device that is called just what was said comes before others of its kind. */
+  #bestNamed(devices: KnownDevice[], isAll: boolean): KnownDevice[] {
+    if (isAll) return devices;
+    const isLone = !isPlural(this.clause) && this.wish.verb !== "off";
+    return prefer(devices, (device) => this.#isCalled(device) || (isLone && this.#isCalled(device, this.scene.area)));
+  }
+
+  #isDoubtful(devices: Devices, isUnplaced: boolean): boolean {
+    const { clause, wish } = this;
+    if (devices.length < 2) return false;
+    const isPartOfRoomName = piecesOf(clause, "place").some(({ isWeak }) => isWeak) && !says(clause, "all", "both");
+    if (isPartOfRoomName && new Set(devices.map(({ areaKey }) => areaKey)).size > 1) return true;
+    // "The lights", said in a room that has none, does not mean those of the whole house.
+    if (isUnplaced && this.#speakerRoom && piecesOf(clause, "term").length === 0 && wish.verb !== "lock") return true;
+    return (
+      (says(clause, "both") && devices.length > 2) ||
+      devices.some(({ verbs, kind }) => verbs.includes("run") || kind === "todo")
+    );
+  }
+
+  #single(near: KnownDevice[], able: KnownDevice[]): Target {
+    const { wish, hints } = this;
+    const suggests = (device: KnownDevice): boolean => isSuggested(device, wish);
+    // What is playing in the next room comes before what is silent in this one.
+    const isPlayback = PLAYBACK.includes(wish.verb) || wish.property === "volume";
+    const pool =
+      isPlayback && !near.some(suggests) && able.some(suggests) && piecesOf(this.clause, "term").length === 0
+        ? able
+        : near;
+    const steps: ((devices: KnownDevice[]) => KnownDevice[])[] = [
+      (devices) => (isPlayback && devices.some(suggests) ? devices.filter(suggests) : this.#bestNamed(devices, false)),
+      (devices) =>
+        this.#speakerRoom && devices.every(({ kind }) => kind === "climate")
+          ? this.#onFloorOf([this.#speakerRoom], devices)
+          : devices,
+      (devices) => (wish.items && wish.verb !== "add" ? prefer(devices, (device) => this.#hasItem(device)) : devices),
+      // A door is never opened on a guess.
+      (devices) =>
+        devices.some((device) => ordersFor(device, wish, true)?.some((order) => isRiskyOrder(device, order)))
+          ? devices
+          : prefer(devices, suggests),
+      (devices) => prefer(devices, (device) => hints.recent.includes(device)),
+    ];
+    const devices = steps.reduce((left, step) => (left.length > 1 ? step(left) : left), pool);
+    return { type: devices.length > 1 ? "ambiguous" : "found", devices };
+  }
+
+  #hasItem({ state }: KnownDevice): boolean {
+    const [said = ""] = this.wish.items ?? [];
+    return Boolean(state.items?.some((item) => wordsOf(item).join(" ").includes(wordsOf(said).join(" "))));
+  }
 }

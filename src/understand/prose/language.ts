@@ -1,7 +1,7 @@
-import { COLORS } from "../home/color.js";
-import type { Verb } from "../home/device.js";
-import { fold } from "../home/names.js";
-import en from "./languages/en.json" with { type: "json" };
+import { COLORS } from "../../home/color.js";
+import type { Verb } from "../../home/device.js";
+import { fold } from "../../home/names.js";
+import en from "./english.json" with { type: "json" };
 
 const NUMBERS = new Map<string, number>(Object.entries(en.numbers));
 const NUMBER = `(?:\\d+|${[...NUMBERS.keys()].join("|")})`;

@@ -1,6 +1,6 @@
-import type { Home, KnownDevice } from "../home/home.js";
-import { isEntrance } from "../home/kinds.js";
-import { hasPhrase } from "../home/names.js";
+import type { Home, KnownDevice } from "../../home/home.js";
+import { isEntrance } from "../../home/kinds.js";
+import { hasPhrase } from "../../home/names.js";
 import { WORDS } from "./language.js";
 
 type Noun = (typeof WORDS.nouns)[number];

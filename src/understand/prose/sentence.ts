@@ -1,5 +1,5 @@
-import type { Home, KnownDevice } from "../home/home.js";
-import { fold } from "../home/names.js";
+import type { Home, KnownDevice } from "../../home/home.js";
+import { fold } from "../../home/names.js";
 import { hasQuestionMark, WORDS } from "./language.js";
 import { hasDeviceNoun, mentionsIn, ofKindsIn, roomsIn } from "./nouns.js";
 

@@ -1,20 +1,30 @@
-import type { Verb } from "../home/device.js";
-import type { Home, KnownDevice } from "../home/home.js";
-import { fold } from "../home/names.js";
-import { handleOf } from "../home/select.js";
+import { VERBS, type Verb } from "../../home/device.js";
+import type { Home, KnownDevice } from "../../home/home.js";
+import { fold } from "../../home/names.js";
+import { DEVICE_SET, handleOf } from "../../home/select.js";
 import { type Bare, bare, clausesOf, WORDS } from "./language.js";
 import { hasDeviceNoun, mentionsIn, ofKindsIn, roomsIn } from "./nouns.js";
-import { CANNOT_WAIT, LEFT_ALONE, type Order, type Plan, verbOf } from "./plan.js";
-import { type Reading, readClause, sharedEnding } from "./reflex.js";
-import type { Scene } from "./target.js";
+import { phrasebook } from "../../home/phrasebook.js";
+import { reflex } from "../reflex.js";
+import type { Scene } from "../scene.js";
+import type { Order } from "../wish.js";
 
 const TEXT_CHARS_MAX = 2000;
 const CLAUSES_MAX = 32;
 const EXACT_VERBS: Verb[] = ["temperature", "white", "color", "set"];
 
+const LEFT_ALONE = phrasebook().say("leftAlone");
 const NOT_ASKED = "Not done: the request did not ask for that device to change.";
 
 type Mood = "command" | "question" | "negation" | "statement";
+
+/** One call that reflex would make, or why it would make none. */
+interface Reading {
+  devices: KnownDevice[];
+  order?: Order;
+  doubt?: string;
+  isUnknown?: boolean;
+}
 
 interface Subject {
   /** The devices that it names, by name or by room and kind. */
@@ -75,7 +85,8 @@ function ownMood({ text, isRequest, isAsked }: Bare): Mood | undefined {
 }
 
 function moodOf(clause: Bare, isException: boolean, reading?: Reading, previous?: Clause): Mood {
-  const own = reading?.order && reading.isTerse ? undefined : ownMood(clause);
+  const isTerse = reading?.order && !clause.isRequest && !WORDS.imperative.test(clause.text);
+  const own = isTerse ? undefined : ownMood(clause);
   if (isException) return own ?? "negation";
   if (previous?.governs && !clause.isRequest) return previous.mood;
   // A clause with no verb of its own goes with the one before: "are the lamp and the fan on".
@@ -93,17 +104,19 @@ function verbsIn(text: string): Verb[] {
   return exact ? [exact] : verbs;
 }
 
-/** What reflex makes of a clause, with any ending that it shares with those after it. */
-function readBefore(later: string[], clause: Bare, scene: Scene): Reading | undefined {
-  const alone = readClause(clause, scene);
-  const shared =
-    alone &&
-    sharedEnding(
-      alone,
-      later.map((piece) => bare(piece).text),
-      scene.home,
-    );
-  return (shared && readClause({ ...clause, text: `${clause.text} ${shared}` }, scene)) || alone;
+/** What reflex makes of some words. A negation is for `Mood` to deal with, and so is no reading. */
+function read(text: string, scene: Scene): Reading[] {
+  const plan = reflex(text, { ...scene, languages: ["en"] });
+  if (!plan || plan.text === LEFT_ALONE) return [];
+  if (plan.calls.length === 0 || plan.question) {
+    const verb = VERBS.find((each) => each === plan.question?.wish.verb);
+    return [{ devices: [], doubt: plan.text, order: verb && { action: verb }, isUnknown: plan.lacks === "device" }];
+  }
+  return plan.calls.map(({ name, args }) => {
+    const { name: handles = [], ...order } = args as Order & { name?: string | string[] };
+    const isMeant = (device: KnownDevice): boolean => [handles].flat().includes(handleOf(scene.home, device));
+    return { devices: plan.devices.filter(isMeant), order: name === DEVICE_SET ? order : undefined };
+  });
 }
 
 function reachOf(text: string, { home, recent = [] }: Scene): readonly KnownDevice[] {
@@ -119,14 +132,15 @@ function isErrand(text: string, piece: string): boolean {
 }
 
 /** The devices that a clause is about, and what it would have them do. */
-function subjectOf(clause: Bare, scene: Scene, { plan, order }: Partial<Reading>, previous?: Clause): Subject {
+function subjectOf(clause: Bare, scene: Scene, reading: Reading | undefined, previous?: Clause): Subject {
   const { home } = scene;
   const mentions = mentionsIn(clause.text, home);
   // The "off" of "on, then off" is said of the same devices.
   const named = previous && WORDS.loneState.test(clause.text) ? previous.devices : mentions.devices;
-  const isPlanned = plan?.type === "calls";
-  const devices = isPlanned ? plan.devices : named;
-  const own = order && order.action !== "toggle" ? [verbOf(order)] : verbsIn(mentions.rest);
+  const { order } = reading ?? {};
+  const isPlanned = reading !== undefined && !reading.doubt;
+  const devices = isPlanned ? reading.devices : named;
+  const own = order && order.action !== "toggle" ? [order.action] : verbsIn(mentions.rest);
   return {
     devices,
     order,
@@ -137,19 +151,19 @@ function subjectOf(clause: Bare, scene: Scene, { plan, order }: Partial<Reading>
   };
 }
 
-function isMissing(text: string, { reach }: Subject, home: Home, plan?: Plan): boolean {
-  if (plan) return plan.type === "say" && plan.isUnknown === true;
+function isMissing(text: string, { reach }: Subject, home: Home, reading?: Reading): boolean {
+  if (reading) return reading.isUnknown === true;
   return reach.length === 0 && ofKindsIn(text, home.devices).length === 0;
 }
 
-function clauseOf(piece: string, outer: Scene, previous: Clause | undefined, later: string[]): Clause {
+function clauseOf(piece: string, outer: Scene, previous: Clause | undefined, known?: Reading): Clause {
   const folded = bare(piece);
   const text = folded.text.replace(WORDS.exception, "").replace(WORDS.consequence, "");
   const clause = { ...folded, text };
   const scene = previous?.devices.length ? { ...outer, recent: previous.devices.map(({ id }) => id) } : outer;
-  const reading = readBefore(later, clause, scene);
-  const { plan, order } = reading ?? {};
-  const subject = subjectOf(clause, scene, { plan, order }, previous);
+  const [reading] = known ? [known] : read(text === folded.text && !WORDS.exception.test(text) ? piece : text, scene);
+  const { order } = reading ?? {};
+  const subject = subjectOf(clause, scene, reading, previous);
   const hasNoun = hasDeviceNoun(text);
   const isKept = WORDS.keeping.test(text) && !order && (subject.reach.length > 0 || hasNoun);
   const mood = isKept ? "negation" : moodOf(clause, WORDS.exception.test(folded.text), reading, previous);
@@ -165,10 +179,10 @@ function clauseOf(piece: string, outer: Scene, previous: Clause | undefined, lat
     isAboutHome: isPointed || hasNoun,
     isChange,
     isErrand: isCommand && !isChange && isErrand(text, piece),
-    isUnknown: isChange && isMissing(text, subject, scene.home, plan),
+    isUnknown: isChange && isMissing(text, subject, scene.home, reading),
     governs: !isClosed && ((mood === "negation" && !isKept) || WORDS.musing.test(text) || Boolean(previous?.governs)),
     isClosed,
-    doubt: isCommand && plan?.type !== "calls" ? plan?.text : undefined,
+    doubt: isCommand ? reading?.doubt : undefined,
   };
 }
 
@@ -176,7 +190,7 @@ function objectionIn(clauses: Clause[]): string | undefined {
   const has = (mood: Mood): boolean => clauses.some((clause) => clause.mood === mood);
   const isLater = ({ text, isChange, mood, order }: Clause): boolean =>
     isChange ? order?.text === undefined && WORDS.later.test(text) : mood !== "question" && WORDS.laterFirst.test(text);
-  if (clauses.some(({ isChange }) => isChange) && clauses.some(isLater)) return CANNOT_WAIT;
+  if (clauses.some(({ isChange }) => isChange) && clauses.some(isLater)) return phrasebook().say("cannotWait");
   if (has("command")) return clauses.find(({ doubt }) => doubt)?.doubt;
   if (has("negation")) return LEFT_ALONE;
   return has("question") ? "Nothing was changed, since that was a question." : undefined;
@@ -185,10 +199,13 @@ function objectionIn(clauses: Clause[]): string | undefined {
 export function readIntent(request: string, scene: Scene): Intent {
   const head = request.slice(0, TEXT_CHARS_MAX);
   // A name may hold an "and", so a request that reads as one clause is not cut up.
-  const isOne = readClause(bare(head), scene)?.plan.type === "calls";
+  const readings = read(head, scene).filter(({ doubt }) => !doubt);
+  const isOne = readings.length === 1 && !WORDS.hedge.test(mentionsIn(fold(head), scene.home).rest);
   const clauses: Clause[] = [];
   const pieces = isOne ? [head] : clausesOf(head).slice(0, CLAUSES_MAX);
-  for (const [n, piece] of pieces.entries()) clauses.push(clauseOf(piece, scene, clauses.at(-1), pieces.slice(n + 1)));
+  // Read together, clauses fill each other's gaps: "the kitchen and hall fans".
+  const known = readings.length === pieces.length ? readings : [];
+  for (const [n, piece] of pieces.entries()) clauses.push(clauseOf(piece, scene, clauses.at(-1), known[n]));
   const folded = fold(head);
   const wantsChange = clauses.some(({ isChange }) => isChange);
   const wantsErrand = clauses.some(({ isErrand }) => isErrand);

@@ -1,0 +1,18 @@
+import type { Home } from "../home/home.js";
+import type { ToolCall } from "../toolbox/tool.js";
+import type { Wish } from "./wish.js";
+
+/** All that a sentence is read against. */
+export interface Scene {
+  home: Home;
+  /** The codes of the languages that it may be in, the likeliest first. English when absent. */
+  languages?: readonly string[];
+  /** The room that the speaker is in. */
+  area?: string;
+  /** The ids of the devices that the chat last dealt with. */
+  recent?: readonly string[];
+  /** What was last asked of them. */
+  wish?: Wish;
+  /** The calls that would take that back. */
+  undo?: readonly ToolCall[];
+}

@@ -1,0 +1,135 @@
+import { type Clause, clausesOf, describes, hasAction, hasTarget, says, wishOf } from "./clause.js";
+import { isImperative, isLater } from "./requests.js";
+import type { Wish } from "./wish.js";
+import type { Lattice, Piece } from "./words/lattice.js";
+import { pathsThrough } from "./words/paths.js";
+import { has } from "./words/tags.js";
+import type { Act } from "./acts.js";
+
+/** One request of a loose sentence, with the remarks that surround it. */
+export type Segment = [Clause, ...Clause[]];
+
+const isStray = ({ type }: Piece): boolean => type === "unknown" || type === "item";
+const isCommand = (clause: Clause): boolean => hasAction(clause) && hasTarget(clause) && !says(clause, "is");
+
+/** It is only devices, as in "and the fan", so code can tell what is to be done with them. */
+export function isElliptical([clause, ...others]: Segment): boolean {
+  return (
+    others.length === 0 &&
+    describes(clause) &&
+    !hasAction(clause) &&
+    !says(clause, "is", "ask") &&
+    !clause.pieces.some(isStray)
+  );
+}
+
+export function isException([clause, ...others]: Segment): boolean {
+  const isMarked =
+    says(clause, "except", "keep") ||
+    (clause.joiner === "but" && (says(clause, "not") || isElliptical([clause, ...others])));
+  return isMarked && describes(clause);
+}
+
+/** Reads a sentence as well as its known words allow, and cuts it where a new request starts. */
+export function segmentsOf(lattice: Lattice): Segment[] {
+  lattice.addMisheard();
+  lattice.addUnknown();
+  const [path = []] = pathsThrough(lattice);
+  // Among stray words, one that happens to be in some name is a stray too.
+  const pieces = path.map(
+    (piece): Piece => (piece.type === "term" && piece.isWeak ? { ...piece, type: "unknown" } : piece),
+  );
+  const clauses = clausesOf(pieces);
+  const segments: Segment[] = [];
+  for (const [n, clause] of clauses.entries()) {
+    const last = segments.at(-1);
+    const isListed = isElliptical([clause]) && clauses.slice(n).some(({ joiner }) => joiner === "and");
+    const isFix = says(clause, "fix") && (isElliptical([clause]) || hasAction(clause));
+    const isNew =
+      clause.joiner === "and" ||
+      isException([clause]) ||
+      (last?.some(isCommand) && (isListed || isFix || (isCommand(clause) && describes(clause))));
+    if (last && !isNew) last.push(clause);
+    else segments.push([clause]);
+  }
+  return segments;
+}
+
+export function textOf(segment: Segment, lattice: Lattice): string {
+  const pieces = segment.flatMap(({ pieces }) => pieces);
+  const text = lattice.textOf({ from: pieces[0]?.from ?? 0, to: pieces.at(-1)?.to ?? 0 });
+  return segment.at(-1)?.isQueried ? `${text}?` : text;
+}
+
+/** Whether "don't" stands right before a verb, or the sentence ends by taking itself back. */
+export function isForbidden(segment: Segment): boolean {
+  const forbids = ({ pieces }: Clause): boolean => {
+    const telling = pieces.filter(({ meaning }) => !has(meaning, "skip", "please"));
+    const isVerb = ({ meaning }: Piece): boolean => has(meaning, "verb", "do") && !has(meaning, "bare");
+    return telling.some(({ meaning }, n) => has(meaning, "not") && telling.slice(n + 1, n + 2).some(isVerb));
+  };
+  const last = segment.at(-1) as Clause;
+  const isOnlyOrder = (clause: Clause): boolean => !segment.some((other) => other !== clause && isImperative(other));
+  return segment.some((clause) => forbids(clause) && isOnlyOrder(clause)) || (says(last, "cancel") && !hasTarget(last));
+}
+
+/** Whether the clause that orders, or else any, gives a time. */
+export function isForLater(segment: Segment): boolean {
+  const orders = segment.filter(isCommand);
+  const isTimeOnly = (clause: Clause): boolean => !clause.pieces.some(isStray) && !hasTarget(clause);
+  return segment.some((clause) => isLater(clause) && (orders.includes(clause) || isTimeOnly(clause)));
+}
+
+/** The only run of words that could be what goes on a list. */
+function itemsIn(segment: Segment, lattice: Lattice): string[] | undefined {
+  const runs: { from: number; to: number }[] = [];
+  for (const { from, to } of segment.flatMap(({ pieces }) => pieces).filter(isStray)) {
+    const last = runs.at(-1);
+    if (last?.to === from) last.to = to;
+    else runs.push({ from, to });
+  }
+  const [run, ...others] = runs.filter(({ from }) => from > 0);
+  return run && others.length === 0 ? [lattice.textOf(run)] : undefined;
+}
+
+/** The model's act, with the numbers, colours and items that only code may supply. */
+export function wishFor(act: Act, segment: Segment, lattice: Lattice): Wish {
+  const wishes = segment.map((clause) => ({ clause, ...wishOf(clause, lattice) }));
+  const { clause, amount, unit, isGoal } = wishes.findLast((each) => each.amount !== undefined) ?? {
+    clause: segment[0],
+  };
+  const { color, white } = wishes.findLast((each) => each.color ?? each.white) ?? {};
+  const { size, lean, mode, items } = Object.assign(
+    {},
+    ...wishes.map((wish) => JSON.parse(JSON.stringify({ ...wish, clause: undefined }))),
+  ) as Wish;
+  // Talk is full of numbers and of words such as "low", so a value has to be marked as one.
+  const isMarked = (unit !== undefined && (unit !== "level" || amount === 50)) || says(clause, "to", "at", "by");
+  const value = isMarked ? { amount, unit, isGoal } : {};
+  switch (act) {
+    case "heat":
+    case "cool":
+      return { mode: act, ...(unit === "level" ? {} : value) };
+    case "set":
+      return { amount, unit, isGoal: true, color, white, mode: amount === undefined ? mode : undefined };
+    case "on":
+      return { verb: act, ...(unit ? value : {}), color, white, lean };
+    case "up":
+    case "down":
+      return { verb: act, ...(unit === "level" && !isGoal ? {} : value), size: size ?? "bit" };
+    case "open":
+    case "close":
+      return { verb: act, ...value, size: wishes.find(({ verb }) => verb === act)?.size };
+    case "add":
+    case "complete":
+    case "remove":
+      return {
+        verb: act,
+        items: segment.some(({ slots }) => slots.do === act)
+          ? (items ?? itemsIn(segment, lattice))
+          : itemsIn(segment, lattice),
+      };
+    default:
+      return { verb: act };
+  }
+}

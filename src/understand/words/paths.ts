@@ -1,0 +1,47 @@
+import type { Lattice, Piece } from "./lattice.js";
+
+/** A sentence that is still unread after this many steps is left to a model. */
+const STEPS_MAX = 1500;
+
+interface Trail {
+  piece?: Piece;
+  before?: Trail;
+  cost: number;
+  /** The cost so far and the least that the rest can cost. */
+  estimate: number;
+  /** The rest of a verb that has yet to come. */
+  tail?: string;
+}
+
+function piecesOf(trail: Trail): Piece[] {
+  const pieces: Piece[] = [];
+  for (let step: Trail | undefined = trail; step?.piece; step = step.before) pieces.unshift(step.piece);
+  return pieces;
+}
+
+function fits({ type, tail }: Piece, awaited: string | undefined): boolean {
+  return type === "tail" ? tail === awaited : !tail || !awaited;
+}
+
+/** The ways to account for every word, the cheapest first. */
+export function* pathsThrough({ pieces }: Lattice): Generator<Piece[]> {
+  const least = Array.from({ length: pieces.length + 1 }, () => 0);
+  for (let at = pieces.length - 1; at >= 0; at--) {
+    least[at] = Math.min(...(pieces[at] ?? []).map(({ cost, to }) => cost + (least[to] ?? 0)));
+  }
+  /** The most promising stands last. */
+  const open: Trail[] = [{ cost: 0, estimate: 0 }];
+  for (let steps = 0, trail = open.pop(); trail && steps < STEPS_MAX; steps++, trail = open.pop()) {
+    const at = trail.piece?.to ?? 0;
+    if (at === pieces.length && !trail.tail) yield piecesOf(trail);
+    for (const piece of pieces[at] ?? []) {
+      const cost = trail.cost + piece.cost;
+      // Rounded, so that among equals the search goes deep and not wide.
+      const estimate = Math.round((cost + (least[piece.to] ?? 0)) * 1000);
+      if (!Number.isFinite(estimate) || !fits(piece, trail.tail)) continue;
+      const tail = piece.type === "tail" ? undefined : (piece.tail ?? trail.tail);
+      const rank = open.findLastIndex((other) => other.estimate >= estimate) + 1;
+      open.splice(rank, 0, { piece, before: trail, cost, estimate, tail });
+    }
+  }
+}

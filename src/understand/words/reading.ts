@@ -1,0 +1,57 @@
+import type { Scene } from "../scene.js";
+import { Lattice } from "./lattice.js";
+import { type Lexicon, lexiconOf } from "./lexicon.js";
+import { type Token, tokenize } from "./tokens.js";
+import { type Vocabulary, vocabularyOf } from "./vocabulary.js";
+
+/** Far longer than any plain request, and short enough that no search can be slow on it. */
+export const TEXT_CHARS_MAX = 300;
+const PART_CHARS_MIN = 3;
+const PARTS_MAX = 3;
+
+/** "Wohnzimmerlampe" as "wohnzimmer" and "lampe". Empty unless each part is known. */
+function partsOf(word: string, isKnown: (word: string) => boolean, links: readonly string[], max: number): string[] {
+  if (isKnown(word)) return [word];
+  for (let at = word.length - PART_CHARS_MIN; at >= PART_CHARS_MIN && max > 1; at--) {
+    const start = word.slice(0, at);
+    const stems = ["", ...links].flatMap((link) => (start.endsWith(link) ? start.slice(0, at - link.length) : []));
+    const stem = stems.find((each) => each.length >= PART_CHARS_MIN && isKnown(each));
+    const rest = stem ? partsOf(word.slice(at), isKnown, links, max - 1) : [];
+    if (stem && rest.length > 0) return [stem, ...rest];
+  }
+  return [];
+}
+
+function split(tokens: Token[], lexicon: Lexicon, { terms, placeTerms }: Vocabulary): Token[] {
+  const { links } = lexicon;
+  if (!links) return tokens;
+  const isKnown = (word: string): boolean => lexicon.knows(word) || terms.has(word) || placeTerms.has(word);
+  return tokens.flatMap((token) => {
+    const parts = token.type === "word" ? partsOf(token.word, isKnown, links, PARTS_MAX) : [];
+    return parts.length > 1 ? parts.map((word) => ({ ...token, word })) : token;
+  });
+}
+
+export function latticeOf(text: string, { home }: Scene, language: string): Lattice {
+  const [lexicon, vocabulary] = [lexiconOf(language), vocabularyOf(home)];
+  return new Lattice(text, split(tokenize(text), lexicon, vocabulary), lexicon, vocabulary);
+}
+
+/** How many of the words a language has, alone or in a phrase. */
+function countKnown(words: string[], { entries }: Lexicon): number {
+  const known = new Set<number>();
+  for (const [from, word] of words.entries()) {
+    for (let key = word, to = from + 1; entries.has(key); key += ` ${words[to++]}`) {
+      if (entries.get(key)?.length) for (let at = from; at < to; at++) known.add(at);
+    }
+  }
+  return known.size;
+}
+
+/** The languages that know most of the text's words, in the scene's order. */
+export function languagesOf(text: string, { languages = ["en"] }: Scene): string[] {
+  const tokens = tokenize(text.slice(0, TEXT_CHARS_MAX));
+  const words = tokens.flatMap(({ type, word }) => (type === "word" ? word : []));
+  const counts = languages.map((code) => countKnown(words, lexiconOf(code)));
+  return languages.filter((_, n) => counts[n] === Math.max(...counts));
+}
