@@ -90,9 +90,10 @@ class Interpreter(nn.Module):
         self.encoder = load_encoder()
         adapt(self.encoder.encoder.layer, GGUF_NAMES, RANK)
         self.head = Head(features, acts, verdicts)
+        self.is_adapted = True
 
-    def forward(self, tokens: Tensor, *rest: Tensor):
-        return self.head(embed(self.encoder, tokens), *rest)
+    def forward(self, tokens: Tensor, base: Tensor, *rest: Tensor):
+        return self.head(embed(self.encoder, tokens) if self.is_adapted else base, base, *rest)
 
     def export(self, folder: Path) -> None:
         writer = gguf.GGUFWriter(folder / "adapter.part", "bert")

@@ -1,9 +1,11 @@
 """Trains the interpreter for some minutes, exports it, and grades it on the held-out examples."""
 
 import argparse
+import os
 import random
 import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import torch
@@ -14,8 +16,9 @@ from torch.nn import functional as F
 from transformers import AutoTokenizer
 
 BATCH = 32
-ADAPTER_RATE, HEAD_RATE, WARMUP = 1.2e-3, 2e-3, 0.03
+ADAPTER_RATE, HEAD_RATE, WARMUP = 1.4e-3, 2e-3, 0.02
 WORD_DROPOUT, SMOOTHING = 0.03, 0.02
+HEAD_START = 0.03
 EXPORT_EVERY_S = 180
 CHECKPOINT = DATA / "checkpoint.pt"
 tokenizer = AutoTokenizer.from_pretrained(BASE)
@@ -37,8 +40,11 @@ def frozen_vectors(texts: list[str]) -> Tensor:
     known, vectors = torch.load(path) if path.exists() else ([], torch.empty(0, WIDTH))
     if new := sorted(set(texts) - set(known)):
         encoder, tokens, added = load_encoder(), tokenizer(new).input_ids, torch.empty(len(new), WIDTH)
-        for batch in by_length(tokens, 64):
-            added[batch] = embed(encoder, torch.tensor([tokens[n] for n in batch]))
+        batches = by_length(tokens, 64)
+        with ThreadPoolExecutor(os.cpu_count(), initializer=torch.set_num_threads, initargs=[1]) as pool:
+            embedded = pool.map(lambda batch: embed(encoder, torch.tensor([tokens[n] for n in batch])), batches)
+            for batch, rows in zip(batches, embedded):
+                added[batch] = rows
         known, vectors = known + new, torch.cat([vectors, added])
         torch.save((known, vectors), path)
     index = {text: n for n, text in enumerate(known)}
@@ -99,11 +105,12 @@ def save(model: Interpreter, folder: Path) -> None:
     model.export(folder)
 
 
-def train(model: Interpreter, examples: Batches, minutes: float, rate: float, folder: Path) -> None:
+def descend(model: Interpreter, examples: Batches, minutes: float, rate: float, folder: Path | None) -> None:
+    """One worker's share. The one that is given a folder also exports."""
     adapter = [weights for weights in model.encoder.parameters() if weights.requires_grad]
     groups = [{"params": adapter, "peak": ADAPTER_RATE}, {"params": model.head.parameters(), "peak": HEAD_RATE}]
     optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
-    model.train()
+    torch.manual_seed(random.getrandbits(32))
     started = saved = time.monotonic()
     batches, losses, seen = [], [], 0
     while (progress := (time.monotonic() - started) / 60 / minutes) < 1:
@@ -118,11 +125,25 @@ def train(model: Interpreter, examples: Batches, minutes: float, rate: float, fo
         optimizer.zero_grad()
         losses.append(loss.item())
         seen += len(batch)
-        if time.monotonic() - saved > EXPORT_EVERY_S:
-            print(f"{progress:.0%}: {seen} examples, loss {sum(losses) / len(losses):.3f}", flush=True)
+        if folder and time.monotonic() - saved > EXPORT_EVERY_S:
+            print(f"{progress:.0%}: {seen} examples in this worker, loss {sum(losses) / len(losses):.3f}", flush=True)
             save(model, folder)
             saved, losses = time.monotonic(), []
-    print(f"Trained on {seen} examples.")
+    print(f"A worker saw {seen} examples.", flush=True)
+
+
+def train(model: Interpreter, examples: Batches, minutes: float, rate: float, workers: int, folder: Path) -> None:
+    """Workers update shared weights without waiting for each other, which threads do, and badly on a busy machine."""
+    model.train().share_memory()
+    fork = torch.multiprocessing.get_context("fork")
+    shares = [(model, examples, minutes, rate / workers**0.5, None if n else folder) for n in range(workers)]
+    processes = [fork.Process(target=descend, args=share, daemon=True) for share in shares]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+        if process.exitcode:
+            raise SystemExit("A worker failed.")
     save(model, folder)
 
 
@@ -131,10 +152,10 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=25, help="0 only grades")
     parser.add_argument("--resume", action="store_true", help="start from the last checkpoint")
     parser.add_argument("--rate", type=float, default=1, help="scales the learning rates")
-    parser.add_argument("--threads", type=int, default=1, help="no more than there are idle cores")
+    parser.add_argument("--workers", type=int, default=2, help="one for each core")
     parser.add_argument("--out", type=Path, default=Path(__file__).parent.parent / "models/interpreter")
     options = parser.parse_args()
-    torch.set_num_threads(options.threads)
+    torch.set_num_threads(1)
     torch.set_flush_denormal(True)
 
     examples = Batches("train" if options.minutes else "held-out")
@@ -142,7 +163,12 @@ def main() -> None:
     if options.resume:
         model.load_state_dict(torch.load(CHECKPOINT), strict=False)
     if options.minutes:
-        train(model, examples, options.minutes, options.rate, options.out)
+        if not options.resume:
+            # The head first learns its features from the stored vectors, which is twenty times as fast.
+            model.is_adapted = False
+            train(model, examples, options.minutes * HEAD_START, options.rate, options.workers, options.out)
+            model.is_adapted = True
+        train(model, examples, options.minutes, options.rate, options.workers, options.out)
         examples = Batches("held-out")
     answers = examples.answers(model)
     report(examples, answers)
