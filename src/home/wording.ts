@@ -7,7 +7,7 @@ import type { Age, Home } from "./home.js";
 import { withUnit } from "./kinds/rules.js";
 import { KINDS, rangeOf } from "./kinds.js";
 import { fold } from "./names.js";
-import { type Phrasebook, phrasebook, type Slots } from "./phrasebook.js";
+import { fill, type Phrasebook, phrasebook, type Slots } from "./phrasebook.js";
 import type { ReplyKey } from "./reply-format.js";
 
 export type { ReplyKey };
