@@ -17,10 +17,11 @@ TIE = 0.25
 class Examples:
     """`Example` and `Table` in generate.ts describe the file."""
 
-    def __init__(self, name: str):
+    def __init__(self, name: str, count: int | None = None):
         self.path = DATA / f"{name}.jsonl"
         with self.path.open() as file:
-            *self.rows, table = map(json.loads, file)
+            *rows, table = map(json.loads, file)
+        self.rows = rows[:count]
         self.acts, self.verdicts, self.labels = table["acts"], table["verdicts"], table["labels"]
         self.features = torch.tensor(table["features"], dtype=torch.float32)
 

@@ -5,6 +5,7 @@ import { isRisky } from "../src/home/kinds.js";
 import { ACTS, type Act, actsOf, VERDICTS } from "../src/understand/acts.js";
 import { shortlist } from "../src/understand/shortlist.js";
 import { readLines } from "./corpus.js";
+import type { Situation } from "./meaning.js";
 import { Mix } from "./mix.js";
 import { Random } from "./random.js";
 import type { Sentence } from "./sentences.js";
@@ -17,6 +18,8 @@ interface Example {
   /** A bit for each of `ACTS`. */
   acts: number[];
   risky: number[];
+  /** For compare_lm.py, which cannot read features: the first few candidates' states in words. */
+  notes: string[];
   text: string;
   form: string;
   answer: string;
@@ -34,6 +37,7 @@ interface Table {
 }
 
 const EXAMPLES_PER_HOME = 150;
+const NOTES_MAX = 8;
 const HELD_OUT_EXAMPLES = 4000;
 
 function intern(known: Map<string, number>, key: string): number {
@@ -48,6 +52,12 @@ function isRiskyAct(device: KnownDevice, act: Act): boolean {
   return isRisky(device, {
     verb: act === "up" || act === "down" ? "set" : act === "heat" || act === "cool" ? "mode" : act,
   });
+}
+
+function noteOn(device: KnownDevice, { speaker, recent }: Situation): string {
+  const isRecent = recent.some((item) => item.device === device);
+  const state = device.verbs.length > 1 && device.state.value;
+  return [state, device.areaKey === speaker?.key && "here", isRecent && "recent"].filter(Boolean).join(" ");
 }
 
 function toExample(sentence: Sentence, labels: Map<string, number>, features: Map<string, number>): Example {
@@ -65,6 +75,7 @@ function toExample(sentence: Sentence, labels: Map<string, number>, features: Ma
     ),
     acts: devices.map((device) => maskOf(actsOf(device))),
     risky: devices.map((device) => maskOf(actsOf(device).filter((act) => isRiskyAct(device, act)))),
+    notes: devices.slice(0, NOTES_MAX).map((device) => noteOn(device, situation)),
     ...{ text, form, answer, isMany },
     targets: items.map(({ device }) => devices.indexOf(device)).filter((at) => at >= 0),
   };

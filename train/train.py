@@ -52,8 +52,8 @@ def frozen_vectors(texts: list[str]) -> Tensor:
 
 
 class Batches(Examples):
-    def __init__(self, name: str):
-        super().__init__(name)
+    def __init__(self, name: str, count: int | None = None):
+        super().__init__(name, count)
         texts = [row["text"] for row in self.rows]
         self.tokens = tokenizer(texts).input_ids
         self.base, self.vectors = frozen_vectors(texts + self.labels).split([len(texts), len(self.labels)])
@@ -153,12 +153,13 @@ def main() -> None:
     parser.add_argument("--resume", action="store_true", help="start from the last checkpoint")
     parser.add_argument("--rate", type=float, default=1, help="scales the learning rates")
     parser.add_argument("--workers", type=int, default=2, help="one for each core")
+    parser.add_argument("--grade", type=int, help="how many held-out examples, if not all")
     parser.add_argument("--out", type=Path, default=Path(__file__).parent.parent / "models/interpreter")
     options = parser.parse_args()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
 
-    examples = Batches("train" if options.minutes else "held-out")
+    examples = Batches("train") if options.minutes else Batches("held-out", options.grade)
     model = Interpreter(examples.features.shape[1], len(examples.acts), len(examples.verdicts))
     if options.resume:
         model.load_state_dict(torch.load(CHECKPOINT), strict=False)
@@ -169,7 +170,7 @@ def main() -> None:
             train(model, examples, options.minutes * HEAD_START, options.rate, options.workers, options.out)
             model.is_adapted = True
         train(model, examples, options.minutes, options.rate, options.workers, options.out)
-        examples = Batches("held-out")
+        examples = Batches("held-out", options.grade)
     answers = examples.answers(model)
     report(examples, answers)
     write_errors(examples, answers, DATA / "errors.tsv")
