@@ -18,11 +18,7 @@ function* readings(text: string, scene: Scene): Generator<{ path: Piece[]; latti
   for (const language of scene.languages ?? ["en"]) {
     const lattice = latticeOf(text, scene, language);
     lattice.addMisheard();
-    let count = 0;
-    for (const path of pathsThrough(lattice)) {
-      yield { path, lattice };
-      if (++count === READINGS_MAX) break;
-    }
+    for (const path of pathsThrough(lattice, READINGS_MAX)) yield { path, lattice };
   }
 }
 

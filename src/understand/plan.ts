@@ -21,7 +21,7 @@ export interface Plan {
   /** What a follow-up can build on. */
   wish?: Wish;
   /** It refuses for want of a device that fits, so another reading of the words may do better. */
-  lacks?: "device" | "ability";
+  lacks?: "device" | "ability" | "referent";
 }
 
 export const TIME_CALL: ToolCall = { name: "get_current_time", args: {} };

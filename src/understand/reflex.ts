@@ -7,8 +7,10 @@ import type { Scene } from "./scene.js";
 import type { Lattice, Piece } from "./words/lattice.js";
 import { pathsThrough } from "./words/paths.js";
 import { languagesOf, latticeOf, TEXT_CHARS_MAX } from "./words/reading.js";
+import { has } from "./words/tags.js";
 
-const READINGS_MAX = 96;
+const READINGS_MAX = 128;
+const COST_SPREAD_MAX = 2;
 
 function planOf(path: readonly Piece[], lattice: Lattice, scene: Scene): Plan | undefined {
   const requests = requestsIn(clausesOf(path), lattice, scene);
@@ -16,17 +18,33 @@ function planOf(path: readonly Piece[], lattice: Lattice, scene: Scene): Plan | 
   return new Planner(scene, new Wording(scene.home, lattice.lexicon.code)).say(requests);
 }
 
+const costOf = (path: readonly Piece[]): number =>
+  path.reduce((sum, { type, cost }) => sum + (type === "item" ? 1 : cost), 0);
+
+/** Given enough readings, nearly any words make some command. So a reading must stay close to the likeliest. */
+function isPlausible(path: readonly Piece[], likeliest: readonly Piece[]): boolean {
+  const isItem = (guard: Piece): boolean =>
+    path.some(({ type, from, to }) => type === "item" && from <= guard.from && guard.to <= to);
+  const guards = likeliest.filter(({ meaning }) => has(meaning, "not", "if", "later"));
+  const isGuarded = guards.every((guard) => path.includes(guard) || isItem(guard));
+  return (
+    isGuarded &&
+    costOf(path) <= costOf(likeliest) + COST_SPREAD_MAX &&
+    path.filter(({ isMisheard }) => isMisheard).length <= 1
+  );
+}
+
 /** The likeliest reading that makes sense. One that finds no device counts only if no other does better. */
 function bestOf(lattice: Lattice, scene: Scene): Plan | undefined {
   let refusal: Plan | undefined;
-  let count = 0;
-  for (const path of pathsThrough(lattice)) {
-    const plan = planOf(path, lattice, scene);
+  let likeliest: Piece[] | undefined;
+  for (const path of pathsThrough(lattice, READINGS_MAX)) {
+    likeliest ??= path;
+    const plan = isPlausible(path, likeliest) ? planOf(path, lattice, scene) : undefined;
     if (plan && !plan.lacks) return plan;
     refusal ??= plan;
     // A device's whole name is nothing else: "Always On" asks for nothing.
-    const isName = count === 0 && path.length === 1 && path[0]?.type === "name";
-    if (isName || ++count === READINGS_MAX) break;
+    if (likeliest.length === 1 && likeliest[0]?.type === "name") break;
   }
   return refusal;
 }

@@ -2,6 +2,7 @@ import { type Clause, describes, hasAction, hasTarget, piecesOf, says, wishOf } 
 import type { Scene } from "./scene.js";
 import { hasSetting, type Wish } from "./wish.js";
 import type { Lattice } from "./words/lattice.js";
+import { has } from "./words/tags.js";
 import type { Devices } from "./words/vocabulary.js";
 
 /** A clause with what it left unsaid filled in from its neighbours. */
@@ -42,7 +43,13 @@ function isQuestion(clauses: Clause[], at: number): boolean {
   const sentence = sentenceOf(clauses, at);
   const isPolite = sentence.some((each) => says(each, "request") || (says(each, "please") && isImperative(each)));
   const opener = clause.pieces.find(({ meaning }) => meaning.some(({ tag }) => tag !== "skip"));
-  if (says(clause, "what", "which") || (says(clause, "ask") && !(isPolite && isImperative(clause)))) return true;
+  // A particle at the end can soften an order, as a question mark can.
+  const endsAsking = has(clause.pieces.at(-1)?.meaning ?? [], "ask");
+  if (
+    says(clause, "what", "which") ||
+    (says(clause, "ask") && !(isPolite && isImperative(clause) && !has(opener?.meaning ?? [], "ask") && endsAsking))
+  )
+    return true;
   if (opener?.meaning.some(({ tag }) => tag === "is") && !says(clause, "too")) return true;
   // "Are the lamp and the fan on" goes on asking.
   const previous = sentence.indexOf(clause) > 0 && isQuestion(clauses, at - 1);
@@ -65,10 +72,10 @@ function isSound(clause: Clause, wish: Wish): boolean {
   const isRelative = wish.verb === "up" || wish.verb === "down";
   const isForList = LIST_VERBS.includes(wish.verb ?? "");
   if (piecesOf(clause, "item").length !== Number(isForList) || (isForList && hasSetting(wish))) return false;
-  if (nth || says(clause, "point") || (number && level) || (unit && wish.amount === undefined && !isRelative))
+  if (nth || says(clause, "point") || (number && level) || (unit && wish.amount === undefined)) return false;
+  if (says(clause, "is") && !says(clause, "too")) return false;
+  if (state || (says(clause, "more") && !isRelative && (hasSetting(wish) || wish.verb === "on" || wish.verb === "off")))
     return false;
-  if (says(clause, "is") && !says(clause, "too", "request")) return false;
-  if (state && !wish.verb) return false;
   // A number on its own may be part of a name that the home lacks: "turn on lamp 3".
   const isSmall = Number(number) <= CLOCK_HOURS_MAX;
   if (number && isSmall && !unit && !wish.property && !isRelative && !says(clause, "to", "fix")) return false;
@@ -82,7 +89,8 @@ function markExceptions(clauses: Clause[]): boolean[] {
   const marks: boolean[] = [];
   for (const [n, clause] of clauses.entries()) {
     const isBare = !isImperative(clause) && !hasAction(clause);
-    const isOwn = says(clause, "except", "not", "keep") || (clause.joiner === "but" && isBare);
+    const isKept = says(clause, "keep") && !clause.slots.number;
+    const isOwn = isKept || says(clause, "except", "not") || (clause.joiner === "but" && isBare);
     const isListed = isBare && !says(clause, "all", "other", "everything");
     // "Don't open the gate and unlock the door" forbids both.
     const isGoverned = clause.joiner === "and" && clauses.slice(0, n).some((each) => says(each, "not"));
@@ -159,7 +167,7 @@ function fillIn(request: Request, at: number, requests: Request[], scene: Scene)
   const { clause, wish, isException } = request;
   if (isException || wish.verb === "read" || request.like || request.chosen) return true;
   if (!wish.verb && !hasSetting(wish) && says(clause, "more")) {
-    const next = continued(wish, scene.wish);
+    const next = continued(wish, describes(clause) || wish.property ? { verb: "up" } : scene.wish);
     return next !== undefined && Boolean(Object.assign(wish, next));
   }
   const others = requests.filter((each) => each !== request && !each.isException && describes(each.clause));
@@ -169,7 +177,7 @@ function fillIn(request: Request, at: number, requests: Request[], scene: Scene)
     if (!isListed(requests, at, donor) || !hasTarget(clause) || donor.wish.items) return false;
     request.wish = { ...donor.wish, property: wish.property ?? donor.wish.property, lean: wish.lean };
   }
-  if (isPartial(clause) && !clause.slots.do && !says(clause, "everything")) {
+  if (isPartial(clause) && !clause.slots.do && !isImperative(clause) && !says(clause, "everything")) {
     const whole = others.filter((each) => !isPartial(each.clause));
     const isPrefix = !says(clause, "in") && !hasAction(clause);
     const [before, after] = [
@@ -224,10 +232,29 @@ function refusalOf(drafts: Request[]): Refusal | undefined {
     : undefined;
 }
 
+function isCoherent(clause: Clause, at: number): boolean {
+  const [first, ...rest] = clause.pieces;
+  // A yes or a no answers something, and "don't" must not pass for one.
+  const isAnswer = clause.pieces.some(({ meaning, from }) => has(meaning, "no") || (has(meaning, "yes") && from > 0));
+  // With nothing to join it, a last verb may as well be a noun: "unlock the back lock".
+  const isRunOn =
+    at > 0 && clause.joiner === "none" && first && has(first.meaning, "do") && !says(clause, "fix", "cancel", "except");
+  const isStray =
+    isRunOn &&
+    rest.every(
+      ({ type, meaning }) => type === "word" && !has(meaning, "noun", "it", "them", "number", "level", "everything"),
+    );
+  return !clause.isMuddled && !says(clause, "if") && !isAnswer && !isStray;
+}
+
 /** What one reading of a sentence asks for. Undefined if it makes no sense as a request. */
 export function requestsIn(clauses: Clause[], lattice: Lattice, scene: Scene): Request[] | Refusal | undefined {
-  if (clauses.length === 0 || clauses.some((clause) => clause.isMuddled || says(clause, "if"))) return undefined;
+  if (clauses.length === 0 || !clauses.every(isCoherent)) return undefined;
   const drafts = draftsOf(clauses, lattice);
+  const [{ clause: first, wish }] = drafts as [Request];
+  // "And onions."
+  if (wish.items && !wish.verb && (first.joiner === "and" || says(first, "also")))
+    first.slots.do = wish.verb = scene.wish?.verb;
   for (const [at, draft] of drafts.entries()) {
     const { clause } = draft;
     if (!isQuestion(clauses, at)) continue;

@@ -58,19 +58,14 @@ export class Resolver {
     if (exceptions.some(({ length }) => length === 0)) return undefined;
     this.#spared = exceptions.flat();
     const plans: Plan[] = [];
-    for (const request of this.requests.filter(({ isException }) => !isException)) {
+    const mains = this.requests.filter(({ isException }) => !isException);
+    for (const request of mains) {
       const plan = this.#planOf(request);
       if (!plan) return undefined;
       plans.push(plan);
     }
     // "The blinds and curtains upstairs" is granted where there are only blinds.
-    const isOneOfList = (plan: Plan, n: number): boolean =>
-      plan.lacks === "device" &&
-      plans.length > 1 &&
-      isPlural((this.requests[n] as Request).clause) &&
-      !(this.requests[n] as Request).clause.slots.room &&
-      piecesOf((this.requests[n] as Request).clause, "place").length === 0;
-    const standing = plans.filter((plan, n) => !isOneOfList(plan, n));
+    const standing = plans.filter(({ lacks }, n) => lacks !== "device" || !isOneOfKinds(mains[n] as Request, mains));
     const refusal = standing.find(({ calls, question, wish }) => calls.length === 0 && !question && !wish);
     const [asking, ...others] = standing.filter(({ question }) => question);
     if (refusal || standing.length === 0) return refusal ?? plans[0];
@@ -158,7 +153,8 @@ export class Resolver {
     if (wish.verb === "read") return this.#answer(request);
     if (!wish.verb && !hasSetting(wish)) return this.#bareName(request);
     const target = this.targetOf(request);
-    if (!target) return undefined;
+    const isDangling = says(clause, "it", "them") && !describes(clause) && this.requests.length === 1;
+    if (!target) return isDangling ? { ...planner.say("unsure"), lacks: "referent" } : undefined;
     const { type, devices } = target;
     if (type === "unknown") return describes(clause) ? this.#unknown(request) : undefined;
     if (type === "unable") return planner.unable(devices[0] as KnownDevice);
@@ -240,4 +236,12 @@ function fitsState({ kind, verbs }: KnownDevice, state: string | undefined): boo
   if (state === "open" || state === "closed") return ["cover", "valve", "binary_sensor"].includes(kind);
   if (state === "playing" || state === "paused") return kind === "media_player";
   return state === undefined || verbs.includes("on");
+}
+
+function isOneOfKinds(request: Request, requests: Request[]): boolean {
+  const { clause, wish } = request;
+  const isKind = isPlural(clause) && !clause.slots.room && clause.pieces.every(({ type }) => type === "word");
+  return (
+    isKind && requests.some((other) => other !== request && other.wish.verb === wish.verb && isPlural(other.clause))
+  );
 }

@@ -34,7 +34,7 @@ export function isException([clause, ...others]: Segment): boolean {
 export function segmentsOf(lattice: Lattice): Segment[] {
   lattice.addMisheard();
   lattice.addUnknown();
-  const [path = []] = pathsThrough(lattice);
+  const [path = []] = pathsThrough(lattice, 1);
   // Among stray words, one that happens to be in some name is a stray too.
   const pieces = path.map(
     (piece): Piece => (piece.type === "term" && piece.isWeak ? { ...piece, type: "unknown" } : piece),

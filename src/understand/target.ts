@@ -83,7 +83,9 @@ export class Finder {
     if (!isNamed && !rooms && !hints.like && !this.#impliesKind()) return undefined;
     if (clause.slots.room) return { type: "unknown", devices: [] };
     const like = hints.like?.devices ?? (says(clause, "other") && !isNamed ? hints.recent : undefined);
-    const fitting = this.#within(rooms, like).filter((device) => this.#isReachable(device));
+    const alike = this.#within(rooms, like);
+    const isOwn = alike.length === 0 && like && piecesOf(clause, "term").some(({ isWeak }) => !isWeak);
+    const fitting = (isOwn ? this.#within(rooms, undefined) : alike).filter((device) => this.#isReachable(device));
     const able = this.#able(fitting);
     if (able.length > 0) return this.#narrow(able, rooms, isNamed);
     const isUnable = isNamed && fitting.length > 0 && !isPlural(clause);
@@ -102,10 +104,12 @@ export class Finder {
   /** "Louder" and "pause" need no noun. "Off" does. */
   #impliesKind(): boolean {
     const { verb, property, unit, mode, color } = this.wish;
-    if (says(this.clause, "everything", "all")) return true;
+    if (says(this.clause, "everything", "all", "everywhere")) return true;
     if (verb === "read") return property !== undefined;
-    const isSpecific = PLAYBACK.includes(verb) || ["dock", "add", "complete", "remove", "lock"].includes(verb ?? "");
-    return Boolean(property || unit === "degrees" || mode || isSpecific || (color && this.#speakerRoom));
+    const isSpecific = PLAYBACK.includes(verb) || ["dock", "complete", "lock"].includes(verb ?? "");
+    return Boolean(
+      property || unit === "degrees" || mode || isSpecific || (color && this.#speakerRoom && says(this.clause, "verb")),
+    );
   }
 
   /** What "it", or no word at all, means. */
@@ -113,6 +117,8 @@ export class Finder {
     const { clause, wish, hints, lattice } = this;
     if (describes(clause) || says(clause, "here", "everything", "everywhere", "other")) return undefined;
     if (says(clause, "all") && !says(clause, "it", "them")) return undefined;
+    // "Put the dishwasher on" is no item, whatever came before.
+    if (wish.items && piecesOf(clause, "tail").length > 0 && !says(clause, "it", "also")) return undefined;
     const isMeasured = wish.verb === "read" && wish.property === "temperature";
     const able = isMeasured ? hints.recent.filter(({ kind }) => kind === "climate") : this.#able(hints.recent);
     if (able.length > 0) return { type: "found", devices: able };
@@ -215,10 +221,7 @@ export class Finder {
       ...nounsOf(this.clause, this.wish).map((noun) => vocabulary.ofNoun(noun, lexicon).strong),
     ]);
     const isStrong = (device: KnownDevice): boolean => holds(strong, device);
-    const pool =
-      near.length > 0 && (strong.length !== 1 || this.wish.verb === "read" || near.some(({ kind }) => kind !== "light"))
-        ? near
-        : able;
+    const pool = near.length > 0 ? near : able;
     const like = this.hints.like?.devices ?? (says(this.clause, "other") ? this.hints.recent : []);
     const words = new Set(like.map(({ name }) => wordsOf(name).at(-1)));
     const isAlike = ({ name, kind }: KnownDevice): boolean =>

@@ -39,7 +39,7 @@ export async function understand(text: string, scene: Scene, options: Understand
     tier: "reflex",
     judgements: [],
   };
-  if ((quick.plan && !quick.plan.lacks) || text.length > TEXT_CHARS_MAX) return quick;
+  if ((quick.plan && (quick.plan.lacks ?? "referent") === "referent") || text.length > TEXT_CHARS_MAX) return quick;
   const hasStronger = config.LLM_REMOTE_URL !== "";
   const languages = languagesOf(text, scene);
   if (!languages.includes("en")) {

@@ -186,6 +186,9 @@ export function ordersFor(device: KnownDevice, wish: Wish, isStretched = false):
   const { verb, property, amount, unit, size, color, white, mode, items } = wish;
   if (verb === "read") return [];
   if (property && !KINDS_WITH[property].includes(device.kind)) return undefined;
+  if (property === "volume" && !hasSetting(wish) && (verb === "on" || verb === "off")) {
+    return ordersFor(device, { verb: verb === "on" ? "unmute" : "mute" });
+  }
   const isRelative = verb === "up" || verb === "down";
   const isWhite = white !== undefined || unit === "kelvin" || (property === "white" && isRelative);
   const isPartly = (verb === "open" || verb === "close") && size !== undefined && size !== "all";

@@ -21,14 +21,16 @@ export interface Piece extends Entry {
 /** Each piece costs about 1, so the reading with the longest phrases comes first. */
 const COSTS = { name: 0.8, split: 0.9, place: 0.95, word: 1, term: 1.15, part: 1.25, weak: 1.7, misheard: 1.5 };
 /** A word's later meanings are the less likely. */
-const RANK_COST = 0.05;
+const RANK_COST = 0.2;
 /** An item takes no word that the rest of the sentence can use. */
 const ITEM_TOKEN_COST = 2;
-const UNKNOWN_COST = 2.5;
+const UNKNOWN_COST = 3.2;
 const SPAN_TOKENS_MAX = 18;
 const MISHEARD_TOKENS_MAX = 4;
 const LIST_VERBS = ["add", "complete", "remove"];
 const NOTHING: Meaning = [];
+
+const isVerb = ({ meaning }: Entry): boolean => has(meaning, "verb", "do") && !has(meaning, "bare", "noun");
 
 /** Every way in which a sentence's words can be taken, in one language and one home. */
 export class Lattice {
@@ -40,11 +42,13 @@ export class Lattice {
     readonly tokens: readonly Token[],
     readonly lexicon: Lexicon,
     readonly vocabulary: Vocabulary,
+    isAfterList: boolean,
   ) {
     this.pieces = tokens.map(() => []);
     for (const from of tokens.keys()) this.#addWords(from);
     for (const from of tokens.keys()) this.#addNames(from);
-    if (this.#all.some(({ meaning }) => meaning.some(({ value }) => LIST_VERBS.includes(value)))) this.#addItems();
+    const hasListVerb = ({ meaning }: Piece): boolean => meaning.some(({ value }) => LIST_VERBS.includes(value));
+    if (isAfterList || this.#all.some(hasListVerb)) this.#addItems();
   }
 
   /** As the user wrote it. */
@@ -55,18 +59,12 @@ export class Lattice {
   /** Adds the names that words may have been misheard for. False if there are none. */
   addMisheard(): boolean {
     const known = this.#all.filter(({ type, isWeak }) => type !== "item" && !(type === "term" && isWeak));
-    const isKnown = (at: number): boolean => known.some(({ from, to }) => from <= at && at < to);
     const before = this.#all.length;
     for (const from of this.tokens.keys()) {
-      let said = "";
-      let slipsMax = 0;
       for (let to = from + 1; to <= from + MISHEARD_TOKENS_MAX && this.tokens[to - 1]?.type === "word"; to++) {
-        said += this.tokens[to - 1]?.word;
-        if (!isKnown(to - 1)) slipsMax = 2;
-        // A word that means something was heard right: "bathroom" is never "bedroom".
-        if (known.some((piece) => piece.from === from && piece.to === to)) continue;
-        if (slipsMax === 0 && !isHan(said) && to - from > 2) continue;
-        for (const word of heardAs(said, slipsMax, this.vocabulary, this.lexicon)) this.#addHeard(word, from, to);
+        const said = this.#keyOf(from, to);
+        if (!this.#couldBeMisheard(said, from, to, known)) continue;
+        for (const word of heardAs(said, this.vocabulary, this.lexicon)) this.#addHeard(word, from, to);
       }
     }
     return this.#all.length > before;
@@ -88,6 +86,7 @@ export class Lattice {
   #addWords(from: number): void {
     const { type, word } = this.tokens[from] as Token;
     const one = { type: "word", from, to: from + 1, cost: COSTS.word } as const;
+    if (type === "clock") this.#put({ ...one, meaning: [{ tag: "later", value: "" }] });
     if (type === "number") this.#put({ ...one, meaning: [{ tag: "number", value: word }] });
     if (word === "." || word === "?") this.#put({ ...one, meaning: [{ tag: "stop", value: word }] });
     let key = word;
@@ -101,7 +100,13 @@ export class Lattice {
   }
 
   #addEntry({ meaning, tail }: Entry, from: number, to: number, rank: number): void {
-    const cost = COSTS.word + rank * RANK_COST;
+    const isAfterArticle = this.#isOnly(from - 1, "the");
+    // "The vacuum" is no verb, and the "switch" of "switch it" no noun.
+    if (isAfterArticle && has(meaning, "do", "verb") && !has(meaning, "bare")) return;
+    const couldBeVerb = this.lexicon.entries.get(this.#keyOf(from, to))?.some((entry) => isVerb(entry));
+    if (has(meaning, "noun") && !has(meaning, "do") && couldBeVerb && this.#opens(from) && this.#startsObject(to))
+      return;
+    const cost = COSTS.word + (tail ? 0 : rank * RANK_COST);
     const room = meaning.find(({ tag }) => tag === "room");
     if (room) this.#addRoom(room.value, from, to);
     if (!tail) return void this.#put({ type: "word", from, to, meaning, cost: room ? COSTS.weak + COSTS.word : cost });
@@ -112,6 +117,32 @@ export class Lattice {
       if (this.pieces[at]?.some((piece) => piece.type === "tail" && piece.tail === tail)) continue;
       this.#put({ type: "tail", from: at, to: at + words.length, tail, cost: COSTS.split });
     }
+  }
+
+  #isOnly(at: number, tag: "the"): boolean {
+    const entries = this.lexicon.entries.get(this.tokens[at]?.word ?? "") ?? [];
+    return entries.length > 0 && entries.every(({ meaning }) => has(meaning, tag));
+  }
+
+  /** Nothing but politeness or a joiner stands right before it. */
+  #opens(at: number): boolean {
+    const before = this.pieces
+      .slice(0, at)
+      .flat()
+      .filter(({ to }) => to === at);
+    return (
+      at === 0 ||
+      before.some(({ meaning }) => has(meaning, "skip", "please", "request", "and", "comma", "stop", "fix", "not"))
+    );
+  }
+
+  #startsObject(at: number): boolean {
+    const [likeliest] = this.lexicon.entries.get(this.tokens[at]?.word ?? "") ?? [];
+    return (
+      likeliest !== undefined &&
+      has(likeliest.meaning, "the", "it", "them", "all", "everything") &&
+      !has(likeliest.meaning, "in")
+    );
   }
 
   /** A room by another word for it: "lounge" for the Living Room. */
@@ -166,7 +197,7 @@ export class Lattice {
     if (named) put({ type: "name", devices: named, cost: means("noun") ? COSTS.part : COSTS.name });
     if (rooms) put({ type: "place", rooms, cost: COSTS.place });
     // "Do not" must never be read as a part of "Do not disturb".
-    if (this.#isGuard(from, to)) return;
+    if (this.#isGuard(from, to) || (words.every(isVerb) && words.length > 0)) return;
     const isOrdinary = words.length > 0 && !means("noun", "room");
     const isShort = key.length === 1;
     if (partRooms && !rooms && !isOrdinary && !isShort)
@@ -193,6 +224,20 @@ export class Lattice {
     return { devices, meaning: NOTHING };
   }
 
+  /** A word that means something was heard right: "bathroom" is never "bedroom". */
+  #couldBeMisheard(said: string, from: number, to: number, known: Piece[]): boolean {
+    if (known.some((piece) => piece.from === from && piece.to === to) || this.#isGuard(from, to)) return false;
+    // Most Chinese characters mean something alone, and only those that sound the same are taken for each other.
+    if (isHan(said)) return true;
+    const readings = this.tokens
+      .slice(from, to)
+      .map((_, n) => known.filter((each) => each.from <= from + n && from + n < each.to));
+    const isNaming = ({ type, meaning }: Piece): boolean => type !== "word" || has(meaning, "noun", "room", "color");
+    return (
+      readings.some(({ length }) => length === 0) && readings.every((each) => each.length === 0 || each.some(isNaming))
+    );
+  }
+
   #addHeard(word: string, from: number, to: number): void {
     this.#addKey(word, from, to, { isMisheard: true });
     const entries = this.lexicon.entries.get(isHan(word) ? [...word].join(" ") : word) ?? [];
@@ -207,7 +252,8 @@ export class Lattice {
       type === "name" ||
       type === "tail" ||
       has(meaning, "do", "verb", "skip", "the", "any", "in", "to", "please", "stop");
-    const isEdge = (piece: Piece): boolean => isFrame(piece) || has(piece.meaning, "noun", "request", "comma");
+    const isEdge = (piece: Piece): boolean =>
+      isFrame(piece) || has(piece.meaning, "noun", "request", "comma", "and", "also");
     const edges = this.#all.filter(isEdge);
     const starts = new Set([0, ...edges.map(({ to }) => to)]);
     const ends = new Set([this.tokens.length, ...edges.map(({ from }) => from)]);
@@ -228,7 +274,7 @@ export class Lattice {
     const isWrong = (piece: Piece): boolean =>
       has(piece.meaning, "not", "if", "except", "but", "stop", "cancel") ||
       (isCommand(piece) && isJoined(piece) && has(piece.meaning, "bare", "verb")) ||
-      (piece.from === from && has(piece.meaning, "all", "everything", "ask", "and", "comma", "is")) ||
+      (piece.from === from && has(piece.meaning, "all", "everything", "ask", "what", "and", "comma", "is")) ||
       (piece.to === to && has(piece.meaning, "and", "comma", "later", "tomorrow") && piece.from === from) ||
       (isWhole(piece) && has(piece.meaning, "it", "them", "one", "the", "skip", "in", "to", "any", "number"));
     return !inside.some(isWrong);

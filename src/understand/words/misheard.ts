@@ -2,14 +2,18 @@ import { distance } from "../../kernel/text.js";
 import type { Lexicon } from "./lexicon.js";
 import { NOUNS } from "./nouns.js";
 import { isHan } from "./tokens.js";
-import type { Vocabulary } from "./vocabulary.js";
+import { file, type Vocabulary } from "./vocabulary.js";
 
 const CHARS_MIN = 4;
 const CHARS_MAX = 32;
-/** From this length, a word may be two slips away. */
-const LONG_CHARS = 9;
+/** The lengths from which a word that sounds different may be one slip away, and two. */
+const SLIP_CHARS = [5, 10];
 
-type Index = Map<string, { word: string; sound: string }[]>;
+interface Index {
+  bySound: Map<string, string[]>;
+  /** By length and first sound. A mishearing seldom changes that sound, and it is all that tells "dryer" from "fryer". */
+  byShape: Map<string, { word: string; letters: number }[]>;
+}
 
 const indexes = new WeakMap<Vocabulary, Map<Lexicon, Index>>();
 
@@ -18,38 +22,47 @@ function isGuessable(word: string): boolean {
   return word.length >= (isHan(word) ? 2 : CHARS_MIN) && word.length <= CHARS_MAX && !/\d/.test(word);
 }
 
-/** By their first sound, which a mishearing seldom changes, and which is all that tells "dryer" from "fryer". */
-function indexOf(vocabulary: Vocabulary, lexicon: Lexicon): Index {
-  const known = indexes.get(vocabulary) ?? new Map<Lexicon, Index>();
-  const ready = known.get(lexicon);
-  if (ready) return ready;
-  const index: Index = new Map();
+/** A bit for each letter. One slip changes at most two, which rules out most words at no cost. */
+function lettersOf(word: string): number {
+  return [...word].reduce((bits, letter) => bits | (1 << letter.charCodeAt(0)), 0);
+}
+
+function differBy(a: number, b: number, bitsMax: number): boolean {
+  let bits = a ^ b;
+  for (let n = 0; n < bitsMax; n++) bits &= bits - 1;
+  return bits === 0;
+}
+
+function buildIndex({ names, terms, places }: Vocabulary, lexicon: Lexicon): Index {
+  const index: Index = { bySound: new Map(), byShape: new Map() };
   const nouns = Object.keys(NOUNS).flatMap((noun) => lexicon.phrases.get(`noun:${noun}`) ?? []);
-  const { names, terms, places } = vocabulary;
-  for (const word of new Set([...names.keys(), ...terms.keys(), ...places.keys(), ...nouns].filter(isGuessable))) {
+  // A short everyday word is one slip from too many others: "look" and "lock", "bike" and "back".
+  const isTelling = (word: string): boolean => word.length > CHARS_MIN || places.has(word) || !lexicon.knows(word);
+  for (const word of new Set([...names.keys(), ...terms.keys(), ...places.keys(), ...nouns])) {
+    if (!isGuessable(word) || !isTelling(word)) continue;
     const sound = lexicon.soundOf(word);
-    const key = sound.charAt(0) + word.length;
-    index.get(key)?.push({ word, sound }) ?? index.set(key, [{ word, sound }]);
+    file(index.bySound, sound, word);
+    file(index.byShape, sound.charAt(0) + word.length, { word, letters: lettersOf(word) });
   }
-  indexes.set(vocabulary, known.set(lexicon, index));
   return index;
 }
 
-/** The home's words that could have been heard as this. With `slipsMax` 0, only those that sound just the same. */
-export function heardAs(said: string, slipsMax: number, vocabulary: Vocabulary, lexicon: Lexicon): string[] {
+/** The home's words that could have been heard as this: those that sound the same, or else those that are nearest. */
+export function heardAs(said: string, vocabulary: Vocabulary, lexicon: Lexicon): string[] {
   if (!isGuessable(said)) return [];
-  const index = indexOf(vocabulary, lexicon);
+  const known = indexes.get(vocabulary) ?? new Map<Lexicon, Index>();
+  const index = known.get(lexicon) ?? buildIndex(vocabulary, lexicon);
+  indexes.set(vocabulary, known.set(lexicon, index));
   const sound = lexicon.soundOf(said);
-  const allowed = isHan(said) ? 0 : Math.min(slipsMax, said.length < LONG_CHARS ? 1 : 2);
-  const scored = [0, -1, 1, -2, 2, -3, 3].flatMap((longer) =>
-    (index.get(sound.charAt(0) + (said.length + longer)) ?? []).flatMap((each) => {
-      if (each.word === said) return [];
-      if (each.sound === sound) return { word: each.word, slips: 0 };
-      const isNear = Math.abs(longer) <= allowed && allowed > 0;
-      const slips = isNear ? distance(said, each.word) : Number.POSITIVE_INFINITY;
-      return slips <= allowed ? { word: each.word, slips } : [];
-    }),
-  );
-  const least = Math.min(...scored.map(({ slips }) => slips));
-  return scored.flatMap(({ word, slips }) => (slips === least ? word : []));
+  const alike = index.bySound.get(sound)?.filter((word) => word !== said) ?? [];
+  const slipsMax = isHan(said) ? 0 : SLIP_CHARS.filter((chars) => said.length >= chars).length;
+  const letters = lettersOf(said);
+  for (let slips = 1; slips <= slipsMax && alike.length === 0; slips++) {
+    for (let length = said.length - slips; length <= said.length + slips; length++) {
+      for (const each of index.byShape.get(sound.charAt(0) + length) ?? []) {
+        if (differBy(letters, each.letters, 2 * slips) && distance(said, each.word) === slips) alike.push(each.word);
+      }
+    }
+  }
+  return alike;
 }

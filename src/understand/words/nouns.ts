@@ -19,6 +19,7 @@ const detector = (classes: string): Noun => ({ strong: [`binary_sensor:${classes
 export const NOUNS: Readonly<Record<string, Noun>> = {
   light: { strong: ["light"] },
   lamp: { weak: ["light"] },
+  ceiling: { weak: ["light", "fan"] },
   switch: { strong: ["switch"] },
   plug: { strong: ["switch:outlet"], weak: ["switch"] },
   fan: { strong: ["fan"] },

@@ -24,16 +24,17 @@ function fits({ type, tail }: Piece, awaited: string | undefined): boolean {
 }
 
 /** The ways to account for every word, the cheapest first. */
-export function* pathsThrough({ pieces }: Lattice): Generator<Piece[]> {
+export function* pathsThrough({ pieces }: Lattice, countMax: number): Generator<Piece[]> {
   const least = Array.from({ length: pieces.length + 1 }, () => 0);
   for (let at = pieces.length - 1; at >= 0; at--) {
     least[at] = Math.min(...(pieces[at] ?? []).map(({ cost, to }) => cost + (least[to] ?? 0)));
   }
   /** The most promising stands last. */
   const open: Trail[] = [{ cost: 0, estimate: 0 }];
-  for (let steps = 0, trail = open.pop(); trail && steps < STEPS_MAX; steps++, trail = open.pop()) {
+  let count = 0;
+  for (let steps = 0, trail = open.pop(); trail && steps < STEPS_MAX && count < countMax; steps++, trail = open.pop()) {
     const at = trail.piece?.to ?? 0;
-    if (at === pieces.length && !trail.tail) yield piecesOf(trail);
+    if (at === pieces.length && !trail.tail && ++count) yield piecesOf(trail);
     for (const piece of pieces[at] ?? []) {
       const cost = trail.cost + piece.cost;
       // Rounded, so that among equals the search goes deep and not wide.

@@ -32,9 +32,9 @@ function split(tokens: Token[], lexicon: Lexicon, { terms, placeTerms }: Vocabul
   });
 }
 
-export function latticeOf(text: string, { home }: Scene, language: string): Lattice {
+export function latticeOf(text: string, { home, wish }: Scene, language: string): Lattice {
   const [lexicon, vocabulary] = [lexiconOf(language), vocabularyOf(home)];
-  return new Lattice(text, split(tokenize(text), lexicon, vocabulary), lexicon, vocabulary);
+  return new Lattice(text, split(tokenize(text), lexicon, vocabulary), lexicon, vocabulary, wish?.items !== undefined);
 }
 
 /** How many of the words a language has, alone or in a phrase. */

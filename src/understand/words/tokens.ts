@@ -2,7 +2,7 @@ export interface Token {
   /** In lower case, with no accents or apostrophes. */
   word: string;
   /** A `mark` is punctuation that can end a clause. A `sign`, such as an emoji or a quote, can mean anything. */
-  type: "word" | "number" | "mark" | "sign";
+  type: "word" | "number" | "clock" | "mark" | "sign";
   /** Where it stands in the text. */
   from: number;
   to: number;
@@ -11,6 +11,7 @@ export interface Token {
 const LETTERS = "a-zA-Z\\u00c0-\\u1fff\\uac00-\\ud7ff\\uff21-\\uff5a";
 const TOKEN = new RegExp(
   [
+    "(?<clock>\\d\\d?:\\d\\d)",
     "(?<number>(?:(?<![^\\s(])[-−])?[\\d０-９]+(?:[.,]\\d+)?)",
     // Chinese has no spaces, so each character is a word and the lexicon finds the longer ones.
     `(?<word>[${LETTERS}]+(?:['’][${LETTERS}]+)*|[\\u3040-\\u9fff]|[%％°℃℉&])`,
@@ -37,6 +38,7 @@ export function tokenize(text: string): Token[] {
   return Array.from(text.matchAll(TOKEN), ({ 0: said, index: from, groups = {} }): Token => {
     const to = from + said.length;
     if (groups.number) return { type: "number", word: plain(said).replace(",", ".").replace("−", "-"), from, to };
+    if (groups.clock) return { type: "clock", word: said, from, to };
     if (groups.mark) return { type: "mark", word: markOf(said), from, to };
     return groups.word ? { type: "word", word: plain(said), from, to } : { type: "sign", word: said, from, to };
   });

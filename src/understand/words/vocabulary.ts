@@ -18,7 +18,7 @@ const NAME_WORDS_MAX = 16;
 const PART_CHARS_MIN = 3;
 const RICH_KINDS: Kind[] = ["light", "fan", "cover", "valve", "lock", "climate", "media_player", "vacuum"];
 
-function file<K, V>(index: Map<K, V[]>, key: K, value: V): void {
+export function file<K, V>(index: Map<K, V[]>, key: K, value: V): void {
   const values = index.get(key);
   if (!values) index.set(key, [value]);
   else if (values.at(-1) !== value) values.push(value);
@@ -73,7 +73,7 @@ export class Vocabulary {
     for (const [said, rooms] of home.places) {
       const words = wordsOf(said);
       this.places.set(words.join(""), rooms);
-      for (const run of runsOf(words)) for (const room of rooms) file(this.placeTerms, run, room);
+      if (rooms.length === 1) for (const run of runsOf(words)) file(this.placeTerms, run, rooms[0] as string);
     }
     const families = new Set<string>();
     const settings = new Map<KnownDevice, string[]>();
@@ -124,7 +124,7 @@ export class Vocabulary {
 
   /** The start that a maker gives to all parts of one device. A room's name is no such thing. */
   #familyOf([first = "", second = ""]: string[]): string {
-    return this.placeTerms.has(first) || isHan(first) ? "" : `${first} ${second}`;
+    return this.placeTerms.has(first) || this.places.has(first) || isHan(first) ? "" : `${first} ${second}`;
   }
 
   #isSetting(words: string[], families: ReadonlySet<string>): boolean {
