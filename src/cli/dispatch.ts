@@ -48,6 +48,9 @@ const COMMANDS = new Map<string, Entry>(
     menuconfig: entry("", "change settings from menus", [], () => import("./commands/menuconfig.js")),
     doctor: entry("", "find what is wrong, and the fix", ["json"], () => import("./commands/doctor.js")),
     trace: entry("[COUNT]", "show how the last turns went", ["json"], () => import("./commands/trace.js")),
+    explain: entry("TEXT", "show what it would do, and why", ["json", "area"], () => import("./commands/explain.js")),
+    eval: entry("FILE", "grade lines such as: lights out => Lamp: off", ["json"], () => import("./commands/eval.js")),
+    bench: entry("", "measure this board's speed", ["json"], () => import("./commands/bench.js")),
   }),
 );
 

@@ -33,6 +33,62 @@ const tool = z.object({
   parameters: z.record(text, z.unknown()),
 });
 
+/** One thing that a call would do to one device. */
+const effect = z.object({
+  id: text,
+  /** A verb, or `read`. */
+  action: text,
+  argument: maybeText,
+  direction: z.optional(z.enum(["up", "down"])),
+});
+
+const explanation = z.object({
+  /** Absent if the words fit several equally well. */
+  language: maybeText,
+  tier: z.enum(["reflex", "local", "general"]),
+  /** The model that would take it. Absent for reflex, and if there is none. */
+  model: maybeText,
+  /** Why the interpreter had no say in a request that reflex passed on. */
+  problem: maybeText,
+  devices: z.array(z.object({ id: text, name: text })),
+  judgements: z.array(
+    z.object({
+      text,
+      choice: text,
+      probability: z.number(),
+      candidates: z.array(z.object({ id: text, name: text, probability: z.number() })),
+    }),
+  ),
+  calls: z.array(
+    z.object({
+      name: text,
+      args: z.unknown(),
+      summary: maybeText,
+      refusal: maybeText,
+      needsApproval: z.boolean(),
+      effects: z.array(effect),
+    }),
+  ),
+  asks: maybeText,
+  says: maybeText,
+  /** Only the interpreter has one. */
+  confidence: z.optional(z.number()),
+  ms: z.number(),
+});
+
+const timings = { samples: z.number(), medianMs: z.number(), p95Ms: z.number() };
+
+const speeds = z.object({
+  board: z.object({ name: text, arch: text, cores: z.number(), node: text }),
+  home: z.object({ devices: z.number(), isMadeUp: z.boolean() }),
+  reflex: z.object(timings),
+  interpreter: z.optional(z.object({ model: text, loadMs: z.number(), ...timings })),
+  general: z.optional(z.object({ model: text, prefillTokensPerS: z.number(), decodeTokensPerS: z.number() })),
+  /** Of the process and its workers, after each part that ran. */
+  residentMb: z.partialRecord(z.enum(["reflex", "interpreter", "general"]), z.number()),
+  skipped: z.array(z.object({ part: text, reason: text })),
+});
+
 /** What commands can ask of the process that owns the data folder. Internal: scripts use the commands. */
 export const METHODS = {
   status: {
@@ -72,6 +128,10 @@ export const METHODS = {
     result: z.object({ outcome: z.enum(OUTCOMES), text, needsApprovalTo: maybeText }),
   },
   traces: { params: z.object({ count: z.int().check(z.gte(1)) }), result: z.array(turnTraceSchema) },
+  /** The names and aliases of the rooms. */
+  rooms: { params: none, result: z.array(text) },
+  explain: { params: z.object({ text, area: maybeText }), result: explanation },
+  bench: { params: none, result: speeds },
 };
 
 export type Method = keyof typeof METHODS;

@@ -5,6 +5,7 @@ import { parseJson } from "../kernel/json.js";
 import type { SocketPeer } from "../kernel/net/control-socket.js";
 import type { Caller } from "../kernel/trust.js";
 import { check } from "../kernel/zod.js";
+import type { HelperOptions } from "../llm/helpers.js";
 import type { Runtime } from "../runtime.js";
 import { listDevices } from "./devices.js";
 import { METHODS, type Method, type Params, type Result } from "./methods.js";
@@ -12,7 +13,7 @@ import { METHODS, type Method, type Params, type Result } from "./methods.js";
 const OWNER: Caller = { channel: "cli", sender: "owner", chat: "tools", role: "owner" };
 
 type Handlers = {
-  [M in Method]: (runtime: Runtime, params: Params<M>, signal: AbortSignal) => Result<M> | Promise<Result<M>>;
+  [M in Method]: (runtime: Runtime, params: Params<M>, asker: HelperOptions) => Result<M> | Promise<Result<M>>;
 };
 
 const HANDLERS: Handlers = {
@@ -47,7 +48,7 @@ const HANDLERS: Handlers = {
     registry.setEnabled(registry.named(name), enabled);
     return null;
   },
-  async callTool({ toolbox }, { name, args, approve }, signal) {
+  async callTool({ toolbox }, { name, args, approve }, { signal }) {
     const isApproved = (summary: string): boolean => approve === true || approve === summary;
     const { outcome, text, proposal, needsApproval } = await toolbox.perform(
       { name, args },
@@ -55,13 +56,21 @@ const HANDLERS: Handlers = {
     );
     return { outcome, text, needsApprovalTo: needsApproval ? proposal?.summary : undefined };
   },
+  rooms: ({ home }) => [
+    ...home.areas.values(),
+    ...[...home.places.keys()].filter((name) => home.areas.has(home.areaKeyOf(name))),
+  ],
+  explain: async (runtime, { text, area }, asker) =>
+    (await import("./explain.js")).explain(runtime, text, { ...OWNER, area }, asker),
+  bench: async (runtime, _, asker) => (await import("./bench.js")).bench(runtime, asker),
 };
 
 const requestSchema = z.object({ method: z.enum(Object.keys(METHODS) as Method[]), params: z.unknown() });
 
-function dispatch<M extends Method>(runtime: Runtime, method: M, raw: unknown, signal: AbortSignal): unknown {
+function dispatch<M extends Method>(runtime: Runtime, method: M, raw: unknown, peer: SocketPeer): unknown {
   const params = check<unknown>(METHODS[method].params, raw, "bad_frame", method) as Params<M>;
-  return HANDLERS[method](runtime, params, signal);
+  const onStatus = (content: string): void => void peer.send({ type: "status", content });
+  return HANDLERS[method](runtime, params, { signal: peer.gone, onStatus });
 }
 
 /** Answers one request from the data folder's socket with one `result` or `error` frame. */
@@ -71,7 +80,7 @@ export async function serve(runtime: Runtime, line: string, cut: boolean, peer: 
       throw new MoteError("too_large", "The request is larger than 64 KB. Send less; see also TOOL_INPUT_MAX_KB.");
     const what = "The running Mote does not know this request. Restart it if you have upgraded";
     const { method, params } = check(requestSchema, parseJson(line), "bad_frame", what);
-    await peer.send({ type: "result", value: await dispatch(runtime, method, params, peer.gone) });
+    await peer.send({ type: "result", value: await dispatch(runtime, method, params, peer) });
   } catch (error) {
     const code = error instanceof MoteError ? error.code : "internal";
     await peer.send({ type: "error", code, content: runtime.settings.redact(messageOf(error)) });

@@ -1,0 +1,124 @@
+import { cutOff } from "../agent/turn.js";
+import type { KnownDevice } from "../home/home.js";
+import { DEVICE_SET } from "../home/select.js";
+import type { Config } from "../kernel/config/symbols.gen.js";
+import { MoteError } from "../kernel/errors.js";
+import type { Caller } from "../kernel/trust.js";
+import type { HelperOptions } from "../llm/helpers.js";
+import type { Runtime } from "../runtime.js";
+import type { ToolCall } from "../toolbox/tool.js";
+import type { Judgement } from "../understand/judgement.js";
+import type { Plan } from "../understand/plan.js";
+import type { Scene } from "../understand/scene.js";
+import { understand } from "../understand/understand.js";
+import type { Order } from "../understand/wish.js";
+import { languagesOf, TEXT_CHARS_MAX } from "../understand/words/reading.js";
+import type { Result } from "./methods.js";
+
+type Explanation = Result<"explain">;
+type Call = Explanation["calls"][number];
+type Effect = Call["effects"][number];
+
+/** The setting that keeps the interpreter off, as a reason. */
+export function whyOff(config: Config): string | undefined {
+  const setting = (["LLM_LOCAL_MODEL", "INTERPRETER_MODEL"] as const).find((name) => config[name] === "none");
+  return setting && `${setting} is none.`;
+}
+
+function whyUnasked(text: string, scene: Scene, config: Config): string | undefined {
+  if (text.length > TEXT_CHARS_MAX) return `The text is longer than ${TEXT_CHARS_MAX} characters.`;
+  if (!languagesOf(text, scene).includes("en")) return "It reads only English.";
+  return whyOff(config) ?? (scene.home.devices.length === 0 ? "No devices are known. See mote doctor." : undefined);
+}
+
+function generalModel({ LLM_LOCAL_MODEL, LLM_REMOTE_URL, LLM_REMOTE_MODEL, LLM_PREFER }: Config): string | undefined {
+  const local = LLM_LOCAL_MODEL === "none" ? undefined : `${LLM_LOCAL_MODEL} on this board`;
+  const remote = LLM_REMOTE_URL ? `${LLM_REMOTE_MODEL} at ${LLM_REMOTE_URL}`.trim() : undefined;
+  return LLM_PREFER === "local" ? (local ?? remote) : (remote ?? local);
+}
+
+function directionOf({ state }: KnownDevice, { action, value }: Order, { wish, calls }: Plan): Effect["direction"] {
+  // The wish is that of the last call only.
+  if (calls.length === 1 && (wish?.verb === "up" || wish?.verb === "down")) return wish.verb;
+  if (action === "open" || action === "close") return action === "open" ? "up" : "down";
+  const level = state.value === "off" || state.value === "closed" ? 0 : state.level;
+  const now = action === "set" ? level : action === "white" ? state.kelvin : state.target;
+  if (value === undefined || now === undefined || value === now) return undefined;
+  return value > now ? "up" : "down";
+}
+
+function effectsOf({ name, args }: ToolCall, devices: KnownDevice[], plan: Plan): Effect[] {
+  if (name !== DEVICE_SET) return devices.map(({ id }) => ({ id, action: "read" }));
+  const order = args as Order;
+  const isAnyOn = devices.some(({ state }) => state.value !== "off" && state.value !== "closed");
+  const action = order.action === "toggle" ? (isAnyOn ? "off" : "on") : order.action;
+  const argument = order.value?.toString() ?? order.text;
+  return devices.map((device) => ({ id: device.id, action, argument, direction: directionOf(device, order, plan) }));
+}
+
+/** The toolbox validates and assesses the call as ever, and the veto stops it before it is counted, journalled or run. */
+async function rehearse(
+  { toolbox, home, config }: Runtime,
+  call: ToolCall,
+  plan: Plan,
+  request: { caller: Caller; signal: AbortSignal },
+): Promise<Call> {
+  const { proposal, text } = await toolbox.perform(call, { ...request, veto: () => "This is a rehearsal." });
+  if (!proposal) return { ...call, refusal: text, needsApproval: false, effects: [] };
+  const { summary, risky = false, tool, devices = [] } = proposal;
+  const needsApproval =
+    config.APPROVAL !== "never" && (risky || (config.APPROVAL === "always" && tool.effect !== "read"));
+  const touched = devices.flatMap((id) => home.get(id) ?? []);
+  return { ...call, summary, needsApproval, effects: effectsOf(call, touched, plan) };
+}
+
+/** That of the least certain part, for the devices that the plan is about. */
+function confidenceOf(judgements: Judgement[], { devices }: Plan): number {
+  // The first judgement is of the whole sentence, and gives way to those of its parts.
+  const chances = judgements.slice(judgements.length > 1 ? 1 : 0).map(({ rated, probability }) => {
+    const chosen = rated.filter(({ device }) => devices.includes(device));
+    return chosen.length > 0 ? chosen.reduce((sum, each) => sum + each.probability, 0) : probability;
+  });
+  return Math.min(1, ...chances);
+}
+
+function replyOf(plan: Plan, outage: string | undefined): Pick<Explanation, "asks" | "says"> {
+  if (plan.lacks === "device" && outage) return { says: cutOff(outage).message };
+  return plan.question || /[?？]$/.test(plan.text ?? "") ? { asks: plan.text } : { says: plan.text };
+}
+
+/** What would become of the first message of a chat. Nothing is sent, stored or asked of a general model. */
+export async function explain(
+  runtime: Runtime,
+  text: string,
+  caller: Caller,
+  asker: HelperOptions,
+): Promise<Explanation> {
+  if (/^\/[a-z]+(\s|$)/i.test(text)) throw new MoteError("usage", "That is a chat command. See /help in mote chat.");
+  const { config, home, models: helpers, settings } = runtime;
+  const scene: Scene = { home, area: caller.area, languages: config.LANGUAGES };
+  const startedMs = performance.now();
+  const { plan, tier, judgements, problem } = await understand(text, scene, { config, helpers, ...asker });
+  const ms = performance.now() - startedMs;
+
+  const named = (device: KnownDevice): { id: string; name: string } => ({ id: device.id, name: device.name });
+  const request = { caller: { ...caller, language: plan?.language }, signal: asker.signal };
+  const languages = plan ? [plan.language] : languagesOf(text, scene);
+  const isPassedOn = (!plan || plan.lacks) && judgements.length === 0;
+  const model = plan ? tier === "local" && config.INTERPRETER_MODEL : generalModel(config);
+  return {
+    language: languages.length === 1 ? languages[0] : undefined,
+    tier: plan ? tier : "general",
+    model: model ? settings.redact(model) : undefined,
+    problem: problem ? settings.redact(problem) : isPassedOn ? whyUnasked(text, scene, config) : undefined,
+    devices: plan?.devices.map(named) ?? [],
+    judgements: judgements.map(({ text, choice, probability, rated }) => {
+      const candidates = rated.map(({ device, probability }) => ({ ...named(device), probability }));
+      return { text, choice, probability, candidates };
+    }),
+    calls: plan ? await Promise.all(plan.calls.map((call) => rehearse(runtime, call, plan, request))) : [],
+    ...(plan && replyOf(plan, home.outage)),
+    confidence: plan && tier === "local" ? confidenceOf(judgements, plan) : undefined,
+    ms,
+  };
+}
