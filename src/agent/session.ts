@@ -4,9 +4,9 @@ import { messageOf } from "../kernel/errors.js";
 import type { Log } from "../kernel/log.js";
 import { JsonLines } from "../kernel/storage/json-lines.js";
 import { clip } from "../kernel/text.js";
+import { type Call, messageSchema } from "../llm/model.js";
 import type { Scene } from "../understand/scene.js";
 import { wishSchema } from "../understand/wish.js";
-import { type Call, messageSchema } from "../llm/model.js";
 
 const toolCall = z.object({ name: z.string(), args: z.unknown() });
 const asked = { at: z.number(), uptimeMs: z.number() };

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { readLanguage } from "../kernel/languages.js";
-import { type PhraseKey, type ReplyKey, type Replies, repliesFormat } from "./reply-format.js";
+import { type PhraseKey, type Replies, type ReplyKey, repliesFormat } from "./reply-format.js";
 
 export type Slots = Readonly<Record<string, string | number>>;
 

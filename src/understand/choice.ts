@@ -1,6 +1,6 @@
 import { Wording } from "../home/wording.js";
 import { namedBy, roomsOf } from "./candidates.js";
-import { type Clause, clausesOf, describes, hasAction, says } from "./clause.js";
+import { type Clause, clausesOf, describes, hasAction, isCutShort, says } from "./clause.js";
 import { type Plan, Planner } from "./plan.js";
 import type { Scene } from "./scene.js";
 import type { Lattice, Piece } from "./words/lattice.js";
@@ -50,7 +50,9 @@ export function choose(text: string, question: Question, scene: Scene): Plan | u
   for (const { path, lattice } of readings(text, scene)) {
     const clauses = clausesOf(path);
     const isAnswer = (clause: Clause): boolean =>
-      !hasAction(clause) && !says(clause, "not", "except", "if", "later", "tomorrow", "ask", "what", "cancel", "verb");
+      !hasAction(clause) &&
+      !isCutShort(clause) &&
+      !says(clause, "not", "except", "if", "later", "tomorrow", "ask", "what", "cancel", "verb");
     const picks = clauses.map((clause) => (isAnswer(clause) ? picked(clause, question, lattice, scene) : []));
     if (picks.length === 0 || picks.some(({ length }) => length === 0)) continue;
     const planner = new Planner(scene, new Wording(scene.home, lattice.lexicon.code));

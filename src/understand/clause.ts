@@ -62,6 +62,12 @@ export function isEmpty(clause: Clause): boolean {
   );
 }
 
+/** It ends in a word that needs another after it: "lamp a" is not "a lamp". */
+export function isCutShort({ pieces }: Clause): boolean {
+  const { meaning = [], isPostposed } = pieces.findLast((piece) => !has(piece.meaning, "skip", "please")) ?? {};
+  return meaning.length === 1 && has(meaning, "any", "in", "to") && !isPostposed;
+}
+
 export function devicesOf(clause: Clause, type: "name" | "term"): Devices[] {
   return piecesOf(clause, type).map(({ devices = [] }) => devices);
 }
@@ -130,7 +136,11 @@ function itemsOf(clause: Clause, lattice: Lattice): string[] | undefined {
   const isJoiner = (piece: Piece): boolean => has(piece.meaning, "and", "comma") && lattice.textOf(piece) !== "&";
   const isLead = ({ meaning }: Piece): boolean => meaning.length === 1 && has(meaning, "the", "any");
   const items: string[] = [];
-  let from = item.from;
+  // A task can start with a verb that orders nothing: "add change the filter".
+  const order = clause.pieces.find(({ meaning }) => has(meaning, "do"));
+  const isInside = (piece: Piece): boolean =>
+    has(piece.meaning, "verb") && piece.from >= (order?.to ?? 0) && piece.to <= item.from;
+  let { from } = (order && clause.pieces.find(isInside)) ?? item;
   for (let at = from; at <= item.to; at++) {
     const cut =
       at === item.to || lattice.pieces[at]?.find((piece) => isJoiner(piece) || (at === from && isLead(piece)));

@@ -19,7 +19,7 @@ import {
   textOf,
   wishFor,
 } from "./segments.js";
-import { isPlural, isRiskyOrder } from "./target.js";
+import { isPlural, isRiskyWish } from "./target.js";
 import { hasSetting, ordersFor, type Wish } from "./wish.js";
 import type { Lattice } from "./words/lattice.js";
 import { latticeOf } from "./words/reading.js";
@@ -214,8 +214,7 @@ export class Interpreter {
       .filter(({ meaning }) => !has(meaning, "bare"))
       .flatMap(({ meaning }) => meaning.filter(({ tag }) => tag === "do"));
     if (verbs.length > 0 && verbs.every(({ value }) => value === opposite)) return SURE.risky;
-    if (devices.some((device) => ordersFor(device, wish, true)?.some((order) => isRiskyOrder(device, order))))
-      return SURE.risky;
+    if (devices.some((device) => isRiskyWish(device, wish))) return SURE.risky;
     return segment.some((clause) => says(clause, "if")) ? SURE.hedged : SURE.act;
   }
 }

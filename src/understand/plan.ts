@@ -1,4 +1,3 @@
-import type { Verb } from "../home/device.js";
 import type { KnownDevice } from "../home/home.js";
 import { withUnit } from "../home/kinds/rules.js";
 import { rangeOf } from "../home/kinds.js";
@@ -6,7 +5,7 @@ import { DEVICE_GET, DEVICE_SET, handleOf } from "../home/select.js";
 import type { ReplyKey, Wording } from "../home/wording.js";
 import type { ToolCall } from "../toolbox/tool.js";
 import type { Scene } from "./scene.js";
-import { type Hitch, type Order, ordersFor, type Wish } from "./wish.js";
+import { type Hitch, type Order, ordersFor, verbOf, type Wish } from "./wish.js";
 import type { Devices } from "./words/vocabulary.js";
 
 /** What reflex or the interpreter would have happen. */
@@ -25,8 +24,6 @@ export interface Plan {
 }
 
 export const TIME_CALL: ToolCall = { name: "get_current_time", args: {} };
-
-const verbOf = ({ action }: Order): Verb => (action === "toggle" ? "on" : action);
 
 /** Makes the plans of one home in one language. */
 export class Planner {

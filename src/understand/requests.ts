@@ -1,7 +1,8 @@
-import { type Clause, describes, hasAction, hasTarget, piecesOf, says, wishOf } from "./clause.js";
+import { type Clause, describes, hasAction, hasTarget, isCutShort, piecesOf, says, wishOf } from "./clause.js";
 import type { Scene } from "./scene.js";
 import { hasSetting, type Wish } from "./wish.js";
 import type { Lattice } from "./words/lattice.js";
+import { isModifier } from "./words/nouns.js";
 import { has } from "./words/tags.js";
 import type { Devices } from "./words/vocabulary.js";
 
@@ -53,7 +54,10 @@ function isQuestion(clauses: Clause[], at: number): boolean {
   if (opener?.meaning.some(({ tag }) => tag === "is") && !says(clause, "too")) return true;
   // "Are the lamp and the fan on" goes on asking.
   const previous = sentence.indexOf(clause) > 0 && isQuestion(clauses, at - 1);
-  return (previous && !isImperative(clause)) || (clause.isQueried && !isPolite);
+  return (
+    (previous && (!isImperative(clause) || (clause.joiner === "and" && says(clauses[at - 1] as Clause, "ask")))) ||
+    (clause.isQueried && !isPolite)
+  );
 }
 
 /** "At 7" is a time unless the words show that it is a level. */
@@ -71,7 +75,11 @@ function isSound(clause: Clause, wish: Wish): boolean {
   const { number, level, unit, size, nth, state } = clause.slots;
   const isRelative = wish.verb === "up" || wish.verb === "down";
   const isForList = LIST_VERBS.includes(wish.verb ?? "");
-  if (piecesOf(clause, "item").length !== Number(isForList) || (isForList && hasSetting(wish))) return false;
+  if (
+    piecesOf(clause, "item").length !== Number(isForList) ||
+    (isForList && (hasSetting(wish) || says(clause, "everything", "all")))
+  )
+    return false;
   if (nth || says(clause, "point") || (number && level) || (unit && wish.amount === undefined)) return false;
   if (says(clause, "is") && !says(clause, "too")) return false;
   if (state || (says(clause, "more") && !isRelative && (hasSetting(wish) || wish.verb === "on" || wish.verb === "off")))
@@ -113,7 +121,11 @@ function donorOf(requests: Request[], at: number): Request | undefined {
 
 /** It says where, or which, but not what. */
 function isPartial(clause: Clause): boolean {
-  return describes(clause) && clause.nouns.length === 0 && piecesOf(clause, "name").length === 0;
+  return (
+    describes(clause) &&
+    clause.nouns.every(isModifier) &&
+    !clause.pieces.some(({ type, isHeaded }) => type === "name" || isHeaded)
+  );
 }
 
 function isListed(requests: Request[], at: number, donor: Request): boolean {
@@ -197,7 +209,8 @@ function shareNoun(request: Request, at: number, requests: Request[]): void {
   const isOneList = list.every(
     ({ clause, isException }) => !isException && !isImperative(clause) && clause.joiner !== "stop",
   );
-  const hasPlace = whole && whole.clause.pieces.some(({ type }) => type !== "word");
+  const hasPlace =
+    whole && (whole.clause.pieces.some(({ type }) => type !== "word") || whole.clause.nouns.some(isModifier));
   if (isPartial(request.clause) && !says(request.clause, "everything") && isOneList && hasPlace) request.like ??= whole;
 }
 
@@ -244,7 +257,7 @@ function isCoherent(clause: Clause, at: number): boolean {
     rest.every(
       ({ type, meaning }) => type === "word" && !has(meaning, "noun", "it", "them", "number", "level", "everything"),
     );
-  return !clause.isMuddled && !says(clause, "if") && !isAnswer && !isStray;
+  return !clause.isMuddled && !isCutShort(clause) && !says(clause, "if") && !isAnswer && !isStray;
 }
 
 /** What one reading of a sentence asks for. Undefined if it makes no sense as a request. */

@@ -1,4 +1,5 @@
 import type { KnownDevice } from "../home/home.js";
+import { prefer } from "../home/select.js";
 import { Wording } from "../home/wording.js";
 import { nearest } from "../kernel/text.js";
 import { candidatesFor, namedBy, roomsOf } from "./candidates.js";
@@ -6,7 +7,7 @@ import { type Clause, describes, hasAction, piecesOf, says } from "./clause.js";
 import { type Plan, Planner, TIME_CALL } from "./plan.js";
 import type { Request } from "./requests.js";
 import type { Scene } from "./scene.js";
-import { Finder, type Hints, isActive, isPlural, isRiskyOrder, type Target } from "./target.js";
+import { Finder, type Hints, isActive, isPlural, isRiskyWish, type Target } from "./target.js";
 import { hasSetting, ordersFor } from "./wish.js";
 import type { Lattice } from "./words/lattice.js";
 import { has } from "./words/tags.js";
@@ -159,9 +160,7 @@ export class Resolver {
     if (type === "unknown") return describes(clause) ? this.#unknown(request) : undefined;
     if (type === "unable") return planner.unable(devices[0] as KnownDevice);
     if (type === "ambiguous") return planner.which(devices, wish);
-    const isRisky = devices.some((device) =>
-      ordersFor(device, wish, true)?.some((order) => isRiskyOrder(device, order)),
-    );
+    const isRisky = devices.some((device) => isRiskyWish(device, wish));
     if (isRisky && clause.pieces.some(({ isMisheard }) => isMisheard)) return planner.propose(devices, wish);
     const plan = planner.grant(devices, wish);
     const isElsewhere =
@@ -188,15 +187,16 @@ export class Resolver {
   #answer(request: Request): Plan | undefined {
     const { clause, wish } = request;
     // "What is light?" is not about the home.
-    const isParticular = says(clause, "the", "it", "them", "here") || clause.pieces.some(({ type }) => type !== "word");
+    const isParticular =
+      says(clause, "the", "it", "them", "here") || clause.pieces.some(({ type, isWeak }) => type !== "word" && !isWeak);
     if (says(clause, "what") && !isParticular && !stateAsked(clause) && !wish.property) return undefined;
     const state = stateAsked(clause);
     const isPlace = !request.like && namedBy(clause, wish, this.lattice).length === 0 && describes(clause);
     if (isPlace && !state && !wish.property && !says(clause, "everything")) return undefined;
     const target = this.targetOf(request);
     if (target?.type !== "found" || target.devices.length === 0) return undefined;
-    const fitting = target.devices.filter((device) => fitsState(device, state));
-    const devices = fitting.length > 0 ? fitting : target.devices;
+    const fitting = prefer([...target.devices], (device) => fitsState(device, state));
+    const devices = state === "playing" && !isPlural(clause) ? prefer(fitting, isActive) : fitting;
     if (says(clause, "tomorrow") && devices.some(({ kind }) => kind !== "weather")) return undefined;
     if (!state || devices.length < 2 || !says(clause, "any", "which", "what")) return this.planner.grant(devices, wish);
     return { ...this.planner.count(devices, state, (device) => isInState(device, state)), wish };
@@ -240,8 +240,13 @@ function fitsState({ kind, verbs }: KnownDevice, state: string | undefined): boo
 
 function isOneOfKinds(request: Request, requests: Request[]): boolean {
   const { clause, wish } = request;
-  const isKind = isPlural(clause) && !clause.slots.room && clause.pieces.every(({ type }) => type === "word");
-  return (
-    isKind && requests.some((other) => other !== request && other.wish.verb === wish.verb && isPlural(other.clause))
-  );
+  const isPlaced = (each: Clause): boolean => piecesOf(each, "place").length > 0;
+  const isKind =
+    isPlural(clause) && !clause.slots.room && clause.pieces.every(({ type }) => type === "word" || type === "place");
+  const isSibling = (other: Request): boolean =>
+    other !== request &&
+    other.wish.verb === wish.verb &&
+    isPlural(other.clause) &&
+    !(isPlaced(clause) && isPlaced(other.clause));
+  return isKind && requests.some(isSibling);
 }

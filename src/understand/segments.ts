@@ -1,10 +1,10 @@
+import type { Act } from "./acts.js";
 import { type Clause, clausesOf, describes, hasAction, hasTarget, says, wishOf } from "./clause.js";
 import { isImperative, isLater } from "./requests.js";
 import type { Wish } from "./wish.js";
 import type { Lattice, Piece } from "./words/lattice.js";
 import { pathsThrough } from "./words/paths.js";
 import { has } from "./words/tags.js";
-import type { Act } from "./acts.js";
 
 /** One request of a loose sentence, with the remarks that surround it. */
 export type Segment = [Clause, ...Clause[]];

@@ -4,8 +4,9 @@ import { prefer } from "../home/select.js";
 import { candidatesFor, namedBy, nounsOf, roomsOf } from "./candidates.js";
 import { type Clause, describes, piecesOf, says } from "./clause.js";
 import type { Scene } from "./scene.js";
-import { type Hitch, type Order, ordersFor, type Wish } from "./wish.js";
+import { ordersFor, verbOf, type Wish } from "./wish.js";
 import type { Lattice } from "./words/lattice.js";
+import { isModifier } from "./words/nouns.js";
 import { wordsOf } from "./words/tokens.js";
 import { type Devices, holds, inAll } from "./words/vocabulary.js";
 
@@ -31,10 +32,9 @@ const RUNNING = ["on", "playing", "open", "cleaning", "heat", "cool", "heat_cool
 
 export const isActive = ({ state }: KnownDevice): boolean => RUNNING.includes(state.value ?? "") || isMoving(state);
 
-export function isRiskyOrder(device: KnownDevice, order: Order | Hitch): boolean {
-  return (
-    typeof order !== "string" && isRisky(device, { ...order, verb: order.action === "toggle" ? "on" : order.action })
-  );
+export function isRiskyWish(device: KnownDevice, wish: Wish): boolean {
+  const orders = ordersFor(device, wish, true) ?? [];
+  return orders.some((order) => typeof order !== "string" && isRisky(device, { ...order, verb: verbOf(order) }));
 }
 
 export function isPlural(clause: Clause): boolean {
@@ -49,7 +49,8 @@ function isSuggested(device: KnownDevice, wish: Wish): boolean {
   if (!order || typeof order === "string" || order.action === "toggle" || !device.available) return false;
   const { action } = order;
   if (action === "play") return state.value === "paused";
-  if (action === "unmute") return state.muted === true;
+  if (action === "unmute") return state.muted ?? state.value === "playing";
+  if (kind === "vacuum" && (action === "pause" || action === "stop")) return isActive(device);
   if (action === "stop" && kind === "cover") return isMoving(state);
   if (kind === "media_player" && action !== "on" && action !== "off") return state.value === "playing";
   if (wish.verb === "up" || wish.verb === "down") return action !== "set" || kind === "cover" || isActive(device);
@@ -96,8 +97,13 @@ export class Finder {
   #isVague(): boolean {
     const { clause, wish } = this;
     const terms = piecesOf(clause, "term");
-    const isFirm = clause.nouns.length > 0 || piecesOf(clause, "name").length > 0 || wish.property !== undefined;
-    if (terms.length > 0 && !isFirm && terms.every(({ isWeak }) => isWeak) && !this.hints.like) return true;
+    const isFirm =
+      !clause.nouns.every(isModifier) ||
+      says(clause, "one") ||
+      piecesOf(clause, "name").length > 0 ||
+      wish.property !== undefined;
+    if (terms.length + clause.nouns.length > 0 && !isFirm && terms.every(({ isWeak }) => isWeak) && !this.hints.like)
+      return true;
     return says(clause, "any") && says(clause, "all") && wish.verb !== "read";
   }
 
@@ -159,6 +165,7 @@ export class Finder {
     const isByName = piecesOf(clause, "name").length > 0 || this.#isCalled(device);
     if (says(clause, "other") && hints.recent.includes(device)) return false;
     if (isByName || wish.verb === "read") return true;
+    if (this.lattice.vocabulary.isAccessory(device) && clause.pieces.some(({ isMisheard }) => isMisheard)) return false;
     const isSaid = clause.nouns.includes(device.kind) || hints.like !== undefined;
     if (device.verbs.includes("run") && !(isSaid && (device.kind === "scene" || piecesOf(clause, "term").length > 0)))
       return false;
@@ -193,7 +200,7 @@ export class Finder {
   #narrow(able: KnownDevice[], rooms: readonly string[] | undefined, isNamed: boolean): Target {
     const { clause, wish, hints } = this;
     const { vocabulary } = this.lattice;
-    if (able.length === 1 && !isPlural(clause)) return { type: "found", devices: able };
+    if (able.length === 1 && !isPlural(clause) && !hints.spared?.length) return { type: "found", devices: able };
     const isAll =
       says(clause, "all", "both", "everywhere", "everything") || (wish.verb === "read" && says(clause, "any", "which"));
     const here = vocabulary.inRooms([this.#speakerRoom]);
@@ -253,29 +260,24 @@ export class Finder {
   }
 
   #single(near: KnownDevice[], able: KnownDevice[]): Target {
-    const { wish, hints } = this;
+    const { wish, clause } = this;
     const suggests = (device: KnownDevice): boolean => isSuggested(device, wish);
-    // What is playing in the next room comes before what is silent in this one.
     const isPlayback = PLAYBACK.includes(wish.verb) || wish.property === "volume";
-    const pool =
-      isPlayback && !near.some(suggests) && able.some(suggests) && piecesOf(this.clause, "term").length === 0
-        ? able
-        : near;
-    const steps: ((devices: KnownDevice[]) => KnownDevice[])[] = [
-      (devices) => (isPlayback && devices.some(suggests) ? devices.filter(suggests) : this.#bestNamed(devices, false)),
-      (devices) =>
-        this.#speakerRoom && devices.every(({ kind }) => kind === "climate")
-          ? this.#onFloorOf([this.#speakerRoom], devices)
-          : devices,
-      (devices) => (wish.items && wish.verb !== "add" ? prefer(devices, (device) => this.#hasItem(device)) : devices),
-      // A door is never opened on a guess.
-      (devices) =>
-        devices.some((device) => ordersFor(device, wish, true)?.some((order) => isRiskyOrder(device, order)))
-          ? devices
-          : prefer(devices, suggests),
-      (devices) => prefer(devices, (device) => hints.recent.includes(device)),
-    ];
-    const devices = steps.reduce((left, step) => (left.length > 1 ? step(left) : left), pool);
+    // What is playing in the next room comes before what is silent in this one, unless a sort was named.
+    const isUnnamed =
+      clause.nouns.every((noun) => noun === "music" || noun === "player") && piecesOf(clause, "term").length === 0;
+    const playing = isPlayback
+      ? [near, isUnnamed ? able : []].map((each) => each.filter(suggests)).find(({ length }) => length > 0)
+      : undefined;
+    let devices = playing ?? this.#bestNamed(near, false);
+    if (this.#speakerRoom && devices.every(({ kind }) => kind === "climate"))
+      devices = this.#onFloorOf([this.#speakerRoom], devices);
+    if (wish.items && wish.verb !== "add") devices = prefer(devices, (device) => this.#hasItem(device));
+    // A door is never opened on a guess, and a name that several rooms share is always asked about.
+    const isRisky = devices.some((device) => isRiskyWish(device, wish));
+    if (!isRisky && new Set(devices.map(({ name }) => name)).size > 1) {
+      devices = prefer(prefer(devices, suggests), (device) => this.hints.recent.includes(device));
+    }
     return { type: devices.length > 1 ? "ambiguous" : "found", devices };
   }
 

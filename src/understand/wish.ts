@@ -32,6 +32,9 @@ export interface Order {
   text?: string;
 }
 
+/** The verb that a device must take to obey. */
+export const verbOf = ({ action }: Order): Verb => (action === "toggle" ? "on" : action);
+
 export function wishBehind({ action, value, text }: Order): Wish {
   if (action === "color" || action === "mode") return { [action]: text };
   if (value === undefined) return { verb: action, items: text === undefined ? undefined : [text] };

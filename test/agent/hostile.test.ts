@@ -4,7 +4,7 @@ import { streamTo } from "../../src/agent/stream.js";
 import { parseTextCalls } from "../../src/agent/text-calls.js";
 import { Truth } from "../../src/agent/truth.js";
 import { choose } from "../../src/understand/choice.js";
-import { readIntent } from "../../src/understand/intent.js";
+import { readIntent } from "../../src/understand/prose/intent.js";
 import { reflex } from "../../src/understand/reflex.js";
 import { plainHome } from "../understand/support.js";
 
@@ -26,8 +26,8 @@ const PIECES = [
 PIECES.push("and ", "hall lamp ", "is now ", "i just ", "turn ", "on ", ", ", "? ", "\0", "\ud83d", "ﷺ", "1", "\\");
 
 function readEveryWay(text) {
-  reflex(text.slice(0, 300), { home });
-  choose(text, [...home.devices], { action: "on" }, home);
+  reflex(text.slice(0, 300), { home, languages: ["en", "de", "es", "zh"] });
+  choose(text, { devices: home.devices, wish: { verb: "on" } }, { home });
   const intent = readIntent(text, { home });
   const truth = new Truth({ actions: [], session: { entries: [] } }, intent, home);
   const stream = streamTo(() => {}, truth);

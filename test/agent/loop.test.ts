@@ -211,7 +211,7 @@ describe("the local tier", () => {
 
   it("says so when it has done only part of a request", async () => {
     const { text } = await startLocal();
-    expect(await text("turn on the relay and start the sprinkler")).toMatch(
+    expect(await text("turn on the relay and rev the thingummy")).toMatch(
       /^Turned on the Relay\. I could not work out/,
     );
     expect(await text("turn off the relay and close the blinds")).toBe("Turned off the Relay. Closed the Blinds.");
@@ -221,9 +221,9 @@ describe("the local tier", () => {
     ["turn on the hall lamp", ["lamp on"]],
     ["turn on all the lights", ["lamp on", "porch on"]],
     ["turn on the relay and close the blinds", ["blinds close", "relay on"]],
-    ["turn on the relay, the hall lamp is too bright", ["relay on"]],
+    ["turn on the relay, the hall lamp is rather glaring", ["relay on"]],
     ["turn on the lights and fans in the hall", ["lamp on"]],
-    ["dim the hall lamp by 20 percent", []],
+    ["dim the hall lamp a wee smidge or so", []],
     ["if it rains, close the blinds", []],
     ["close the blinds a little", []],
     ["turn on the relay for a moment", []],

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { offerFew } from "../../src/agent/offer.js";
-import { readIntent } from "../../src/understand/intent.js";
+import { readIntent } from "../../src/understand/prose/intent.js";
 import { startMote } from "../support/mote.js";
 
 it.each([

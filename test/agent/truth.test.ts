@@ -165,14 +165,15 @@ describe("what a model may change", () => {
   it.each([true, false])("failure mode 25: nor does a terse or loose request (reflex %s)", async (REFLEX) => {
     const all = calling({ name: "device_set", args: { kind: "light", action: "on" } });
     const mote = await startHome(({ messages }) => (messages.at(-1).role === "user" ? all : "Done."), { REFLEX });
-    for (const request of ["cellar lights on", "lights on in the cellar", "turn on the hall lamp in the cellar"]) {
+    for (const request of [
+      "cellar lights on",
+      "lights on in the cellar",
+      "turn on the hall lamp in the cellar",
+      "make the cellar brighter",
+    ]) {
       expect(await mote.text(request)).toContain('room or device called "cellar"');
     }
-    for (const request of [
-      "make the cellar brighter",
-      "make all the cellar lights brighter",
-      "I need the lights in the cellar",
-    ]) {
+    for (const request of ["perk the cellar up", "jazz up all the cellar lights", "I need the lights in the cellar"]) {
       expect(await mote.text(request)).toMatch(/^Not done: .* several rooms/);
     }
     expect(mote.sent()).toEqual([]);

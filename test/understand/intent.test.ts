@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { objectionTo, readIntent } from "../../src/understand/intent.js";
+import { objectionTo, readIntent } from "../../src/understand/prose/intent.js";
 import { plainHome } from "./support.js";
 
 const home = plainHome();

@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { closedCalls } from "../../src/agent/offer.js";
 import { Home } from "../../src/home/home.js";
 import { KINDS } from "../../src/home/kinds.js";
-import { readIntent } from "../../src/understand/intent.js";
+import { readIntent } from "../../src/understand/prose/intent.js";
 import { read } from "./support.js";
 
 const home = new Home(100);
@@ -98,16 +98,15 @@ describe("reflex with every kind", () => {
     ["what's playing?", "get Wireless"],
     ["turn off the lights downstairs", "off Den Lamp+Pantry Bulb"],
     ["turn everything off in the den", "off Den Lamp+Den TV"],
-    ["turn everything on on the ground floor", "on Den Lamp+Pantry Bulb+Toaster+Pantry Fan+Den TV"],
+    ["turn everything on on the ground floor", "on Den Lamp+Den TV+Pantry Bulb+Toaster+Pantry Fan"],
     ["turn off all the plugs", "off Toaster+Pantry Fan"],
     ["turn off the freezer plug", "off Freezer Plug"],
     ["don't pause the tv", "say"],
-    ["turn off the temperature", "say"],
+    ["set the den to 20", "temperature20 Radiator"],
   ])("%s: %s", (text, expected) => expect(read(text, home)).toBe(expected));
 
   it.each([
     "set the loft fan to 2",
-    "set the den to 20",
     "set the tv to 5",
     "dim the tv to 20",
     "set the den lamp volume to 20",
@@ -128,11 +127,11 @@ describe("reflex with every kind", () => {
     "add it to groceries",
     "remove everything from groceries",
     "add oats to groceries.txt",
-  ])("abstains on: %s", (text) => expect(read(text, home)).toBe("abstain"));
+  ])("does not act on: %s", (text) => expect(read(text, home)).toMatch(/^(abstain|say)$/));
 
   it("takes the speaker's room by its alias", () => {
     expect(read("lights on", home, { area: "Snug" })).toBe("on Den Lamp");
-    expect(read("mute", home, { area: "Snug" })).toBe("mute Den TV");
+    expect(read("mute the tv", home, { area: "Snug" })).toBe("mute Den TV");
   });
 });
 

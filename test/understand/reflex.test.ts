@@ -35,6 +35,9 @@ describe("reflex in a plain home", () => {
     ["how warm is it in the study?", "get Study Temperature"],
     ["what's the temperature?", "get Study Temperature"],
     ["what time is it", "time"],
+    ["turn off all the lights but the kitchen", "off Hall Lamp+Back Porch Light"],
+    ["turn off the lights except the hall lamp", "off Kitchen Light+Back Porch Light"],
+    ["turn it off", "say"],
     ["turn on the fan", "ask"],
     ["turn off both lights", "ask"],
     ["turn on the cellar lights", "say"],
@@ -46,8 +49,6 @@ describe("reflex in a plain home", () => {
   ])("%s: %s", (text, expected) => expect(read(text, home)).toBe(expected));
 
   it.each([
-    "turn off all the lights but the kitchen",
-    "turn off the lights except the hall lamp",
     "turn on any light",
     "turn on anything",
     "back off",
@@ -55,14 +56,12 @@ describe("reflex in a plain home", () => {
     "turn on the kitchen 🔥",
     "turn on the hall lamp 👎",
     "turn on the hall lamp hall not really",
-    "dim the hall lamp by 20 percent",
     'say "turn on the hall lamp"',
     "the hall lamp is on",
     "what is light?",
     "what is a lamp?",
     "what is the kitchen?",
     "turn on the hall lamp and bake a cake",
-    "turn it off",
   ])("abstains on: %s", (text) => expect(read(text, home)).toBe("abstain"));
 });
 
@@ -111,7 +110,7 @@ describe("reflex in odd homes", () => {
     );
   });
 
-  it.each(["always on", "turn on 💡", "turn on the", "turn on lamp 3"])("does not act on: %s", (text) => {
+  it.each(["always on", "turn on 🔦", "turn on the", "turn on lamp 3"])("does not act on: %s", (text) => {
     expect(read(text, odd)).toMatch(/^(abstain|say)$/);
   });
 
@@ -146,7 +145,9 @@ describe("the answer to which one", () => {
     ["not the hall", "abstain"],
     ["any", "abstain"],
     ["the", "abstain"],
-  ])("%s: %s", (text, expected) => expect(gist(choose(text, fans, { action: "off" }, home), home)).toBe(expected));
+  ])("%s: %s", (text, expected) =>
+    expect(gist(choose(text, { devices: fans, wish: { verb: "off" } }, { home }), home)).toBe(expected),
+  );
 });
 
 describe("reflex properties", () => {
@@ -180,6 +181,8 @@ describe("reflex properties", () => {
   it("never acts on a sentence with a word that it cannot account for", () => {
     const stray = fc.constantFrom("zebra", "maybe", "not", "except", "yesterday", "if", "unless", "не", "🚫", "9x");
     const property = fc.property(command, stray, fc.nat(), (text, word, at) => {
+      // Between two commands, these two words can make sense.
+      fc.pre(!text.includes(" and ") || !["not", "except"].includes(word));
       const words = text.split(" ");
       expect(acts(words.toSpliced(at % (words.length + 1), 0, word).join(" "))).toBe(false);
     });

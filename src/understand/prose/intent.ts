@@ -1,13 +1,13 @@
 import { VERBS, type Verb } from "../../home/device.js";
 import type { Home, KnownDevice } from "../../home/home.js";
 import { fold } from "../../home/names.js";
-import { DEVICE_SET, handleOf } from "../../home/select.js";
-import { type Bare, bare, clausesOf, WORDS } from "./language.js";
-import { hasDeviceNoun, mentionsIn, ofKindsIn, roomsIn } from "./nouns.js";
 import { phrasebook } from "../../home/phrasebook.js";
+import { DEVICE_SET, handleOf } from "../../home/select.js";
 import { reflex } from "../reflex.js";
 import type { Scene } from "../scene.js";
 import type { Order } from "../wish.js";
+import { type Bare, bare, clausesOf, WORDS } from "./language.js";
+import { hasDeviceNoun, mentionsIn, ofKindsIn, roomsIn } from "./nouns.js";
 
 const TEXT_CHARS_MAX = 2000;
 const CLAUSES_MAX = 32;
@@ -85,14 +85,14 @@ function ownMood({ text, isRequest, isAsked }: Bare): Mood | undefined {
 }
 
 function moodOf(clause: Bare, isException: boolean, reading?: Reading, previous?: Clause): Mood {
-  const isTerse = reading?.order && !clause.isRequest && !WORDS.imperative.test(clause.text);
+  const isOrder = reading?.order ?? reading?.doubt;
+  const isTerse = isOrder && !clause.isRequest && !WORDS.imperative.test(clause.text);
   const own = isTerse ? undefined : ownMood(clause);
   if (isException) return own ?? "negation";
   if (previous?.governs && !clause.isRequest) return previous.mood;
   // A clause with no verb of its own goes with the one before: "are the lamp and the fan on".
-  if (!own && previous && !(reading?.order && (previous.isClosed || previous.mood === "statement")))
-    return previous.mood;
-  return own ?? (reading?.order ? "command" : "statement");
+  if (!own && previous && !(isOrder && (previous.isClosed || previous.mood === "statement"))) return previous.mood;
+  return own ?? (isOrder ? "command" : "statement");
 }
 
 function verbsIn(text: string): Verb[] {

@@ -1,8 +1,10 @@
+import type { KnownDevice } from "../../home/home.js";
 import { type Entry, type Lexicon, phrasesOf } from "./lexicon.js";
 import { heardAs } from "./misheard.js";
+import { isModifier, NOUNS } from "./nouns.js";
 import { has, type Meaning } from "./tags.js";
 import { isHan, type Token } from "./tokens.js";
-import type { Devices, Vocabulary } from "./vocabulary.js";
+import { type Devices, holds, type Vocabulary } from "./vocabulary.js";
 
 /** One way to take the tokens from `from` up to `to`. */
 export interface Piece extends Entry {
@@ -16,10 +18,24 @@ export interface Piece extends Entry {
   /** A term that is also an ordinary word, or a place by part of its name. */
   isWeak?: boolean;
   isMisheard?: boolean;
+  /** In Chinese a word for "in" follows its place. */
+  isPostposed?: boolean;
+  /** A term that ends in a noun, and so says what the thing is. */
+  isHeaded?: boolean;
 }
 
 /** Each piece costs about 1, so the reading with the longest phrases comes first. */
-const COSTS = { name: 0.8, split: 0.9, place: 0.95, word: 1, term: 1.15, part: 1.25, weak: 1.7, misheard: 1.5 };
+const COSTS = {
+  name: 0.8,
+  split: 0.9,
+  place: 0.95,
+  word: 1,
+  term: 1.15,
+  part: 1.25,
+  weak: 1.7,
+  run: 2.3,
+  misheard: 1.5,
+};
 /** A word's later meanings are the less likely. */
 const RANK_COST = 0.2;
 /** An item takes no word that the rest of the sentence can use. */
@@ -64,7 +80,13 @@ export class Lattice {
       for (let to = from + 1; to <= from + MISHEARD_TOKENS_MAX && this.tokens[to - 1]?.type === "word"; to++) {
         const said = this.#keyOf(from, to);
         if (!this.#couldBeMisheard(said, from, to, known)) continue;
-        for (const word of heardAs(said, this.vocabulary, this.lexicon)) this.#addHeard(word, from, to);
+        // A whole extra word is no slip.
+        const isPadded = (word: string): boolean =>
+          this.tokens
+            .slice(from, to)
+            .some((_, n) => this.#keyOf(from, from + n) + this.#keyOf(from + n + 1, to) === word);
+        for (const word of heardAs(said, this.vocabulary, this.lexicon))
+          if (!isPadded(word)) this.#addHeard(word, from, to);
       }
     }
     return this.#all.length > before;
@@ -109,7 +131,15 @@ export class Lattice {
     const cost = COSTS.word + (tail ? 0 : rank * RANK_COST);
     const room = meaning.find(({ tag }) => tag === "room");
     if (room) this.#addRoom(room.value, from, to);
-    if (!tail) return void this.#put({ type: "word", from, to, meaning, cost: room ? COSTS.weak + COSTS.word : cost });
+    if (!tail)
+      return void this.#put({
+        type: "word",
+        from,
+        to,
+        meaning,
+        isPostposed: isHan(this.#keyOf(from, to)),
+        cost: room ? COSTS.weak + COSTS.word : cost,
+      });
     const words = tail.split(" ");
     for (let at = to; at < this.tokens.length; at++) {
       if (!words.every((word, n) => this.tokens[at + n]?.word === word)) continue;
@@ -193,8 +223,13 @@ export class Lattice {
     if (!named && !rooms && !partRooms && devices.length === 0) return;
     const words = (this.pieces[from] ?? []).filter((piece) => piece.type === "word" && piece.to === to && !piece.tail);
     const means = (...tags: Parameters<typeof has>[1][]): boolean => words.some(({ meaning }) => has(meaning, ...tags));
+    const nouns = words.flatMap(({ meaning }) => meaning.filter(({ tag }) => tag === "noun"));
+    const isOfNoun = (device: KnownDevice): boolean =>
+      nouns.some(
+        ({ value }) => device.verbs.length === 0 || holds(this.vocabulary.ofNoun(value, this.lexicon).all, device),
+      );
     // A device that is called "Lamp" is found as any lamp is, so that the speaker's room can count first.
-    if (named) put({ type: "name", devices: named, cost: means("noun") ? COSTS.part : COSTS.name });
+    if (named) put({ type: "name", devices: named, cost: named.every(isOfNoun) ? COSTS.part : COSTS.name });
     if (rooms) put({ type: "place", rooms, cost: COSTS.place });
     // "Do not" must never be read as a part of "Do not disturb".
     if (this.#isGuard(from, to) || (words.every(isVerb) && words.length > 0)) return;
@@ -202,8 +237,23 @@ export class Lattice {
     const isShort = key.length === 1;
     if (partRooms && !rooms && !isOrdinary && !isShort)
       put({ type: "place", rooms: partRooms, isWeak: true, cost: COSTS.part });
-    const isWeak = isOrdinary || isShort || rooms !== undefined;
-    if (devices.length > 0) put({ type: "term", devices, meaning, isWeak, cost: isWeak ? COSTS.weak : COSTS.term });
+    const isWeak =
+      isOrdinary || isShort || rooms !== undefined || nouns.some(({ value }) => value in NOUNS || isModifier(value));
+    const isHeaded = this.pieces
+      .slice(from, to)
+      .flat()
+      .some((piece) => piece.to === to && has(piece.meaning, "noun"));
+    // "The den lights" are all those in the den, even if one is called "Old Den Light".
+    const isRun = to - from > 1 && (isHeaded || !isHan(key)) && !extra;
+    if (devices.length > 0)
+      put({
+        type: "term",
+        devices,
+        meaning,
+        isWeak,
+        isHeaded,
+        cost: isRun ? COSTS.run : isWeak ? COSTS.weak : COSTS.term,
+      });
   }
 
   #isGuard(from: number, to: number): boolean {
@@ -274,8 +324,13 @@ export class Lattice {
     const isWrong = (piece: Piece): boolean =>
       has(piece.meaning, "not", "if", "except", "but", "stop", "cancel") ||
       (isCommand(piece) && isJoined(piece) && has(piece.meaning, "bare", "verb")) ||
-      (piece.from === from && has(piece.meaning, "all", "everything", "ask", "what", "and", "comma", "is")) ||
+      (piece.from === from &&
+        has(piece.meaning, "all", "everything", "ask", "what", "it", "them", "and", "comma", "is")) ||
       (piece.to === to && has(piece.meaning, "and", "comma", "later", "tomorrow") && piece.from === from) ||
+      (piece.meaning.length === 1 &&
+        has(piece.meaning, "in", "to") &&
+        (piece.from === from || piece.to === to) &&
+        !isHan(this.#keyOf(from, to))) ||
       (isWhole(piece) && has(piece.meaning, "it", "them", "one", "the", "skip", "in", "to", "any", "number"));
     return !inside.some(isWrong);
   }

@@ -64,6 +64,11 @@ export const NOUNS: Readonly<Record<string, Noun>> = {
   smoke: detector("smoke"),
 };
 
+/** These tell one device from another, and name none alone: "back off" is not about the Back Porch Light. */
+const MODIFIERS = ["left", "right", "back", "front", "floor", "christmas", "fairy"];
+
+export const isModifier = (noun: string): boolean => MODIFIERS.includes(noun);
+
 export const kindOfSort = (sort: Sort): Kind => sort.split(":")[0] as Kind;
 
 /** A thermostat's classes are its modes. */

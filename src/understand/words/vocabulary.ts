@@ -161,13 +161,15 @@ export class Vocabulary {
         name.endsWith(phrase) || (lexicon.code !== "en" && name.startsWith(phrase));
       return device.kind === "switch" && !this.isAccessory(device) && phrases.some(isHead);
     };
-    const named = inAny(phrases.map((phrase) => this.withTerm(phrase, lexicon))).filter(
+    const mentioning = inAny(phrases.map((phrase) => this.withTerm(phrase, lexicon)));
+    const plugs = mentioning.filter((device) => device.kind === "switch" && !this.isAccessory(device));
+    const named = mentioning.filter(
       (device) => kinds.length === 0 || kinds.includes(device.kind) || isCalledSo(device),
     );
     const ofSorts = (sorts: typeof strong): Devices =>
       sorts.flatMap((sort) => this.ofKind(kindOfSort(sort)).filter((device) => isOfSort(device, sort)));
     const sure = inAny([ofSorts(strong), named]);
-    return { strong: sure, all: inAny([sure, ofSorts(weak)]) };
+    return { strong: sure, all: inAny([sure, plugs, ofSorts(weak)]) };
   }
 }
 
