@@ -245,6 +245,7 @@ describe("Spanish that must change nothing", () => {
   it.each([
     "no apagues la luz de la cocina",
     "ya apagué la tele",
+    "abrí la puerta del garaje",
     "ayer encendí la calefacción",
     "si hace frío enciende la calefacción",
     "sube la persiana del salón a las 8",
