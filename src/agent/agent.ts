@@ -1,4 +1,3 @@
-import { Wording } from "../home/wording.js";
 import type { Inbound } from "../kernel/bus.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Response } from "../kernel/frames.js";
@@ -10,13 +9,12 @@ import { type Plan, Planner } from "../understand/plan.js";
 import type { Scene } from "../understand/scene.js";
 import { understand } from "../understand/understand.js";
 import { wishBehind } from "../understand/wish.js";
-import { finishUndo, runCommand } from "./commands.js";
+import { finishUndo, isCommand, runCommand } from "./commands.js";
 import type { Loop, LoopOptions } from "./loop.js";
 import type { Question } from "./session.js";
 import type { Sessions } from "./sessions.js";
 import { cutOff, hasRun, isDeed, Turn } from "./turn.js";
 
-const COMMAND = /^\/[a-z]+(\s|$)/i;
 /** After this long, "it" no longer means the devices of the last turn. */
 const RECALL_MS = 30 * 60_000;
 
@@ -50,7 +48,7 @@ export class Agent {
 
   async #route(turn: Turn): Promise<Response> {
     const { text, caller } = turn.inbound;
-    if (COMMAND.test(text)) return runCommand(turn, (request, area) => this.#request(turn, request, area));
+    if (isCommand(text)) return runCommand(turn, (request, area) => this.#request(turn, request, area));
     const { question } = turn.session;
     return (question && (await this.#answer(turn, question))) ?? this.#request(turn, text, caller.area);
   }
@@ -68,7 +66,7 @@ export class Agent {
       const devices = rivals.map(({ name }) => name).join(", ") || undefined;
       turn.trace.step("interpreter", { choice, probability: Number(probability.toFixed(3)), devices });
     }
-    if (problem) turn.trace.step("interpreter", { problem });
+    if (problem && !plan) turn.trace.step("interpreter", { problem });
     if (plan?.lacks === "device" && home.outage) throw cutOff(home.outage);
     return plan ? carryOut(turn, plan, tier) : (await this.#loop(turn, text, scene)).run();
   }
@@ -91,7 +89,7 @@ export class Agent {
   async #answer(turn: Turn, question: Question): Promise<Response | undefined> {
     const { text, caller } = turn.inbound;
     const scene = this.#sceneOf(turn, caller.area);
-    const planner = new Planner(scene, new Wording(scene.home, turn.session.language));
+    const planner = new Planner(scene.home, turn.session.language);
     const assent = assentIn(text, scene);
     const isYes = assent === "yes" && question.expects === "approval";
     const plan = question.expects === "answer" ? answerTo(question, text, assent === "yes", scene, planner) : undefined;

@@ -85,6 +85,8 @@ function help(): string {
   return ['Say what you want, such as "turn off the lights" or "is the door locked?".', ...lines].join("\n");
 }
 
+export const isCommand = (text: string): boolean => /^\/[a-z]+(\s|$)/i.test(text);
+
 export function runCommand(turn: Turn, ask: Ask): Response | Promise<Response> {
   const [name = ""] = turn.inbound.text.toLowerCase().split(/\s/, 1);
   const command = COMMANDS.get(name);

@@ -13,8 +13,7 @@ import { ModelStore } from "../llm/store/store.js";
 import type { Runtime } from "../runtime.js";
 import { reflex } from "../understand/reflex.js";
 import type { Scene } from "../understand/scene.js";
-import { understand } from "../understand/understand.js";
-import { whyOff } from "./explain.js";
+import { understand, whyOff } from "../understand/understand.js";
 import type { Result } from "./methods.js";
 
 type Speeds = Result<"bench">;

@@ -1,3 +1,4 @@
+import { isCommand } from "../agent/commands.js";
 import { cutOff } from "../agent/turn.js";
 import type { KnownDevice } from "../home/home.js";
 import { DEVICE_SET } from "../home/select.js";
@@ -12,24 +13,12 @@ import type { Plan } from "../understand/plan.js";
 import type { Scene } from "../understand/scene.js";
 import { understand } from "../understand/understand.js";
 import type { Order } from "../understand/wish.js";
-import { languagesOf, TEXT_CHARS_MAX } from "../understand/words/reading.js";
+import { languagesOf } from "../understand/words/reading.js";
 import type { Result } from "./methods.js";
 
 type Explanation = Result<"explain">;
 type Call = Explanation["calls"][number];
 type Effect = Call["effects"][number];
-
-/** The setting that keeps the interpreter off, as a reason. */
-export function whyOff(config: Config): string | undefined {
-  const setting = (["LLM_LOCAL_MODEL", "INTERPRETER_MODEL"] as const).find((name) => config[name] === "none");
-  return setting && `${setting} is none.`;
-}
-
-function whyUnasked(text: string, scene: Scene, config: Config): string | undefined {
-  if (text.length > TEXT_CHARS_MAX) return `The text is longer than ${TEXT_CHARS_MAX} characters.`;
-  if (!languagesOf(text, scene).includes("en")) return "It reads only English.";
-  return whyOff(config) ?? (scene.home.devices.length === 0 ? "No devices are known. See mote doctor." : undefined);
-}
 
 function generalModel({ LLM_LOCAL_MODEL, LLM_REMOTE_URL, LLM_REMOTE_MODEL, LLM_PREFER }: Config): string | undefined {
   const local = LLM_LOCAL_MODEL === "none" ? undefined : `${LLM_LOCAL_MODEL} on this board`;
@@ -58,18 +47,16 @@ function effectsOf({ name, args }: ToolCall, devices: KnownDevice[], plan: Plan)
 
 /** The toolbox validates and assesses the call as ever, and the veto stops it before it is counted, journalled or run. */
 async function rehearse(
-  { toolbox, home, config }: Runtime,
+  { toolbox, home }: Runtime,
   call: ToolCall,
   plan: Plan,
   request: { caller: Caller; signal: AbortSignal },
 ): Promise<Call> {
   const { proposal, text } = await toolbox.perform(call, { ...request, veto: () => "This is a rehearsal." });
   if (!proposal) return { ...call, refusal: text, needsApproval: false, effects: [] };
-  const { summary, risky = false, tool, devices = [] } = proposal;
-  const needsApproval =
-    config.APPROVAL !== "never" && (risky || (config.APPROVAL === "always" && tool.effect !== "read"));
+  const { summary, devices = [] } = proposal;
   const touched = devices.flatMap((id) => home.get(id) ?? []);
-  return { ...call, summary, needsApproval, effects: effectsOf(call, touched, plan) };
+  return { ...call, summary, needsApproval: toolbox.wantsApproval(proposal), effects: effectsOf(call, touched, plan) };
 }
 
 /** That of the least certain part, for the devices that the plan is about. */
@@ -94,7 +81,7 @@ export async function explain(
   caller: Caller,
   asker: HelperOptions,
 ): Promise<Explanation> {
-  if (/^\/[a-z]+(\s|$)/i.test(text)) throw new MoteError("usage", "That is a chat command. See /help in mote chat.");
+  if (isCommand(text)) throw new MoteError("usage", "That is a chat command. See /help in mote chat.");
   const { config, home, models: helpers, settings } = runtime;
   const scene: Scene = { home, area: caller.area, languages: config.LANGUAGES };
   const startedMs = performance.now();
@@ -104,13 +91,12 @@ export async function explain(
   const named = (device: KnownDevice): { id: string; name: string } => ({ id: device.id, name: device.name });
   const request = { caller: { ...caller, language: plan?.language }, signal: asker.signal };
   const languages = plan ? [plan.language] : languagesOf(text, scene);
-  const isPassedOn = (!plan || plan.lacks) && judgements.length === 0;
   const model = plan ? tier === "local" && config.INTERPRETER_MODEL : generalModel(config);
   return {
     language: languages.length === 1 ? languages[0] : undefined,
     tier: plan ? tier : "general",
     model: model ? settings.redact(model) : undefined,
-    problem: problem ? settings.redact(problem) : isPassedOn ? whyUnasked(text, scene, config) : undefined,
+    problem: problem && settings.redact(problem),
     devices: plan?.devices.map(named) ?? [],
     judgements: judgements.map(({ text, choice, probability, rated }) => {
       const candidates = rated.map(({ device, probability }) => ({ ...named(device), probability }));

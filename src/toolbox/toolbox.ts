@@ -92,7 +92,7 @@ export class Toolbox {
         return { name, proposal, outcome: "refused", text, isRepeat: true };
       }
       this.#guard(proposal, request);
-      const approved = this.#wantsApproval(proposal);
+      const approved = this.wantsApproval(proposal);
       if (approved && !this.#isApproved(proposal, request)) {
         const text = `Not done: it takes an owner's approval to ${proposal.summary}.`;
         return { name, proposal, outcome: "refused", text, needsApproval: true };
@@ -133,7 +133,7 @@ export class Toolbox {
     if (isSensitive(proposal)) this.#rate.check(proposal.tool.name, this.options.config.TOOL_RATE_MAX);
   }
 
-  #wantsApproval({ tool, risky = false }: Proposal): boolean {
+  wantsApproval({ tool, risky = false }: Proposal): boolean {
     const { APPROVAL } = this.options.config;
     return APPROVAL !== "never" && (risky || (APPROVAL === "always" && tool.effect !== "read"));
   }
@@ -172,8 +172,8 @@ export class Toolbox {
   /** While the journal is synced, a file can appear or a name can come to mean another device. */
   #requireUnchanged(proposal: Proposal, caller: Caller): void {
     const now = { ...proposal, ...this.#assess(proposal.tool, proposal.input, caller) };
-    const isCovered = this.#wantsApproval(proposal) && now.summary === proposal.summary;
-    if (isCovered || !this.#wantsApproval(now)) return;
+    const isCovered = this.wantsApproval(proposal) && now.summary === proposal.summary;
+    if (isCovered || !this.wantsApproval(now)) return;
     throw new MoteError("refused", `Not done: things changed, and the call would now ${now.summary}. Ask again.`);
   }
 

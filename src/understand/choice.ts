@@ -1,9 +1,9 @@
-import { Wording } from "../home/wording.js";
 import { namedBy, roomsOf } from "./candidates.js";
 import { type Clause, clausesOf, describes, hasAction, isCutShort, says } from "./clause.js";
 import { type Plan, Planner } from "./plan.js";
 import type { Scene } from "./scene.js";
 import type { Lattice, Piece } from "./words/lattice.js";
+import { addMisheard } from "./words/misheard.js";
 import { pathsThrough } from "./words/paths.js";
 import { latticeOf, TEXT_CHARS_MAX } from "./words/reading.js";
 import { has } from "./words/tags.js";
@@ -17,7 +17,7 @@ function* readings(text: string, scene: Scene): Generator<{ path: Piece[]; latti
   if (text.length > TEXT_CHARS_MAX || /[?？]/.test(text)) return;
   for (const language of scene.languages ?? ["en"]) {
     const lattice = latticeOf(text, scene, language);
-    lattice.addMisheard();
+    addMisheard(lattice);
     for (const path of pathsThrough(lattice, READINGS_MAX)) yield { path, lattice };
   }
 }
@@ -51,11 +51,11 @@ export function choose(text: string, question: Question, scene: Scene): Plan | u
     const clauses = clausesOf(path);
     const isAnswer = (clause: Clause): boolean =>
       !hasAction(clause) &&
-      !isCutShort(clause) &&
-      !says(clause, "not", "except", "if", "later", "tomorrow", "ask", "what", "cancel", "verb");
+      !isCutShort(clause, lattice) &&
+      !says(clause, "no", "not", "except", "if", "later", "tomorrow", "ask", "what", "cancel", "verb");
     const picks = clauses.map((clause) => (isAnswer(clause) ? picked(clause, question, lattice, scene) : []));
     if (picks.length === 0 || picks.some(({ length }) => length === 0)) continue;
-    const planner = new Planner(scene, new Wording(scene.home, lattice.lexicon.code));
+    const planner = new Planner(scene.home, lattice.lexicon.code);
     const shared = inAll(picks);
     const devices = shared.length > 0 ? shared : [...new Set(picks.flat())];
     const isSettled = picks.every((each, n) => each.length === 1 || says(clauses[n] as Clause, "all", "both", "many"));

@@ -1,7 +1,9 @@
 import * as z from "zod/mini";
 import { hasSetting, type Wish, wishSchema } from "./wish.js";
-import type { Lattice, Piece } from "./words/lattice.js";
+import { splitItems } from "./words/items.js";
+import { type Lattice, means, type Piece } from "./words/lattice.js";
 import { type Flag, has, JOINERS, type Joiner, type Sense, SLOTS, type Slot } from "./words/tags.js";
+import { isHan } from "./words/tokens.js";
 import type { Devices } from "./words/vocabulary.js";
 
 /** The words of one request or question, sorted by what they say. Their order hardly matters, in any language. */
@@ -47,6 +49,10 @@ export function describes({ pieces, nouns, slots }: Clause): boolean {
 
 export const hasTarget = (clause: Clause): boolean => describes(clause) || says(clause, ...POINTING);
 
+export function isPlural(clause: Clause): boolean {
+  return says(clause, "many", "all", "both", "them", "everything", "everywhere");
+}
+
 export function hasAction({ slots }: Clause): boolean {
   return (slots.do ?? slots.number ?? slots.level ?? slots.color ?? slots.white ?? slots.mode) !== undefined;
 }
@@ -62,10 +68,10 @@ export function isEmpty(clause: Clause): boolean {
   );
 }
 
-/** It ends in a word that needs another after it: "lamp a" is not "a lamp". */
-export function isCutShort({ pieces }: Clause): boolean {
-  const { meaning = [], isPostposed } = pieces.findLast((piece) => !has(piece.meaning, "skip", "please")) ?? {};
-  return meaning.length === 1 && has(meaning, "any", "in", "to") && !isPostposed;
+/** It ends in a word that needs another after it: "lamp a" is not "a lamp". In Chinese, "in" does come last. */
+export function isCutShort({ pieces }: Clause, lattice: Lattice): boolean {
+  const last = pieces.findLast((piece) => !means(piece, "skip", "please"));
+  return last?.meaning.length === 1 && means(last, "any", "in", "to") && !isHan(lattice.keyOf(last));
 }
 
 export function devicesOf(clause: Clause, type: "name" | "term"): Devices[] {
@@ -86,11 +92,14 @@ function absorb(clause: Clause, { tag, value }: Sense): void {
 }
 
 /** Whether a word starts a new clause though nothing joins it. Speech comes with no commas. */
-function starts({ meaning }: Piece, clause: Clause): boolean {
-  if (has(meaning, "except", "fix", "cancel")) return !isEmpty(clause);
-  // The end of an exception that comes first: "apart from the hall, *the other* lights".
-  if (has(meaning, "other")) return clause.flags.has("except") && describes(clause);
-  return has(meaning, "do", "verb") && !has(meaning, "bare") && hasAction(clause) && describes(clause);
+function starts(piece: Piece, clauses: Clause[]): boolean {
+  const clause = clauses.at(-1) as Clause;
+  if (means(piece, "except", "fix", "cancel")) return !isEmpty(clause);
+  // The end of an exception that comes first: "apart from the hall *the other* lights".
+  const isExcepting = says(clauses.findLast(({ joiner }) => joiner !== "and") as Clause, "except");
+  if (isExcepting && (means(piece, "other") || (means(piece, "all") && !clauses.some(hasAction))))
+    return describes(clause);
+  return means(piece, "do", "verb") && !means(piece, "bare") && hasAction(clause) && describes(clause);
 }
 
 /** Drops the clauses that say nothing, and hands what they held to a neighbour: "well, actually, the den, please". */
@@ -121,7 +130,7 @@ export function clausesOf(path: readonly Piece[]): Clause[] {
       for (const clause of clauses.slice(sentence)) clause.isQueried = piece.meaning[0]?.value === "?";
       sentence = clauses.length;
     }
-    if (joiner || starts(piece, clauses.at(-1) as Clause)) clauses.push(blank(joiner ?? "none"));
+    if (joiner || starts(piece, clauses)) clauses.push(blank(joiner ?? "none"));
     const clause = clauses.at(-1) as Clause;
     for (const sense of piece.meaning) if (sense.tag !== joiner) absorb(clause, sense);
     if (!joiner) clause.pieces.push(piece);
@@ -129,26 +138,13 @@ export function clausesOf(path: readonly Piece[]): Clause[] {
   return tidied(clauses);
 }
 
-/** "Eggs, milk and jam" are three things. */
-function itemsOf(clause: Clause, lattice: Lattice): string[] | undefined {
-  const [item] = piecesOf(clause, "item");
+function itemsOf({ pieces }: Clause, lattice: Lattice): string[] | undefined {
+  const item = pieces.find(({ type }) => type === "item");
   if (!item) return undefined;
-  const isJoiner = (piece: Piece): boolean => has(piece.meaning, "and", "comma") && lattice.textOf(piece) !== "&";
-  const isLead = ({ meaning }: Piece): boolean => meaning.length === 1 && has(meaning, "the", "any");
-  const items: string[] = [];
   // A task can start with a verb that orders nothing: "add change the filter".
-  const order = clause.pieces.find(({ meaning }) => has(meaning, "do"));
-  const isInside = (piece: Piece): boolean =>
-    has(piece.meaning, "verb") && piece.from >= (order?.to ?? 0) && piece.to <= item.from;
-  let { from } = (order && clause.pieces.find(isInside)) ?? item;
-  for (let at = from; at <= item.to; at++) {
-    const cut =
-      at === item.to || lattice.pieces[at]?.find((piece) => isJoiner(piece) || (at === from && isLead(piece)));
-    if (!cut) continue;
-    if (at > from) items.push(lattice.textOf({ from, to: at }).replace(/^["“]|["”]$/g, ""));
-    if (cut !== true) [from, at] = [cut.to, cut.to - 1];
-  }
-  return items;
+  const start = pieces.find((piece) => means(piece, "do"))?.to ?? item.from;
+  const { from } = pieces.find((piece) => means(piece, "verb") && piece.from >= start && piece.to <= item.from) ?? item;
+  return splitItems(lattice, { from, to: item.to });
 }
 
 export function wishOf(clause: Clause, lattice: Lattice): Wish {

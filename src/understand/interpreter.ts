@@ -1,12 +1,12 @@
 import type { KnownDevice } from "../home/home.js";
-import { Wording } from "../home/wording.js";
 import type { HelperOptions, Helpers } from "../llm/helpers.js";
 import type { Act } from "./acts.js";
 import { roomsOf } from "./candidates.js";
-import { type Clause, describes, hasTarget, says } from "./clause.js";
+import { type Clause, describes, hasTarget, isPlural, says } from "./clause.js";
+import { completed, type Request } from "./gaps.js";
 import { isAct, type Judgement, judge } from "./judgement.js";
+import { isRiskyWish, ordersFor } from "./orders.js";
 import { type Plan, Planner } from "./plan.js";
-import { completed, type Request } from "./requests.js";
 import { Resolver } from "./resolve.js";
 import type { Scene } from "./scene.js";
 import {
@@ -19,8 +19,7 @@ import {
   textOf,
   wishFor,
 } from "./segments.js";
-import { isPlural, isRiskyWish } from "./target.js";
-import { hasSetting, ordersFor, type Wish } from "./wish.js";
+import { hasSetting, type Wish } from "./wish.js";
 import type { Lattice } from "./words/lattice.js";
 import { latticeOf } from "./words/reading.js";
 import { has } from "./words/tags.js";
@@ -63,7 +62,7 @@ export class Interpreter {
     private readonly options: HelperOptions,
   ) {
     this.#lattice = latticeOf(text, scene, "en");
-    this.#planner = new Planner(scene, new Wording(scene.home));
+    this.#planner = new Planner(scene.home);
   }
 
   /** Undefined if there is no model. */

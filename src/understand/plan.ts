@@ -1,12 +1,12 @@
-import type { KnownDevice } from "../home/home.js";
+import type { Home, KnownDevice } from "../home/home.js";
 import { withUnit } from "../home/kinds/rules.js";
 import { rangeOf } from "../home/kinds.js";
-import { DEVICE_GET, DEVICE_SET, handleOf } from "../home/select.js";
-import type { ReplyKey, Wording } from "../home/wording.js";
+import { DEVICE_GET, DEVICE_SET, handleOf, prefer } from "../home/select.js";
+import { type ReplyKey, Wording } from "../home/wording.js";
 import type { ToolCall } from "../toolbox/tool.js";
-import type { Scene } from "./scene.js";
-import { type Hitch, type Order, ordersFor, verbOf, type Wish } from "./wish.js";
-import type { Devices } from "./words/vocabulary.js";
+import { ordersFor } from "./orders.js";
+import { isRelative, type Order, verbOf, type Wish } from "./wish.js";
+import { type Devices, file } from "./words/vocabulary.js";
 
 /** What reflex or the interpreter would have happen. */
 export interface Plan {
@@ -23,14 +23,16 @@ export interface Plan {
   lacks?: "device" | "ability" | "referent";
 }
 
-export const TIME_CALL: ToolCall = { name: "get_current_time", args: {} };
-
 /** Makes the plans of one home in one language. */
 export class Planner {
+  readonly wording: Wording;
+
   constructor(
-    private readonly scene: Scene,
-    readonly wording: Wording,
-  ) {}
+    readonly home: Home,
+    language?: string,
+  ) {
+    this.wording = new Wording(home, language);
+  }
 
   of(parts: Partial<Plan>): Plan {
     return { language: this.wording.language, calls: [], devices: [], ...parts };
@@ -59,48 +61,27 @@ export class Planner {
   grant(devices: Devices, wish: Wish): Plan {
     if (devices.length === 0) return this.say("nothingLeft");
     if (wish.verb === "read") return this.of({ calls: [this.#call(DEVICE_GET, devices)], devices, wish });
+    const unable = devices.find((device) => !ordersFor(device, wish, true));
+    if (unable) return this.unable(unable);
     // Dimming a room lights no lamp that is off, unless all are.
-    const isMoved = (wish.verb === "up" || wish.verb === "down") && !wish.isGoal;
-    const running = devices.filter(({ state }) => state.value !== "off");
-    const batches = new Map<string, { order: Order; devices: KnownDevice[] }>();
-    let hitch: Hitch = "atLimit";
-    for (const device of isMoved && running.length > 0 ? running : devices) {
-      const orders = ordersFor(device, wish, true);
-      if (!orders) return this.unable(device);
-      for (const order of orders) {
-        if (typeof order === "string") hitch = order;
-        else if (!this.#fits(device, order)) return this.#outOfRange(device, order);
-        else {
-          const batch = batches.get(JSON.stringify(order)) ?? { order, devices: [] };
-          batches.set(JSON.stringify(order), batch);
-          batch.devices.push(device);
-        }
-      }
+    const moving = prefer(
+      [...devices],
+      ({ state }) => !isRelative(wish) || wish.isGoal === true || state.value !== "off",
+    );
+    const steps = moving.flatMap((device) => ordersFor(device, wish, true)?.map((order) => ({ device, order })) ?? []);
+    const batches = new Map<string, KnownDevice[]>();
+    for (const { device, order } of steps) {
+      if (typeof order === "string") continue;
+      if (!this.#fits(device, order)) return this.#outOfRange(device, order);
+      file(batches, JSON.stringify(order), device);
     }
-    if (batches.size === 0) return this.say(hitch, devices);
-    return this.of({
-      calls: [...batches.values()].map((each) => this.#call(DEVICE_SET, each.devices, each.order)),
-      devices,
-      wish,
-    });
+    if (batches.size === 0) return this.say(steps[0]?.order === "noLevel" ? "noLevel" : "atLimit", devices);
+    const calls = [...batches].map(([order, batch]) => this.#call(DEVICE_SET, batch, JSON.parse(order)));
+    return this.of({ calls, devices, wish });
   }
 
   unable(device: KnownDevice): Plan {
     return this.of({ text: this.wording.abilities(device), lacks: "ability" });
-  }
-
-  /** "Which lights are on?" is answered with those, and with any that cannot say. */
-  count(devices: Devices, state: string, isIn: (device: KnownDevice) => boolean): Plan {
-    const matching = devices.filter(isIn);
-    const silent = devices.filter((device) => !device.available || device.state.value === undefined);
-    const counts = {
-      state: this.wording.stateWord(state),
-      count: matching.length,
-      total: devices.length - silent.length,
-    };
-    const text = this.wording.say(matching.length > 0 ? "counted" : "countedNone", counts);
-    const told = [...new Set([...matching, ...silent])];
-    return { ...(told.length > 0 ? this.grant(told, { verb: "read" }) : this.of({})), text };
   }
 
   #fits(device: KnownDevice, order: Order): boolean {
@@ -116,7 +97,7 @@ export class Planner {
   }
 
   #call(name: string, devices: Devices, order?: Order): ToolCall {
-    const handles = devices.map((device) => handleOf(this.scene.home, device));
+    const handles = devices.map((device) => handleOf(this.home, device));
     return { name, args: { name: handles.length === 1 ? handles[0] : handles, ...order } };
   }
 }

@@ -1,10 +1,10 @@
-import { Wording } from "../home/wording.js";
 import { clausesOf } from "./clause.js";
 import { type Plan, Planner } from "./plan.js";
 import { requestsIn } from "./requests.js";
 import { Resolver } from "./resolve.js";
 import type { Scene } from "./scene.js";
 import type { Lattice, Piece } from "./words/lattice.js";
+import { addMisheard } from "./words/misheard.js";
 import { pathsThrough } from "./words/paths.js";
 import { languagesOf, latticeOf, TEXT_CHARS_MAX } from "./words/reading.js";
 import { has } from "./words/tags.js";
@@ -15,7 +15,7 @@ const COST_SPREAD_MAX = 2;
 function planOf(path: readonly Piece[], lattice: Lattice, scene: Scene): Plan | undefined {
   const requests = requestsIn(clausesOf(path), lattice, scene);
   if (typeof requests !== "string") return requests && new Resolver(requests, lattice, scene).plan();
-  return new Planner(scene, new Wording(scene.home, lattice.lexicon.code)).say(requests);
+  return new Planner(scene.home, lattice.lexicon.code).say(requests);
 }
 
 const costOf = (path: readonly Piece[]): number =>
@@ -25,7 +25,7 @@ const costOf = (path: readonly Piece[]): number =>
 function isPlausible(path: readonly Piece[], likeliest: readonly Piece[]): boolean {
   const isItem = (guard: Piece): boolean =>
     path.some(({ type, from, to }) => type === "item" && from <= guard.from && guard.to <= to);
-  const guards = likeliest.filter(({ meaning }) => has(meaning, "not", "if", "later"));
+  const guards = likeliest.filter(({ meaning }) => has(meaning, "not", "if", "later", "tomorrow"));
   const isGuarded = guards.every((guard) => path.includes(guard) || isItem(guard));
   return (
     isGuarded &&
@@ -52,7 +52,7 @@ function bestOf(lattice: Lattice, scene: Scene): Plan | undefined {
 function readIn(language: string, text: string, scene: Scene): Plan | undefined {
   const lattice = latticeOf(text, scene, language);
   const plan = bestOf(lattice, scene);
-  if ((plan && !plan.lacks) || !lattice.addMisheard()) return plan;
+  if ((plan && !plan.lacks) || !addMisheard(lattice)) return plan;
   const heard = bestOf(lattice, scene);
   return heard && !heard.lacks ? heard : plan;
 }

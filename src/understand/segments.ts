@@ -1,8 +1,9 @@
 import type { Act } from "./acts.js";
 import { type Clause, clausesOf, describes, hasAction, hasTarget, says, wishOf } from "./clause.js";
-import { isImperative, isLater } from "./requests.js";
+import { isImperative, isLater } from "./mood.js";
 import type { Wish } from "./wish.js";
-import type { Lattice, Piece } from "./words/lattice.js";
+import { COSTS, type Lattice, type Piece } from "./words/lattice.js";
+import { addMisheard } from "./words/misheard.js";
 import { pathsThrough } from "./words/paths.js";
 import { has } from "./words/tags.js";
 
@@ -32,8 +33,8 @@ export function isException([clause, ...others]: Segment): boolean {
 
 /** Reads a sentence as well as its known words allow, and cuts it where a new request starts. */
 export function segmentsOf(lattice: Lattice): Segment[] {
-  lattice.addMisheard();
-  lattice.addUnknown();
+  addMisheard(lattice);
+  for (const from of lattice.tokens.keys()) lattice.put({ type: "unknown", from, to: from + 1, cost: COSTS.unknown });
   const [path = []] = pathsThrough(lattice, 1);
   // Among stray words, one that happens to be in some name is a stray too.
   const pieces = path.map(

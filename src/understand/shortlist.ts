@@ -1,9 +1,10 @@
 import type { KnownDevice } from "../home/home.js";
 import { hasRisk, isMoving, KIND_NAMES } from "../home/kinds.js";
 import type { Candidate } from "../llm/helpers.js";
+import { isActive } from "./clues.js";
 import type { Scene } from "./scene.js";
-import { isActive } from "./target.js";
 import type { Lattice, Piece } from "./words/lattice.js";
+import { addMisheard } from "./words/misheard.js";
 import { latticeOf, TEXT_CHARS_MAX } from "./words/reading.js";
 import { has } from "./words/tags.js";
 import { wordsOf } from "./words/tokens.js";
@@ -86,7 +87,7 @@ class Evidence {
   ) {
     const { vocabulary } = lattice;
     const room = scene.home.areaKeyOf(scene.area);
-    this.#pieces = lattice.pieces.flat();
+    this.#pieces = lattice.all;
     this.#clues = this.#pieces.flatMap((piece) => cluesOf(piece, lattice));
     this.#here = vocabulary.inRooms([room]);
     const rooms = this.#pieces.find(({ type }) => type === "place")?.rooms ?? [room];
@@ -159,7 +160,7 @@ class Evidence {
  */
 export function shortlist(text: string, scene: Scene, similar: Devices = []): Shortlist {
   const lattice = latticeOf(text.slice(0, TEXT_CHARS_MAX), scene, "en");
-  lattice.addMisheard();
+  addMisheard(lattice);
   const evidence = new Evidence(lattice, scene);
   const ranked = scene.home.devices
     .map((device) => ({ device, rank: evidence.rank(device) }))

@@ -1,10 +1,11 @@
 import type { KnownDevice } from "../home/home.js";
-import { isMoving, isRisky, ruleFor } from "../home/kinds.js";
 import { prefer } from "../home/select.js";
 import { candidatesFor, namedBy, nounsOf, roomsOf } from "./candidates.js";
-import { type Clause, describes, piecesOf, says } from "./clause.js";
+import { type Clause, describes, isPlural, piecesOf, says } from "./clause.js";
+import { isSuggested } from "./clues.js";
+import { isRiskyWish, ordersFor } from "./orders.js";
 import type { Scene } from "./scene.js";
-import { ordersFor, verbOf, type Wish } from "./wish.js";
+import type { Wish } from "./wish.js";
 import type { Lattice } from "./words/lattice.js";
 import { isModifier } from "./words/nouns.js";
 import { wordsOf } from "./words/tokens.js";
@@ -28,36 +29,6 @@ export interface Hints {
 }
 
 const PLAYBACK: Wish["verb"][] = ["play", "pause", "stop", "next", "previous", "mute", "unmute"];
-const RUNNING = ["on", "playing", "open", "cleaning", "heat", "cool", "heat_cool", "auto"];
-
-export const isActive = ({ state }: KnownDevice): boolean => RUNNING.includes(state.value ?? "") || isMoving(state);
-
-export function isRiskyWish(device: KnownDevice, wish: Wish): boolean {
-  const orders = ordersFor(device, wish, true) ?? [];
-  return orders.some((order) => typeof order !== "string" && isRisky(device, { ...order, verb: verbOf(order) }));
-}
-
-export function isPlural(clause: Clause): boolean {
-  return says(clause, "many", "all", "both", "them", "everything", "everywhere");
-}
-
-/** Whether the device's state makes it the one that this is likely to be asked of: "resume" is for what is paused. */
-function isSuggested(device: KnownDevice, wish: Wish): boolean {
-  const orders = ordersFor(device, wish, true) ?? [];
-  const [order] = orders;
-  const { state, kind } = device;
-  if (!order || typeof order === "string" || order.action === "toggle" || !device.available) return false;
-  const { action } = order;
-  if (action === "play") return state.value === "paused";
-  if (action === "unmute") return state.muted ?? state.value === "playing";
-  if (kind === "vacuum" && (action === "pause" || action === "stop")) return isActive(device);
-  if (action === "stop" && kind === "cover") return isMoving(state);
-  if (kind === "media_player" && action !== "on" && action !== "off") return state.value === "playing";
-  if (wish.verb === "up" || wish.verb === "down") return action !== "set" || kind === "cover" || isActive(device);
-  const rule = ruleFor(device, action);
-  if (!rule || rule.isEvent || rule.amount || rule.text || state.value === undefined) return true;
-  return !rule.isReached(state, { verb: action }, device, state);
-}
 
 /** Finds the devices of one clause. */
 export class Finder {

@@ -1,4 +1,3 @@
-import { Wording } from "../home/wording.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import type { HelperOptions, Helpers } from "../llm/helpers.js";
 import { ModelError } from "../llm/model.js";
@@ -15,7 +14,7 @@ export interface Understanding {
   tier: "reflex" | "local";
   /** What the interpreter made of it, if it was asked. */
   judgements: Judgement[];
-  /** Why the interpreter could not be asked. */
+  /** Why the interpreter was not asked, or could not answer. */
   problem?: string;
 }
 
@@ -25,10 +24,26 @@ export interface UnderstandOptions extends HelperOptions {
 }
 
 /** The local models speak only English, so a request about the home in another language is better asked again. */
-function askAgain(text: string, scene: Scene, language: string): Plan | undefined {
-  const pieces = latticeOf(text, scene, language).pieces.flat();
+function askAgain(text: string, scene: Scene): Plan | undefined {
+  const languages = languagesOf(text, scene);
+  const [language = "en"] = languages;
+  if (languages.includes("en") || text.length > TEXT_CHARS_MAX) return undefined;
+  const pieces = latticeOf(text, scene, language).all;
   const isAboutHome = pieces.some(({ type, meaning }) => type === "name" || type === "place" || has(meaning, "noun"));
-  return isAboutHome ? new Planner(scene, new Wording(scene.home, language)).say("unsure") : undefined;
+  return isAboutHome ? new Planner(scene.home, language).say("unsure") : undefined;
+}
+
+/** Why the interpreter is not asked about this text, if it is not. */
+function obstacleTo(text: string, scene: Scene, config: UnderstandOptions["config"]): string | undefined {
+  if (text.length > TEXT_CHARS_MAX) return `The text is longer than ${TEXT_CHARS_MAX} characters.`;
+  if (!languagesOf(text, scene).includes("en")) return "It reads only English.";
+  return whyOff(config) ?? (scene.home.devices.length === 0 ? "No devices are known. See mote doctor." : undefined);
+}
+
+/** The setting that keeps the interpreter off, as a reason. */
+export function whyOff(config: UnderstandOptions["config"]): string | undefined {
+  const setting = (["LLM_LOCAL_MODEL", "INTERPRETER_MODEL"] as const).find((name) => config[name] === "none");
+  return setting && `${setting} is none.`;
 }
 
 /** Takes a request the cheapest way that can account for it: reflex, then the interpreter. It changes nothing. */
@@ -39,24 +54,22 @@ export async function understand(text: string, scene: Scene, options: Understand
     tier: "reflex",
     judgements: [],
   };
-  if ((quick.plan && (quick.plan.lacks ?? "referent") === "referent") || text.length > TEXT_CHARS_MAX) return quick;
+  // With nothing for "it" to mean, a model could only guess.
+  if (quick.plan && (quick.plan.lacks ?? "referent") === "referent") return quick;
   const hasStronger = config.LLM_REMOTE_URL !== "";
-  const languages = languagesOf(text, scene);
-  if (!languages.includes("en")) {
-    return hasStronger || !config.REFLEX
-      ? quick
-      : { ...quick, plan: quick.plan ?? askAgain(text, scene, languages[0] ?? "en") };
-  }
-  const isOff = [config.LLM_LOCAL_MODEL, config.INTERPRETER_MODEL].includes("none");
-  if (isOff || scene.home.devices.length === 0) return quick;
+  const problem = obstacleTo(text, scene, config);
+  if (problem)
+    return {
+      ...quick,
+      problem,
+      plan: quick.plan ?? (config.REFLEX && !hasStronger ? askAgain(text, scene) : undefined),
+    };
   try {
     const { Interpreter } = await import("./interpreter.js");
     const { plan, isWeak, judgements = [] } = (await new Interpreter(text, scene, helpers, options).interpret()) ?? {};
     // Reflex's refusal names the closest devices, so it stands unless the model has found the one that was meant.
-    const isBetter = !quick.plan || Boolean(plan?.wish);
-    return isBetter
-      ? { plan: isWeak && hasStronger ? undefined : plan, tier: "local", judgements }
-      : { ...quick, judgements };
+    if (quick.plan && !plan?.wish) return { ...quick, judgements };
+    return { plan: isWeak && hasStronger ? undefined : plan, tier: "local", judgements };
   } catch (error) {
     if (error instanceof ModelError && !options.signal.aborted) return { ...quick, problem: error.message };
     throw error;

@@ -156,12 +156,17 @@ function isMissing(text: string, { reach }: Subject, home: Home, reading?: Readi
   return reach.length === 0 && ofKindsIn(text, home.devices).length === 0;
 }
 
+/** It is read as written where it can be, so that a list's item keeps its spelling. */
+function readPiece(piece: string, text: string, scene: Scene): Reading | undefined {
+  return read(text === bare(piece).text ? piece : text, scene)[0];
+}
+
 function clauseOf(piece: string, outer: Scene, previous: Clause | undefined, known?: Reading): Clause {
   const folded = bare(piece);
   const text = folded.text.replace(WORDS.exception, "").replace(WORDS.consequence, "");
   const clause = { ...folded, text };
   const scene = previous?.devices.length ? { ...outer, recent: previous.devices.map(({ id }) => id) } : outer;
-  const [reading] = known ? [known] : read(text === folded.text && !WORDS.exception.test(text) ? piece : text, scene);
+  const reading = known ?? readPiece(piece, text, scene);
   const { order } = reading ?? {};
   const subject = subjectOf(clause, scene, reading, previous);
   const hasNoun = hasDeviceNoun(text);

@@ -23,26 +23,38 @@ function fits({ type, tail }: Piece, awaited: string | undefined): boolean {
   return type === "tail" ? tail === awaited : !tail || !awaited;
 }
 
-/** The ways to account for every word, the cheapest first. */
-export function* pathsThrough({ pieces }: Lattice, countMax: number): Generator<Piece[]> {
-  const least = Array.from({ length: pieces.length + 1 }, () => 0);
-  for (let at = pieces.length - 1; at >= 0; at--) {
-    least[at] = Math.min(...(pieces[at] ?? []).map(({ cost, to }) => cost + (least[to] ?? 0)));
+/** For each token, the least that the rest of the sentence can cost. */
+function leastCosts(lattice: Lattice): number[] {
+  const least = [...lattice.tokens.map(() => 0), 0];
+  for (let at = lattice.tokens.length - 1; at >= 0; at--) {
+    least[at] = Math.min(...lattice.startingAt(at).map(({ cost, to }) => cost + (least[to] ?? 0)));
   }
+  return least;
+}
+
+function extended(trail: Trail, piece: Piece, least: number[]): Trail {
+  const cost = trail.cost + piece.cost;
+  // Rounded, so that among equals the search goes deep and not wide.
+  const estimate = Math.round((cost + (least[piece.to] ?? 0)) * 1000);
+  return { piece, before: trail, cost, estimate, tail: piece.type === "tail" ? undefined : (piece.tail ?? trail.tail) };
+}
+
+/** The ways to account for every word, the cheapest first. */
+export function* pathsThrough(lattice: Lattice, countMax: number): Generator<Piece[]> {
+  const least = leastCosts(lattice);
   /** The most promising stands last. */
   const open: Trail[] = [{ cost: 0, estimate: 0 }];
   let count = 0;
   for (let steps = 0, trail = open.pop(); trail && steps < STEPS_MAX && count < countMax; steps++, trail = open.pop()) {
     const at = trail.piece?.to ?? 0;
-    if (at === pieces.length && !trail.tail && ++count) yield piecesOf(trail);
-    for (const piece of pieces[at] ?? []) {
-      const cost = trail.cost + piece.cost;
-      // Rounded, so that among equals the search goes deep and not wide.
-      const estimate = Math.round((cost + (least[piece.to] ?? 0)) * 1000);
-      if (!Number.isFinite(estimate) || !fits(piece, trail.tail)) continue;
-      const tail = piece.type === "tail" ? undefined : (piece.tail ?? trail.tail);
-      const rank = open.findLastIndex((other) => other.estimate >= estimate) + 1;
-      open.splice(rank, 0, { piece, before: trail, cost, estimate, tail });
+    if (at === lattice.tokens.length && !trail.tail) {
+      count++;
+      yield piecesOf(trail);
+    }
+    for (const piece of lattice.startingAt(at)) {
+      const next = extended(trail, piece, least);
+      if (!fits(piece, trail.tail) || !Number.isFinite(next.estimate)) continue;
+      open.splice(open.findLastIndex(({ estimate }) => estimate >= next.estimate) + 1, 0, next);
     }
   }
 }

@@ -1,6 +1,9 @@
 import type { Scene } from "../scene.js";
+import { addItems, hasListVerb } from "./items.js";
 import { Lattice } from "./lattice.js";
 import { type Lexicon, lexiconOf } from "./lexicon.js";
+import { addNames } from "./names.js";
+import { addPhrases } from "./phrases.js";
 import { type Token, tokenize } from "./tokens.js";
 import { type Vocabulary, vocabularyOf } from "./vocabulary.js";
 
@@ -34,7 +37,15 @@ function split(tokens: Token[], lexicon: Lexicon, { terms, placeTerms }: Vocabul
 
 export function latticeOf(text: string, { home, wish }: Scene, language: string): Lattice {
   const [lexicon, vocabulary] = [lexiconOf(language), vocabularyOf(home)];
-  return new Lattice(text, split(tokenize(text), lexicon, vocabulary), lexicon, vocabulary, wish?.items !== undefined);
+  const tokens = tokenize(text).map((token): Token => {
+    const written = text.slice(token.from, token.to).toLowerCase();
+    return lexicon.accented.includes(written) ? { ...token, type: "sign", word: written } : token;
+  });
+  const lattice = new Lattice(text, split(tokens, lexicon, vocabulary), lexicon, vocabulary);
+  addPhrases(lattice);
+  addNames(lattice);
+  if (wish?.items || hasListVerb(lattice)) addItems(lattice);
+  return lattice;
 }
 
 /** How many of the words a language has, alone or in a phrase. */
