@@ -158,6 +158,7 @@ async function carryOut(turn: Turn, plan: Plan, tier: "reflex" | "local"): Promi
   const devices = asking?.devices.map(({ id }) => id) ?? [];
   return turn.reply(said.filter(Boolean).join(" "), tier, {
     wish,
+    devices: calls.length === 0 && !question && plan.devices.length > 0 ? plan.devices.map(({ id }) => id) : undefined,
     question: asking && { ...asking, expects: "answer", devices, tier },
   });
 }

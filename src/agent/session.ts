@@ -40,7 +40,7 @@ const entrySchema = z.object({
   /** On a user's message: it answers Mote's question, so it belongs to the turn that asked. */
   isAnswer: z.optional(z.boolean()),
   area: z.optional(z.string()),
-  /** On a result: the devices that the call dealt with. */
+  /** On a result: the devices that the call dealt with. On a reply with no call: those that it was about. */
   devices: z.optional(z.array(z.string())),
   /** On the result of a call that may have changed something: how to reverse it. */
   undo: z.optional(z.union([z.array(toolCall), z.literal("impossible")])),

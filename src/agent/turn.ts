@@ -19,6 +19,7 @@ interface ReplyExtras {
   question?: Open<Question>;
   native?: AssistantMessage["native"];
   wish?: Entry["wish"];
+  devices?: string[];
 }
 export type Gate = Pick<ActionRequest, "veto" | "repeated" | "isApproved">;
 
@@ -98,7 +99,7 @@ export class Turn {
   }
 
   /** Ends the turn. If a call waits for approval, the reply goes on to ask for it. */
-  reply(text: string, tier: Tier, { question, native, wish }: ReplyExtras = {}): Response {
+  reply(text: string, tier: Tier, { question, native, wish, devices }: ReplyExtras = {}): Response {
     const waiting = this.#waiting;
     const { language } = this.inbound.caller;
     const content = waiting
@@ -106,7 +107,7 @@ export class Turn {
       : text;
     const open: Open<Question> | undefined = waiting ? { expects: "approval", ...waiting, tier } : question;
     const asked = open && { ...open, at: this.clock.now(), uptimeMs: this.clock.uptimeMs() };
-    this.#store({ role: "assistant", content, native }, { question: asked, wish, language });
+    this.#store({ role: "assistant", content, native }, { question: asked, wish, devices, language });
     const response: Response = { type: "response", content, tier };
     if (open || content.endsWith("?")) response.expects = open?.expects ?? "answer";
     const deeds = this.actions.filter((action) => isDeed(action) && !action.needsApproval && !action.isRepeat);

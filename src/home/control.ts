@@ -4,9 +4,9 @@ import type { Config } from "../kernel/config/symbols.gen.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Command, Device, State } from "./device.js";
 import type { Home } from "./home.js";
+import { itemOf } from "./items.js";
 import { type KindRules, withLevel } from "./kinds/rules.js";
 import { isMoving, KINDS, ruleFor, type VerbRule } from "./kinds.js";
-import { fold, hasPhrase } from "./names.js";
 import { fill, type Phrasebook, phrasebook, type Slots } from "./phrasebook.js";
 import type { WhyKey } from "./reply-format.js";
 
@@ -197,17 +197,6 @@ export class Control {
     watch.end();
     return this.#newest.get(id) === watch && this.#newest.delete(id);
   }
-}
-
-/** The item that the words mean: the one that is just those, or the only one that holds them. */
-function itemOf(items: readonly string[], words: string): string | undefined {
-  const said = fold(words);
-  const holding = new Set(items.filter((item) => hasPhrase(fold(item), said)));
-  return (
-    items.find((item) => item === words) ??
-    items.find((item) => said !== "" && fold(item) === said) ??
-    (holding.size === 1 ? [...holding][0] : undefined)
-  );
 }
 
 /** Resolves to nothing when the command has left. */

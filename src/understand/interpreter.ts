@@ -9,17 +9,10 @@ import { isRiskyWish, ordersFor } from "./orders.js";
 import { type Plan, Planner } from "./plan.js";
 import { Resolver } from "./resolve.js";
 import type { Scene } from "./scene.js";
-import {
-  isElliptical,
-  isException,
-  isForbidden,
-  isForLater,
-  type Segment,
-  segmentsOf,
-  textOf,
-  wishFor,
-} from "./segments.js";
+import { isElliptical, isException, isForbidden, isForLater, type Segment, segmentsOf, textOf } from "./segments.js";
+import { itemsIn, wishFor } from "./values.js";
 import { hasSetting, type Wish } from "./wish.js";
+import { LIST_VERBS } from "./words/items.js";
 import type { Lattice } from "./words/lattice.js";
 import { latticeOf } from "./words/reading.js";
 import { has } from "./words/tags.js";
@@ -89,8 +82,7 @@ export class Interpreter {
       this.scene.wish &&
       (says(clauses[0], "fix", "also") || clauses[0].joiner === "and");
     const isDeclined = whole.choice === "nothing" || whole.choice === "other";
-    const isOne =
-      segments.length === 1 || segments.length > SEGMENTS_MAX || ["add", "complete", "remove"].includes(whole.choice);
+    const isOne = segments.length === 1 || segments.length > SEGMENTS_MAX || LIST_VERBS.includes(whole.choice);
     const isPlain = clauses.every(
       ({ pieces, flags }) => !flags.has("not") && !flags.has("if") && pieces.every(({ type }) => type !== "unknown"),
     );
@@ -141,6 +133,7 @@ export class Interpreter {
     const planner = this.#planner;
     const act = judgement.choice as Act;
     const wish = wishFor(act, segment, this.#lattice);
+    if (LIST_VERBS.includes(act)) wish.items = itemsIn(act, this.#lattice, judgement.rivals[0]?.id ?? "");
     const { clause, devices, isSettled } = this.#targetOf(judgement, segment, wish, scene);
     const request = {
       clause: { ...clause, slots: { ...clause.slots, do: act } },

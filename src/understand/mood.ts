@@ -62,6 +62,10 @@ function isRunOn({ joiner, pieces: [first, ...rest], flags }: Clause): boolean {
 export function isCoherent(clause: Clause, at: number, lattice: Lattice): boolean {
   // A yes or a no answers something, and "don't" must not pass for one.
   const isAnswer = clause.pieces.some((piece) => means(piece, "no") || (means(piece, "yes") && piece.from > 0));
+  // "On the landing" says where.
+  const [first, second] = clause.pieces;
+  if (first && second && means(first, "bare") && means(second, "the") && ["on", "open"].includes(clause.slots.do ?? ""))
+    return false;
   const isLoose = at > 0 && (isRunOn(clause) || (clause.joiner === "and" && says(clause, "not") && !describes(clause)));
   return !clause.isMuddled && !says(clause, "if") && !isCutShort(clause, lattice) && !isAnswer && !isLoose;
 }
@@ -81,7 +85,7 @@ function hasSoundAmount(clause: Clause, wish: Wish): boolean {
 export function isSound(clause: Clause, wish: Wish): boolean {
   const isForList = LIST_VERBS.includes(wish.verb ?? "");
   if (piecesOf(clause, "item").length !== Number(isForList)) return false;
-  if (isForList && (hasSetting(wish) || says(clause, "everything", "all"))) return false;
+  if (isForList && (hasSetting(wish) || says(clause, "everything", "all", "it", "them"))) return false;
   const isStatement = clause.slots.state !== undefined || (says(clause, "too") ? hasSetting(wish) : says(clause, "is"));
   return !isStatement && !clause.slots.nth && hasSoundAmount(clause, wish);
 }

@@ -72,7 +72,8 @@ function moved(device: KnownDevice, wish: Wish, sign: number): Order | Hitch {
   const { low = 0, high = 100 } = rangeOf(device, action) ?? {};
   const isDimmer = kind === "light" || kind === "fan";
   if (wish.size === "all") return { action, value: sign > 0 ? high : Math.max(low, Number(isDimmer)) };
-  const now = levelOf(device);
+  // A lamp that has just come on may not have said how bright it is, and most come on at full.
+  const now = levelOf(device) ?? (isDimmer && state.value === "on" ? high - Number(sign > 0) : undefined);
   if (now === undefined) return "noLevel";
   const step = stepOf(device, wish);
   // To dim a lamp that is off is to have it dim, and no dimming puts one out.
@@ -112,6 +113,9 @@ function amountOrder(device: KnownDevice, wish: Wish): Order | Hitch | undefined
     const isOpening = device.deviceClass === "awning" ? sign < 0 : sign > 0;
     return plainOrder(device, { verb: isOpening ? "open" : "close" }, false);
   }
+  const isDark = device.kind === "light" && device.state.value === "off";
+  if (sign > 0 && isDark && amount === undefined && wish.size !== "all")
+    return plainOrder(device, { verb: "on" }, false);
   if (!verbFor(device, "set") || !fitsUnit(device, wish)) return undefined;
   const isWarmth = device.kind === "climate" && (amount ?? 0) > SMALL_NUMBER_MAX;
   const isAbsolute = unit !== "step" && (!sign || isGoal || unit === "level" || isWarmth);

@@ -27,6 +27,23 @@ function isSequel(clause: Clause): boolean {
   );
 }
 
+type Draft = Request & { hasTopic?: boolean };
+
+/** Joins a remark to the order beside it: "the fan is on, turn it off", "we're out of jam, put it on the list". */
+function withTopics(drafts: Request[]): Draft[] {
+  const [remark, order, ...rest] = drafts;
+  const isPlain = ({ wish, isException }: Request): boolean => wish.verb !== "read" && !isException;
+  if (remark && order && isPlain(remark) && isPlain(order) && hasAction(order.clause)) {
+    const { items } = remark.wish;
+    const isItem = items && remark.wish.verb === order.wish.verb && !order.wish.items;
+    if (isItem) return [{ ...order, wish: { ...order.wish, items }, hasTopic: true }, ...rest];
+    const isTopic = says(remark.clause, "is", "too") && describes(remark.clause) && !describes(order.clause);
+    if (isTopic && isSound(order.clause, order.wish)) return [{ ...remark, wish: order.wish, hasTopic: true }, ...rest];
+  }
+  // Beside an order, a complaint is only its reason: "too loud, turn the TV off".
+  return prefer(drafts, ({ clause }) => !says(clause, "too"));
+}
+
 /** What one reading of a sentence asks for. Undefined if it makes no sense as a request. */
 export function requestsIn(clauses: Clause[], lattice: Lattice, scene: Scene): Request[] | Refusal | undefined {
   if (clauses.length === 0 || !clauses.every((clause, at) => isCoherent(clause, at, lattice))) return undefined;
@@ -41,9 +58,8 @@ export function requestsIn(clauses: Clause[], lattice: Lattice, scene: Scene): R
     const wish = isAsked ? { verb: "read" as const, property: said.property } : said;
     drafts.push({ clause, wish, isException: exceptions[at] === true });
   }
-  const isFit = ({ clause, wish, isException }: Request): boolean =>
-    isException || wish.verb === "read" || isSound(clause, wish);
-  // Beside an order, a complaint is only its reason: "too loud, turn the TV off".
-  const orders = prefer(drafts, ({ clause }) => !says(clause, "too"));
-  return refusalOf(drafts) ?? (drafts.every(isFit) ? completed(orders, scene) : undefined);
+  const isFit = ({ clause, wish, isException, hasTopic }: Draft): boolean =>
+    isException || hasTopic === true || wish.verb === "read" || isSound(clause, wish);
+  const orders = withTopics(drafts);
+  return refusalOf(drafts) ?? (orders.every(isFit) ? completed(orders, scene) : undefined);
 }

@@ -1,7 +1,5 @@
-import type { Act } from "./acts.js";
-import { type Clause, clausesOf, describes, hasAction, hasTarget, says, wishOf } from "./clause.js";
-import { isImperative, isLater } from "./mood.js";
-import type { Wish } from "./wish.js";
+import { type Clause, clausesOf, describes, hasAction, hasTarget, says } from "./clause.js";
+import { isImperative, isLater, isOrdering } from "./mood.js";
 import { COSTS, type Lattice, type Piece } from "./words/lattice.js";
 import { addMisheard } from "./words/misheard.js";
 import { pathsThrough } from "./words/paths.js";
@@ -66,8 +64,7 @@ export function textOf(segment: Segment, lattice: Lattice): string {
 export function isForbidden(segment: Segment): boolean {
   const forbids = ({ pieces }: Clause): boolean => {
     const telling = pieces.filter(({ meaning }) => !has(meaning, "skip", "please"));
-    const isVerb = ({ meaning }: Piece): boolean => has(meaning, "verb", "do") && !has(meaning, "bare");
-    return telling.some(({ meaning }, n) => has(meaning, "not") && telling.slice(n + 1, n + 2).some(isVerb));
+    return telling.some(({ meaning }, n) => has(meaning, "not") && telling.slice(n + 1, n + 2).some(isOrdering));
   };
   const last = segment.at(-1) as Clause;
   const isOnlyOrder = (clause: Clause): boolean => !segment.some((other) => other !== clause && isImperative(other));
@@ -79,58 +76,4 @@ export function isForLater(segment: Segment): boolean {
   const orders = segment.filter(isCommand);
   const isTimeOnly = (clause: Clause): boolean => !clause.pieces.some(isStray) && !hasTarget(clause);
   return segment.some((clause) => isLater(clause) && (orders.includes(clause) || isTimeOnly(clause)));
-}
-
-/** The only run of words that could be what goes on a list. */
-function itemsIn(segment: Segment, lattice: Lattice): string[] | undefined {
-  const runs: { from: number; to: number }[] = [];
-  for (const { from, to } of segment.flatMap(({ pieces }) => pieces).filter(isStray)) {
-    const last = runs.at(-1);
-    if (last?.to === from) last.to = to;
-    else runs.push({ from, to });
-  }
-  const [run, ...others] = runs.filter(({ from }) => from > 0);
-  return run && others.length === 0 ? [lattice.textOf(run)] : undefined;
-}
-
-/** The model's act, with the numbers, colours and items that only code may supply. */
-export function wishFor(act: Act, segment: Segment, lattice: Lattice): Wish {
-  const wishes = segment.map((clause) => ({ clause, ...wishOf(clause, lattice) }));
-  const { clause, amount, unit, isGoal } = wishes.findLast((each) => each.amount !== undefined) ?? {
-    clause: segment[0],
-  };
-  const { color, white } = wishes.findLast((each) => each.color ?? each.white) ?? {};
-  const { size, lean, mode, items } = Object.assign(
-    {},
-    ...wishes.map((wish) => JSON.parse(JSON.stringify({ ...wish, clause: undefined }))),
-  ) as Wish;
-  // Talk is full of numbers and of words such as "low", so a value has to be marked as one.
-  const isMarked = (unit !== undefined && (unit !== "level" || amount === 50)) || says(clause, "to", "at", "by");
-  const value = isMarked ? { amount, unit, isGoal } : {};
-  switch (act) {
-    case "heat":
-    case "cool":
-      return { mode: act, ...(unit === "level" ? {} : value) };
-    case "set":
-      return { amount, unit, isGoal: true, color, white, mode: amount === undefined ? mode : undefined };
-    case "on":
-      return { verb: act, ...(unit ? value : {}), color, white, lean };
-    case "up":
-    case "down":
-      return { verb: act, ...(unit === "level" && !isGoal ? {} : value), size: size ?? "bit" };
-    case "open":
-    case "close":
-      return { verb: act, ...value, size: wishes.find(({ verb }) => verb === act)?.size };
-    case "add":
-    case "complete":
-    case "remove":
-      return {
-        verb: act,
-        items: segment.some(({ slots }) => slots.do === act)
-          ? (items ?? itemsIn(segment, lattice))
-          : itemsIn(segment, lattice),
-      };
-    default:
-      return { verb: act };
-  }
 }

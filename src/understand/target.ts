@@ -52,9 +52,9 @@ export class Finder {
     const pointed = this.#pointedAt();
     if (pointed) return pointed;
     const isNamed = namedBy(clause, wish, lattice).length > 0;
-    if (!isNamed && !rooms && !hints.like && !this.#impliesKind()) return undefined;
-    if (clause.slots.room) return { type: "unknown", devices: [] };
     const like = hints.like?.devices ?? (says(clause, "other") && !isNamed ? hints.recent : undefined);
+    if (!isNamed && !rooms && !like?.length && !this.#impliesKind()) return undefined;
+    if (clause.slots.room) return { type: "unknown", devices: [] };
     const alike = this.#within(rooms, like);
     const isOwn = alike.length === 0 && like && piecesOf(clause, "term").some(({ isWeak }) => !isWeak);
     const fitting = (isOwn ? this.#within(rooms, undefined) : alike).filter((device) => this.#isReachable(device));
@@ -179,7 +179,11 @@ export class Finder {
     const main = prefer(this.#likeliest(able, near), (device) => !vocabulary.isAccessory(device));
     const left = main.filter((device) => !hints.spared || !holds(hints.spared, device));
     if (wish.verb === "read") return { type: "found", devices: this.#bestNamed(left, isAll) };
-    const isLit = main.every(({ kind }) => kind === "light") && (rooms !== undefined || near.length > 0);
+    const isLit =
+      main.every(({ kind }) => kind === "light") &&
+      (rooms !== undefined ||
+        near.length > 0 ||
+        (hints.rooms !== undefined && new Set(main.map(({ areaKey }) => areaKey)).size === 1));
     const isRoomLight =
       isLit &&
       piecesOf(clause, "term").length + piecesOf(clause, "name").length === 0 &&
@@ -243,17 +247,11 @@ export class Finder {
     let devices = playing ?? this.#bestNamed(near, false);
     if (this.#speakerRoom && devices.every(({ kind }) => kind === "climate"))
       devices = this.#onFloorOf([this.#speakerRoom], devices);
-    if (wish.items && wish.verb !== "add") devices = prefer(devices, (device) => this.#hasItem(device));
     // A door is never opened on a guess, and a name that several rooms share is always asked about.
     const isRisky = devices.some((device) => isRiskyWish(device, wish));
     if (!isRisky && new Set(devices.map(({ name }) => name)).size > 1) {
       devices = prefer(prefer(devices, suggests), (device) => this.hints.recent.includes(device));
     }
     return { type: devices.length > 1 ? "ambiguous" : "found", devices };
-  }
-
-  #hasItem({ state }: KnownDevice): boolean {
-    const [said = ""] = this.wish.items ?? [];
-    return Boolean(state.items?.some((item) => wordsOf(item).join(" ").includes(wordsOf(said).join(" "))));
   }
 }

@@ -1,3 +1,4 @@
+import { itemOf } from "../home/items.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import type { HelperOptions, Helpers } from "../llm/helpers.js";
 import { ModelError } from "../llm/model.js";
@@ -7,6 +8,8 @@ import { reflex } from "./reflex.js";
 import type { Scene } from "./scene.js";
 import { languagesOf, latticeOf, TEXT_CHARS_MAX } from "./words/reading.js";
 import { has } from "./words/tags.js";
+
+const LISTS_MAX = 8;
 
 export interface Understanding {
   /** Absent if the request is for the general model. */
@@ -48,6 +51,21 @@ export function whyOff(config: UnderstandOptions["config"]): string | undefined 
 
 /** Takes a request the cheapest way that can account for it: reflex, then the interpreter. It changes nothing. */
 export async function understand(text: string, scene: Scene, options: UnderstandOptions): Promise<Understanding> {
+  const understanding = await read(text, scene, options);
+  return { ...understanding, plan: understanding.plan && (await withListFound(understanding.plan, scene)) };
+}
+
+/** "Tick off the milk" needs no question if one list has it, but a list tells its items only when asked. */
+async function withListFound(plan: Plan, { home }: Scene): Promise<Plan> {
+  const { devices = [], wish, isProposal } = plan.question ?? {};
+  const { items, verb } = wish ?? {};
+  if (!wish || !items || verb === "add" || isProposal || plan.calls.length > 0) return plan;
+  await Promise.allSettled(devices.slice(0, LISTS_MAX).map((list) => list.refresh?.()));
+  const holding = devices.filter(({ state }) => items.every((item) => itemOf(state.items ?? [], item)));
+  return holding.length === 1 ? new Planner(home, plan.language).grant(holding, wish) : plan;
+}
+
+async function read(text: string, scene: Scene, options: UnderstandOptions): Promise<Understanding> {
   const { config, helpers } = options;
   const quick: Understanding = {
     plan: config.REFLEX ? reflex(text, scene) : undefined,

@@ -53,10 +53,14 @@ function couldBeItem(lattice: Lattice, span: Span): boolean {
     means(piece, "bare", "verb") && joiners.some(({ from, to }) => from === piece.to || to === piece.from);
   const isPreposition = (piece: Piece): boolean =>
     piece.meaning.length === 1 && means(piece, "in", "to") && !isHan(lattice.keyOf(piece));
+  // "I have the bread, you can" is two clauses, and "eggs, milk and jam" a list.
+  const isComma = (piece: Piece | undefined): boolean => piece !== undefined && means(piece, "comma");
+  if (isComma(joiners.at(-1)) && span.to - span.from > joiners.length * 3 + 2) return false;
   return !inside.some((piece) => {
     const [isFirst, isLast] = [piece.from === span.from, piece.to === span.to];
     if (means(piece, ...NEVER_INSIDE) || isCommand(piece) || ((isFirst || isLast) && isPreposition(piece))) return true;
-    return isFirst && (means(piece, ...NEVER_FIRST) || (isLast && means(piece, ...NEVER_ALONE)));
+    const isList = piece.type === "name" && piece.devices?.[0]?.kind === "todo";
+    return isFirst && (means(piece, ...NEVER_FIRST) || (isLast && (isList || means(piece, ...NEVER_ALONE))));
   });
 }
 

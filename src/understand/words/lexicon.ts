@@ -11,6 +11,8 @@ const format = z.object({
   /** How "twenty one" is put together. */
   tens: z.string(),
   plurals: z.array(z.string()),
+  /** Words that people say around a list's item, by which the interpreter tells where that starts and ends. */
+  listTalk: z.optional(z.array(z.string())),
   /** Words that only an accent tells from an order, such as "apagué", which is past. */
   accented: z.optional(z.array(z.string())),
   /** What may stand between the parts of a compound word. Absent if the language writes them apart. */
@@ -67,6 +69,7 @@ export class Lexicon {
   readonly name: string;
   readonly plurals: readonly string[];
   readonly accented: readonly string[];
+  readonly listTalk: readonly string[];
   readonly links: readonly string[] | undefined;
   /** By words with spaces between them. The start of a longer phrase is here too, with no entries. */
   readonly entries = new Map<string, readonly Entry[]>();
@@ -76,10 +79,11 @@ export class Lexicon {
   #codes: Map<string, string> | undefined;
 
   constructor(readonly code: string) {
-    const { name, words, sounds, tens, plurals, links, accented = [] } = readLanguage(code, format);
+    const { name, words, sounds, tens, plurals, links, accented = [], listTalk = [] } = readLanguage(code, format);
     this.name = name;
     this.plurals = plurals;
     this.links = links;
+    this.listTalk = expand(listTalk);
     this.accented = expand(accented);
     this.#sounds = sounds;
     for (const [key, pattern] of [...Object.entries(COMMON), ...Object.entries(words)]) this.#add(key, expand(pattern));

@@ -72,7 +72,9 @@ function areOf(devices: KnownDevice[], nouns: string[], { vocabulary, lexicon }:
 /** "The den lights" are all those in the den, even if one is called "Old Den Light". */
 function weightOf(lattice: Lattice, span: Span, isDoubtful: boolean): Pick<Piece, "cost" | "isHeaded"> {
   const isHeaded = lattice.inside(span).some((piece) => piece.to === span.to && means(piece, "noun"));
-  const isRun = span.to - span.from > 1 && (isHeaded || !isHan(lattice.keyOf(span)));
+  const isPhrase =
+    !isHan(lattice.keyOf(span)) && lattice.inside(span).some((piece) => means(piece, "in", "the", "bare", "number"));
+  const isRun = span.to - span.from > 1 && (isHeaded || isPhrase);
   return { isHeaded, cost: isRun ? COSTS.run : isDoubtful ? COSTS.weak : COSTS.term };
 }
 

@@ -1,6 +1,7 @@
 import { COSTS, isVerb, type Lattice, means, type Span } from "./lattice.js";
 import type { Entry } from "./lexicon.js";
 import { addRoom } from "./names.js";
+import { isHan } from "./tokens.js";
 
 /** Adds the language's own words and phrases, numbers and punctuation. */
 export function addPhrases(lattice: Lattice): void {
@@ -39,9 +40,11 @@ function addEntries(lattice: Lattice, span: Span, entries: readonly Entry[]): vo
 function addSplitVerb(lattice: Lattice, head: Span, entry: Entry, tail: string): void {
   const { tokens } = lattice;
   const words = tail.split(" ");
-  const places = [...tokens.keys()].filter(
-    (at) => at >= head.to && words.every((word, n) => tokens[at + n]?.word === word),
-  );
+  // Before a number, the "auf" of "schließ … auf" belongs to that.
+  const isFree = (at: number): boolean =>
+    !means(entry, "do") || means(entry, "to", "by") || !isNumber(lattice, at + words.length);
+  const isTail = (at: number): boolean => at >= head.to && words.every((word, n) => tokens[at + n]?.word === word);
+  const places = [...tokens.keys()].filter((at) => isTail(at) && isFree(at));
   if (places.length > 0) lattice.put({ type: "word", ...head, ...entry, cost: COSTS.split });
   for (const from of places) {
     const isThere = lattice.startingAt(from).some((piece) => piece.type === "tail" && piece.tail === tail);
@@ -51,6 +54,11 @@ function addSplitVerb(lattice: Lattice, head: Span, entry: Entry, tail: string):
 
 function entriesAt({ lexicon, tokens }: Lattice, at: number): readonly Entry[] {
   return lexicon.entries.get(tokens[at]?.word ?? "") ?? [];
+}
+
+function isNumber(lattice: Lattice, at: number): boolean {
+  const { type, word = "" } = lattice.tokens[at] ?? {};
+  return type === "number" || (!isHan(word) && entriesAt(lattice, at).some((entry) => means(entry, "number")));
 }
 
 function followsArticle(lattice: Lattice, { from }: Span): boolean {

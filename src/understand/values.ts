@@ -1,0 +1,71 @@
+import type { Act } from "./acts.js";
+import { says, wishOf } from "./clause.js";
+import type { Segment } from "./segments.js";
+import type { Wish } from "./wish.js";
+import { splitItems } from "./words/items.js";
+import { type Lattice, means, type Piece } from "./words/lattice.js";
+
+/** The tokens that belong to the request itself and not to what goes on the list. */
+function listFrame(lattice: Lattice, list: string): Set<number> {
+  const { all, tokens, lexicon } = lattice;
+  const isFrame = (piece: Piece): boolean => {
+    if (piece.devices) return piece.devices.some(({ id }) => id === list);
+    const isList = piece.meaning.some(({ value }) => ["list", "shopping", "tasks"].includes(value));
+    return (
+      isList || piece.type === "tail" || (piece.type === "word" && !means(piece, "noun", "room", "color", "number"))
+    );
+  };
+  const frame = new Set(all.filter(isFrame).flatMap(({ from, to }) => [...tokens.keys()].slice(from, to)));
+  for (const [at, { word }] of tokens.entries()) if (lexicon.listTalk.includes(word)) frame.add(at);
+  return frame;
+}
+
+/** What goes on a list is what the request has no other use for. Undefined unless that is all in one place. */
+export function itemsIn(act: Act, lattice: Lattice, list: string): string[] | undefined {
+  const frame = listFrame(lattice, list);
+  const own = [...lattice.tokens.keys()].filter((at) => !frame.has(at));
+  const [from, last] = [own[0], own.at(-1)];
+  if (from === undefined || last === undefined) return undefined;
+  const span = { from, to: last + 1 };
+  // The list itself has the last word on which of its items is meant.
+  if (act !== "add") return [lattice.textOf(span)];
+  const between = lattice.inside(span).filter((piece) => frame.has(piece.from) && piece.type === "word");
+  const isGlue = (at: number): boolean =>
+    !frame.has(at) ||
+    between.some((piece) => piece.from === at && means(piece, "the", "any", "and", "in", "comma", "to"));
+  const hasRemark =
+    between.some((piece) => means(piece, "comma", "stop")) && !between.some((piece) => means(piece, "and"));
+  return [...lattice.tokens.keys()].slice(from, last).every(isGlue) && !hasRemark
+    ? splitItems(lattice, span)
+    : undefined;
+}
+
+/** The model's act, with the numbers and colours that only code may supply. */
+export function wishFor(act: Act, segment: Segment, lattice: Lattice): Wish {
+  const wishes = segment.map((clause) => wishOf(clause, lattice));
+  const last = <Key extends keyof Wish>(key: Key): Wish[Key] =>
+    wishes.findLast((wish) => wish[key] !== undefined)?.[key];
+  const at = wishes.findLastIndex(({ amount }) => amount !== undefined);
+  const { amount, unit, isGoal } = wishes[at] ?? {};
+  const look = { color: last("color"), white: last("white") };
+  // Talk is full of numbers and of words such as "low", so a value has to be marked as one.
+  const hasUnit = unit !== undefined && (unit !== "level" || amount === 50);
+  const value = hasUnit || says(segment[at] ?? segment[0], "to", "at", "by") ? { amount, unit, isGoal } : {};
+  switch (act) {
+    case "heat":
+    case "cool":
+      return { mode: act, ...(unit === "level" ? {} : value) };
+    case "set":
+      return { amount, unit, isGoal: true, ...look, mode: amount === undefined ? last("mode") : undefined };
+    case "on":
+      return { verb: act, ...(unit ? value : {}), ...look, lean: last("lean") };
+    case "up":
+    case "down":
+      return { verb: act, ...(unit === "level" && !isGoal ? {} : value), size: last("size") ?? "bit" };
+    case "open":
+    case "close":
+      return { verb: act, ...value, size: wishes.find(({ verb }) => verb === act)?.size };
+    default:
+      return { verb: act };
+  }
+}
