@@ -8,7 +8,6 @@ import type { Caller } from "../kernel/trust.js";
 import type { HelperOptions } from "../llm/helpers.js";
 import type { Runtime } from "../runtime.js";
 import type { ToolCall } from "../toolbox/tool.js";
-import type { Judgement } from "../understand/judgement.js";
 import type { Plan } from "../understand/plan.js";
 import type { Scene } from "../understand/scene.js";
 import { understand } from "../understand/understand.js";
@@ -59,16 +58,6 @@ async function rehearse(
   return { ...call, summary, needsApproval: toolbox.wantsApproval(proposal), effects: effectsOf(call, touched, plan) };
 }
 
-/** That of the least certain part, for the devices that the plan is about. */
-function confidenceOf(judgements: Judgement[], { devices }: Plan): number {
-  // The first judgement is of the whole sentence, and gives way to those of its parts.
-  const chances = judgements.slice(judgements.length > 1 ? 1 : 0).map(({ rated, probability }) => {
-    const chosen = rated.filter(({ device }) => devices.includes(device));
-    return chosen.length > 0 ? chosen.reduce((sum, each) => sum + each.probability, 0) : probability;
-  });
-  return Math.min(1, ...chances);
-}
-
 function replyOf(plan: Plan, outage: string | undefined): Pick<Explanation, "asks" | "says"> {
   if (plan.lacks === "device" && outage) return { says: cutOff(outage).message };
   return plan.question || /[?？]$/.test(plan.text ?? "") ? { asks: plan.text } : { says: plan.text };
@@ -85,7 +74,7 @@ export async function explain(
   const { config, home, models: helpers, settings } = runtime;
   const scene: Scene = { home, area: caller.area, languages: config.LANGUAGES };
   const startedMs = performance.now();
-  const { plan, tier, judgements, problem } = await understand(text, scene, { config, helpers, ...asker });
+  const { plan, tier, judgements, certainty, problem } = await understand(text, scene, { config, helpers, ...asker });
   const ms = performance.now() - startedMs;
 
   const named = (device: KnownDevice): { id: string; name: string } => ({ id: device.id, name: device.name });
@@ -98,13 +87,15 @@ export async function explain(
     model: model ? settings.redact(model) : undefined,
     problem: problem && settings.redact(problem),
     devices: plan?.devices.map(named) ?? [],
-    judgements: judgements.map(({ text, choice, probability, rated }) => {
-      const candidates = rated.map(({ device, probability }) => ({ ...named(device), probability }));
+    judgements: judgements.map(({ text, choice, probability, options }) => {
+      const candidates = options.flatMap((option) =>
+        option.device && option.choice === choice ? { ...named(option.device), probability: option.probability } : [],
+      );
       return { text, choice, probability, candidates };
     }),
     calls: plan ? await Promise.all(plan.calls.map((call) => rehearse(runtime, call, plan, request))) : [],
     ...(plan && replyOf(plan, home.outage)),
-    confidence: plan && tier === "local" ? confidenceOf(judgements, plan) : undefined,
+    confidence: plan && tier === "local" ? (certainty?.confidence ?? judgements[0]?.probability) : undefined,
     ms,
   };
 }

@@ -9,8 +9,10 @@ const SIMILAR_MAX = 8;
 /** A device with this share of the likeliest one's probability is still in the running. */
 const RIVAL_SHARE = 0.2;
 
-export interface Rated {
-  device: KnownDevice;
+/** One thing that the model could choose: a verdict, or an act of a device. */
+export interface Option {
+  choice: Act | Verdict;
+  device?: KnownDevice;
   probability: number;
 }
 
@@ -20,9 +22,9 @@ export interface Judgement {
   choice: Act | Verdict;
   /** Of the choice, whichever device it is for. */
   probability: number;
-  /** The shortlist with each device's probability for the choice, the likeliest first. */
-  rated: Rated[];
-  /** Those at the top that the model can hardly tell apart. */
+  /** The likeliest first. */
+  options: Option[];
+  /** The devices at the top for the choice, which the model can hardly tell apart. */
   rivals: KnownDevice[];
   /** All of the rivals are meant, not one of them. */
   isGroup: boolean;
@@ -33,28 +35,28 @@ export function isAct(choice: Act | Verdict): choice is Act {
 }
 
 /** One softmax over the verdicts and every act that each device can take. */
-function weigh(text: string, devices: KnownDevice[], { overall, each }: Scores): Judgement {
-  const options = [
-    ...VERDICTS.map((choice, n) => ({ choice, device: undefined, logit: overall[n] ?? 0 })),
+function optionsOf(devices: KnownDevice[], { overall, each }: Scores): Option[] {
+  const logits = [
+    ...VERDICTS.map((choice, n) => ({ choice, logit: overall[n] ?? 0 })),
     ...devices.flatMap((device, n) =>
       actsOf(device).map((choice) => ({ choice, device, logit: each[n]?.[ACTS.indexOf(choice)] ?? 0 })),
     ),
-  ];
-  const most = Math.max(...options.map(({ logit }) => logit));
-  const total = options.reduce((sum, { logit }) => sum + Math.exp(logit - most), 0);
-  const chanceOf = ({ logit }: { logit: number }): number => Math.exp(logit - most) / total;
+  ].sort((a, b) => b.logit - a.logit);
+  const most = logits[0]?.logit ?? 0;
+  const total = logits.reduce((sum, { logit }) => sum + Math.exp(logit - most), 0);
+  return logits.map(({ logit, ...option }) => ({ ...option, probability: Math.exp(logit - most) / total }));
+}
+
+function weigh(text: string, devices: KnownDevice[], scores: Scores): Judgement {
+  const options = optionsOf(devices, scores);
   const masses = new Map<Act | Verdict, number>();
-  for (const option of options) masses.set(option.choice, (masses.get(option.choice) ?? 0) + chanceOf(option));
+  for (const { choice, probability } of options) masses.set(choice, (masses.get(choice) ?? 0) + probability);
   const [choice, probability] = [...masses].reduce((a, b) => (b[1] > a[1] ? b : a));
-  const rated = options
-    .flatMap((option) =>
-      option.device && option.choice === choice ? { device: option.device, probability: chanceOf(option) } : [],
-    )
-    .sort((a, b) => b.probability - a.probability);
-  const rivals = rated
-    .filter((one) => one.probability >= RIVAL_SHARE * (rated[0]?.probability ?? 0))
-    .map(({ device }) => device);
-  return { text, choice, probability, rated, rivals, isGroup: (overall[VERDICTS.length] ?? 0) > 0 };
+  const own = options.filter((option) => option.choice === choice);
+  const rivals = own.flatMap(
+    (option) => (option.probability >= RIVAL_SHARE * (own[0]?.probability ?? 0) && option.device) || [],
+  );
+  return { text, choice, probability, options, rivals, isGroup: (scores.overall[VERDICTS.length] ?? 0) > 0 };
 }
 
 /** Undefined if there is no interpreter. */

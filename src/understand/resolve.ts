@@ -65,7 +65,8 @@ export class Resolver {
   }
 
   targetOf(request: Request): Target | undefined {
-    if (request.chosen) return { type: "found", devices: request.chosen };
+    const spared = this.#spared.flat();
+    if (request.chosen) return { type: "found", devices: request.chosen.filter((device) => !spared.includes(device)) };
     if (!this.#targets.has(request)) {
       // Two requests can each lean on the other, and then this ends the circle.
       this.#targets.set(request, undefined);

@@ -1,6 +1,7 @@
 import { type Clause, clausesOf, describes, hasAction, hasTarget, says } from "./clause.js";
 import { isImperative, isLater, isOrdering } from "./mood.js";
-import { COSTS, type Lattice, type Piece } from "./words/lattice.js";
+import { LIST_VERBS } from "./words/items.js";
+import { COSTS, type Lattice, type Piece, type Span } from "./words/lattice.js";
 import { addMisheard } from "./words/misheard.js";
 import { pathsThrough } from "./words/paths.js";
 import { has } from "./words/tags.js";
@@ -8,8 +9,21 @@ import { has } from "./words/tags.js";
 /** One request of a loose sentence, with the remarks that surround it. */
 export type Segment = [Clause, ...Clause[]];
 
+const READINGS_MAX = 8;
+
 const isStray = ({ type }: Piece): boolean => type === "unknown" || type === "item";
 const isCommand = (clause: Clause): boolean => hasAction(clause) && hasTarget(clause) && !says(clause, "is");
+
+/** It has words that code cannot account for. */
+export const isWordy = (segment: Segment): boolean =>
+  segment.some(
+    (clause) =>
+      says(clause, "is") ||
+      clause.pieces.some(({ type, isMisheard }) => type === "unknown" || isMisheard) ||
+      (!hasListVerb(clause) && clause.pieces.some(isStray)),
+  );
+
+const hasListVerb = ({ slots }: Clause): boolean => LIST_VERBS.includes(slots.do ?? "");
 
 /** It is only devices, as in "and the fan", so code can tell what is to be done with them. */
 export function isElliptical([clause, ...others]: Segment): boolean {
@@ -29,16 +43,24 @@ export function isException([clause, ...others]: Segment): boolean {
   return isMarked && describes(clause);
 }
 
-/** Reads a sentence as well as its known words allow, and cuts it where a new request starts. */
-export function segmentsOf(lattice: Lattice): Segment[] {
+/** The likeliest reading whose known words do not contradict each other, if there is one. */
+function looseClauses(lattice: Lattice): Clause[] {
   addMisheard(lattice);
   for (const from of lattice.tokens.keys()) lattice.put({ type: "unknown", from, to: from + 1, cost: COSTS.unknown });
-  const [path = []] = pathsThrough(lattice, 1);
-  // Among stray words, one that happens to be in some name is a stray too.
-  const pieces = path.map(
-    (piece): Piece => (piece.type === "term" && piece.isWeak ? { ...piece, type: "unknown" } : piece),
-  );
-  const clauses = clausesOf(pieces);
+  const readings = Array.from(pathsThrough(lattice, READINGS_MAX), (path) => {
+    const isLoose = path.some(({ type }) => type === "unknown");
+    // Among stray words, one that happens to be in some name is a stray too.
+    const isChance = ({ type, isWeak }: Piece): boolean => isLoose && type === "term" && isWeak === true;
+    return clausesOf(
+      path.map((piece) => (isChance(piece) ? { ...piece, type: "unknown", devices: undefined } : piece)),
+    );
+  });
+  return readings.find((clauses) => clauses.every(({ isMuddled }) => !isMuddled)) ?? readings[0] ?? [];
+}
+
+/** Reads a sentence as well as its known words allow, and cuts it where a new request starts. */
+export function segmentsOf(lattice: Lattice): Segment[] {
+  const clauses = looseClauses(lattice);
   const segments: Segment[] = [];
   for (const [n, clause] of clauses.entries()) {
     const last = segments.at(-1);
@@ -54,10 +76,9 @@ export function segmentsOf(lattice: Lattice): Segment[] {
   return segments;
 }
 
-export function textOf(segment: Segment, lattice: Lattice): string {
-  const pieces = segment.flatMap(({ pieces }) => pieces);
-  const text = lattice.textOf({ from: pieces[0]?.from ?? 0, to: pieces.at(-1)?.to ?? 0 });
-  return segment.at(-1)?.isQueried ? `${text}?` : text;
+export function spanOf(segment: Segment): Span {
+  const pieces = segment.flatMap((clause) => clause.pieces);
+  return { from: pieces[0]?.from ?? 0, to: pieces.at(-1)?.to ?? 0 };
 }
 
 /** Whether "don't" stands right before a verb, or the sentence ends by taking itself back. */

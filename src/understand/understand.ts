@@ -2,7 +2,7 @@ import { itemOf } from "../home/items.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import type { HelperOptions, Helpers } from "../llm/helpers.js";
 import { ModelError } from "../llm/model.js";
-import type { Judgement } from "./judgement.js";
+import type { Interpretation } from "./interpreter.js";
 import { type Plan, Planner } from "./plan.js";
 import { reflex } from "./reflex.js";
 import type { Scene } from "./scene.js";
@@ -11,12 +11,8 @@ import { has } from "./words/tags.js";
 
 const LISTS_MAX = 8;
 
-export interface Understanding {
-  /** Absent if the request is for the general model. */
-  plan?: Plan;
+export interface Understanding extends Interpretation {
   tier: "reflex" | "local";
-  /** What the interpreter made of it, if it was asked. */
-  judgements: Judgement[];
   /** Why the interpreter was not asked, or could not answer. */
   problem?: string;
 }
@@ -84,10 +80,12 @@ async function read(text: string, scene: Scene, options: UnderstandOptions): Pro
     };
   try {
     const { Interpreter } = await import("./interpreter.js");
-    const { plan, isWeak, judgements = [] } = (await new Interpreter(text, scene, helpers, options).interpret()) ?? {};
+    const { plan, ...found } = await new Interpreter(text, scene, helpers, options).interpret();
     // Reflex's refusal names the closest devices, so it stands unless the model has found the one that was meant.
-    if (quick.plan && !plan?.wish) return { ...quick, judgements };
-    return { plan: isWeak && hasStronger ? undefined : plan, tier: "local", judgements };
+    if (quick.plan && !plan?.wish) return { ...quick, judgements: found.judgements };
+    // A stronger model may do better than declining or asking for a yes.
+    const isSettled = plan?.wish !== undefined || (plan?.question !== undefined && !plan.question.isProposal);
+    return { ...found, plan: isSettled || !hasStronger ? plan : undefined, tier: "local" };
   } catch (error) {
     if (error instanceof ModelError && !options.signal.aborted) return { ...quick, problem: error.message };
     throw error;

@@ -1,15 +1,16 @@
 import type { Act } from "./acts.js";
 import { says, wishOf } from "./clause.js";
-import type { Segment } from "./segments.js";
+import { isWordy, type Segment, spanOf } from "./segments.js";
 import type { Wish } from "./wish.js";
 import { splitItems } from "./words/items.js";
 import { type Lattice, means, type Piece } from "./words/lattice.js";
+import type { Devices } from "./words/vocabulary.js";
 
 /** The tokens that belong to the request itself and not to what goes on the list. */
-function listFrame(lattice: Lattice, list: string): Set<number> {
+function listFrame(lattice: Lattice, lists: Devices): Set<number> {
   const { all, tokens, lexicon } = lattice;
   const isFrame = (piece: Piece): boolean => {
-    if (piece.devices) return piece.devices.some(({ id }) => id === list);
+    if (piece.devices) return piece.devices.some((device) => lists.includes(device));
     const isList = piece.meaning.some(({ value }) => ["list", "shopping", "tasks"].includes(value));
     return (
       isList || piece.type === "tail" || (piece.type === "word" && !means(piece, "noun", "room", "color", "number"))
@@ -21,9 +22,10 @@ function listFrame(lattice: Lattice, list: string): Set<number> {
 }
 
 /** What goes on a list is what the request has no other use for. Undefined unless that is all in one place. */
-export function itemsIn(act: Act, lattice: Lattice, list: string): string[] | undefined {
-  const frame = listFrame(lattice, list);
-  const own = [...lattice.tokens.keys()].filter((at) => !frame.has(at));
+export function itemsIn(act: Act, segment: Segment, lattice: Lattice, lists: Devices): string[] | undefined {
+  const [{ items }, frame, whole] = [wishOf(segment[0], lattice), listFrame(lattice, lists), spanOf(segment)];
+  if (items && segment.length === 1 && !isWordy(segment) && !says(segment[0], "it", "them")) return items;
+  const own = [...lattice.tokens.keys()].slice(whole.from, whole.to).filter((at) => !frame.has(at));
   const [from, last] = [own[0], own.at(-1)];
   if (from === undefined || last === undefined) return undefined;
   const span = { from, to: last + 1 };
@@ -50,7 +52,8 @@ export function wishFor(act: Act, segment: Segment, lattice: Lattice): Wish {
   const look = { color: last("color"), white: last("white") };
   // Talk is full of numbers and of words such as "low", so a value has to be marked as one.
   const hasUnit = unit !== undefined && (unit !== "level" || amount === 50);
-  const value = hasUnit || says(segment[at] ?? segment[0], "to", "at", "by") ? { amount, unit, isGoal } : {};
+  const value =
+    hasUnit || !isWordy(segment) || says(segment[at] ?? segment[0], "to", "at", "by") ? { amount, unit, isGoal } : {};
   switch (act) {
     case "heat":
     case "cool":

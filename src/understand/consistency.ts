@@ -1,0 +1,124 @@
+import type { KnownDevice } from "../home/home.js";
+import type { Act } from "./acts.js";
+import { roomsOf } from "./candidates.js";
+import { type Clause, hasTarget, isPlural, says } from "./clause.js";
+import type { Judgement } from "./judgement.js";
+import { isOrdering } from "./mood.js";
+import { isRiskyWish, ordersFor } from "./orders.js";
+import { Resolver } from "./resolve.js";
+import type { Scene } from "./scene.js";
+import { isWordy, type Segment } from "./segments.js";
+import type { Wish } from "./wish.js";
+import type { Lattice } from "./words/lattice.js";
+import { type Devices, holds } from "./words/vocabulary.js";
+
+/** The least confidence for acting. models/interpreter/README.md has the figures that these were chosen by. */
+export const NEEDED = { agreed: 0.5, plain: 0.7, hedged: 0.9, risky: 0.9 };
+
+const OPPOSITES = ["on off", "up down", "open close", "lock unlock", "play pause", "mute unmute", "next previous"];
+/** Acts that come to much the same, so that doubt between them is no doubt about what is wanted. */
+const KIN = ["on up set", "open up set", "close down set", "stop pause off", "complete remove", "heat up", "cool down"];
+/** What serves a room from outside it. */
+const ROAMING = ["vacuum", "climate", "valve", "todo", "scene", "weather", "lock"];
+
+const fellowsOf = (act: Act, groups: string[]): string[] =>
+  groups.flatMap((group) => (group.split(" ").includes(act) ? group.split(" ") : [])).filter((each) => each !== act);
+
+export interface Aim {
+  clause: Clause;
+  devices: Devices;
+  /** They are all meant. Otherwise one of them is. */
+  isSettled: boolean;
+  /** The clause's own words lead to them. */
+  isByWords: boolean;
+}
+
+/** Holds one judgement to the words that it was made of. */
+export class Check {
+  readonly aim: Aim;
+  readonly #act: Act;
+
+  constructor(
+    private readonly judgement: Judgement,
+    private readonly wish: Wish,
+    private readonly segment: Segment,
+    private readonly lattice: Lattice,
+    private readonly scene: Scene,
+  ) {
+    this.#act = judgement.choice as Act;
+    this.aim = this.#byWords() ?? this.#byModel();
+  }
+
+  /** How likely it is that this is what was wanted of these devices. */
+  get confidence(): number {
+    const { devices, isByWords } = this.aim;
+    const acts = [this.#act, ...fellowsOf(this.#act, KIN)];
+    // Where code has accounted for every word, the model is asked only what to do.
+    const isOwn = (device: KnownDevice): boolean =>
+      holds(devices, device) ||
+      (isByWords && !isWordy(this.segment) && devices.some(({ kind }) => kind === device.kind));
+    const options = this.judgement.options.filter(
+      ({ device, choice }) => device && acts.includes(choice) && isOwn(device),
+    );
+    return options.reduce((sum, { probability }) => sum + probability, 0);
+  }
+
+  /** What the plan must be certain to. */
+  get level(): keyof typeof NEEDED {
+    const pieces = this.segment.flatMap((clause) => clause.pieces);
+    const verbs = pieces
+      .filter(isOrdering)
+      .flatMap(({ meaning }) => meaning.flatMap(({ tag, value }) => (tag === "do" ? value : [])));
+    const isOpposed = verbs.length > 0 && verbs.every((verb) => fellowsOf(this.#act, OPPOSITES).includes(verb));
+    if (isOpposed || this.aim.devices.some((device) => isRiskyWish(device, this.wish))) return "risky";
+    if (this.segment.some((clause) => says(clause, "if"))) return "hedged";
+    const isAgreed =
+      this.aim.isByWords && verbs.includes(this.#act) && !this.segment.some((clause) => says(clause, "not"));
+    return isAgreed ? "agreed" : "plain";
+  }
+
+  /** The words name a room, and the devices are neither in it nor named. */
+  get isElsewhere(): boolean {
+    const { devices } = this.aim;
+    const pieces = this.segment.flatMap((clause) => clause.pieces);
+    const isNamed = pieces.some((piece) => devices.some((device) => holds(piece.devices ?? [], device)));
+    const firm = this.segment.filter((clause) => !clause.pieces.some(({ isWeak, isMisheard }) => isWeak || isMisheard));
+    const rooms = firm.flatMap((clause) => roomsOf(clause, this.scene.home.areaKeyOf(this.scene.area)) ?? []);
+    const inside = this.lattice.vocabulary.inRooms(rooms);
+    const isOutside = (device: KnownDevice): boolean =>
+      device.areaKey !== "" && !ROAMING.includes(device.kind) && !holds(inside, device);
+    return !isNamed && rooms.length > 0 && devices.every(isOutside);
+  }
+
+  /** Code owns groups and rooms, so its reading of the words stands wherever the model's favourite is part of it. */
+  #byWords(): Aim | undefined {
+    const { rivals, isGroup } = this.judgement;
+    const isLoose = isWordy(this.segment);
+    for (const clause of isLoose ? this.segment.filter(hasTarget) : this.segment) {
+      const request = { clause, wish: this.wish, isException: false };
+      const { type, devices = [] } = new Resolver([request], this.lattice, this.scene).targetOf(request) ?? {};
+      if ((type !== "found" && type !== "ambiguous") || (isLoose && !holds(devices, rivals[0] as KnownDevice)))
+        continue;
+      // The words that code passed over may be the ones that tell: "the light over the sink".
+      const isNarrower = isLoose && devices.length > 1 && rivals.length === 1 && !isPlural(clause) && !isGroup;
+      if (!isNarrower) return { clause, devices, isSettled: type === "found", isByWords: true };
+    }
+    return undefined;
+  }
+
+  #byModel(): Aim {
+    const { rivals, isGroup } = this.judgement;
+    const able = rivals.filter((device) => ordersFor(device, this.wish, true));
+    const devices = able.length > 0 ? able : rivals;
+    const [first] = devices;
+    const isRoom =
+      isGroup &&
+      devices.every(({ areaKey, kind, inAll }) => inAll && areaKey === first?.areaKey && kind === first.kind);
+    return {
+      clause: this.segment.find(hasTarget) ?? this.segment[0],
+      devices,
+      isSettled: devices.length === 1 || isRoom,
+      isByWords: false,
+    };
+  }
+}
