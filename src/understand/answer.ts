@@ -67,6 +67,11 @@ export function answer({ clause, wish }: Request, found: Devices, planner: Plann
   const fitting = prefer([...found], ({ kind, verbs }) => !state || (kinds?.includes(kind) ?? verbs.includes("on")));
   const devices = state === "playing" && !isPlural(clause) ? prefer(fitting, isActive) : fitting;
   if (says(clause, "tomorrow") && devices.some(({ kind }) => kind !== "weather")) return undefined;
-  const isCount = state && devices.length > 1 && says(clause, "any", "which", "what");
+  // Among words that code does not know may be a "not".
+  const isCount =
+    state &&
+    clause.pieces.every(({ type }) => type !== "unknown") &&
+    devices.length > 1 &&
+    says(clause, "any", "which", "what");
   return isCount ? counted(devices, state, planner) : planner.grant(devices, wish);
 }

@@ -1,15 +1,17 @@
 import { namedBy, roomsOf } from "./candidates.js";
 import { type Clause, clausesOf, describes, hasAction, isCutShort, says } from "./clause.js";
+import { isOrdering } from "./mood.js";
 import { type Plan, Planner } from "./plan.js";
 import type { Scene } from "./scene.js";
-import type { Lattice, Piece } from "./words/lattice.js";
+import { type Lattice, means, type Piece } from "./words/lattice.js";
 import { addMisheard } from "./words/misheard.js";
 import { pathsThrough } from "./words/paths.js";
-import { latticeOf, TEXT_CHARS_MAX } from "./words/reading.js";
+import { languagesOf, latticeOf, TEXT_CHARS_MAX } from "./words/reading.js";
 import { has } from "./words/tags.js";
 import { type Devices, inAll } from "./words/vocabulary.js";
 
 const READINGS_MAX = 32;
+const ANSWER_CHARS_MAX = 40;
 
 type Question = NonNullable<Plan["question"]>;
 
@@ -63,5 +65,29 @@ export function choose(text: string, question: Question, scene: Scene): Plan | u
       ? planner.grant(devices, question.wish)
       : planner.which(devices, question.wish);
   }
-  return undefined;
+  return byTellingWord(text, question, scene);
+}
+
+/** "The road side": a short answer, with a word that fits just one of the choices and none that orders or doubts. */
+function byTellingWord(text: string, { devices, wish }: Question, scene: Scene): Plan | undefined {
+  if (text.length > ANSWER_CHARS_MAX || /[?？]/.test(text)) return undefined;
+  const [language = "en"] = languagesOf(text, scene);
+  const { all, vocabulary } = latticeOf(text, scene, language);
+  const isOther = (piece: Piece): boolean =>
+    piece.type === "name" ||
+    isOrdering(piece) ||
+    means(piece, "not", "no", "if", "later", "except", "ask", "is", "bare", "other", "cancel");
+  const fits = all.flatMap((piece) =>
+    piece.type === "place"
+      ? [vocabulary.inRooms(piece.rooms ?? [])]
+      : piece.devices && !piece.isWeak
+        ? [piece.devices]
+        : [],
+  );
+  const telling = new Set(
+    fits.map((each) => inAll([devices, each])).flatMap((each) => (each.length === 1 ? each : [])),
+  );
+  return telling.size === 1 && !all.some(isOther)
+    ? new Planner(scene.home, language).grant([...telling], wish)
+    : undefined;
 }

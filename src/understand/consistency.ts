@@ -1,6 +1,5 @@
 import type { KnownDevice } from "../home/home.js";
 import type { Act } from "./acts.js";
-import { roomsOf } from "./candidates.js";
 import { type Clause, hasTarget, isPlural, says } from "./clause.js";
 import type { Judgement } from "./judgement.js";
 import { isOrdering } from "./mood.js";
@@ -9,7 +8,8 @@ import { Resolver } from "./resolve.js";
 import type { Scene } from "./scene.js";
 import { isWordy, type Segment } from "./segments.js";
 import type { Wish } from "./wish.js";
-import type { Lattice } from "./words/lattice.js";
+import { LIST_VERBS } from "./words/items.js";
+import { type Lattice, means, type Piece } from "./words/lattice.js";
 import { type Devices, holds } from "./words/vocabulary.js";
 
 /** The least confidence for acting. models/interpreter/README.md has the figures that these were chosen by. */
@@ -74,20 +74,37 @@ export class Check {
     if (this.segment.some((clause) => says(clause, "if"))) return "hedged";
     const isAgreed =
       this.aim.isByWords && verbs.includes(this.#act) && !this.segment.some((clause) => says(clause, "not"));
-    return isAgreed ? "agreed" : "plain";
+    // A list refuses an item that it lacks, and one too many does no harm.
+    return isAgreed || LIST_VERBS.includes(this.#act) ? "agreed" : "plain";
   }
 
-  /** The words name a room, and the devices are neither in it nor named. */
+  /** The words name a room, and the devices are neither in it nor named for it. */
   get isElsewhere(): boolean {
-    const { devices } = this.aim;
-    const pieces = this.segment.flatMap((clause) => clause.pieces);
-    const isNamed = pieces.some((piece) => devices.some((device) => holds(piece.devices ?? [], device)));
-    const firm = this.segment.filter((clause) => !clause.pieces.some(({ isWeak, isMisheard }) => isWeak || isMisheard));
-    const rooms = firm.flatMap((clause) => roomsOf(clause, this.scene.home.areaKeyOf(this.scene.area)) ?? []);
-    const inside = this.lattice.vocabulary.inRooms(rooms);
+    const { devices, clause } = this.aim;
+    const { vocabulary, all } = this.lattice;
+    const isOf = ({ devices: named = [] }: Piece): boolean => devices.some((device) => holds(named, device));
+    // A device that is named outright is held only to a room in its own clause.
+    const pieces = (clause.pieces.some(isOf) ? [clause] : this.segment).flatMap((each) => each.pieces);
+    const places = pieces.filter(({ type, isWeak, isMisheard }) => type === "place" && !isWeak && !isMisheard);
+    const isNamedFor = places.some((place) =>
+      all.some((piece) => piece.from === place.from && piece.to === place.to && isOf(piece)),
+    );
+    const here =
+      pieces.some((piece) => means(piece, "here")) && this.scene.area
+        ? [this.scene.home.areaKeyOf(this.scene.area)]
+        : [];
+    const rooms = [...places.flatMap((place) => place.rooms ?? []), ...(clause.pieces.some(isOf) ? [] : here)];
+    const inside = vocabulary.inRooms(rooms);
     const isOutside = (device: KnownDevice): boolean =>
       device.areaKey !== "" && !ROAMING.includes(device.kind) && !holds(inside, device);
-    return !isNamed && rooms.length > 0 && devices.every(isOutside);
+    const isStrange =
+      clause.slots.room !== undefined &&
+      devices.every(({ kind, areaKey }) => areaKey !== "" && !ROAMING.includes(kind));
+    return (
+      !this.aim.isByWords &&
+      !isNamedFor &&
+      (rooms.length > 0 ? devices.every(isOutside) : isStrange && this.#act !== "read" && clause.pieces.some(isOf))
+    );
   }
 
   /** Code owns groups and rooms, so its reading of the words stands wherever the model's favourite is part of it. */
@@ -101,7 +118,13 @@ export class Check {
         continue;
       // The words that code passed over may be the ones that tell: "the light over the sink".
       const isNarrower = isLoose && devices.length > 1 && rivals.length === 1 && !isPlural(clause) && !isGroup;
-      if (!isNarrower) return { clause, devices, isSettled: type === "found", isByWords: true };
+      // Nor is a bare plural among loose words enough for the whole house.
+      const isWider =
+        isLoose &&
+        new Set(devices.map(({ areaKey }) => areaKey)).size > 1 &&
+        rivals.length === 1 &&
+        !says(clause, "all", "both", "everything");
+      if (!isNarrower && !isWider) return { clause, devices, isSettled: type === "found", isByWords: true };
     }
     return undefined;
   }
@@ -111,9 +134,10 @@ export class Check {
     const able = rivals.filter((device) => ordersFor(device, this.wish, true));
     const devices = able.length > 0 ? able : rivals;
     const [first] = devices;
-    const isRoom =
-      isGroup &&
-      devices.every(({ areaKey, kind, inAll }) => inAll && areaKey === first?.areaKey && kind === first.kind);
+    const isAll = this.segment.some((clause) => says(clause, "all", "both"));
+    const isAlike = ({ areaKey, kind, inAll }: KnownDevice): boolean =>
+      inAll && kind === first?.kind && (isAll || areaKey === first.areaKey);
+    const isRoom = (isGroup || isAll) && devices.every(isAlike);
     return {
       clause: this.segment.find(hasTarget) ?? this.segment[0],
       devices,

@@ -50,7 +50,11 @@ function withCorrections(requests: Request[], scene: Scene): Request[] | undefin
   const kept: Request[] = [];
   for (const request of requests) {
     const { clause, wish, isException } = request;
-    const isFix = says(clause, "fix", "cancel") && !isException;
+    // "The lamp off and the fan on instead" corrects nothing.
+    const isFix =
+      says(clause, "fix", "cancel") &&
+      !isException &&
+      !(clause.joiner === "and" && kept.length > 0 && hasAction(clause) && describes(clause));
     const isSequel = requests.length === 1 && !hasAction(clause) && (clause.joiner === "and" || says(clause, "also"));
     const next = (isFix || isSequel) && wish.verb !== "read" ? corrected(request, kept.pop(), scene) : request;
     if (!next) return undefined;

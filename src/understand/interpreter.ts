@@ -1,7 +1,7 @@
 import type { ReplyKey } from "../home/wording.js";
 import type { HelperOptions, Helpers } from "../llm/helpers.js";
 import type { Act } from "./acts.js";
-import { describes, says } from "./clause.js";
+import { describes, isCutShort, says } from "./clause.js";
 import { type Aim, Check, NEEDED } from "./consistency.js";
 import { completed, type Request } from "./gaps.js";
 import { isAct, type Judgement, judge } from "./judgement.js";
@@ -132,7 +132,7 @@ export class Interpreter {
     if (isElsewhere) return { ...planner.say("noSuchThing"), lacks: "device" };
     if (act === "read")
       return { clause, wish, isException: false, chosen: devices.slice(0, isSettled ? undefined : READ_MAX) };
-    const objection = objectionTo(act, wish, segment, aim);
+    const objection = objectionTo(act, wish, segment, aim, this.#lattice);
     if (objection) return planner.say(objection, objection === "howMuch" || objection === "whichItem" ? devices : []);
     const isSure = confidence >= NEEDED[level];
     if (isSettled && !isSure) return planner.propose(devices, wish);
@@ -144,11 +144,23 @@ export class Interpreter {
 }
 
 /** What in the words rules an order out, however sure the model is. */
-function objectionTo(act: Act, wish: Wish, segment: Segment, { isByWords }: Aim): ReplyKey | undefined {
+function objectionTo(
+  act: Act,
+  wish: Wish,
+  segment: Segment,
+  { isByWords, clause }: Aim,
+  lattice: Lattice,
+): ReplyKey | undefined {
   if (isForbidden(segment)) return "leftAlone";
   if (isForLater(segment)) return "cannotWait";
   // Every word is known and none leads to a device, so the model has guessed one.
   if (!isByWords && !isWordy(segment) && !segment.some(describes)) return "unsure";
-  if (act === "set" && !hasSetting(wish)) return "howMuch";
+  // A number that is left over, or cut short, was meant for something: "knock two degrees off".
+  const isLeftOver = wish.amount === undefined && clause.slots.number && clause.slots.unit;
+  if (
+    (isLeftOver && !LIST_VERBS.includes(act)) ||
+    (act === "set" && (!hasSetting(wish) || isCutShort(clause, lattice)))
+  )
+    return "howMuch";
   return LIST_VERBS.includes(act) && !wish.items ? "whichItem" : undefined;
 }

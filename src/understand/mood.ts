@@ -73,7 +73,8 @@ export function isCoherent(clause: Clause, at: number, lattice: Lattice): boolea
 function hasSoundAmount(clause: Clause, wish: Wish): boolean {
   const { number, level, unit, size } = clause.slots;
   if (says(clause, "point") || (number && level) || (unit && wish.amount === undefined)) return false;
-  if (isRelative(wish)) return true;
+  // "Take … off" lowers only by an amount.
+  if (isRelative(wish)) return wish.amount !== undefined || size !== undefined || !says(clause, "by");
   if (says(clause, "more")) return !hasSetting(wish) && wish.verb !== "on" && wish.verb !== "off";
   if (!number) return !size || hasAction(clause);
   // A small number on its own may be part of a name that the home lacks: "turn on lamp 3".
@@ -96,7 +97,7 @@ export function markExceptions(clauses: Clause[]): boolean[] {
   for (const [n, clause] of clauses.entries()) {
     const isBare = !isImperative(clause) && !hasAction(clause);
     // "Keep it at 20" is an order.
-    const isKept = says(clause, "keep") && !clause.slots.number;
+    const isKept = says(clause, "keep") && !clause.slots.number && !clause.slots.level;
     const isOwn = isKept || says(clause, "except", "not") || (clause.joiner === "but" && isBare);
     const isListed = isBare && !says(clause, "all", "other", "everything");
     // "Don't open the gate and unlock the door" forbids both.

@@ -1,4 +1,6 @@
+import { withoutAside } from "./aside.js";
 import { clausesOf } from "./clause.js";
+import { isRiskyWish } from "./orders.js";
 import { type Plan, Planner } from "./plan.js";
 import { requestsIn } from "./requests.js";
 import { Resolver } from "./resolve.js";
@@ -60,10 +62,22 @@ function readIn(language: string, text: string, scene: Scene): Plan | undefined 
 /** Turns a request or question into a plan. It abstains unless it can account for every word. */
 export function reflex(text: string, scene: Scene): Plan | undefined {
   if (text.length > TEXT_CHARS_MAX) return undefined;
-  const [first = "en", ...others] = scene.languages ?? [];
+  const [first = "en"] = scene.languages ?? [];
   const plan = readIn(first, text, scene);
   // Most chats stay in one language, and then no other is ever loaded.
-  if (others.length === 0 || plan?.calls.length) return plan;
-  const plans = languagesOf(text, scene).map((code) => (code === first ? plan : readIn(code, text, scene)));
-  return plans.find((each) => each && !each.lacks) ?? plans.find(Boolean);
+  if (plan?.calls.length) return plan;
+  const codes = languagesOf(text, scene);
+  const plans = codes.map((code) => (code === first ? plan : readIn(code, text, scene)));
+  return plans.find((each) => each && !each.lacks) ?? plans.find(Boolean) ?? readAroundAside(text, scene, codes);
+}
+
+/** Passing over words is a guess, so a risky action is only offered. */
+function readAroundAside(text: string, scene: Scene, [language = "en", ...others]: string[]): Plan | undefined {
+  const rest = language === "en" || others.length > 0 ? undefined : withoutAside(latticeOf(text, scene, language));
+  const plan = rest === undefined ? undefined : readIn(language, rest, scene);
+  const { devices = [], wish } = plan ?? {};
+  if (!wish) return plan?.question ? plan : undefined;
+  return devices.some((device) => isRiskyWish(device, wish))
+    ? new Planner(scene.home, language).propose(devices, wish)
+    : plan;
 }

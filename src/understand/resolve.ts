@@ -1,4 +1,5 @@
 import type { KnownDevice } from "../home/home.js";
+import { prefer } from "../home/select.js";
 import { answer, asksOfState } from "./answer.js";
 import { candidatesFor, namedBy, roomsOf } from "./candidates.js";
 import { type Clause, describes, hasAction, isPlural, piecesOf, says } from "./clause.js";
@@ -10,7 +11,7 @@ import type { Scene } from "./scene.js";
 import { Finder, type Hints, type Target } from "./target.js";
 import { hasSetting } from "./wish.js";
 import { type Lattice, means } from "./words/lattice.js";
-import type { Devices } from "./words/vocabulary.js";
+import { type Devices, holds } from "./words/vocabulary.js";
 
 const isPlaced = (clause: Clause): boolean => piecesOf(clause, "place").length > 0;
 
@@ -82,7 +83,11 @@ export class Resolver {
     const isFirm = rooms || clause.nouns.length > 0 || clause.pieces.some(({ devices, isWeak }) => devices && !isWeak);
     if (clause.slots.room || !isFirm) return says(clause, "it", "them") && !describes(clause) ? this.#recent : [];
     const isNamed = namedBy(clause, {}, lattice).length > 0;
-    return isNamed ? candidatesFor(clause, {}, lattice, rooms) : lattice.vocabulary.inRooms(rooms ?? []);
+    if (!isNamed) return lattice.vocabulary.inRooms(rooms ?? []);
+    const strong = clause.nouns.map((noun) => lattice.vocabulary.ofNoun(noun, lattice.lexicon).strong);
+    return prefer(candidatesFor(clause, {}, lattice, rooms), (device) =>
+      strong.every((devices) => holds(devices, device)),
+    );
   }
 
   #hintsFor(request: Request): Hints {
@@ -137,7 +142,7 @@ export class Resolver {
     const { clause, wish, replacesLast } = request;
     const planner = this.#planner;
     const { type, devices = [] } = this.targetOf(request) ?? {};
-    const isDangling = says(clause, "it", "them") && !describes(clause) && this.#mains.length === 1;
+    const isDangling = says(clause, "it", "them", "other") && !describes(clause) && this.#mains.length === 1;
     if (!type) return isDangling ? { ...planner.say("unsure"), lacks: "referent" } : undefined;
     if (type === "unknown") return describes(clause) ? missing(request, this.lattice, planner) : undefined;
     if (type === "unable") return planner.unable(devices[0] as KnownDevice);

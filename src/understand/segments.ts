@@ -87,9 +87,13 @@ export function isForbidden(segment: Segment): boolean {
     const telling = pieces.filter(({ meaning }) => !has(meaning, "skip", "please"));
     return telling.some(({ meaning }, n) => has(meaning, "not") && telling.slice(n + 1, n + 2).some(isOrdering));
   };
+  const keeps = (clause: Clause): boolean => says(clause, "keep") && describes(clause) && says(clause, "bare");
   const last = segment.at(-1) as Clause;
   const isOnlyOrder = (clause: Clause): boolean => !segment.some((other) => other !== clause && isImperative(other));
-  return segment.some((clause) => forbids(clause) && isOnlyOrder(clause)) || (says(last, "cancel") && !hasTarget(last));
+  return (
+    segment.some((clause) => (forbids(clause) || keeps(clause)) && isOnlyOrder(clause)) ||
+    (says(last, "cancel") && !hasTarget(last))
+  );
 }
 
 /** Whether the clause that orders, or else any, gives a time. */

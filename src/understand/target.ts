@@ -28,6 +28,7 @@ export interface Hints {
   spared?: Devices;
 }
 
+const FEW_LIGHTS_MAX = 3;
 const PLAYBACK: Wish["verb"][] = ["play", "pause", "stop", "next", "previous", "mute", "unmute"];
 
 /** Finds the devices of one clause. */
@@ -91,7 +92,7 @@ export class Finder {
 
   /** What "it", or no word at all, means. */
   #pointedAt(): Target | undefined {
-    const { clause, wish, hints, lattice } = this;
+    const { clause, wish, hints } = this;
     if (describes(clause) || says(clause, "here", "everything", "everywhere", "other")) return undefined;
     if (says(clause, "all") && !says(clause, "it", "them")) return undefined;
     // "Put the dishwasher on" is no item, whatever came before.
@@ -100,13 +101,7 @@ export class Finder {
     const able = isMeasured ? hints.recent.filter(({ kind }) => kind === "climate") : this.#able(hints.recent);
     if (able.length > 0) return { type: "found", devices: able };
     if (this.#impliesKind() || wish.verb === "read") return undefined;
-    if (hints.recent.length > 0) return { type: "unable", devices: hints.recent };
-    // With nothing said before, "turn it down" is about what is playing.
-    const isLoudness = (wish.verb === "up" || wish.verb === "down") && says(clause, "it");
-    const playing = isLoudness
-      ? lattice.vocabulary.ofKind("media_player").filter(({ state }) => state.value === "playing")
-      : [];
-    return playing.length > 0 ? this.#narrow(playing, undefined, true) : undefined;
+    return hints.recent.length > 0 ? { type: "unable", devices: hints.recent } : undefined;
   }
 
   #within(rooms: readonly string[] | undefined, like: Devices | undefined): KnownDevice[] {
@@ -226,8 +221,13 @@ export class Finder {
     if (devices.length < 2) return false;
     const isPartOfRoomName = piecesOf(clause, "place").some(({ isWeak }) => isWeak) && !says(clause, "all", "both");
     if (isPartOfRoomName && new Set(devices.map(({ areaKey }) => areaKey)).size > 1) return true;
-    // "The lights", said in a room that has none, does not mean those of the whole house.
-    if (isUnplaced && this.#speakerRoom && piecesOf(clause, "term").length === 0 && wish.verb !== "lock") return true;
+    // "The lights" are not those of the whole house, unless the speaker is in no room and they are few or to go off.
+    const isMany = devices.every(
+      ({ kind }) => kind === "cover" || (kind === "light" && devices.length > FEW_LIGHTS_MAX),
+    );
+    const isOfRooms = isMany && new Set(devices.map(({ areaKey }) => areaKey)).size > 1;
+    const isWide = this.#speakerRoom ? wish.verb !== "lock" : isOfRooms && wish.verb !== "off";
+    if (isUnplaced && isWide && piecesOf(clause, "term").length === 0 && clause.nouns.length < 2) return true;
     return (
       (says(clause, "both") && devices.length > 2) ||
       devices.some(({ verbs, kind }) => verbs.includes("run") || kind === "todo")

@@ -82,7 +82,7 @@ async function read(text: string, scene: Scene, options: UnderstandOptions): Pro
     const { Interpreter } = await import("./interpreter.js");
     const { plan, ...found } = await new Interpreter(text, scene, helpers, options).interpret();
     // Reflex's refusal names the closest devices, so it stands unless the model has found the one that was meant.
-    if (quick.plan && !plan?.wish) return { ...quick, judgements: found.judgements };
+    if (quick.plan && !plan?.wish && !plan?.question?.isProposal) return { ...quick, judgements: found.judgements };
     // A stronger model may do better than declining or asking for a yes.
     const isSettled = plan?.wish !== undefined || (plan?.question !== undefined && !plan.question.isProposal);
     return { ...found, plan: isSettled || !hasStronger ? plan : undefined, tier: "local" };
