@@ -20,5 +20,10 @@ export interface Helpers {
   /** INTERPRETER_MODEL with the packaged adapter and head. */
   score(text: string, candidates: readonly Candidate[], options: HelperOptions): Promise<Scores | undefined>;
   /** The indexes of the labels that are closest to the text by EMBEDDING_MODEL, the closest first. */
-  nearest(text: string, labels: readonly string[], count: number, options: HelperOptions): Promise<number[] | undefined>;
+  nearest(
+    text: string,
+    labels: readonly string[],
+    count: number,
+    options: HelperOptions,
+  ): Promise<number[] | undefined>;
 }

@@ -6,8 +6,10 @@ import type { Interpretation } from "./interpreter.js";
 import { type Plan, Planner } from "./plan.js";
 import { reflex } from "./reflex.js";
 import type { Scene } from "./scene.js";
+import { means } from "./words/lattice.js";
+import { lexiconOf } from "./words/lexicon.js";
 import { languagesOf, latticeOf, TEXT_CHARS_MAX } from "./words/reading.js";
-import { has } from "./words/tags.js";
+import { wordsOf } from "./words/tokens.js";
 
 const LISTS_MAX = 8;
 
@@ -22,20 +24,33 @@ export interface UnderstandOptions extends HelperOptions {
   helpers: Helpers;
 }
 
-/** The local models speak only English, so a request about the home in another language is better asked again. */
+/** It has only emoji and signs, or letters beyond Latin and no word that any of the languages knows. */
+function isUnreadable(text: string, scene: Scene): boolean {
+  const words = wordsOf(text.slice(0, TEXT_CHARS_MAX));
+  const isKnown = (language: string): boolean => latticeOf(words.join(" "), scene, language).all.length > 0;
+  return words.every((word) => word > "\u036f") && !(scene.languages ?? ["en"]).some(isKnown);
+}
+
+/** The local models speak only English, so what they could only garble is better asked again. */
 function askAgain(text: string, scene: Scene): Plan | undefined {
   const languages = languagesOf(text, scene);
-  const [language = "en"] = languages;
+  const planner = new Planner(scene.home, languages[0]);
+  if (isUnreadable(text, scene)) {
+    const names = planner.wording.list(languages.map((code) => lexiconOf(code).name));
+    return planner.of({ text: planner.wording.say("notUnderstood", { languages: names }) });
+  }
   if (languages.includes("en") || text.length > TEXT_CHARS_MAX) return undefined;
-  const pieces = latticeOf(text, scene, language).all;
-  const isAboutHome = pieces.some(({ type, meaning }) => type === "name" || type === "place" || has(meaning, "noun"));
-  return isAboutHome ? new Planner(scene.home, language).say("unsure") : undefined;
+  const { all } = latticeOf(text, scene, planner.wording.language);
+  const isAboutHome = all.some(
+    (piece) => piece.type === "name" || piece.type === "place" || means(piece, "noun", "do"),
+  );
+  return isAboutHome ? planner.say("unsure") : undefined;
 }
 
 /** Why the interpreter is not asked about this text, if it is not. */
 function obstacleTo(text: string, scene: Scene, config: UnderstandOptions["config"]): string | undefined {
   if (text.length > TEXT_CHARS_MAX) return `The text is longer than ${TEXT_CHARS_MAX} characters.`;
-  if (!languagesOf(text, scene).includes("en")) return "It reads only English.";
+  if (!languagesOf(text, scene).includes("en") || isUnreadable(text, scene)) return "It reads only English.";
   return whyOff(config) ?? (scene.home.devices.length === 0 ? "No devices are known. See mote doctor." : undefined);
 }
 

@@ -77,6 +77,7 @@ describe("several commands", () => {
     ["turn on the lantern and the nightstand", "on Lantern; ask"],
     ["add flour, yeast and salt to the shopping list", "add:flour Shopping; add:yeast Shopping; add:salt Shopping"],
     ["add change the filter to errands and start the vacuum", "add:change the filter Errands; start Sir Sucks"],
+    ["add fish and chips and peas to shopping", "add:fish and chips Shopping; add:peas Shopping"],
     ["turn on the lantern and the sauna", "say"],
   ])("%s: %s", check);
 });

@@ -10,17 +10,9 @@ const NUMBER = `(?:\\d+|${[...NUMBERS.keys()].join("|")})`;
 const DEVICE_NOUNS = en.nouns.filter(({ isCommon }) => !isCommon);
 
 const SLOTS: Record<string, string> = {
-  target: "(?<target>.+?)",
-  place: `(?<place>(?:${en.prepositions.join("|")}) .+|${[...en.here, ...en.everywhere].join("|")})`,
-  level: `(?<level>(?:minus )?${NUMBER}(?: point \\d+| ${NUMBER})??)`,
   number: NUMBER,
-  speed: en.speed,
-  degrees: `(?:${en.degrees})`,
   color: `(?<color>${[...COLORS.keys()].join("|")})`,
   white: `(?<white>${Object.keys(en.whites).join("|")})`,
-  mode: "(?<mode>\\S+(?: \\S+)??)",
-  item: "(?<item>.+)",
-  imperative: `(?:${en.imperatives})`,
   state: `(?:${en.states})`,
   one: `(?:${DEVICE_NOUNS.flatMap(({ one }) => one).join("|")})`,
   many: `(?:${DEVICE_NOUNS.flatMap(({ many }) => many).join("|")})`,
@@ -32,22 +24,9 @@ const whole = (pattern: string): RegExp => new RegExp(`^(?:${fill(pattern)})$`);
 const leading = (pattern: string): RegExp => new RegExp(`^(?:${fill(pattern)})(?: |$)`);
 const anywhere = (pattern: string, flags = ""): RegExp => new RegExp(`\\b(?:${fill(pattern)})\\b`, flags);
 
-export interface CommandPattern {
-  verb: Verb | "toggle";
-  pattern: RegExp;
-  /** It has no verb of its own, as in "lamp off", so other talk can look like it. */
-  isTerse: boolean;
-  /** The only kinds that it is said of: "dim" sets no volume. */
-  kinds?: string[];
-  /** What it is about when it names only a place, or nothing: "pause". */
-  noun?: string;
-  /** Its number has no unit, so only the device can tell what is meant, and a room cannot. */
-  isLoose?: boolean;
-}
-
-/** The language's words, compiled. Patterns match folded text, except for `fileName` and the two that cut text up. */
+/** The English by which the general model's requests and replies are judged. Patterns match folded text, except for `fileName` and the two that cut text up. */
 export const WORDS = {
-  ...en,
+  nouns: en.nouns,
   before: new RegExp(`^(?:(?:${en.fillers.before})(?: |$)){1,8}`),
   after: new RegExp(`(?:(?:^| )(?:${en.fillers.after})){1,4}$`),
   request: leading(en.request),
@@ -62,23 +41,11 @@ export const WORDS = {
   imperative: leading(en.imperatives),
   bidding: leading(en.bidding),
   keeping: leading(en.keeping),
-  notTerse: anywhere(
-    [
-      en.question,
-      en.inquiry,
-      en.negation,
-      en.keeping,
-      en.copula,
-      en.amounts,
-      `(?!light|switch|lock)(?:${en.imperatives})`,
-    ].join("|"),
-  ),
   perusal: leading(en.perusal),
   fileName: new RegExp(en.fileName, "i"),
   group: anywhere(en.group),
   loneState: whole("(?:back )?{state}"),
   pronoun: anywhere(en.pronouns.join("|")),
-  roomLast: new RegExp(`^(?<thing>.+) ${en.prepositions[0]} (?:${en.definite}) (?<room>\\S+(?: \\S+)?)$`),
   room: anywhere(`${en.prepositions[0]} (?:${en.definite}) (?!${en.everywhere.join("|")})\\S+`),
   chore: leading(en.chores),
   errand: anywhere(en.errand),
@@ -90,36 +57,16 @@ export const WORDS = {
   later: anywhere(en.later),
   laterFirst: leading(en.later),
   switching: anywhere(en.switching),
-  definite: leading(en.definite),
-  indefinite: leading(en.indefinite),
   indefiniteLast: new RegExp(` (?:${en.indefinite})$`),
-  vague: anywhere(en.vague),
-  plural: new RegExp(`(?:${en.plural})$`),
-  placeLast: new RegExp(` ${SLOTS.place}$`),
-  joiner: anywhere(en.joiners),
   clauseBreak: new RegExp(`(?<=[.!?？;,])\\s|\\n|\\s(?=(?:${en.joiners}|${en.exception})\\s)`, "i"),
   partBreak: new RegExp(`[,;:]\\s|[—–]|\\s(?:-|${en.claims.partJoiners})\\s`, "i"),
   yes: whole(en.yes),
   no: whole(en.no),
-  time: whole(en.time),
   stateWord: anywhere(en.states),
   stateSynonyms: new Map<string, string>(Object.entries(en.stateSynonyms)),
   whites: new Map<string, number>(Object.entries(en.whites)),
-  modeSynonyms: new Map<string, string>(Object.entries(en.modeSynonyms)),
   percent: anywhere(en.percent),
-  notItem: anywhere(en.notItem),
   levels: anywhere(`{number}(?: point \\d+| {number})?k?`, "g"),
-  questions: en.questions.map(whole),
-  inquiries: en.inquiries.map(whole),
-  readings: en.readings.map(({ say, class: noun }) => ({ noun, pattern: whole(say) })),
-  commands: en.commands.flatMap(({ verb, say, terse = [], ...limits }): CommandPattern[] =>
-    [...say, ...terse].map((source) => ({
-      ...limits,
-      verb: verb as CommandPattern["verb"],
-      pattern: whole(source),
-      isTerse: terse.includes(source),
-    })),
-  ),
   verbHints: Object.entries(en.verbHints).map(([verb, words]) => ({ verb: verb as Verb, pattern: anywhere(words) })),
   claims: {
     deed: anywhere(en.claims.deed),
@@ -142,8 +89,6 @@ export const WORDS = {
 
 export interface Bare {
   text: string;
-  /** As the user wrote it. */
-  raw: string;
   /** It began "can you", "I'd like you to" or the like. */
   isRequest: boolean;
   /** It has a question mark that is more than politeness. */
@@ -161,7 +106,7 @@ export function bare(clause: string): Bare {
   const rest = text.replace(WORDS.request, "").replace(WORDS.before, "");
   const isRequest = rest !== text;
   const isPolite = isRequest || (WORDS.please.test(folded) && WORDS.imperative.test(rest));
-  return { text: rest, raw: clause, isRequest, isAsked: hasQuestionMark(clause) && !isPolite };
+  return { text: rest, isRequest, isAsked: hasQuestionMark(clause) && !isPolite };
 }
 
 /** Cuts text after sentences and commas, and before "and" or "but". Each piece keeps its marks. */

@@ -76,7 +76,9 @@ export function splitItems(lattice: Lattice, span: Span): string[] {
     const next = at === span.to ? at + 1 : lattice.startingAt(at).find(isCut)?.to;
     if (next !== undefined && at > from) items.push(lattice.textOf({ from, to: at }).replace(/^["“]|["”]$/g, ""));
     from = next ?? from;
-    at = next ?? at + 1;
+    // A noun is never cut: "fish and chips".
+    const nouns = lattice.startingAt(at).filter((piece) => means(piece, "noun") && piece.to <= span.to);
+    at = next ?? Math.max(at + 1, ...nouns.map(({ to }) => to));
   }
   return items;
 }
