@@ -241,6 +241,35 @@ describe("Spanish in a home named in English", () => {
   ])("%s", (chat, expected) => expect(outcome(chat, HOMES.english)).toBe(expected));
 });
 
+describe("Loosely worded Spanish", () => {
+  it.each([
+    ["habría que apagar la cafetera", "off cafetera"],
+    ["estaría bien que subieras la persiana del salón", "open persiana1"],
+    ["¿Tendrías la bondad de apagar el flexo?", "off flexo"],
+    ["¿No te importa apagar el flexo?", "off flexo"],
+    ["que alguien encienda la luz del baño", "on baño"],
+    ["la luz del baño tiene que estar apagada", "off baño"],
+    ["ya no necesito el flexo", "off flexo"],
+    ["¿Qué tal si recoges el toldo?", "close toldo"],
+    ["¿Y si ponemos la calefacción a 23?", "temperature 23 termostato"],
+    ["súbele 10 a la tele", "set 40 tele"],
+    ["súbele a la tele al 50", "set 50 tele"],
+    ["apaga la tele que el niño está durmiendo", "off tele"],
+    ["ya hemos cenado apaga la luz de la cocina", "off cocina"],
+    ["Enciende el flexo, que tengo que corregir unos exámenes.", "on flexo"],
+    ["Acabo de fregar los platos, apaga la luz de la cocina.", "off cocina"],
+    ["Salón: me está dando el sol en la cara", "close persiana1"],
+    ["menudo frío", "temperature 22 termostato"],
+    ["el suelo está hecho un asco", "start robot"],
+    ["las plantas están secas", "open riego"],
+    ["riega el jardín", "open riego"],
+    ["no queda detergente", "add detergente compra"],
+    ["Se nos ha terminado el arroz, apúntalo.", "add arroz compra"],
+    ["Ya tengo los huevos, táchalos.", "complete huevos compra"],
+    ["¿me llevo paraguas?", "get tiempo"],
+  ])("%s", (chat, expected) => expect(outcome(chat, HOMES.spain)).toBe(expected));
+});
+
 describe("Spanish that must change nothing", () => {
   it.each([
     "no apagues la luz de la cocina",
@@ -271,6 +300,22 @@ describe("Spanish that must change nothing", () => {
     "Cocina: calienta el agua",
     "cambia la bombilla del baño",
     "pon la calefacción a 22 hasta las diez",
+    "Apaga la tele, le gritó su madre.",
+    "Pon la cafetera, rezaba el anuncio.",
+    "Apaga la tele, bueno, casi que me espero.",
+    "Apaga el flexo, al cabo de un ratillo.",
+    "Baja la persiana del salón, es lo que haría cualquiera.",
+    "Enciende la cafetera, llegado el caso.",
+    "Apaga la tele, acabando la novela.",
+    "Enciende el flexo, te estoy tomando el pelo.",
+    "mi tío apaga la tele",
+    "me toca pasar la aspiradora",
+    "ya no necesito apagar el flexo",
+    "¿Sería mejor apagar la cafetera?",
+    "se ha acabado el concierto",
+    "no me queda más remedio",
+    "he comprado un coche",
+    "en casa de mi tía hace mucho calor",
   ])("%s", (chat) => expect(outcome(chat, HOMES.spain)).toBe("nothing"));
 });
 
