@@ -1,8 +1,8 @@
 import { isOrdering } from "./mood.js";
 import { type Lattice, means, type Span } from "./words/lattice.js";
 
-/** Fewer strange words than this could be a single word that takes the order back. */
-const STRANGE_WORDS_MIN = 2;
+/** Anything shorter could be a word or two that takes the order back. */
+const WORDS_MIN = 3;
 
 function clausesIn({ tokens }: Lattice): Span[] {
   const ends = [...tokens.flatMap(({ type }, at) => (type === "mark" ? at : [])), tokens.length];
@@ -32,8 +32,9 @@ function isAside(lattice: Lattice, span: Span): boolean {
       (isOrdering(piece) && means(piece, "do")) ||
       means(piece, "if", "later", "tomorrow", "except", "keep", "fix", "cancel"),
   );
+  const isQuoting = /[:：]/.test(lattice.textOf({ from: span.to, to: span.to + 1 }).slice(0, 1));
   const isPlain = lattice.tokens.slice(span.from, span.to).every(({ type }) => type === "word");
-  return isPlain && !isTelling && strangeWordsIn(lattice, span) >= STRANGE_WORDS_MIN;
+  return isPlain && !isTelling && span.to - span.from >= WORDS_MIN && !isQuoting;
 }
 
 /**

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
-import { hasSetting, type Wish, wishSchema } from "./wish.js";
+import { type Wish, wishSchema } from "./wish.js";
 import { splitItems } from "./words/items.js";
-import { type Lattice, means, type Piece } from "./words/lattice.js";
+import { type Lattice, means, type Piece, type Span } from "./words/lattice.js";
 import { type Flag, has, JOINERS, type Joiner, type Sense, SLOTS, type Slot } from "./words/tags.js";
 import { isHan } from "./words/tokens.js";
 import type { Devices } from "./words/vocabulary.js";
@@ -74,6 +74,11 @@ export function isCutShort({ pieces }: Clause, lattice: Lattice): boolean {
   return last?.meaning.length === 1 && means(last, "any", "in", "to") && !isHan(lattice.keyOf(last));
 }
 
+export function spanOf(clauses: readonly Clause[]): Span {
+  const pieces = clauses.flatMap((clause) => clause.pieces);
+  return { from: pieces[0]?.from ?? 0, to: pieces.at(-1)?.to ?? 0 };
+}
+
 export function devicesOf(clause: Clause, type: "name" | "term"): Devices[] {
   return piecesOf(clause, type).map(({ devices = [] }) => devices);
 }
@@ -99,6 +104,9 @@ function starts(piece: Piece, clauses: Clause[]): boolean {
   const isExcepting = says(clauses.findLast(({ joiner }) => joiner !== "and") as Clause, "except");
   if (isExcepting && (means(piece, "other") || (means(piece, "all") && !clauses.some(hasAction))))
     return describes(clause);
+  const last = clause.pieces.at(-1);
+  const isComplete = last && means(last, "do", "unit") && !clause.leads && piecesOf(clause, "name").length > 0;
+  if (piece.type === "name") return isComplete === true && !clause.pieces.some(({ type }) => type === "item");
   return means(piece, "do", "verb") && !means(piece, "bare") && hasAction(clause) && describes(clause);
 }
 
@@ -157,5 +165,6 @@ export function wishOf(clause: Clause, lattice: Lattice): Wish {
     white: white === undefined ? undefined : Number(white),
     items: itemsOf(clause, lattice),
   });
-  return hasSetting(wish) && says(clause, "to", "at") && !says(clause, "by") ? { ...wish, isGoal: true } : wish;
+  const before = clause.pieces.slice(0, clause.pieces.findIndex((piece) => means(piece, "number", "level")) + 1);
+  return before.some((piece) => means(piece, "to", "at")) && !says(clause, "by") ? { ...wish, isGoal: true } : wish;
 }

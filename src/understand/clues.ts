@@ -5,6 +5,10 @@ import type { Wish } from "./wish.js";
 
 const RUNNING = ["on", "playing", "open", "cleaning", "heat", "cool", "heat_cool", "auto"];
 
+const PLAYBACK: Wish["verb"][] = ["play", "pause", "stop", "next", "previous", "mute", "unmute"];
+
+export const isPlayback = ({ verb, property }: Wish): boolean => PLAYBACK.includes(verb) || property === "volume";
+
 export const isActive = ({ state }: KnownDevice): boolean => RUNNING.includes(state.value ?? "") || isMoving(state);
 
 /** Whether the device's state makes it the one that this is likely to be asked of: "resume" is for what is paused. */

@@ -74,8 +74,9 @@ export class Check {
     if (this.segment.some((clause) => says(clause, "if"))) return "hedged";
     const isAgreed =
       this.aim.isByWords && verbs.includes(this.#act) && !this.segment.some((clause) => says(clause, "not"));
-    // A list refuses an item that it lacks, and one too many does no harm.
-    return isAgreed || LIST_VERBS.includes(this.#act) ? "agreed" : "plain";
+    // Much talk sounds like something to buy or do, but once a list is named, an item does little harm.
+    if (LIST_VERBS.includes(this.#act)) return this.aim.isByWords || this.#act !== "add" ? "agreed" : "hedged";
+    return isAgreed ? "agreed" : "plain";
   }
 
   /** The words name a room, and the devices are neither in it nor named for it. */

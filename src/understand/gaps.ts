@@ -121,8 +121,17 @@ export function completed(drafts: Request[], scene: Scene): Request[] | undefine
     request.wish = wish;
     if (isPartial(request.clause)) request.like = modelOf(requests, at);
   }
-  // A lone verb before an exception belongs to what comes after that.
-  const isLent = ({ clause }: Request, at: number): boolean =>
-    !hasTarget(clause) && at + 2 < requests.length && says((requests[at + 1] as Request).clause, "except");
-  return requests.length > 0 ? requests.filter((request, at) => !isLent(request, at)) : undefined;
+  return requests.length > 0 ? withoutLeadIns(requests) : undefined;
+}
+
+/** A lone verb or room before an exception belongs to what comes after that: "in the den, but for the lamp, all off". */
+function withoutLeadIns(requests: Request[]): Request[] {
+  return requests.filter(({ clause, isException }, at) => {
+    const next = requests[at + 1];
+    const rest = requests.slice(at + 1).find((each) => !each.isException);
+    const isLeadIn = !isException && (!hasTarget(clause) || (isPartial(clause) && !hasAction(clause)));
+    if (!isLeadIn || !next || !says(next.clause, "except") || !rest) return true;
+    rest.clause.pieces.unshift(...clause.pieces.filter(({ type }) => type === "place"));
+    return false;
+  });
 }

@@ -1,23 +1,14 @@
 import type { ReplyKey } from "../home/wording.js";
 import type { HelperOptions, Helpers } from "../llm/helpers.js";
 import type { Act } from "./acts.js";
-import { describes, isCutShort, says } from "./clause.js";
+import { describes, isCutShort, says, spanOf } from "./clause.js";
 import { type Aim, Check, NEEDED } from "./consistency.js";
 import { completed, type Request } from "./gaps.js";
 import { isAct, type Judgement, judge } from "./judgement.js";
 import { type Plan, Planner } from "./plan.js";
 import { Resolver } from "./resolve.js";
 import type { Scene } from "./scene.js";
-import {
-  isElliptical,
-  isException,
-  isForbidden,
-  isForLater,
-  isWordy,
-  type Segment,
-  segmentsOf,
-  spanOf,
-} from "./segments.js";
+import { isElliptical, isException, isForbidden, isForLater, isWordy, type Segment, segmentsOf } from "./segments.js";
 import { itemsIn, wishFor } from "./values.js";
 import { hasSetting, type Wish } from "./wish.js";
 import { LIST_VERBS } from "./words/items.js";

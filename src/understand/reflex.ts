@@ -5,11 +5,10 @@ import { type Plan, Planner } from "./plan.js";
 import { requestsIn } from "./requests.js";
 import { Resolver } from "./resolve.js";
 import type { Scene } from "./scene.js";
-import type { Lattice, Piece } from "./words/lattice.js";
+import { type Lattice, means, type Piece } from "./words/lattice.js";
 import { addMisheard } from "./words/misheard.js";
 import { pathsThrough } from "./words/paths.js";
 import { languagesOf, latticeOf, TEXT_CHARS_MAX } from "./words/reading.js";
-import { has } from "./words/tags.js";
 
 const READINGS_MAX = 128;
 const COST_SPREAD_MAX = 2;
@@ -27,7 +26,9 @@ const costOf = (path: readonly Piece[]): number =>
 function isPlausible(path: readonly Piece[], likeliest: readonly Piece[]): boolean {
   const isItem = (guard: Piece): boolean =>
     path.some(({ type, from, to }) => type === "item" && from <= guard.from && guard.to <= to);
-  const guards = likeliest.filter(({ meaning }) => has(meaning, "not", "if", "later", "tomorrow"));
+  const guards = likeliest.filter(
+    (piece) => means(piece, "not", "if", "later", "tomorrow") || (means(piece, "is") && means(piece, "state")),
+  );
   const isGuarded = guards.every((guard) => path.includes(guard) || isItem(guard));
   return (
     isGuarded &&

@@ -2,13 +2,14 @@ import type { KnownDevice } from "../home/home.js";
 import { prefer } from "../home/select.js";
 import { answer, asksOfState } from "./answer.js";
 import { candidatesFor, namedBy, roomsOf } from "./candidates.js";
-import { type Clause, describes, hasAction, isPlural, piecesOf, says } from "./clause.js";
+import { type Clause, describes, hasAction, isPlural, piecesOf, says, spanOf } from "./clause.js";
 import type { Request } from "./gaps.js";
 import { missing } from "./missing.js";
 import { isRiskyWish } from "./orders.js";
 import { type Plan, Planner } from "./plan.js";
 import type { Scene } from "./scene.js";
-import { Finder, type Hints, type Target } from "./target.js";
+import type { Search, Target } from "./sieve.js";
+import { findTarget } from "./target.js";
 import { hasSetting } from "./wish.js";
 import { type Lattice, means } from "./words/lattice.js";
 import { type Devices, holds } from "./words/vocabulary.js";
@@ -71,8 +72,7 @@ export class Resolver {
     if (!this.#targets.has(request)) {
       // Two requests can each lean on the other, and then this ends the circle.
       this.#targets.set(request, undefined);
-      const finder = new Finder(request.clause, request.wish, this.lattice, this.scene, this.#hintsFor(request));
-      this.#targets.set(request, finder.find());
+      this.#targets.set(request, findTarget(this.#searchFor(request)));
     }
     return this.#targets.get(request);
   }
@@ -90,8 +90,9 @@ export class Resolver {
     );
   }
 
-  #hintsFor(request: Request): Hints {
-    const { like, clause } = request;
+  #searchFor(request: Request): Search {
+    const { lattice, scene } = this;
+    const { like, clause, wish } = request;
     const at = this.#mains.indexOf(request);
     const before = this.#mains[at - 1];
     const earlier = (before && this.targetOf(before)?.devices) ?? [];
@@ -99,11 +100,13 @@ export class Resolver {
     const isGroup = like === "recent" ? this.#recent.length > 1 : like !== undefined && isPlural(like.clause);
     // "Close the Den Blind and turn on the light" stays in the den.
     const rooms = [...new Set(earlier.map(({ areaKey }) => areaKey))];
-    const isNear = rooms.length === 1 && !isPlural(clause) && !this.scene.area;
+    const saysRoom = before && lattice.inside(spanOf([before.clause])).some(({ type }) => type === "place");
+    const isNear = rooms.length === 1 && !isPlural(clause) && (saysRoom || !scene.area);
     return {
+      ...{ clause, wish, lattice, scene },
       recent: earlier.length > 0 ? earlier : this.#recent,
       like: model?.length ? { devices: model, isGroup } : undefined,
-      rooms: this.#sharedRooms(clause, at) ?? (isNear ? rooms : undefined),
+      nearRooms: this.#sharedRooms(clause, at) ?? (isNear ? rooms : undefined),
       spared: this.#spared.flat(),
     };
   }

@@ -1,7 +1,7 @@
 import { type Clause, clausesOf, describes, hasAction, hasTarget, says } from "./clause.js";
 import { isImperative, isLater, isOrdering } from "./mood.js";
 import { LIST_VERBS } from "./words/items.js";
-import { COSTS, type Lattice, type Piece, type Span } from "./words/lattice.js";
+import { COSTS, type Lattice, type Piece } from "./words/lattice.js";
 import { addMisheard } from "./words/misheard.js";
 import { pathsThrough } from "./words/paths.js";
 import { has } from "./words/tags.js";
@@ -74,11 +74,6 @@ export function segmentsOf(lattice: Lattice): Segment[] {
     else segments.push([clause]);
   }
   return segments;
-}
-
-export function spanOf(segment: Segment): Span {
-  const pieces = segment.flatMap((clause) => clause.pieces);
-  return { from: pieces[0]?.from ?? 0, to: pieces.at(-1)?.to ?? 0 };
 }
 
 /** Whether "don't" stands right before a verb, or the sentence ends by taking itself back. */

@@ -1,6 +1,6 @@
 import type { Act } from "./acts.js";
-import { says, wishOf } from "./clause.js";
-import { isWordy, type Segment, spanOf } from "./segments.js";
+import { says, spanOf, wishOf } from "./clause.js";
+import { isWordy, type Segment } from "./segments.js";
 import type { Wish } from "./wish.js";
 import { splitItems } from "./words/items.js";
 import { type Lattice, means, type Piece } from "./words/lattice.js";

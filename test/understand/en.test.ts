@@ -68,6 +68,8 @@ describe("groups", () => {
 describe("several commands", () => {
   it.each([
     ["lantern on, fan and kiln off", "on Lantern; off Studio Fan; off Tapo P110 Kiln"],
+    ["lantern on arc lamp off", "on Lantern; off Arc Lamp"],
+    ["in the snug, except for the arc lamp, all lights off", "off Snug Pendant"],
     ["turn the lantern and the arc lamp on", "on Lantern; on Arc Lamp"],
     ["turn on the lantern turn off the kiln", "on Lantern; off Tapo P110 Kiln"],
     ["turn on the arc lamp and dim the pendant", "on Arc Lamp; set35 Snug Pendant"],

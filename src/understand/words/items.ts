@@ -56,10 +56,13 @@ function couldBeItem(lattice: Lattice, span: Span): boolean {
   // "I have the bread, you can" is two clauses, and "eggs, milk and jam" a list.
   const isComma = (piece: Piece | undefined): boolean => piece !== undefined && means(piece, "comma");
   if (isComma(joiners.at(-1)) && span.to - span.from > joiners.length * 3 + 2) return false;
+  const isPronounLast = inside.some((piece) => piece.to === span.to && means(piece, "it", "them"));
+  if (isPronounLast && inside.some((piece) => piece.from === span.from && means(piece, "do", "verb"))) return false;
   return !inside.some((piece) => {
     const [isFirst, isLast] = [piece.from === span.from, piece.to === span.to];
     if (means(piece, ...NEVER_INSIDE) || isCommand(piece) || ((isFirst || isLast) && isPreposition(piece))) return true;
     const isList = piece.type === "name" && piece.devices?.[0]?.kind === "todo";
+    if (isLast && means(piece, "ask")) return true;
     return isFirst && (means(piece, ...NEVER_FIRST) || (isLast && (isList || means(piece, ...NEVER_ALONE))));
   });
 }

@@ -3,7 +3,7 @@ import { COSTS, isVerb, type Lattice, means, type Piece, SPAN_TOKENS_MAX, type S
 import { phrasesOf } from "./lexicon.js";
 import { isModifier, NOUNS } from "./nouns.js";
 import { isHan } from "./tokens.js";
-import { holds, inAny } from "./vocabulary.js";
+import { holds } from "./vocabulary.js";
 
 type Found = Omit<Piece, "from" | "to" | "meaning"> & Partial<Pick<Piece, "meaning">>;
 
@@ -103,6 +103,6 @@ export function addRoom(lattice: Lattice, span: Span, room: string): void {
   const rooms = [...new Set(whole.length > 0 ? whole : phrases.flatMap((phrase) => placeTerms.get(phrase) ?? []))];
   if (rooms.length > 0)
     lattice.put({ type: "place", ...span, rooms, isWeak: !WIDE_ROOMS.includes(room), cost: COSTS.part });
-  const devices = inAny(phrases.map((phrase) => vocabulary.withTerm(phrase, lexicon)));
+  const devices = vocabulary.withPhrase(`room:${room}`, lexicon);
   if (devices.length > 0) lattice.put({ type: "term", ...span, devices, isWeak: true, cost: COSTS.weak });
 }

@@ -1,6 +1,6 @@
 import type { Kind } from "../../home/device.js";
 import type { Home, KnownDevice } from "../../home/home.js";
-import { type Lexicon, phrasesOf } from "./lexicon.js";
+import { type Lexicon, lexiconOf, phrasesOf } from "./lexicon.js";
 import { isOfSort, kindOfSort, NOUNS } from "./nouns.js";
 import { isHan, wordsOf } from "./tokens.js";
 
@@ -102,6 +102,14 @@ export class Vocabulary {
     return inAny([this.terms.get(term) ?? [], (links && this.#compoundParts().get(term)) || []]);
   }
 
+  /** The devices with any phrase of a noun or room in their name. English is never a part of a compound. */
+  withPhrase(name: string, lexicon: Lexicon): Devices {
+    const lexicons = [...new Set([lexicon, lexiconOf("en")])];
+    return inAny(
+      lexicons.flatMap((each) => each.phrases.get(name)?.map((phrase) => this.withTerm(phrase, each)) ?? []),
+    );
+  }
+
   ofNoun(noun: string, lexicon: Lexicon): NounDevices {
     const key = `${lexicon.code} ${noun}`;
     const found = this.#nouns.get(key) ?? this.#findNoun(noun, lexicon);
@@ -161,7 +169,7 @@ export class Vocabulary {
         name.endsWith(phrase) || (lexicon.code !== "en" && name.startsWith(phrase));
       return device.kind === "switch" && !this.isAccessory(device) && phrases.some(isHead);
     };
-    const mentioning = inAny(phrases.map((phrase) => this.withTerm(phrase, lexicon)));
+    const mentioning = this.withPhrase(`noun:${noun}`, lexicon);
     const plugs = mentioning.filter((device) => device.kind === "switch" && !this.isAccessory(device));
     const named = mentioning.filter(
       (device) => kinds.length === 0 || kinds.includes(device.kind) || isCalledSo(device),
