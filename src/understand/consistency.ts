@@ -13,7 +13,7 @@ import { type Lattice, means, type Piece } from "./words/lattice.js";
 import { type Devices, holds } from "./words/vocabulary.js";
 
 /** The least confidence for acting. models/interpreter/README.md has the figures that these were chosen by. */
-export const NEEDED = { agreed: 0.5, plain: 0.7, hedged: 0.9, risky: 0.9 };
+export const NEEDED = { agreed: 0.5, plain: 0.7, hedged: 0.9, risky: 0.9, never: 2 };
 
 const OPPOSITES = ["on off", "up down", "open close", "lock unlock", "play pause", "mute unmute", "next previous"];
 /** Acts that come to much the same, so that doubt between them is no doubt about what is wanted. */
@@ -46,7 +46,7 @@ export class Check {
     private readonly scene: Scene,
   ) {
     this.#act = judgement.choice as Act;
-    this.aim = this.#byWords() ?? this.#byModel();
+    this.aim = this.#byWords() ?? (this.#act === "read" ? this.#toRead() : this.#byModel());
   }
 
   /** How likely it is that this is what was wanted of these devices. */
@@ -70,6 +70,8 @@ export class Check {
       .filter(isOrdering)
       .flatMap(({ meaning }) => meaning.flatMap(({ tag, value }) => (tag === "do" ? value : [])));
     const isOpposed = verbs.length > 0 && verbs.every((verb) => fellowsOf(this.#act, OPPOSITES).includes(verb));
+    const isWondering = this.segment.some((clause) => says(clause, "ask") && !says(clause, "request"));
+    if (isWondering && this.segment.length === 1) return "never";
     if (isOpposed || this.aim.devices.some((device) => isRiskyWish(device, this.wish))) return "risky";
     if (this.segment.some((clause) => says(clause, "if"))) return "hedged";
     const isAgreed =
@@ -125,9 +127,35 @@ export class Check {
         new Set(devices.map(({ areaKey }) => areaKey)).size > 1 &&
         rivals.length === 1 &&
         !says(clause, "all", "both", "everything");
-      if (!isNarrower && !isWider) return { clause, devices, isSettled: type === "found", isByWords: true };
+      const isMixed = isLoose && devices.some(({ kind }) => kind !== rivals[0]?.kind);
+      if (!isNarrower && !isWider && !isMixed && (type === "found" || !this.#isOfAll))
+        return { clause, devices, isSettled: type === "found", isByWords: true };
     }
     return undefined;
+  }
+
+  get #isOfAll(): boolean {
+    return this.segment.some((clause) => says(clause, "both") || (says(clause, "all") && !says(clause, "is")));
+  }
+
+  /** To read too much does no harm, so the sorts of thing that the words name are read as well. */
+  #toRead(): Aim {
+    const { vocabulary, lexicon } = this.lattice;
+    const { rivals, options } = this.judgement;
+    const isEach = this.segment.some((clause) => isPlural(clause) || says(clause, "any", "which"));
+    const rated = options.flatMap(({ choice, device }) => (choice === "read" && device) || []);
+    const named = this.segment
+      .flatMap(({ nouns }) => nouns)
+      .flatMap((noun) => {
+        const ofSort = rated.filter((device) => holds(vocabulary.ofNoun(noun, lexicon).strong, device));
+        return isEach ? ofSort : ofSort.slice(0, 1);
+      });
+    return {
+      clause: this.segment[0],
+      devices: [...new Set([...rivals, ...named])],
+      isSettled: false,
+      isByWords: false,
+    };
   }
 
   #byModel(): Aim {
@@ -135,7 +163,7 @@ export class Check {
     const able = rivals.filter((device) => ordersFor(device, this.wish, true));
     const devices = able.length > 0 ? able : rivals;
     const [first] = devices;
-    const isAll = this.segment.some((clause) => says(clause, "all", "both"));
+    const isAll = this.#isOfAll;
     const isAlike = ({ areaKey, kind, inAll }: KnownDevice): boolean =>
       inAll && kind === first?.kind && (isAll || areaKey === first.areaKey);
     const isRoom = (isGroup || isAll) && devices.every(isAlike);

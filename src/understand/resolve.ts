@@ -148,6 +148,7 @@ export class Resolver {
     const isDangling = says(clause, "it", "them", "other") && !describes(clause) && this.#mains.length === 1;
     if (!type) return isDangling ? { ...planner.say("unsure"), lacks: "referent" } : undefined;
     if (type === "unknown") return describes(clause) ? missing(request, this.lattice, planner) : undefined;
+    if (devices.length === 0 && !isPlural(clause)) return undefined;
     if (type === "unable") return planner.unable(devices[0] as KnownDevice);
     if (type === "ambiguous") return planner.which(devices, wish);
     const isGuess = !request.chosen && clause.pieces.some(({ isMisheard }) => isMisheard);

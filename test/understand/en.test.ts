@@ -86,6 +86,7 @@ describe("several commands", () => {
 
 describe("clues and names", () => {
   it.each([
+    ["turn off the scullery's light", "off Scullery Light"],
     ["resume", "play Bravia"],
     ["pause", "pause Marshall Acton II"],
     ["turn off the fan", "off Studio Fan"],
@@ -136,6 +137,9 @@ it.each([
   "open the gate if it rains",
   "open the gate, never mind",
   "the gate is open",
+  "the lantern's on",
+  "the lamp's on",
+  "switch the other one on",
   "should I open the gate",
   "leave the lantern on",
   "take your boots off",

@@ -11,6 +11,8 @@ const format = z.object({
   /** How "twenty one" is put together. */
   tens: z.string(),
   plurals: z.array(z.string()),
+  /** The word that "'s" stands for where it shows no owner. */
+  clitic: z.optional(z.string()),
   /** Words that people say around a list's item, by which the interpreter tells where that starts and ends. */
   listTalk: z.optional(z.array(z.string())),
   /** Words that only an accent tells from an order, such as "apagué", which is past. */
@@ -70,6 +72,7 @@ export class Lexicon {
   readonly plurals: readonly string[];
   readonly accented: readonly string[];
   readonly listTalk: readonly string[];
+  readonly clitic: string | undefined;
   readonly links: readonly string[] | undefined;
   /** By words with spaces between them. The start of a longer phrase is here too, with no entries. */
   readonly entries = new Map<string, readonly Entry[]>();
@@ -79,10 +82,21 @@ export class Lexicon {
   #codes: Map<string, string> | undefined;
 
   constructor(readonly code: string) {
-    const { name, words, sounds, tens, plurals, links, accented = [], listTalk = [] } = readLanguage(code, format);
+    const {
+      name,
+      words,
+      sounds,
+      tens,
+      plurals,
+      links,
+      clitic,
+      accented = [],
+      listTalk = [],
+    } = readLanguage(code, format);
     this.name = name;
     this.plurals = plurals;
     this.links = links;
+    this.clitic = clitic;
     this.listTalk = expand(listTalk);
     this.accented = expand(accented);
     this.#sounds = sounds;

@@ -11,6 +11,8 @@ type Found = Omit<Piece, "from" | "to" | "meaning"> & Partial<Pick<Piece, "meani
 const WIDE_ROOMS = ["upstairs", "downstairs", "outside"];
 const PLURAL_CHARS_MIN = 4;
 
+const isGrammar = (word: Piece): boolean => isVerb(word) || means(word, "the", "in", "to", "and", "it", "is");
+
 /** Adds the home's devices and rooms, by their whole names and by parts of them. */
 export function addNames(lattice: Lattice): void {
   const { tokens, vocabulary } = lattice;
@@ -54,7 +56,7 @@ export function namedAs(lattice: Lattice, span: Span, key: string): Found[] {
   // A device that is called "Lamp" is found as any lamp is, so that the speaker's room can count first.
   if (named) found.push({ type: "name", devices: named, cost: areOf(named, nouns, lattice) ? COSTS.part : COSTS.name });
   if (rooms) found.push({ type: "place", rooms, cost: COSTS.place });
-  if (lattice.isGuarded(span) || (words.length > 0 && words.every(isVerb))) return found;
+  if (lattice.isGuarded(span) || (words.length > 0 && words.every(isGrammar))) return found;
 
   const isOrdinary = key.length === 1 || (words.length > 0 && !words.some((word) => means(word, "noun", "room")));
   if (partRooms && !rooms && !isOrdinary)

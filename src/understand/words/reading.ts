@@ -1,6 +1,6 @@
 import type { Scene } from "../scene.js";
 import { addItems, hasListVerb } from "./items.js";
-import { Lattice } from "./lattice.js";
+import { Lattice, means } from "./lattice.js";
 import { type Lexicon, lexiconOf } from "./lexicon.js";
 import { addNames } from "./names.js";
 import { addPhrases } from "./phrases.js";
@@ -35,10 +35,28 @@ function split(tokens: Token[], lexicon: Lexicon, { terms, placeTerms }: Vocabul
   });
 }
 
+/** "The lamp's on" is a statement, and "the den's lamp" is in the den. Neither is a plural. */
+function withoutClitic(token: Token, next: Token | undefined, lexicon: Lexicon, vocabulary: Vocabulary): Token[] {
+  const isNoun = (word = ""): boolean => lexicon.entries.get(word)?.some((entry) => means(entry, "noun")) ?? false;
+  const { clitic } = lexicon;
+  const isOwnWord = lexicon.entries.has(token.word) && !isNoun(token.word);
+  const isOwner = isNoun(next?.word) || (vocabulary.terms.has(next?.word ?? "") && !lexicon.knows(next?.word ?? ""));
+  const isName = !isNoun(token.word) && (vocabulary.terms.has(token.word) || vocabulary.placeTerms.has(token.word));
+  if (!clitic || isOwnWord || isName) return [token];
+  const stem = { ...token, word: token.word.slice(0, -1) };
+  return isOwner
+    ? [stem]
+    : [
+        { ...stem, to: token.to - 2 },
+        { ...token, word: clitic, from: token.to - 2 },
+      ];
+}
+
 export function latticeOf(text: string, { home, wish }: Scene, language: string): Lattice {
   const [lexicon, vocabulary] = [lexiconOf(language), vocabularyOf(home)];
-  const tokens = tokenize(text).map((token): Token => {
+  const tokens = tokenize(text).flatMap((token, n, all): Token | Token[] => {
     const written = text.slice(token.from, token.to).toLowerCase();
+    if (/['’]s$/.test(written)) return withoutClitic(token, all[n + 1], lexicon, vocabulary);
     return lexicon.accented.includes(written) ? { ...token, type: "sign", word: written } : token;
   });
   const lattice = new Lattice(text, split(tokens, lexicon, vocabulary), lexicon, vocabulary);
