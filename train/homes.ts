@@ -58,6 +58,8 @@ const OPTIONAL_VERBS: Partial<Record<Kind, Partial<Record<Verb, number>>>> = {
   climate: { mode: 0.85 },
   media_player: { next: 0.9, previous: 0.9, stop: 0.9 },
 };
+/** A device that is offline is still the one that is meant. */
+const OFFLINE_ONE_IN = 25;
 const PAIRS = [
   ["Left", "Right"],
   ["1", "2", "3"],
@@ -195,6 +197,7 @@ export function buildWorld(random: Random): World {
     spec.id = `${spec.kind}.${n}`;
     home.put(spec);
     home.report(spec.id, randomState(random, spec), true);
+    home.setAvailable(spec.id, n % OFFLINE_ONE_IN !== OFFLINE_ONE_IN - 1);
   }
   return {
     home,
