@@ -1,8 +1,8 @@
 import type { KnownDevice } from "../home/home.js";
 import type { Act } from "./acts.js";
-import { type Clause, hasTarget, isPlural, says } from "./clause.js";
+import { type Clause, hasAction, hasTarget, isPlural, says } from "./clause.js";
 import type { Judgement } from "./judgement.js";
-import { isOrdering } from "./mood.js";
+import { isImperative, isOrdering } from "./mood.js";
 import { isRiskyWish, ordersFor } from "./orders.js";
 import { Resolver } from "./resolve.js";
 import type { Scene } from "./scene.js";
@@ -56,7 +56,7 @@ export class Check {
     // Where code has accounted for every word, the model is asked only what to do.
     const isOwn = (device: KnownDevice): boolean =>
       holds(devices, device) ||
-      (isByWords && !isWordy(this.segment) && devices.some(({ kind }) => kind === device.kind));
+      (isByWords && !isWordy([this.aim.clause]) && devices.some(({ kind }) => kind === device.kind));
     const options = this.judgement.options.filter(
       ({ device, choice }) => device && acts.includes(choice) && isOwn(device),
     );
@@ -74,8 +74,11 @@ export class Check {
     if (isWondering && this.segment.length === 1) return "never";
     if (isOpposed || this.aim.devices.some((device) => isRiskyWish(device, this.wish))) return "risky";
     if (this.segment.some((clause) => says(clause, "if"))) return "hedged";
-    const isAgreed =
-      this.aim.isByWords && verbs.includes(this.#act) && !this.segment.some((clause) => says(clause, "not"));
+    const { clause, isByWords } = this.aim;
+    const isSaid = [this.#act, ...fellowsOf(this.#act, KIN)].includes(
+      clause.slots.do ?? (hasAction(clause) ? "set" : ""),
+    );
+    const isAgreed = isByWords && isImperative(clause) && isSaid && !this.segment.some((each) => says(each, "not"));
     // Much talk sounds like something to buy or do, but once a list is named, an item does little harm.
     if (LIST_VERBS.includes(this.#act)) return this.aim.isByWords || this.#act !== "add" ? "agreed" : "hedged";
     return isAgreed ? "agreed" : "plain";

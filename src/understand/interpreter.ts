@@ -1,14 +1,23 @@
 import type { ReplyKey } from "../home/wording.js";
 import type { HelperOptions, Helpers } from "../llm/helpers.js";
 import type { Act } from "./acts.js";
-import { describes, isCutShort, says, spanOf } from "./clause.js";
+import { describes, isCutShort, says, spanOf, wishOf } from "./clause.js";
 import { type Aim, Check, NEEDED } from "./consistency.js";
 import { completed, type Request } from "./gaps.js";
 import { isAct, type Judgement, judge } from "./judgement.js";
 import { type Plan, Planner } from "./plan.js";
 import { Resolver } from "./resolve.js";
 import type { Scene } from "./scene.js";
-import { isElliptical, isException, isForbidden, isForLater, isWordy, type Segment, segmentsOf } from "./segments.js";
+import {
+  isCommand,
+  isElliptical,
+  isException,
+  isForbidden,
+  isForLater,
+  isWordy,
+  type Segment,
+  segmentsOf,
+} from "./segments.js";
 import { itemsIn, wishFor } from "./values.js";
 import { hasSetting, type Wish } from "./wish.js";
 import { LIST_VERBS } from "./words/items.js";
@@ -63,13 +72,25 @@ export class Interpreter {
     const isSequel = isElliptical(all) && this.scene.wish && (says(all[0], "fix", "also") || all[0].joiner === "and");
     if (isSequel) return this.#resolve([{ clause: all[0], wish: {}, isException: false }]);
     const isDeclined = !isAct(whole.choice) && (isWordy(all) || all.some((clause) => says(clause, "not", "if")));
-    const isSeveral = segments.length > 1 && segments.length <= SEGMENTS_MAX && !isDeclined;
-    const parts = isSeveral ? await this.#requestsOf(segments) : [];
+    const pieces =
+      segments.length === 1 && this.#passesOver(whole, all) ? all.map((clause): Segment => [clause]) : segments;
+    const parts =
+      pieces.length > 1 && pieces.length <= SEGMENTS_MAX && !isDeclined ? await this.#requestsOf(pieces) : [];
     if (!Array.isArray(parts)) return parts;
-    if (parts.length > 1) return this.#resolve(parts);
+    if (parts.length > 1 || (parts[0] && pieces !== segments)) return this.#resolve(parts);
     if (!isAct(whole.choice) || whole.probability < GUESS) return this.#decline(whole, all);
     const request = this.#requestOf(whole, all, this.scene);
     return "clause" in request ? this.#resolve([request]) : request;
+  }
+
+  /** A clause is a plain order, and the model has chosen something else: "pause the TV, boil the kettle". */
+  #passesOver({ rivals }: Judgement, segment: Segment): boolean {
+    return segment.some((clause) => {
+      const request = { clause, wish: wishOf(clause, this.#lattice), isException: false };
+      const isPlain = describes(clause) && isCommand(clause) && !isWordy([clause]);
+      const target = isPlain ? new Resolver([request], this.#lattice, this.scene).targetOf(request) : undefined;
+      return target?.type === "found" && !rivals.some((device) => target.devices.includes(device));
+    });
   }
 
   /** A request for each segment that makes one, or the plan that stops them all. */
@@ -85,7 +106,7 @@ export class Interpreter {
       const judgement = await this.#judge(this.#lattice.textOf(spanOf(segment)) + (clause.isQueried ? "?" : ""), scene);
       if (!judgement || !isAct(judgement.choice) || judgement.probability < GUESS) {
         // A remark can be passed over, but not what looks like an order.
-        if (segment.some((each) => describes(each) && each.slots.do)) return this.#planner.say("unsure");
+        if (segment.some((each) => describes(each) && isCommand(each))) return this.#planner.say("unsure");
         continue;
       }
       const request = this.#requestOf(judgement, segment, scene);

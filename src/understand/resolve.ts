@@ -95,7 +95,8 @@ export class Resolver {
     const { like, clause, wish } = request;
     const at = this.#mains.indexOf(request);
     const before = this.#mains[at - 1];
-    const earlier = (before && this.targetOf(before)?.devices) ?? [];
+    const earlier =
+      (before && this.targetOf(before)?.devices) ?? (at === 0 && clause.joiner === "and" ? this.#recent : []);
     const model = like === "recent" ? this.#recent : like && this.targetOf(like)?.devices;
     const isGroup = like === "recent" ? this.#recent.length > 1 : like !== undefined && isPlural(like.clause);
     // "Close the Den Blind and turn on the light" stays in the den.

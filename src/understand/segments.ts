@@ -12,7 +12,8 @@ export type Segment = [Clause, ...Clause[]];
 const READINGS_MAX = 8;
 
 const isStray = ({ type }: Piece): boolean => type === "unknown" || type === "item";
-const isCommand = (clause: Clause): boolean => hasAction(clause) && hasTarget(clause) && !says(clause, "is");
+export const isCommand = (clause: Clause): boolean =>
+  hasAction(clause) && hasTarget(clause) && !says(clause, "is") && (isImperative(clause) || !isWordy([clause]));
 
 /** It has words that code cannot account for. */
 export const isWordy = (segment: Segment): boolean =>

@@ -2,14 +2,12 @@ import { itemOf } from "../home/items.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import type { HelperOptions, Helpers } from "../llm/helpers.js";
 import { ModelError } from "../llm/model.js";
+import { foreignPlan, isUnreadable } from "./foreign.js";
 import type { Interpretation } from "./interpreter.js";
 import { type Plan, Planner } from "./plan.js";
 import { reflex } from "./reflex.js";
 import type { Scene } from "./scene.js";
-import { means } from "./words/lattice.js";
-import { lexiconOf } from "./words/lexicon.js";
-import { languagesOf, latticeOf, TEXT_CHARS_MAX } from "./words/reading.js";
-import { wordsOf } from "./words/tokens.js";
+import { languagesOf, TEXT_CHARS_MAX } from "./words/reading.js";
 
 const LISTS_MAX = 8;
 
@@ -22,29 +20,6 @@ export interface Understanding extends Interpretation {
 export interface UnderstandOptions extends HelperOptions {
   config: Pick<Config, "REFLEX" | "LLM_REMOTE_URL" | "LLM_LOCAL_MODEL" | "INTERPRETER_MODEL">;
   helpers: Helpers;
-}
-
-/** It has only emoji and signs, or letters beyond Latin and no word that any of the languages knows. */
-function isUnreadable(text: string, scene: Scene): boolean {
-  const words = wordsOf(text.slice(0, TEXT_CHARS_MAX));
-  const isKnown = (language: string): boolean => latticeOf(words.join(" "), scene, language).all.length > 0;
-  return words.every((word) => word > "\u036f") && !(scene.languages ?? ["en"]).some(isKnown);
-}
-
-/** The local models speak only English, so what they could only garble is better asked again. */
-function askAgain(text: string, scene: Scene): Plan | undefined {
-  const languages = languagesOf(text, scene);
-  const planner = new Planner(scene.home, languages[0]);
-  if (isUnreadable(text, scene)) {
-    const names = planner.wording.list(languages.map((code) => lexiconOf(code).name));
-    return planner.of({ text: planner.wording.say("notUnderstood", { languages: names }) });
-  }
-  if (languages.includes("en") || text.length > TEXT_CHARS_MAX) return undefined;
-  const { all } = latticeOf(text, scene, planner.wording.language);
-  const isAboutHome = all.some(
-    (piece) => piece.type === "name" || piece.type === "place" || means(piece, "noun", "do"),
-  );
-  return isAboutHome ? planner.say("unsure") : undefined;
 }
 
 /** Why the interpreter is not asked about this text, if it is not. */
@@ -91,7 +66,7 @@ async function read(text: string, scene: Scene, options: UnderstandOptions): Pro
     return {
       ...quick,
       problem,
-      plan: quick.plan ?? (config.REFLEX && !hasStronger ? askAgain(text, scene) : undefined),
+      plan: quick.plan ?? (config.REFLEX && !hasStronger ? foreignPlan(text, scene) : undefined),
     };
   try {
     const { Interpreter } = await import("./interpreter.js");

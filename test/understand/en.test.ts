@@ -36,6 +36,8 @@ describe("relative changes", () => {
     ["turn the hive up to 22", "temperature22 Hive Lower"],
     ["take 2 degrees off the hive", "temperature18 Hive Lower"],
     ["knock the hive off", "off Hive Lower"],
+    ["add two degrees to the hive", "temperature22 Hive Lower"],
+    ["pendant as bright as it goes", "set100 Snug Pendant"],
     ["louder", "set50 Marshall Acton II"],
     ["turn the music down two notches", "set20 Marshall Acton II"],
     ["the marshall is too loud", "set30 Marshall Acton II"],
@@ -87,6 +89,8 @@ describe("several commands", () => {
 describe("clues and names", () => {
   it.each([
     ["turn off the scullery's light", "off Scullery Light"],
+    ["send sir sucks out", "start Sir Sucks"],
+    ["lights out in the snug", "off Snug Pendant+Arc Lamp"],
     ["resume", "play Bravia"],
     ["pause", "pause Marshall Acton II"],
     ["turn off the fan", "off Studio Fan"],
