@@ -143,7 +143,7 @@ function answerTo(
 ): Plan | undefined {
   const devices = asked.devices.flatMap((id) => scene.home.get(id) ?? []);
   const wish = asked.wish ?? (asked.order ? wishBehind(asked.order) : {});
-  if (isYes) return asked.isProposal ? planner.grant(devices, wish) : undefined;
+  if (isYes) return asked.isProposal ? planner.grant(devices, wish) : planner.which(devices, wish);
   return choose(text, { devices, wish }, scene);
 }
 

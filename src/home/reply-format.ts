@@ -5,7 +5,6 @@ const REPLY_KEYS = [
   "which",
   "confirm",
   "didYouMean",
-  "whatTo",
   "howMuch",
   "whichItem",
   "cannotWait",

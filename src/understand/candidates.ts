@@ -28,7 +28,7 @@ export function roomsOf(clause: Clause, speakerRoom: string): readonly string[] 
   // "The bedroom upstairs" is where both hold. Two rooms that share nothing are a list with its commas left out.
   const places = piecesOf(clause, "place").map(({ rooms = [] }) => rooms);
   const shared = places[0]?.filter((room) => places.every((rooms) => rooms.includes(room)));
-  if (shared) return shared.length > 0 ? shared : places.flat();
+  if (shared) return shared.length > 0 || places.some(({ length }) => length > 1) ? shared : places.flat();
   return says(clause, "here") && speakerRoom ? [speakerRoom] : undefined;
 }
 
@@ -60,7 +60,12 @@ export function candidatesFor(
     ? [...new Set(like.map(({ kind }) => kind))]
     : lists.length === 0 && kindsMeant(wish, isEverything);
   const placed = rooms ? [vocabulary.inRooms(rooms)] : [];
-  if (!kinds) return inAll([...lists, ...placed]);
+  // "The speed of light" is nothing that a light has.
+  const { verb, property = "temperature" } = wish;
+  const has = ({ kind }: KnownDevice): boolean =>
+    verb !== "read" ||
+    (!KINDS[kind].verbs.run && (property === "temperature" || [...KINDS_WITH[property], "sensor"].includes(kind)));
+  if (!kinds) return inAll([...lists, ...placed]).filter(has);
   const pool =
     lists.length + placed.length > 0
       ? inAll([...lists, ...placed])

@@ -1,5 +1,5 @@
 import { namedBy, roomsOf } from "./candidates.js";
-import { type Clause, clausesOf, describes, hasAction, isCutShort, says } from "./clause.js";
+import { type Clause, clausesOf, describes, devicesOf, hasAction, isCutShort, says } from "./clause.js";
 import { isOrdering } from "./mood.js";
 import { type Plan, Planner } from "./plan.js";
 import type { Scene } from "./scene.js";
@@ -20,7 +20,11 @@ function* readings(text: string, scene: Scene): Generator<{ path: Piece[]; latti
   for (const language of scene.languages ?? ["en"]) {
     const lattice = latticeOf(text, scene, language);
     addMisheard(lattice);
-    for (const path of pathsThrough(lattice, READINGS_MAX)) yield { path, lattice };
+    // "All right" is a yes, and not all of those on the right.
+    const paths = [...pathsThrough(lattice, READINGS_MAX)];
+    const isYes =
+      paths[0]?.some((piece) => piece.to - piece.from > 1 && means(piece, "yes", "skip")) && paths[0].length === 1;
+    for (const path of paths) if (!isYes || path.length === 1) yield { path, lattice };
   }
 }
 
@@ -44,11 +48,17 @@ function picked(clause: Clause, { devices }: Question, lattice: Lattice, scene: 
   const rooms = roomsOf(clause, scene.home.areaKeyOf(scene.area));
   const lists = [...namedBy(clause, {}, lattice), ...(rooms ? [lattice.vocabulary.inRooms(rooms)] : [])];
   const isAll = says(clause, "both") ? devices.length === 2 : says(clause, "all") && !says(clause, "any");
-  return lists.length > 0 || isAll ? inAll([devices, ...lists]) : [];
+  const offered = lists.length > 0 || isAll ? inAll([devices, ...lists]) : [];
+  // The whole name of another device is an answer too.
+  const [named = []] = offered.length > 0 ? [] : devicesOf(clause, "name");
+  return named.length === 1 && !rooms ? named : offered;
 }
 
 /** Reads the answer to "Which one?". Undefined if it is no answer. */
 export function choose(text: string, question: Question, scene: Scene): Plan | undefined {
+  const nth = /^\d\.?$/.test(text.trim()) ? question.devices[Number.parseInt(text, 10) - 1] : undefined;
+  if (nth && !question.devices.some(({ name }) => /\d/.test(name)))
+    return new Planner(scene.home, scene.languages?.[0]).grant([nth], question.wish);
   for (const { path, lattice } of readings(text, scene)) {
     const clauses = clausesOf(path);
     const isAnswer = (clause: Clause): boolean =>

@@ -63,7 +63,7 @@ export function isEmpty(clause: Clause): boolean {
   const isTelling = ({ type }: Piece): boolean => type === "item" || type === "unknown";
   return (
     isBare &&
-    !says(clause, "not", "if", "later", "tomorrow", "more", "undo", "all", "both") &&
+    !says(clause, "not", "if", "later", "tomorrow", "more", "undo", "all", "both", "one") &&
     !clause.pieces.some(isTelling)
   );
 }
@@ -87,6 +87,7 @@ function absorb(clause: Clause, { tag, value }: Sense): void {
   const { slots, flags } = clause;
   if (tag === "noun") clause.nouns.push(value);
   else if (!SLOTS.some((slot) => slot === tag)) flags.add(tag as Flag);
+  else if (tag === "number" && clause.pieces.slice(-1).some((piece) => means(piece, "from"))) return;
   else if (tag === "number" && flags.delete("point")) slots.number = `${slots.number}.${value}`;
   else {
     const before = slots[tag as Slot];
@@ -156,15 +157,20 @@ function itemsOf({ pieces }: Clause, lattice: Lattice): string[] | undefined {
 }
 
 export function wishOf(clause: Clause, lattice: Lattice): Wish {
-  const { do: verb, of: property, number, level, unit, size, color, white, mode, lean } = clause.slots;
-  const amount = number === undefined ? level : Number(number) + (says(clause, "half") ? 0.5 : 0);
+  const { do: verb, of: property, number, level, unit, scale, size, color, white, mode, lean } = clause.slots;
+  const amount =
+    number === undefined
+      ? level
+      : (Number(number) + (says(clause, "half") ? 0.5 : 0)) * (says(clause, "minus") ? -1 : 1);
   const wish = z.parse(wishSchema, {
-    ...{ verb, property, size, color, mode, lean },
+    ...{ verb, property, scale, color, mode, lean },
+    // Only a bare "dim" lights a lamp that is off.
+    size: size ?? (says(clause, "too") && verb === "down" && property === "brightness" ? "bit" : undefined),
     amount: amount === undefined ? undefined : Number(amount),
     unit: level === undefined ? unit : "level",
     white: white === undefined ? undefined : Number(white),
     items: itemsOf(clause, lattice),
   });
-  const before = clause.pieces.slice(0, clause.pieces.findIndex((piece) => means(piece, "number", "level")) + 1);
+  const before = clause.pieces.slice(0, clause.pieces.findLastIndex((piece) => means(piece, "number", "level")) + 1);
   return before.some((piece) => means(piece, "to", "at")) && !says(clause, "by") ? { ...wish, isGoal: true } : wish;
 }

@@ -70,15 +70,19 @@ export class Check {
       .filter(isOrdering)
       .flatMap(({ meaning }) => meaning.flatMap(({ tag, value }) => (tag === "do" ? value : [])));
     const isOpposed = verbs.length > 0 && verbs.every((verb) => fellowsOf(this.#act, OPPOSITES).includes(verb));
-    const isWondering = this.segment.some((clause) => says(clause, "ask") && !says(clause, "request"));
-    if (isWondering && this.segment.length === 1) return "never";
+    if (this.#isNoOrder(verbs)) return "never";
     if (isOpposed || this.aim.devices.some((device) => isRiskyWish(device, this.wish))) return "risky";
-    if (this.segment.some((clause) => says(clause, "if"))) return "hedged";
+    const isScene = this.#act === "run" && !this.segment.some(isImperative);
+    if (isScene || this.#hasStrangeQualifier || this.segment.some((clause) => says(clause, "if"))) return "hedged";
     const { clause, isByWords } = this.aim;
     const isSaid = [this.#act, ...fellowsOf(this.#act, KIN)].includes(
       clause.slots.do ?? (hasAction(clause) ? "set" : ""),
     );
-    const isAgreed = isByWords && isImperative(clause) && isSaid && !this.segment.some((each) => says(each, "not"));
+    const isFirst =
+      clause.pieces.findIndex(isOrdering) < clause.pieces.findIndex(({ type }) => type === "unknown") ||
+      !isWordy([clause]);
+    const isAgreed =
+      isByWords && isImperative(clause) && isSaid && isFirst && !this.segment.some((each) => says(each, "not"));
     // Much talk sounds like something to buy or do, but once a list is named, an item does little harm.
     if (LIST_VERBS.includes(this.#act)) return this.aim.isByWords || this.#act !== "add" ? "agreed" : "hedged";
     return isAgreed ? "agreed" : "plain";
@@ -135,6 +139,24 @@ export class Check {
         return { clause, devices, isSettled: type === "found", isByWords: true };
     }
     return undefined;
+  }
+
+  /** It wonders, reports a value, or would end a scene. */
+  #isNoOrder(verbs: string[]): boolean {
+    const [clause, ...others] = this.segment;
+    const isBare = others.length === 0 && !says(clause, "request");
+    if (isBare && (says(clause, "ask") || (this.#act === "set" && says(clause, "is") && !isImperative(clause))))
+      return true;
+    return (
+      this.#act === "run" && (says(clause, "cancel") || verbs.some((verb) => ["stop", "off", "remove"].includes(verb)))
+    );
+  }
+
+  /** "The pool heater" may be none of the heaters that the home has. */
+  get #hasStrangeQualifier(): boolean {
+    const { pieces } = this.aim.clause;
+    const isAt = (n: number, tag: "the" | "noun"): boolean => pieces.slice(n, n + 1).some((piece) => means(piece, tag));
+    return pieces.some(({ type }, n) => type === "unknown" && n > 0 && isAt(n - 1, "the") && isAt(n + 1, "noun"));
   }
 
   get #isOfAll(): boolean {

@@ -1,25 +1,15 @@
-import type { ReplyKey } from "../home/wording.js";
 import type { HelperOptions, Helpers } from "../llm/helpers.js";
 import type { Act } from "./acts.js";
-import { describes, isCutShort, says, spanOf, wishOf } from "./clause.js";
-import { type Aim, Check, NEEDED } from "./consistency.js";
+import { describes, says, spanOf, wishOf } from "./clause.js";
+import { Check, NEEDED } from "./consistency.js";
 import { completed, type Request } from "./gaps.js";
 import { isAct, type Judgement, judge } from "./judgement.js";
+import { objectionTo, replyInstead } from "./objections.js";
 import { type Plan, Planner } from "./plan.js";
 import { Resolver } from "./resolve.js";
 import type { Scene } from "./scene.js";
-import {
-  isCommand,
-  isElliptical,
-  isException,
-  isForbidden,
-  isForLater,
-  isWordy,
-  type Segment,
-  segmentsOf,
-} from "./segments.js";
+import { isCommand, isElliptical, isException, isWordy, type Segment, segmentsOf } from "./segments.js";
 import { itemsIn, wishFor } from "./values.js";
-import { hasSetting, type Wish } from "./wish.js";
 import { LIST_VERBS } from "./words/items.js";
 import type { Lattice } from "./words/lattice.js";
 import { latticeOf } from "./words/reading.js";
@@ -78,7 +68,10 @@ export class Interpreter {
       pieces.length > 1 && pieces.length <= SEGMENTS_MAX && !isDeclined ? await this.#requestsOf(pieces) : [];
     if (!Array.isArray(parts)) return parts;
     if (parts.length > 1 || (parts[0] && pieces !== segments)) return this.#resolve(parts);
-    if (!isAct(whole.choice) || whole.probability < GUESS) return this.#decline(whole, all);
+    if (!isAct(whole.choice) || whole.probability < GUESS) {
+      const key = replyInstead(whole, all, this.scene);
+      return key && { ...this.#planner.say(key), lacks: key === "noSuchThing" ? "device" : undefined };
+    }
     const request = this.#requestOf(whole, all, this.scene);
     return "clause" in request ? this.#resolve([request]) : request;
   }
@@ -122,16 +115,6 @@ export class Interpreter {
     return (requests && new Resolver(requests, this.#lattice, this.scene).plan()) ?? this.#planner.say("unsure");
   }
 
-  #decline({ choice, probability }: Judgement, segment: Segment): Plan | undefined {
-    const isAboutHome = segment.some(
-      (clause) => describes(clause) || (this.scene.recent?.length && says(clause, "it", "them")),
-    );
-    if (choice === "other" || (!isAboutHome && probability < NEEDED.plain)) return undefined;
-    if (choice === "missing") return { ...this.#planner.say("noSuchThing"), lacks: "device" };
-    if (choice !== "nothing" || probability < NEEDED.agreed) return this.#planner.say("unsure");
-    return this.#planner.say(isForLater(segment) ? "cannotWait" : "noted");
-  }
-
   /** The request that a judgement comes to, or what to say in its place. */
   #requestOf(judgement: Judgement, segment: Segment, scene: Scene): Request | Plan {
     const planner = this.#planner;
@@ -153,26 +136,4 @@ export class Interpreter {
     const slots = { ...clause.slots, do: act };
     return { clause: { ...clause, slots }, wish, isException: false, chosen: isByWords ? undefined : devices };
   }
-}
-
-/** What in the words rules an order out, however sure the model is. */
-function objectionTo(
-  act: Act,
-  wish: Wish,
-  segment: Segment,
-  { isByWords, clause }: Aim,
-  lattice: Lattice,
-): ReplyKey | undefined {
-  if (isForbidden(segment)) return "leftAlone";
-  if (isForLater(segment)) return "cannotWait";
-  // Every word is known and none leads to a device, so the model has guessed one.
-  if (!isByWords && !isWordy(segment) && !segment.some(describes)) return "unsure";
-  // A number that is left over, or cut short, was meant for something: "knock two degrees off".
-  const isLeftOver = wish.amount === undefined && clause.slots.number && clause.slots.unit;
-  if (
-    (isLeftOver && !LIST_VERBS.includes(act)) ||
-    (act === "set" && (!hasSetting(wish) || isCutShort(clause, lattice)))
-  )
-    return "howMuch";
-  return LIST_VERBS.includes(act) && !wish.items ? "whichItem" : undefined;
 }

@@ -43,8 +43,20 @@ function levelOf({ kind, state }: KnownDevice): number | undefined {
   return kind !== "media_player" && (state.value === "off" || state.value === "closed") ? 0 : state.level;
 }
 
-function stepOf({ kind, unit, levelStep = 1 }: KnownDevice, { amount, unit: said, size }: Wish): number {
-  if (amount !== undefined && said !== "step") return amount;
+/** One degree as it was said, in the thermostat's own. */
+function degreeIn(scale: Wish["scale"], unit: string | undefined): number {
+  if (scale === "F" && unit === "°C") return 5 / 9;
+  return scale === "C" && unit === "°F" ? 9 / 5 : 1;
+}
+
+function converted(degrees: number, { scale }: Wish, { unit }: KnownDevice): number {
+  const size = degreeIn(scale, unit);
+  if (size === 1) return degrees;
+  return scale === "F" ? Math.round((degrees - 32) * size * 2) / 2 : Math.round(degrees * size + 32);
+}
+
+function stepOf({ kind, unit, levelStep = 1 }: KnownDevice, { amount, unit: said, scale, size }: Wish): number {
+  if (amount !== undefined && said !== "step") return amount * degreeIn(scale, unit);
   const step = STEPS[kind]?.[size === "bit" || said === "step" ? 0 : size === "lot" ? 2 : 1] ?? 0;
   return (amount ?? 1) * (kind === "climate" ? step * (unit === "°F" ? 2 : 1) : Math.max(step, levelStep));
 }
@@ -59,7 +71,7 @@ function fitsUnit({ kind, levelStep = 1 }: KnownDevice, wish: Wish): boolean {
 }
 
 function setTo(device: KnownDevice, wish: Wish, amount: number): Order {
-  if (device.kind === "climate") return { action: "temperature", value: amount };
+  if (device.kind === "climate") return { action: "temperature", value: converted(amount, wish, device) };
   const isSpeed = device.kind === "fan" && wish.unit === undefined && amount <= SMALL_NUMBER_MAX;
   // "Close it three quarters" leaves a quarter open.
   const value = wish.verb === "close" && !wish.isGoal ? 100 - amount : amount;
@@ -77,7 +89,7 @@ function moved(device: KnownDevice, wish: Wish, sign: number): Order | Hitch {
   if (now === undefined) return "noLevel";
   const step = stepOf(device, wish);
   // To dim a lamp that is off is to have it dim, and no dimming puts one out.
-  if (kind === "light" && state.value === "off" && sign < 0) return { action, value: step };
+  if (kind === "light" && state.value === "off" && sign < 0 && !wish.size) return { action, value: step };
   const floor = isDimmer ? Math.max(1, wish.amount === undefined ? Math.ceil(now / 2) : 1) : low;
   const value = clamp(now + sign * step, Math.min(floor, now), Math.max(high, now));
   return value === now

@@ -4,7 +4,7 @@ import { isRiskyWish } from "./orders.js";
 import { type Plan, Planner } from "./plan.js";
 import { requestsIn } from "./requests.js";
 import { Resolver } from "./resolve.js";
-import type { Scene } from "./scene.js";
+import { harmlessUndo, type Scene } from "./scene.js";
 import { type Lattice, means, type Piece } from "./words/lattice.js";
 import { addMisheard } from "./words/misheard.js";
 import { pathsThrough } from "./words/paths.js";
@@ -16,7 +16,11 @@ const COST_SPREAD_MAX = 2;
 function planOf(path: readonly Piece[], lattice: Lattice, scene: Scene): Plan | undefined {
   const requests = requestsIn(clausesOf(path), lattice, scene);
   if (typeof requests !== "string") return requests && new Resolver(requests, lattice, scene).plan();
-  return new Planner(scene.home, lattice.lexicon.code).say(requests);
+  const planner = new Planner(scene.home, lattice.lexicon.code);
+  if (requests !== "takenBack") return planner.say(requests);
+  if (!scene.undo?.length) return planner.say("leftAlone");
+  const calls = path.some((piece) => means(piece, "cancel")) ? harmlessUndo(scene) : [];
+  return calls.length > 0 ? planner.of({ calls: [...calls] }) : planner.say("unsure");
 }
 
 const costOf = (path: readonly Piece[]): number =>
@@ -68,7 +72,10 @@ export function reflex(text: string, scene: Scene): Plan | undefined {
   // Most chats stay in one language, and then no other is ever loaded.
   if (plan?.calls.length) return plan;
   const codes = languagesOf(text, scene);
-  const plans = codes.map((code) => (code === first ? plan : readIn(code, text, scene)));
+  // Among languages that fit equally, only something to do is a reason to leave the chat's own.
+  const isWorthy = (other: Plan | undefined): boolean =>
+    !codes.includes(first) || Boolean(other?.wish ?? other?.question);
+  const plans = codes.map((code) => (code === first ? plan : [readIn(code, text, scene)].find(isWorthy)));
   return plans.find((each) => each && !each.lacks) ?? plans.find(Boolean) ?? readAroundAside(text, scene, codes);
 }
 

@@ -6,7 +6,7 @@ import type { Scene } from "./scene.js";
 import type { Lattice } from "./words/lattice.js";
 
 /** Why a sentence that was understood is not to be carried out. */
-export type Refusal = "leftAlone" | "cannotWait";
+export type Refusal = "leftAlone" | "cannotWait" | "takenBack";
 
 function refusalOf(drafts: Request[]): Refusal | undefined {
   const orders = drafts.filter(({ wish }) => wish.verb !== "read").map(({ clause }) => clause);
@@ -14,6 +14,9 @@ function refusalOf(drafts: Request[]): Refusal | undefined {
   const isTakenBack = says(last, "cancel", "not") && !describes(last) && !hasAction(last);
   const isForbidden =
     drafts.every(({ isException }) => isException) && orders.some((each) => says(each, "not", "keep"));
+  // With no order of its own, it speaks of the last: "cancel that", "not the hall".
+  if (!orders.some(hasAction) && (isTakenBack || isForbidden) && !orders.some((each) => says(each, "keep")))
+    return "takenBack";
   if (isTakenBack || (isForbidden && orders.length === drafts.length)) return "leftAlone";
   return orders.some(isLater) && orders.some(hasAction) ? "cannotWait" : undefined;
 }

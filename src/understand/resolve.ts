@@ -7,7 +7,7 @@ import type { Request } from "./gaps.js";
 import { missing } from "./missing.js";
 import { isRiskyWish } from "./orders.js";
 import { type Plan, Planner } from "./plan.js";
-import type { Scene } from "./scene.js";
+import { harmlessUndo, type Scene } from "./scene.js";
 import type { Search, Target } from "./sieve.js";
 import { findTarget } from "./target.js";
 import { hasSetting } from "./wish.js";
@@ -102,7 +102,8 @@ export class Resolver {
     // "Close the Den Blind and turn on the light" stays in the den.
     const rooms = [...new Set(earlier.map(({ areaKey }) => areaKey))];
     const saysRoom = before && lattice.inside(spanOf([before.clause])).some(({ type }) => type === "place");
-    const isNear = rooms.length === 1 && !isPlural(clause) && (saysRoom || !scene.area);
+    const isPlain = !says(clause, "all", "everything", "other");
+    const isNear = rooms.length === 1 && isPlain && (saysRoom || !before || (!isPlural(clause) && !scene.area));
     return {
       ...{ clause, wish, lattice, scene },
       recent: earlier.length > 0 ? earlier : this.#recent,
@@ -152,12 +153,15 @@ export class Resolver {
     if (devices.length === 0 && !isPlural(clause)) return undefined;
     if (type === "unable") return planner.unable(devices[0] as KnownDevice);
     if (type === "ambiguous") return planner.which(devices, wish);
+    // "Turn up the AC" means colder to some and warmer to others.
+    if (wish.lean === "cool" && wish.verb === "up" && !wish.property && !hasSetting(wish))
+      return planner.say("howMuch", devices);
     const isGuess = !request.chosen && clause.pieces.some(({ isMisheard }) => isMisheard);
     if (isGuess && devices.some((device) => isRiskyWish(device, wish))) return planner.propose(devices, wish);
     const plan = planner.grant(devices, wish);
     const isElsewhere =
       replacesLast && plan.calls.length > 0 && !devices.some((device) => this.#recent.includes(device));
-    return isElsewhere ? { ...plan, calls: [...(this.scene.undo ?? []), ...plan.calls] } : plan;
+    return isElsewhere ? { ...plan, calls: [...harmlessUndo(this.scene), ...plan.calls] } : plan;
   }
 
   /** A scene's name is a request by itself, and a measure's is a question: "movie night", "kitchen temperature". */

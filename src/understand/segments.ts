@@ -1,10 +1,9 @@
 import { type Clause, clausesOf, describes, hasAction, hasTarget, says } from "./clause.js";
-import { isImperative, isLater, isOrdering } from "./mood.js";
+import { isImperative } from "./mood.js";
 import { LIST_VERBS } from "./words/items.js";
 import { COSTS, type Lattice, type Piece } from "./words/lattice.js";
 import { addMisheard } from "./words/misheard.js";
 import { pathsThrough } from "./words/paths.js";
-import { has } from "./words/tags.js";
 
 /** One request of a loose sentence, with the remarks that surround it. */
 export type Segment = [Clause, ...Clause[]];
@@ -75,26 +74,4 @@ export function segmentsOf(lattice: Lattice): Segment[] {
     else segments.push([clause]);
   }
   return segments;
-}
-
-/** Whether "don't" stands right before a verb, or the sentence ends by taking itself back. */
-export function isForbidden(segment: Segment): boolean {
-  const forbids = ({ pieces }: Clause): boolean => {
-    const telling = pieces.filter(({ meaning }) => !has(meaning, "skip", "please"));
-    return telling.some(({ meaning }, n) => has(meaning, "not") && telling.slice(n + 1, n + 2).some(isOrdering));
-  };
-  const keeps = (clause: Clause): boolean => says(clause, "keep") && describes(clause) && says(clause, "bare");
-  const last = segment.at(-1) as Clause;
-  const isOnlyOrder = (clause: Clause): boolean => !segment.some((other) => other !== clause && isImperative(other));
-  return (
-    segment.some((clause) => (forbids(clause) || keeps(clause)) && isOnlyOrder(clause)) ||
-    (says(last, "cancel") && !hasTarget(last))
-  );
-}
-
-/** Whether the clause that orders, or else any, gives a time. */
-export function isForLater(segment: Segment): boolean {
-  const orders = segment.filter(isCommand);
-  const isTimeOnly = (clause: Clause): boolean => !clause.pieces.some(isStray) && !hasTarget(clause);
-  return segment.some((clause) => isLater(clause) && (orders.includes(clause) || isTimeOnly(clause)));
 }

@@ -137,11 +137,13 @@ export class Sieve {
   #isDoubtful(devices: Devices, isInRoom: boolean): boolean {
     const { clause, wish } = this.search;
     if (says(clause, "both") && devices.length > 2) return true;
+    // "One of the lights".
+    if (clause.pieces.some((piece) => means(piece, "one") && !means(piece, "many"))) return true;
     if (devices.some(({ verbs, kind }) => verbs.includes("run") || kind === "todo")) return true;
     if (this.#isAll) return false;
     // "The bedroom lights", where there are two bedrooms.
     if (piecesOf(clause, "place").some(({ isWeak }) => isWeak)) return spansRooms(devices);
-    if (isInRoom || this.#hasTerm || clause.nouns.length > 1) return false;
+    if (isInRoom || says(clause, "other") || this.#hasTerm || clause.nouns.length > 1) return false;
     // "The lights" are not those of the whole house, unless the speaker is in no room and they are few or to go off.
     const areEverywhere = devices.every(
       ({ kind }) => kind === "cover" || (kind === "light" && devices.length > FEW_LIGHTS_MAX),

@@ -10,6 +10,7 @@ import type { Scene } from "./scene.js";
 import { languagesOf, TEXT_CHARS_MAX } from "./words/reading.js";
 
 const LISTS_MAX = 8;
+const OVERRULING = 0.9;
 
 export interface Understanding extends Interpretation {
   tier: "reflex" | "local";
@@ -51,6 +52,21 @@ async function withListFound(plan: Plan, { home }: Scene): Promise<Plan> {
   return holding.length === 1 ? new Planner(home, plan.language).grant(holding, wish) : plan;
 }
 
+/** The better of what reflex and the interpreter made of a request. */
+function better(quick: Understanding, found: Interpretation, hasStronger: boolean, { home }: Scene): Understanding {
+  const { plan, certainty, judgements } = found;
+  const { wish, question, calls = [], devices = [] } = plan ?? {};
+  // Reflex's refusal names the closest devices, so it stands unless the model has found the one that was meant.
+  if (quick.plan && !wish && !question?.isProposal) return { ...quick, judgements };
+  // Reflex knew every word and found no such device, so it takes near certainty to act on another.
+  if (quick.plan?.lacks === "device" && wish && calls.length > 0 && (certainty?.confidence ?? 0) < OVERRULING) {
+    return { ...found, plan: new Planner(home).propose(devices, wish), tier: "local" };
+  }
+  // A stronger model may do better than declining or asking for a yes.
+  const isSettled = wish !== undefined || (question !== undefined && !question.isProposal);
+  return { ...found, plan: isSettled || !hasStronger ? plan : undefined, tier: "local" };
+}
+
 async function read(text: string, scene: Scene, options: UnderstandOptions): Promise<Understanding> {
   const { config, helpers } = options;
   const quick: Understanding = {
@@ -70,12 +86,7 @@ async function read(text: string, scene: Scene, options: UnderstandOptions): Pro
     };
   try {
     const { Interpreter } = await import("./interpreter.js");
-    const { plan, ...found } = await new Interpreter(text, scene, helpers, options).interpret();
-    // Reflex's refusal names the closest devices, so it stands unless the model has found the one that was meant.
-    if (quick.plan && !plan?.wish && !plan?.question?.isProposal) return { ...quick, judgements: found.judgements };
-    // A stronger model may do better than declining or asking for a yes.
-    const isSettled = plan?.wish !== undefined || (plan?.question !== undefined && !plan.question.isProposal);
-    return { ...found, plan: isSettled || !hasStronger ? plan : undefined, tier: "local" };
+    return better(quick, await new Interpreter(text, scene, helpers, options).interpret(), hasStronger, scene);
   } catch (error) {
     if (error instanceof ModelError && !options.signal.aborted) return { ...quick, problem: error.message };
     throw error;

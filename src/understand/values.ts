@@ -2,7 +2,7 @@ import type { Act } from "./acts.js";
 import { says, spanOf, wishOf } from "./clause.js";
 import { isWordy, type Segment } from "./segments.js";
 import type { Wish } from "./wish.js";
-import { splitItems } from "./words/items.js";
+import { namesList, splitItems } from "./words/items.js";
 import { type Lattice, means, type Piece } from "./words/lattice.js";
 import type { Devices } from "./words/vocabulary.js";
 
@@ -31,6 +31,9 @@ export function itemsIn(act: Act, segment: Segment, lattice: Lattice, lists: Dev
   const span = { from, to: last + 1 };
   // The list itself has the last word on which of its items is meant.
   if (act !== "add") return [lattice.textOf(span)];
+  // With no known verb before them, the first of several words may be one: "scribble miso".
+  const isLed = lattice.inside({ ...whole, to: from }).some((piece) => means(piece, "verb", "do", "in", "any"));
+  if (namesList(lattice, span) || (last > from && !isLed)) return undefined;
   const between = lattice.inside(span).filter((piece) => frame.has(piece.from) && piece.type === "word");
   const isGlue = (at: number): boolean =>
     !frame.has(at) ||
@@ -48,18 +51,20 @@ export function wishFor(act: Act, segment: Segment, lattice: Lattice): Wish {
   const last = <Key extends keyof Wish>(key: Key): Wish[Key] =>
     wishes.findLast((wish) => wish[key] !== undefined)?.[key];
   const at = wishes.findLastIndex(({ amount }) => amount !== undefined);
-  const { amount, unit, isGoal } = wishes[at] ?? {};
+  const { amount, unit, scale, isGoal } = wishes[at] ?? {};
   const look = { color: last("color"), white: last("white") };
   // Talk is full of numbers and of words such as "low", so a value has to be marked as one.
   const hasUnit = unit !== undefined && (unit !== "level" || amount === 50);
   const value =
-    hasUnit || !isWordy(segment) || says(segment[at] ?? segment[0], "to", "at", "by") ? { amount, unit, isGoal } : {};
+    hasUnit || !isWordy(segment) || says(segment[at] ?? segment[0], "to", "at", "by")
+      ? { amount, unit, scale, isGoal }
+      : {};
   switch (act) {
     case "heat":
     case "cool":
       return { mode: act, ...(unit === "level" ? {} : value) };
     case "set":
-      return { amount, unit, isGoal: true, ...look, mode: amount === undefined ? last("mode") : undefined };
+      return { amount, unit, scale, isGoal: true, ...look, mode: amount === undefined ? last("mode") : undefined };
     case "on":
       return { verb: act, ...(unit ? value : {}), ...look, lean: last("lean") };
     case "up":

@@ -11,6 +11,7 @@ export const wishSchema = z.object({
   amount: maybeNumber,
   /** A `level` is a word such as "half". */
   unit: z.optional(z.enum(["percent", "degrees", "kelvin", "step", "level"])),
+  scale: z.optional(z.enum(["C", "F"])),
   /** The amount is where to go, not how far. */
   isGoal: z.optional(z.boolean()),
   size: z.optional(z.enum(["bit", "lot", "all"])),

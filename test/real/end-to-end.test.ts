@@ -13,6 +13,7 @@ import { run } from "./support/shell.js";
 let modelPath;
 beforeAll(async () => {
   modelPath = await pullModel();
+  await pullModel("minilm-l6");
 });
 
 /** The simulated home on Mosquitto, and a runtime with the default model. `heard` is every message on the broker. */
@@ -48,8 +49,8 @@ it("takes a request over Mosquitto, switches the light there, and refuses that s
   expect(state("Front Door").value).toBe("locked");
 });
 
-it("has the local model answer, and make the calls, when reflex is off", async () => {
-  const { say, state, commands } = await house({ REFLEX: false });
+it("has the local model answer, and make the calls, when reflex and the interpreter are off", async () => {
+  const { say, state, commands } = await house({ REFLEX: false, INTERPRETER_MODEL: "none" });
   expect(await say("what is the capital of France?")).toMatchObject({
     tier: "local",
     content: expect.stringContaining("Paris"),
@@ -66,6 +67,20 @@ it("has the local model answer, and make the calls, when reflex is off", async (
   expect(commands()).toHaveLength(2);
   await say("yes");
   expect(state("Front Door").value).toBe("unlocked");
+});
+
+it("has the interpreter take loose words, and pass other matters on", async () => {
+  const { say, state, commands, runtime } = await house();
+  const steps = () => runtime.tracer.last(1)[0].steps.map(({ step }) => step);
+  expect(await say("it's like a cave in the kitchen")).toMatchObject({
+    tier: "local",
+    actions: [{ outcome: "confirmed" }],
+  });
+  expect([state("Kitchen Light").value, steps()]).toEqual(["on", ["reflex", "interpreter", "call"]]);
+  await say("my brother fitted that porch light last spring", { chat: "b" });
+  expect(commands()).toHaveLength(1);
+  expect((await say("what is the capital of France?", { chat: "c" })).content).toContain("Paris");
+  expect(steps()).toEqual(["reflex", "interpreter", "model"]);
 });
 
 it("failure mode 11: evaluates only what is new, though a device has changed between two turns", async () => {
@@ -87,6 +102,7 @@ it("failure mode 13: uses llama-server as the remote, and the local model once t
     LLM_REMOTE_TIMEOUT_S: 120,
     LLM_REPLY_TOKENS: 64,
     REFLEX: false,
+    INTERPRETER_MODEL: "none",
   });
   expect(await say("what is the capital of Japan?")).toMatchObject({
     tier: "remote",
@@ -103,7 +119,12 @@ it("failure mode 13: uses llama-server as the remote, and the local model once t
 });
 
 it("switches the demo's light through the local model's own call", async () => {
-  const env = { MOTE_HOME: tempFolder(), MOTE_MODEL_DIR: dirname(modelPath), MOTE_REFLEX: "false" };
+  const env = {
+    MOTE_HOME: tempFolder(),
+    MOTE_MODEL_DIR: dirname(modelPath),
+    MOTE_REFLEX: "false",
+    MOTE_INTERPRETER_MODEL: "none",
+  };
   expect(await run("node", ["dist/mote.cjs", "demo"], { env, input: "turn on the kitchen light\n" })).toBe(
     "Turned on the Kitchen Light.\n",
   );

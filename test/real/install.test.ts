@@ -36,7 +36,12 @@ it("starts in a fresh clone with no model, and packs into a package that works w
   const packed = tempFolder();
   await run("npm", ["pack", "--pack-destination", packed], { cwd });
   const tarball = join(packed, readdirSync(packed)[0]);
-  expect(await demo(await install(tarball), env)).toMatch(/Turned on the Kitchen Light\.\n.*Paris/);
+  const full = await install(tarball);
+  expect(await demo(full, env)).toMatch(/Turned on the Kitchen Light\.\n.*Paris/);
+  const loose = { cwd: full, env, input: "it's like a cave in the kitchen\nKitchen Light aus\n" };
+  expect(await run(join(full, "node_modules/.bin/mote"), ["demo"], loose)).toMatch(
+    /^Turned on the Kitchen Light\.\n.*ausgeschaltet/,
+  );
 
   const slim = await install("--omit=optional", tarball);
   expect(existsSync(join(slim, "node_modules/node-llama-cpp"))).toBe(false);

@@ -21,6 +21,10 @@ describe("values", () => {
     ["make it 21 in here", "temperature21 Daikin", "Studio"],
     ["set the heating to 19", "temperature19 Hive Lower", "Snug"],
     ["set the hive to 95", "say"],
+    ["set the hive to 70 fahrenheit", "temperature21 Hive Lower"],
+    ["raise the hive by 9°F", "temperature25 Hive Lower"],
+    ["change the hive from 20 to 22", "temperature22 Hive Lower"],
+    ["set the hive to minus 10", "say"],
   ])("%s: %s", check);
 });
 
@@ -59,6 +63,9 @@ describe("groups", () => {
     ["lock the front and back doors", "lock Front Door; lock Back Door"],
     ["turn on both nightstands", "on Left Nightstand+Right Nightstand"],
     ["close the blinds", "ask"],
+    ["turn off one of the snug lights", "ask"],
+    ["open the door", "unlock Back Door", "Scullery"],
+    ["turn off the other lights downstairs", "off Scullery Light+Lantern", "Snug"],
     ["close all the curtains, not the blinds", "close Snug Curtains"],
     ["lock up", "lock Front Door+Back Door"],
     ["close the blinds and curtains upstairs", "close Studio Blind"],
@@ -147,6 +154,16 @@ it.each([
   "should I open the gate",
   "leave the lantern on",
   "take your boots off",
+  "switch them all off",
+  "turn off the upstairs scullery light",
+  "turn off all the lights but this one",
+  "turn off all the other lights",
+  "make the arc lamp less blue",
+  "the front hall is too bright",
+  "turn up the aircon",
+  "remind me to turn on the lantern",
+  "stop turning off the pendant",
+  "add rye to the Lidl list",
   "put the playstation on",
   "unlock the back lock of my bike",
 ])("changes nothing on: %s", (text) => expect(read(text, home)).toMatch(/^(abstain|say|get .*)$/));
@@ -165,6 +182,10 @@ describe("follow-ups", () => {
     ["add rye flour to shopping", "and caraway", "add:caraway Shopping"],
     ["add rye flour to shopping", "put the dishwasher on", "say"],
     ["turn on the arc lamp", "undo that", "undo"],
+    ["turn on the arc lamp", "cancel that", "undo"],
+    ["lock the back door", "no, the front door", "lock Front Door"],
+    ["lock the back door", "never mind", "say"],
+    ["turn off the studio fan", "and the lights", "off Yeelight 1S Anglepoise"],
   ])("%s, then %s: %s", (first, text, expected) => {
     const { devices, wish } = reflex(first, { home });
     const undo = [{ name: "undo", args: {} }];

@@ -181,7 +181,7 @@ describe("Spanish in a home in Spain", () => {
     ["pon el ventilador al mínimo", "set 1 ventilador"],
     ["quita los huevos de la lista", "remove huevos compra"],
     ["sube la persiana del salón hasta el 80 por ciento", "set 80 persiana1"],
-    ["Dormitorio: la luz está muy fuerte", "set 25 dormitorio+mesilla"],
+    ["Dormitorio: la luz está muy fuerte", "set 30 dormitorio+mesilla"],
     ["la calefacción está muy alta", "temperature 20 termostato"],
     ["sí, apaga la tele", "off tele"],
     ["no apagues la tele, apaga el flexo", "off flexo"],
@@ -224,7 +224,7 @@ describe("Spanish in a home in Mexico", () => {
     ["pon la tira de color morado al 50%", "color purple tira; set 50 tira"],
     ["apaga el foco del comedor", "off comedor"],
     ["¿podés cerrar el portón?", "close porton"],
-    ["súbele al aire", "temperature 22 aire"],
+    ["súbele al aire", "nothing"],
     ["Sala: prende la luz", "on sala+tira"],
   ])("%s", (chat, expected) => expect(outcome(chat, HOMES.mexico)).toBe(expected));
 });

@@ -45,7 +45,14 @@ export function addItems(lattice: Lattice): void {
   }
 }
 
+/** It ends in the name of a list that the home lacks: "bread to the *Costco* list". */
+export function namesList(lattice: Lattice, span: Span): boolean {
+  const isList = ({ meaning }: Piece): boolean => meaning.some(({ tag, value }) => tag === "noun" && value === "list");
+  return lattice.startingAt(span.to).some(isList) && lattice.inside(span).some((piece) => means(piece, "to", "in"));
+}
+
 function couldBeItem(lattice: Lattice, span: Span): boolean {
+  if (namesList(lattice, span)) return false;
   const inside = lattice.inside(span);
   const joiners = inside.filter((piece) => means(piece, "and", "comma"));
   // "Put the lamp on and oats on the list" holds a second command.

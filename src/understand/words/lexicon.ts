@@ -25,7 +25,14 @@ const TAGS: readonly string[] = [...FLAGS, ...JOINERS, ...SLOTS];
 const SOUND_CHARS_MAX = 4;
 
 /** What every language writes the same way. */
-const COMMON: Record<string, string> = { "unit:percent": "%", "unit:degrees": "°|°c|°f|℃|℉", and: "、", comma: "," };
+const COMMON: Record<string, string> = {
+  "unit:percent": "%",
+  "unit:degrees": "°",
+  "unit:degrees scale:C": "°c|℃",
+  "unit:degrees scale:F": "°f|℉",
+  and: "、",
+  comma: ",",
+};
 
 export interface Entry {
   meaning: Meaning;

@@ -4,7 +4,7 @@ import { Lattice, means } from "./lattice.js";
 import { type Lexicon, lexiconOf } from "./lexicon.js";
 import { addNames } from "./names.js";
 import { addPhrases } from "./phrases.js";
-import { type Token, tokenize } from "./tokens.js";
+import { isHan, type Token, tokenize } from "./tokens.js";
 import { type Vocabulary, vocabularyOf } from "./vocabulary.js";
 
 /** Far longer than any plain request, and short enough that no search can be slow on it. */
@@ -66,21 +66,24 @@ export function latticeOf(text: string, { home, wish }: Scene, language: string)
   return lattice;
 }
 
-/** How many of the words a language has, alone or in a phrase. */
-function countKnown(words: string[], { entries }: Lexicon): number {
+/** Which of the words a language has, alone or in a phrase. */
+function knownOf(words: string[], { entries }: Lexicon): string[] {
   const known = new Set<number>();
   for (const [from, word] of words.entries()) {
     for (let key = word, to = from + 1; entries.has(key); key += ` ${words[to++]}`) {
       if (entries.get(key)?.length) for (let at = from; at < to; at++) known.add(at);
     }
   }
-  return known.size;
+  return words.filter((_, at) => known.has(at));
 }
 
 /** The languages that know most of the text's words, in the scene's order. */
-export function languagesOf(text: string, { languages = ["en"] }: Scene): string[] {
-  const tokens = tokenize(text.slice(0, TEXT_CHARS_MAX));
-  const words = tokens.flatMap(({ type, word }) => (type === "word" ? word : []));
-  const counts = languages.map((code) => countKnown(words, lexiconOf(code)));
-  return languages.filter((_, n) => counts[n] === Math.max(...counts));
+export function languagesOf(text: string, { home, languages = ["en"] }: Scene): string[] {
+  const words = tokenize(text.slice(0, TEXT_CHARS_MAX)).flatMap(({ type, word }) => (type === "word" ? word : []));
+  // A device's name says little of the language around it.
+  const weightOf = (word: string): number => (!isHan(word) && vocabularyOf(home).terms.has(word) ? 1 : 10);
+  const scores = languages.map((code) =>
+    knownOf(words, lexiconOf(code)).reduce((sum, word) => sum + weightOf(word), 0),
+  );
+  return languages.filter((_, n) => scores[n] === Math.max(...scores));
 }

@@ -5,7 +5,7 @@ export const FLAGS = [
   ...(["skip", "the", "in", "to", "by", "at", "verb", "bare", "request", "please", "too"] as const),
   ...(["all", "both", "any", "many", "everything", "everywhere", "here", "it", "them", "one", "other"] as const),
   ...(["ask", "what", "which", "is", "not", "keep", "if", "later", "tomorrow"] as const),
-  ...(["except", "fix", "cancel", "also", "more", "undo", "yes", "no", "point", "half"] as const),
+  ...(["except", "fix", "cancel", "also", "more", "undo", "yes", "no", "point", "half", "minus", "from"] as const),
 ] as const;
 
 /** These end a clause. */
@@ -13,7 +13,7 @@ export const JOINERS = ["and", "comma", "but", "stop"] as const;
 
 /** These carry a value, as in `do:open`. */
 export const SLOTS = [
-  ...(["do", "of", "unit", "number", "level", "size", "color", "white", "mode", "lean", "state"] as const),
+  ...(["do", "of", "unit", "scale", "number", "level", "size", "color", "white", "mode", "lean", "state"] as const),
   ...(["noun", "room", "nth"] as const),
 ] as const;
 
