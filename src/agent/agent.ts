@@ -1,3 +1,4 @@
+import { phrasebook } from "../home/phrasebook.js";
 import type { Inbound } from "../kernel/bus.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Response } from "../kernel/frames.js";
@@ -89,16 +90,21 @@ export class Agent {
   async #answer(turn: Turn, question: Question): Promise<Response | undefined> {
     const { text, caller } = turn.inbound;
     const scene = this.#sceneOf(turn, caller.area);
-    const planner = new Planner(scene.home, turn.session.language);
-    const assent = assentIn(text, scene);
+    // An approval is for the very words that were asked, so the language must not change under it.
+    const language = turn.session.entries.at(-1)?.language;
+    const planner = new Planner(scene.home, language);
+    const assent = assentIn(text, { ...scene, languages: [language ?? "en", "en"] });
     const isYes = assent === "yes" && question.expects === "approval";
     const plan = question.expects === "answer" ? answerTo(question, text, assent === "yes", scene, planner) : undefined;
-    if (!plan && !isYes && assent !== "no") return undefined;
+    const isExpired = this.#hasExpired(question);
+    // Long after the question, the name of some other device is a request of its own.
+    const isNew =
+      isExpired && question.expects === "answer" && plan?.devices.some(({ id }) => !question.devices.includes(id));
+    if (isNew || (!plan && !isYes && assent !== "no")) return undefined;
 
     turn.begin(text, true);
-    // An approval is for the very words that were asked, so the language must not change under it.
-    caller.language = turn.session.language;
-    if ((plan || isYes) && this.#hasExpired(question)) return carryOut(turn, planner.say("expired"), "reflex");
+    caller.language = language;
+    if ((plan || isYes) && isExpired) return carryOut(turn, planner.say("expired"), "reflex");
     if (isYes) return this.#approve(turn, question);
     return carryOut(
       turn,
@@ -107,18 +113,21 @@ export class Agent {
     );
   }
 
-  async #approve(turn: Turn, { calls, summary, tier }: Question & { expects: "approval" }): Promise<Response> {
+  async #approve(
+    turn: Turn,
+    { calls, summary, tier, isPlanned }: Question & { expects: "approval" },
+  ): Promise<Response> {
     const [request] = turn.session.lastTurn;
     const scene: Scene = { home: this.options.home, area: request?.area };
     turn.inbound.caller.area = scene.area;
     // One yes is good for one call, even if the next is just like it.
     const isApproved = (asked: string): boolean => asked === summary && turn.actions.length === 0;
-    if (tier === "local" || tier === "remote") {
+    if (!isPlanned && (tier === "local" || tier === "remote")) {
       return (await this.#loop(turn, request?.message.content ?? "", scene)).resume(calls, isApproved, tier);
     }
     await turn.call(calls, { isApproved });
     turn.inbound.signal.throwIfAborted();
-    return tier === "command" ? finishUndo(turn) : turn.reply(turn.results(), tier);
+    return tier === "command" ? finishUndo(turn) : turn.reply(turn.results(), tier, { isPlanned });
   }
 
   /** Both clocks must agree: one is stepped on a board with no RTC, and the other starts again at each boot. */
@@ -143,8 +152,8 @@ function answerTo(
 ): Plan | undefined {
   const devices = asked.devices.flatMap((id) => scene.home.get(id) ?? []);
   const wish = asked.wish ?? (asked.order ? wishBehind(asked.order) : {});
-  if (isYes) return asked.isProposal ? planner.grant(devices, wish) : planner.which(devices, wish);
-  return choose(text, { devices, wish }, scene);
+  if (isYes && asked.isProposal) return planner.grant(devices, wish);
+  return choose(text, { devices, wish }, scene) ?? (isYes ? planner.which(devices, wish) : undefined);
 }
 
 async function carryOut(turn: Turn, plan: Plan, tier: "reflex" | "local"): Promise<Response> {
@@ -154,9 +163,12 @@ async function carryOut(turn: Turn, plan: Plan, tier: "reflex" | "local"): Promi
   turn.inbound.signal.throwIfAborted();
   // An approval comes first, and a reply asks only one thing.
   const asking = turn.isWaiting ? undefined : question;
-  const said = question ? [turn.results(), asking && text] : [text, turn.results()];
+  const said = question
+    ? [turn.results(), asking ? text : phrasebook(language).say("restLeft")]
+    : [text, turn.results()];
   const devices = asking?.devices.map(({ id }) => id) ?? [];
   return turn.reply(said.filter(Boolean).join(" "), tier, {
+    isPlanned: true,
     wish,
     devices: calls.length === 0 && !question && plan.devices.length > 0 ? plan.devices.map(({ id }) => id) : undefined,
     question: asking && { ...asking, expects: "answer", devices, tier },

@@ -19,6 +19,8 @@ const questionSchema = z.discriminatedUnion("expects", [
     /** The call that waits, then those that were to follow it. */
     calls: z.array(toolCall),
     tier: z.enum(["command", "reflex", "local", "remote"]),
+    /** Code made the calls, so no model has anything to add after them. */
+    isPlanned: z.optional(z.boolean()),
   }),
   z.object({
     ...asked,

@@ -20,6 +20,7 @@ interface ReplyExtras {
   native?: AssistantMessage["native"];
   wish?: Entry["wish"];
   devices?: string[];
+  isPlanned?: boolean;
 }
 export type Gate = Pick<ActionRequest, "veto" | "repeated" | "isApproved">;
 
@@ -99,13 +100,13 @@ export class Turn {
   }
 
   /** Ends the turn. If a call waits for approval, the reply goes on to ask for it. */
-  reply(text: string, tier: Tier, { question, native, wish, devices }: ReplyExtras = {}): Response {
+  reply(text: string, tier: Tier, { question, native, wish, devices, isPlanned }: ReplyExtras = {}): Response {
     const waiting = this.#waiting;
     const { language } = this.inbound.caller;
     const content = waiting
       ? `${text} ${phrasebook(language).say("confirm", { summary: waiting.summary })}`.trim()
       : text;
-    const open: Open<Question> | undefined = waiting ? { expects: "approval", ...waiting, tier } : question;
+    const open: Open<Question> | undefined = waiting ? { expects: "approval", ...waiting, tier, isPlanned } : question;
     const asked = open && { ...open, at: this.clock.now(), uptimeMs: this.clock.uptimeMs() };
     this.#store({ role: "assistant", content, native }, { question: asked, wish, devices, language });
     const response: Response = { type: "response", content, tier };

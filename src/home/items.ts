@@ -1,28 +1,20 @@
 import { fold, hasPhrase } from "./names.js";
 
 const STEM_CHARS_MIN = 3;
-const ENDING_CHARS_MAX = 4;
+const ENDINGS = /(?:ing|ed|es|s|e)$/;
+const ARTICLES = ["the", "a", "an", "my", "our"];
 
-/** "Mow" and "mowed", "egg" and "eggs". */
-function isSameWord(a: string, b: string): boolean {
-  const [short, long] = a.length <= b.length ? [a, b] : [b, a];
-  const stem = short.length > STEM_CHARS_MIN ? short.replace(/[ey]$/, "") : short;
-  return (
-    a === b || (stem.length >= STEM_CHARS_MIN && long.startsWith(stem) && long.length - stem.length <= ENDING_CHARS_MAX)
-  );
+/** The same for "mow" and "mowed", and for "egg" and "eggs". */
+function stemsOf(text: string): string[] {
+  const words = fold(text)
+    .split(" ")
+    .filter((word) => !ARTICLES.includes(word));
+  return words
+    .map((word) => (word.replace(ENDINGS, "").length >= STEM_CHARS_MIN ? word.replace(ENDINGS, "") : word))
+    .sort();
 }
 
-/** Each word of the item is among the words in some form, leaving out short ones such as "the" from a longer item. */
-function isSpokenOf(item: string, words: string[]): boolean {
-  const own = fold(item).split(" ");
-  const found = own.filter((word) => words.some((each) => isSameWord(word, each)));
-  return (
-    found.some(({ length }) => length > STEM_CHARS_MIN || own.length === 1) &&
-    own.every((word) => found.includes(word) || word.length <= STEM_CHARS_MIN)
-  );
-}
-
-/** The item that the words mean: the one that is just those, or the only one that holds them or that they speak of. */
+/** The item that the words mean: the one that is just those, or the only one that holds them or has them in another form. */
 export function itemOf(items: readonly string[], words: string): string | undefined {
   const said = fold(words);
   const only = (test: (item: string) => boolean): string | undefined => {
@@ -32,6 +24,7 @@ export function itemOf(items: readonly string[], words: string): string | undefi
   return (
     items.find((item) => item === words) ??
     items.find((item) => said !== "" && fold(item) === said) ??
-    only((item) => hasPhrase(fold(item), said) || isSpokenOf(item, said.split(" ")))
+    only((item) => hasPhrase(fold(item), said)) ??
+    only((item) => said !== "" && stemsOf(item).join() === stemsOf(words).join())
   );
 }

@@ -6,6 +6,7 @@ const REPLY_KEYS = [
   "confirm",
   "didYouMean",
   "howMuch",
+  "restLeft",
   "whichItem",
   "cannotWait",
   "leftAlone",

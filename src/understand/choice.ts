@@ -1,6 +1,7 @@
 import { namedBy, roomsOf } from "./candidates.js";
 import { type Clause, clausesOf, describes, devicesOf, hasAction, isCutShort, says } from "./clause.js";
 import { isOrdering } from "./mood.js";
+import { ordersFor } from "./orders.js";
 import { type Plan, Planner } from "./plan.js";
 import type { Scene } from "./scene.js";
 import { type Lattice, means, type Piece } from "./words/lattice.js";
@@ -41,7 +42,7 @@ export function assentIn(text: string, scene: Scene): "yes" | "no" | undefined {
   return undefined;
 }
 
-function picked(clause: Clause, { devices }: Question, lattice: Lattice, scene: Scene): Devices {
+function picked(clause: Clause, { devices, wish }: Question, lattice: Lattice, scene: Scene): Devices {
   const { nth, room } = clause.slots;
   if (nth) return describes(clause) ? [] : [devices.at(Number(nth) - Number(nth !== "-1")) ?? []].flat();
   if (room) return [];
@@ -51,7 +52,15 @@ function picked(clause: Clause, { devices }: Question, lattice: Lattice, scene: 
   const offered = lists.length > 0 || isAll ? inAll([devices, ...lists]) : [];
   // The whole name of another device is an answer too.
   const [named = []] = offered.length > 0 ? [] : devicesOf(clause, "name");
-  return named.length === 1 && !rooms ? named : offered;
+  return named.length === 1 && !rooms && named.every((device) => ordersFor(device, wish)) ? named : offered;
+}
+
+/** It only points: it orders, asks and refuses nothing. */
+function isAnswer(clause: Clause, lattice: Lattice): boolean {
+  const [first] = clause.pieces;
+  const isQuestion = says(clause, "ask", "what", "which") || (first && means(first, "is") && !means(first, "it"));
+  const isOther = says(clause, "no", "not", "keep", "except", "if", "later", "tomorrow", "cancel", "undo", "verb");
+  return !isQuestion && !isOther && !hasAction(clause) && !clause.slots.state && !isCutShort(clause, lattice);
 }
 
 /** Reads the answer to "Which one?". Undefined if it is no answer. */
@@ -61,11 +70,7 @@ export function choose(text: string, question: Question, scene: Scene): Plan | u
     return new Planner(scene.home, scene.languages?.[0]).grant([nth], question.wish);
   for (const { path, lattice } of readings(text, scene)) {
     const clauses = clausesOf(path);
-    const isAnswer = (clause: Clause): boolean =>
-      !hasAction(clause) &&
-      !isCutShort(clause, lattice) &&
-      !says(clause, "no", "not", "except", "if", "later", "tomorrow", "ask", "what", "cancel", "verb");
-    const picks = clauses.map((clause) => (isAnswer(clause) ? picked(clause, question, lattice, scene) : []));
+    const picks = clauses.map((clause) => (isAnswer(clause, lattice) ? picked(clause, question, lattice, scene) : []));
     if (picks.length === 0 || picks.some(({ length }) => length === 0)) continue;
     const planner = new Planner(scene.home, lattice.lexicon.code);
     const shared = inAll(picks);
@@ -86,7 +91,7 @@ function byTellingWord(text: string, { devices, wish }: Question, scene: Scene):
   const isOther = (piece: Piece): boolean =>
     piece.type === "name" ||
     isOrdering(piece) ||
-    means(piece, "not", "no", "if", "later", "except", "ask", "is", "bare", "other", "cancel");
+    means(piece, "not", "no", "if", "later", "except", "ask", "is", "bare", "state", "keep", "other", "cancel");
   const fits = all.flatMap((piece) =>
     piece.type === "place"
       ? [vocabulary.inRooms(piece.rooms ?? [])]

@@ -57,7 +57,7 @@ export function hasAction({ slots }: Clause): boolean {
   return (slots.do ?? slots.number ?? slots.level ?? slots.color ?? slots.white ?? slots.mode) !== undefined;
 }
 
-export function isEmpty(clause: Clause): boolean {
+function isEmpty(clause: Clause): boolean {
   const isBare =
     !hasTarget(clause) && !hasAction(clause) && !clause.slots.of && !clause.slots.state && !clause.slots.nth;
   const isTelling = ({ type }: Piece): boolean => type === "item" || type === "unknown";
@@ -88,7 +88,8 @@ function absorb(clause: Clause, { tag, value }: Sense): void {
   if (tag === "noun") clause.nouns.push(value);
   else if (!SLOTS.some((slot) => slot === tag)) flags.add(tag as Flag);
   else if (tag === "number" && clause.pieces.slice(-1).some((piece) => means(piece, "from"))) return;
-  else if (tag === "number" && flags.delete("point")) slots.number = `${slots.number}.${value}`;
+  else if (tag === "number" && flags.delete("point"))
+    slots.number = `${Math.trunc(Number(slots.number ?? 0))}.${value.replace(/\D/g, "")}`;
   else {
     const before = slots[tag as Slot];
     if (before !== undefined && (before !== value || tag === "number")) clause.isMuddled = true;

@@ -27,11 +27,15 @@ export interface Interpretation {
   certainty?: { confidence: number; level: keyof typeof NEEDED };
 }
 
+const isRequest = (part: Request | Plan): part is Request => "clause" in part;
+
 /** Reads one loose English sentence: the model says what to do and with what, and code holds it to the words. */
 export class Interpreter {
   readonly #lattice: Lattice;
   readonly #planner: Planner;
   readonly #found: Interpretation = { judgements: [] };
+  /** The devices of the segment before, which a pronoun can mean. */
+  #recent: string[] | undefined;
 
   constructor(
     private readonly text: string,
@@ -73,7 +77,7 @@ export class Interpreter {
       return key && { ...this.#planner.say(key), lacks: key === "noSuchThing" ? "device" : undefined };
     }
     const request = this.#requestOf(whole, all, this.scene);
-    return "clause" in request ? this.#resolve([request]) : request;
+    return isRequest(request) ? this.#resolve([request]) : request;
   }
 
   /** A clause is a plain order, and the model has chosen something else: "pause the TV, boil the kettle". */
@@ -88,26 +92,29 @@ export class Interpreter {
 
   /** A request for each segment that makes one, or the plan that stops them all. */
   async #requestsOf(segments: Segment[]): Promise<Request[] | Plan> {
-    const requests: Request[] = [];
-    let { scene } = this;
+    const parts: (Request | Plan)[] = [];
     for (const segment of segments) {
-      const [clause] = segment;
-      if (isException(segment) || isElliptical(segment)) {
-        requests.push({ clause, wish: {}, isException: isException(segment) || requests.at(-1)?.isException === true });
-        continue;
-      }
-      const judgement = await this.#judge(this.#lattice.textOf(spanOf(segment)) + (clause.isQueried ? "?" : ""), scene);
-      if (!judgement || !isAct(judgement.choice) || judgement.probability < GUESS) {
-        // A remark can be passed over, but not what looks like an order.
-        if (segment.some((each) => describes(each) && isCommand(each))) return this.#planner.say("unsure");
-        continue;
-      }
-      const request = this.#requestOf(judgement, segment, scene);
-      if (!("clause" in request)) return request;
-      requests.push(request);
-      scene = { ...scene, recent: judgement.rivals.map(({ id }) => id) };
+      const last = parts.findLast(isRequest);
+      const part = await this.#partOf(segment, last?.isException === true);
+      if (part) parts.push(part);
     }
-    return requests;
+    const stop = parts.find((part): part is Plan => !isRequest(part));
+    // A question about one part would leave the others undone and unmentioned.
+    return stop?.question && parts.length > 1 ? this.#planner.say("unsure") : (stop ?? parts.filter(isRequest));
+  }
+
+  /** Undefined for a remark. */
+  async #partOf(segment: Segment, followsException: boolean): Promise<Request | Plan | undefined> {
+    const [clause] = segment;
+    if (isException(segment)) return { clause, wish: {}, isException: true };
+    if (isElliptical(segment)) return { clause, wish: {}, isException: followsException };
+    const scene = { ...this.scene, recent: this.#recent ?? this.scene.recent };
+    const judgement = await this.#judge(this.#lattice.textOf(spanOf(segment)) + (clause.isQueried ? "?" : ""), scene);
+    if (!judgement || !isAct(judgement.choice) || judgement.probability < GUESS) {
+      return segment.some((each) => describes(each) && isCommand(each)) ? this.#planner.say("unsure") : undefined;
+    }
+    this.#recent = judgement.rivals.map(({ id }) => id);
+    return this.#requestOf(judgement, segment, scene);
   }
 
   #resolve(drafts: Request[]): Plan {

@@ -73,8 +73,8 @@ export function isCoherent(clause: Clause, at: number, lattice: Lattice): boolea
 function hasSoundAmount(clause: Clause, wish: Wish): boolean {
   const { number, level, unit, size } = clause.slots;
   if (says(clause, "point") || (number && level) || (unit && wish.amount === undefined)) return false;
-  // "Take … off" lowers only by an amount.
   if (isRelative(wish) && (wish.color ?? wish.mode)) return false;
+  // "Take … off" lowers only by an amount.
   if (isRelative(wish)) return wish.amount !== undefined || size !== undefined || !says(clause, "by");
   if (says(clause, "more")) return !hasSetting(wish) && wish.verb !== "on" && wish.verb !== "off";
   if (!number) return !size || hasAction(clause);

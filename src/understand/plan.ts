@@ -19,6 +19,8 @@ export interface Plan {
   devices: Devices;
   /** What a follow-up can build on. */
   wish?: Wish;
+  /** Its parts have different wishes, and `wish` is only the last. */
+  isMixed?: boolean;
   /** It refuses for want of a device that fits, so another reading of the words may do better. */
   lacks?: "device" | "ability" | "referent";
 }
@@ -49,12 +51,18 @@ export class Planner {
 
   /** Asks whether this is what was meant. */
   propose(devices: Devices, wish: Wish): Plan {
-    const [first] = devices;
-    const [order] = (first && ordersFor(first, wish, true)) ?? [];
-    if (!order || typeof order === "string") return this.grant(devices, wish);
+    const orders = devices.flatMap((device) => ordersFor(device, wish, true) ?? []);
+    const order = orders.find((each) => typeof each !== "string");
+    // With no order to give, this only says why.
+    if (!order) return this.grant(devices, wish);
     const summary = this.wording.toDo(devices, { ...order, verb: verbOf(order) });
     const text = this.wording.say("didYouMean", { summary });
     return this.of({ text, devices, question: { devices, wish, isProposal: true } });
+  }
+
+  /** Turns a plan that rests on a guess into a question. */
+  offer({ devices, wish, isMixed }: Plan): Plan {
+    return wish && !isMixed ? this.propose(devices, wish) : this.say("unsure");
   }
 
   /** The calls that grant a wish, or why it cannot be. */

@@ -1,10 +1,11 @@
 import { withoutAside } from "./aside.js";
 import { clausesOf } from "./clause.js";
-import { isRiskyWish } from "./orders.js";
+
 import { type Plan, Planner } from "./plan.js";
 import { requestsIn } from "./requests.js";
 import { Resolver } from "./resolve.js";
-import { harmlessUndo, type Scene } from "./scene.js";
+import { harmlessUndo, isRiskyCall } from "./risk.js";
+import type { Scene } from "./scene.js";
 import { type Lattice, means, type Piece } from "./words/lattice.js";
 import { addMisheard } from "./words/misheard.js";
 import { pathsThrough } from "./words/paths.js";
@@ -83,9 +84,8 @@ export function reflex(text: string, scene: Scene): Plan | undefined {
 function readAroundAside(text: string, scene: Scene, [language = "en", ...others]: string[]): Plan | undefined {
   const rest = language === "en" || others.length > 0 ? undefined : withoutAside(latticeOf(text, scene, language));
   const plan = rest === undefined ? undefined : readIn(language, rest, scene);
-  const { devices = [], wish } = plan ?? {};
-  if (!wish) return plan?.question ? plan : undefined;
-  return devices.some((device) => isRiskyWish(device, wish))
-    ? new Planner(scene.home, language).propose(devices, wish)
+  if (!plan?.wish) return plan?.question ? plan : undefined;
+  return plan.calls.some((call) => isRiskyCall(call, plan.devices, scene.home))
+    ? new Planner(scene.home, language).offer(plan)
     : plan;
 }

@@ -5,6 +5,8 @@ import { isAnswerable, isCoherent, isLater, isQuestion, isSound, markExceptions 
 import type { Scene } from "./scene.js";
 import type { Lattice } from "./words/lattice.js";
 
+const CLAUSES_MAX = 12;
+
 /** Why a sentence that was understood is not to be carried out. */
 export type Refusal = "leftAlone" | "cannotWait" | "takenBack";
 
@@ -49,7 +51,8 @@ function withTopics(drafts: Request[]): Draft[] {
 
 /** What one reading of a sentence asks for. Undefined if it makes no sense as a request. */
 export function requestsIn(clauses: Clause[], lattice: Lattice, scene: Scene): Request[] | Refusal | undefined {
-  if (clauses.length === 0 || !clauses.every((clause, at) => isCoherent(clause, at, lattice))) return undefined;
+  if (clauses.length === 0 || clauses.length > CLAUSES_MAX) return undefined;
+  if (!clauses.every((clause, at) => isCoherent(clause, at, lattice))) return undefined;
   const exceptions = markExceptions(clauses);
   const drafts: Request[] = [];
   for (const [at, clause] of clauses.entries()) {

@@ -5,9 +5,11 @@ import { candidatesFor, namedBy, roomsOf } from "./candidates.js";
 import { type Clause, describes, hasAction, isPlural, piecesOf, says, spanOf } from "./clause.js";
 import type { Request } from "./gaps.js";
 import { missing } from "./missing.js";
+import { isLater } from "./mood.js";
 import { isRiskyWish } from "./orders.js";
 import { type Plan, Planner } from "./plan.js";
-import { harmlessUndo, type Scene } from "./scene.js";
+import { harmlessUndo } from "./risk.js";
+import type { Scene } from "./scene.js";
 import type { Search, Target } from "./sieve.js";
 import { findTarget } from "./target.js";
 import { hasSetting } from "./wish.js";
@@ -63,7 +65,8 @@ export class Resolver {
       .filter((call, n, each) => JSON.stringify(call) !== JSON.stringify(each[n - 1]));
     const { text, question } = asking ?? plans.find((plan) => plan.text) ?? {};
     const devices = [...new Set(plans.flatMap((plan) => plan.devices))];
-    return this.#planner.of({ calls, text, devices, question, wish: plans.at(-1)?.wish });
+    const isMixed = new Set(plans.map(({ wish }) => JSON.stringify(wish))).size > 1;
+    return this.#planner.of({ calls, text, devices, question, wish: plans.at(-1)?.wish, isMixed });
   }
 
   targetOf(request: Request): Target | undefined {
@@ -131,7 +134,9 @@ export class Resolver {
     const { clause, wish } = request;
     const { undo = [] } = this.scene;
     if (says(clause, "undo"))
-      return undo.length > 0 ? this.#planner.of({ calls: [...undo], devices: this.#recent }) : undefined;
+      return undo.length > 0 && wish.verb !== "read" && !isLater(clause)
+        ? this.#planner.of({ calls: [...undo], devices: this.#recent })
+        : undefined;
     if (clause.nouns.includes("time") && !request.chosen) return this.#time(clause);
     if (wish.verb === "read") return this.#answer(request);
     return wish.verb || hasSetting(wish) ? this.#order(request) : this.#bareName(request);

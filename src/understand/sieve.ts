@@ -103,11 +103,11 @@ export class Sieve {
   #likeliest(pool: KnownDevice[]): KnownDevice[] {
     const { clause, like, recent, lattice } = this.search;
     const models = like?.devices ?? (says(clause, "other") ? recent : []);
+    const [heads, classes] = [new Set(models.map(headOf)), new Set(models.map(({ deviceClass }) => deviceClass))];
     const tests: ((device: KnownDevice) => boolean)[] = [
       (device) => this.#isStrong(device),
-      ({ deviceClass }) => models.some((model) => model.deviceClass === deviceClass),
-      (device) =>
-        !(device.kind === "light" && like?.isGroup) && models.some((model) => headOf(model) === headOf(device)),
+      ({ deviceClass }) => classes.has(deviceClass),
+      (device) => !(device.kind === "light" && like?.isGroup) && heads.size > 0 && heads.has(headOf(device)),
       (device) => !lattice.vocabulary.isAccessory(device),
     ];
     return tests.reduce(prefer, pool);

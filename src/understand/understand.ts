@@ -55,12 +55,17 @@ async function withListFound(plan: Plan, { home }: Scene): Promise<Plan> {
 /** The better of what reflex and the interpreter made of a request. */
 function better(quick: Understanding, found: Interpretation, hasStronger: boolean, { home }: Scene): Understanding {
   const { plan, certainty, judgements } = found;
-  const { wish, question, calls = [], devices = [] } = plan ?? {};
+  const { wish, question } = plan ?? {};
   // Reflex's refusal names the closest devices, so it stands unless the model has found the one that was meant.
   if (quick.plan && !wish && !question?.isProposal) return { ...quick, judgements };
   // Reflex knew every word and found no such device, so it takes near certainty to act on another.
-  if (quick.plan?.lacks === "device" && wish && calls.length > 0 && (certainty?.confidence ?? 0) < OVERRULING) {
-    return { ...found, plan: new Planner(home).propose(devices, wish), tier: "local" };
+  if (
+    quick.plan?.lacks === "device" &&
+    plan?.calls.length &&
+    wish?.verb !== "read" &&
+    (certainty?.confidence ?? 0) < OVERRULING
+  ) {
+    return { ...found, plan: new Planner(home).offer(plan), tier: "local" };
   }
   // A stronger model may do better than declining or asking for a yes.
   const isSettled = wish !== undefined || (question !== undefined && !question.isProposal);

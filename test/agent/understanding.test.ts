@@ -38,6 +38,19 @@ describe("a chat", () => {
     expect(await mote.text("2")).toBe("Turned on the Porch Light.");
   });
 
+  it("says so when an approval leaves no room for its other question", async () => {
+    const mote = await startHome();
+    expect(await mote.text("unlock the door and turn on the light", { area: "Attic" })).toMatch(
+      /not done.* Shall I unlock the Front Door\?$/,
+    );
+  });
+
+  it("takes a yes only in the language that it asked in, or in English", async () => {
+    const mote = await startHome();
+    for (const text of ["unlock the door", "dale"]) await mote.say(text);
+    expect(mote.sent()).toEqual([]);
+  });
+
   it("answers a question that was stored as an order", async () => {
     const first = await startHome();
     await first.say("set the light to 40%");

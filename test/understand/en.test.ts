@@ -182,13 +182,18 @@ describe("follow-ups", () => {
     ["add rye flour to shopping", "and caraway", "add:caraway Shopping"],
     ["add rye flour to shopping", "put the dishwasher on", "say"],
     ["turn on the arc lamp", "undo that", "undo"],
+    ["turn on the arc lamp", "did you undo that?", "abstain"],
+    ["turn on the arc lamp", "undo that tomorrow", "abstain"],
     ["turn on the arc lamp", "cancel that", "undo"],
     ["lock the back door", "no, the front door", "lock Front Door"],
     ["lock the back door", "never mind", "say"],
     ["turn off the studio fan", "and the lights", "off Yeelight 1S Anglepoise"],
   ])("%s, then %s: %s", (first, text, expected) => {
     const { devices, wish } = reflex(first, { home });
-    const undo = [{ name: "undo", args: {} }];
+    const isLock = devices[0].kind === "lock";
+    const undo = [
+      isLock ? { name: "device_set", args: { name: devices[0].id, action: "unlock" } } : { name: "undo", args: {} },
+    ];
     expect(gist(reflex(text, { home, recent: devices.map(({ id }) => id), wish, undo }), home)).toBe(expected);
   });
 });

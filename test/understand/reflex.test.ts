@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { choose } from "../../src/understand/choice.js";
 import { reflex } from "../../src/understand/reflex.js";
+import { lexiconOf } from "../../src/understand/words/lexicon.js";
 import { gist, homeOf, plainHome, read } from "./support.js";
 
 const home = plainHome();
@@ -143,6 +144,10 @@ describe("the answer to which one", () => {
     ["hall fan on", "abstain"],
     ["the hall one?", "abstain"],
     ["not the hall", "abstain"],
+    ["leave the hall fan alone", "abstain"],
+    ["is the hall fan running", "abstain"],
+    ["the hall lamp", "off Hall Lamp"],
+    ["all right", "abstain"],
     ["any", "abstain"],
     ["the", "abstain"],
   ])("%s: %s", (text, expected) =>
@@ -176,6 +181,17 @@ describe("reflex properties", () => {
       expect([text, acts(text), acts(frame.replace("#", text))]).toEqual([text, true, false]);
     });
     fc.assert(property, seeded);
+  });
+
+  it("reads any run of its own words without throwing", () => {
+    for (const language of ["en", "de", "es", "zh"]) {
+      const word = fc.constantFrom(...lexiconOf(language).entries.keys(), "2.5", "-7", "hall lamp", ",", "?");
+      const often = fc.constantFrom("point", "five", "2.5", "%", "and", "kitchen", "komma", "punto", "点");
+      const words = fc.array(fc.oneof(word, often), { minLength: 1, maxLength: 6 });
+      const scene = { home, languages: [language], recent: [home.devices[0].id], wish: { verb: "on" } };
+      const isWhole = (said) => !JSON.stringify(reflex(said.join(" "), scene)?.calls ?? []).includes(":null");
+      fc.assert(fc.property(words, isWhole), seeded);
+    }
   });
 
   it("never acts on a sentence with a word that it cannot account for", () => {
