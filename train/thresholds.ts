@@ -49,15 +49,6 @@ for (let n = 0; n < count; n++) {
   const isOffer = plan?.question?.isProposal || (plan?.wish && plan.wish.verb !== "read");
   if (!plan || !certainty || !isOffer) continue;
   offers.push({ ...certainty, isRight: isRight(sentence, plan) });
-  if (process.env.SHOW && !offers.at(-1)?.isRight)
-    console.error(
-      certainty,
-      sentence.text,
-      sentence.answer,
-      sentence.items.slice(0, 2).map(({ device }) => device.name),
-      JSON.stringify(plan.wish ?? plan.question?.wish),
-      plan.devices.slice(0, 2).map(({ name }) => name),
-    );
 }
 await models.close();
 

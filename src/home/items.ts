@@ -14,7 +14,14 @@ function stemsOf(text: string): string[] {
     .sort();
 }
 
-/** The item that the words mean: the one that is just those, or the only one that holds them or has them in another form. */
+/** The words name the item and go on to talk: "the jam turned up". One word more is another thing: "jam jars". */
+function isSpokenOf(item: string, said: string): boolean {
+  const [before = "", after] = ` ${said} `.split(` ${fold(item)} `).map((side) => side.trim());
+  if (after === undefined || fold(item) === "") return false;
+  return (before === "" || ARTICLES.includes(before.split(" ").at(-1) ?? "")) && (after === "" || after.includes(" "));
+}
+
+/** The item that the words mean: the one that is just those, or the only one that holds them or that they speak of. */
 export function itemOf(items: readonly string[], words: string): string | undefined {
   const said = fold(words);
   const only = (test: (item: string) => boolean): string | undefined => {
@@ -25,6 +32,7 @@ export function itemOf(items: readonly string[], words: string): string | undefi
     items.find((item) => item === words) ??
     items.find((item) => said !== "" && fold(item) === said) ??
     only((item) => hasPhrase(fold(item), said)) ??
-    only((item) => said !== "" && stemsOf(item).join() === stemsOf(words).join())
+    only((item) => said !== "" && stemsOf(item).join() === stemsOf(words).join()) ??
+    only((item) => isSpokenOf(item, said))
   );
 }

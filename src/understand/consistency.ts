@@ -13,7 +13,7 @@ import { type Lattice, means, type Piece } from "./words/lattice.js";
 import { type Devices, holds } from "./words/vocabulary.js";
 
 /** The least confidence for acting. models/interpreter/README.md has the figures that these were chosen by. */
-export const NEEDED = { agreed: 0.5, plain: 0.7, hedged: 0.9, risky: 0.9, never: 2 };
+export const NEEDED = { agreed: 0.5, plain: 0.75, hedged: 0.85, risky: 0.9, never: 2 };
 
 const OPPOSITES = ["on off", "up down", "open close", "lock unlock", "play pause", "mute unmute", "next previous"];
 /** Acts that come to much the same, so that doubt between them is no doubt about what is wanted. */
@@ -134,7 +134,9 @@ export class Check {
         new Set(devices.map(({ areaKey }) => areaKey)).size > 1 &&
         rivals.length === 1 &&
         !says(clause, "all", "both", "everything");
-      const isMixed = isLoose && devices.some(({ kind }) => kind !== rivals[0]?.kind);
+      const isUnnamed =
+        clause.nouns.length === 0 && !says(clause, "everything") && !clause.pieces.some((piece) => piece.devices);
+      const isMixed = (isLoose || isUnnamed) && devices.some(({ kind }) => kind !== rivals[0]?.kind);
       if (!isNarrower && !isWider && !isMixed && (type === "found" || !this.#isOfAll))
         return { clause, devices, isSettled: type === "found", isByWords: true };
     }
