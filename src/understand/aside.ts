@@ -16,7 +16,7 @@ function strangeWordsIn(lattice: Lattice, span: Span): number {
     .filter((_, n) => !known.some(({ from, to }) => from <= span.from + n && span.from + n < to)).length;
 }
 
-/** It holds no order, device, condition, time or change of mind. */
+/** It holds no order, device, value, condition, time or change of mind. */
 function isAside(lattice: Lattice, span: Span): boolean {
   const pieces = lattice.inside(span);
   const longest = pieces.filter(
@@ -30,7 +30,8 @@ function isAside(lattice: Lattice, span: Span): boolean {
     (piece) =>
       piece.type === "name" ||
       (isOrdering(piece) && means(piece, "do")) ||
-      means(piece, "if", "later", "tomorrow", "except", "keep", "fix", "cancel"),
+      means(piece, "if", "later", "tomorrow", "except", "keep", "fix", "cancel") ||
+      means(piece, "unit", "level", "color", "white"),
   );
   const isQuoting = /[:：]/.test(lattice.textOf({ from: span.to, to: span.to + 1 }).slice(0, 1));
   const isPlain = lattice.tokens.slice(span.from, span.to).every(({ type }) => type === "word");

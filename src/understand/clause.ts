@@ -83,9 +83,17 @@ export function devicesOf(clause: Clause, type: "name" | "term"): Devices[] {
   return piecesOf(clause, type).map(({ devices = [] }) => devices);
 }
 
+function addOnes(clause: Clause, digit: string): void {
+  const { pieces, slots } = clause;
+  const followsTens = pieces.slice(-1).some((piece) => means(piece, "number")) && /^[2-9]0$/.test(slots.number ?? "");
+  if (followsTens) slots.number = String(Number(slots.number) + Number(digit));
+  else clause.isMuddled = true;
+}
+
 function absorb(clause: Clause, { tag, value }: Sense): void {
   const { slots, flags } = clause;
   if (tag === "noun") clause.nouns.push(value);
+  else if (tag === "ones") addOnes(clause, value);
   else if (!SLOTS.some((slot) => slot === tag)) flags.add(tag as Flag);
   else if (tag === "number" && clause.pieces.slice(-1).some((piece) => means(piece, "from"))) return;
   else if (tag === "number" && flags.delete("point"))

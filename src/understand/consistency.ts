@@ -1,4 +1,5 @@
 import type { KnownDevice } from "../home/home.js";
+import { prefer } from "../home/select.js";
 import type { Act } from "./acts.js";
 import { type Clause, hasAction, hasTarget, isPlural, says } from "./clause.js";
 import type { Judgement } from "./judgement.js";
@@ -187,8 +188,9 @@ export class Check {
 
   #byModel(): Aim {
     const { rivals, isGroup } = this.judgement;
-    const able = rivals.filter((device) => ordersFor(device, this.wish, true));
-    const devices = able.length > 0 ? able : rivals;
+    const rooms = this.segment.flatMap((clause) => clause.pieces).flatMap((piece) => piece.rooms ?? []);
+    const able = prefer(rivals, (device) => ordersFor(device, this.wish, true) !== undefined);
+    const devices = prefer(able, ({ areaKey }) => rooms.includes(areaKey));
     const [first] = devices;
     const isAll = this.#isOfAll;
     const isAlike = ({ areaKey, kind, inAll }: KnownDevice): boolean =>

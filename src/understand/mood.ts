@@ -66,6 +66,8 @@ export function isCoherent(clause: Clause, at: number, lattice: Lattice): boolea
   const [first, second] = clause.pieces;
   if (first && second && means(first, "bare") && means(second, "the") && ["on", "open"].includes(clause.slots.do ?? ""))
     return false;
+  // A "not" reaches no further than a comma: "not this song, skip it".
+  if (says(clause, "not") && clause.pieces.some((piece) => lattice.keyOf(piece) === ",")) return false;
   const isLoose = at > 0 && (isRunOn(clause) || (clause.joiner === "and" && says(clause, "not") && !describes(clause)));
   return !clause.isMuddled && !says(clause, "if") && !isCutShort(clause, lattice) && !isAnswer && !isLoose;
 }

@@ -110,6 +110,7 @@ export class Resolver {
     return {
       ...{ clause, wish, lattice, scene },
       recent: earlier.length > 0 ? earlier : this.#recent,
+      followsRead: (before?.wish ?? scene.wish)?.verb === "read",
       like: model?.length ? { devices: model, isGroup } : undefined,
       nearRooms: this.#sharedRooms(clause, at) ?? (isNear ? rooms : undefined),
       spared: this.#spared.flat(),

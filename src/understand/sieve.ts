@@ -24,6 +24,8 @@ export interface Search {
   scene: Scene;
   /** What "it" means. */
   recent: Devices;
+  /** They were only asked about. */
+  followsRead: boolean;
   /** Devices of the sort that it means, and whether they were a group. */
   like?: { devices: Devices; isGroup: boolean };
   /** The rooms that a neighbouring clause names. */
@@ -137,10 +139,10 @@ export class Sieve {
   #isDoubtful(devices: Devices, isInRoom: boolean): boolean {
     const { clause, wish } = this.search;
     if (says(clause, "both") && devices.length > 2) return true;
-    // "One of the lights".
-    if (clause.pieces.some((piece) => means(piece, "one") && !means(piece, "many"))) return true;
     if (devices.some(({ verbs, kind }) => verbs.includes("run") || kind === "todo")) return true;
     if (this.#isAll) return false;
+    // "One of the lights".
+    if (clause.pieces.some((piece) => means(piece, "one") && !means(piece, "many"))) return true;
     // "The bedroom lights", where there are two bedrooms.
     if (piecesOf(clause, "place").some(({ isWeak }) => isWeak)) return spansRooms(devices);
     if (isInRoom || says(clause, "other") || this.#hasTerm || clause.nouns.length > 1) return false;

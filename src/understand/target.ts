@@ -15,7 +15,10 @@ const UNKNOWN: Target = { type: "unknown", devices: [] };
 
 function ableOf(devices: Devices, { clause, wish }: Search): KnownDevice[] {
   // "Open the door" is as likely to mean a lock as the garage.
-  const plainly = devices.filter((device) => ordersFor(device, wish, device.kind === "lock" && !isPlural(clause)));
+  const isAnyDoor = !isPlural(clause) && clause.pieces.every(({ type }) => type === "word");
+  const plainly = devices.filter((device) =>
+    ordersFor(device, wish, device.kind === "lock" && wish.verb === "open" && isAnyDoor),
+  );
   return plainly.length > 0 ? plainly : devices.filter((device) => ordersFor(device, wish, true));
 }
 
@@ -46,6 +49,10 @@ function pointedAt(search: Search): Target | undefined {
   if (wish.items && piecesOf(clause, "tail").length > 0 && !says(clause, "it", "also")) return undefined;
   const isMeasured = wish.verb === "read" && wish.property === "temperature";
   const able = isMeasured ? recent.filter(({ kind }) => kind === "climate") : ableOf(recent, search);
+  // To have read several devices makes no group of them: "what's playing? Skip it".
+  const isOneOfMany =
+    able.length > 1 && wish.verb !== "read" && !isPlural(clause) && (search.followsRead || isPlayback(wish));
+  if (isOneOfMany) return new Sieve(search, true).narrow(able);
   // After "all off", "turn them back on" is for those that were on.
   const changed = wish.verb === "on" && scene.wish?.verb === "off" ? JSON.stringify(scene.undo) : "";
   if (able.length > 0)

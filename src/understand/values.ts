@@ -3,7 +3,7 @@ import { says, spanOf, wishOf } from "./clause.js";
 import { isWordy, type Segment } from "./segments.js";
 import type { Wish } from "./wish.js";
 import { namesList, splitItems } from "./words/items.js";
-import { type Lattice, means, type Piece } from "./words/lattice.js";
+import { type Lattice, means, type Piece, type Span } from "./words/lattice.js";
 import type { Devices } from "./words/vocabulary.js";
 
 /** The tokens that belong to the request itself and not to what goes on the list. */
@@ -21,6 +21,15 @@ function listFrame(lattice: Lattice, lists: Devices): Set<number> {
   return frame;
 }
 
+/** An item's name can start with an everyday word, as "heat shrink" does, and it ends with its clause. */
+function mentionAt({ from, to }: Span, segment: Segment, lattice: Lattice): Span {
+  const clause = segment.map((each) => spanOf([each])).find((each) => from < each.to) ?? { from, to };
+  const start = lattice
+    .inside({ from: Math.max(clause.from, from - 2), to: from })
+    .findLast((piece) => means(piece, "the"));
+  return { from: start?.to ?? from, to: Math.min(to, clause.to) };
+}
+
 /** What goes on a list is what the request has no other use for. Undefined unless that is all in one place. */
 export function itemsIn(act: Act, segment: Segment, lattice: Lattice, lists: Devices): string[] | undefined {
   const [{ items }, frame, whole] = [wishOf(segment[0], lattice), listFrame(lattice, lists), spanOf(segment)];
@@ -30,7 +39,7 @@ export function itemsIn(act: Act, segment: Segment, lattice: Lattice, lists: Dev
   if (from === undefined || last === undefined) return undefined;
   const span = { from, to: last + 1 };
   // The list itself has the last word on which of its items is meant.
-  if (act !== "add") return [lattice.textOf(span)];
+  if (act !== "add") return [lattice.textOf(mentionAt(span, segment, lattice))];
   // With no known verb before them, the first of several words may be one: "scribble miso".
   const isLed = lattice.inside({ ...whole, to: from }).some((piece) => means(piece, "verb", "do", "in", "any"));
   if (namesList(lattice, span) || (last > from && !isLed)) return undefined;

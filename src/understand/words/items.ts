@@ -59,7 +59,7 @@ function couldBeItem(lattice: Lattice, span: Span): boolean {
   const isCommand = (piece: Piece): boolean =>
     means(piece, "bare", "verb") && joiners.some(({ from, to }) => from === piece.to || to === piece.from);
   const isPreposition = (piece: Piece): boolean =>
-    piece.meaning.length === 1 && means(piece, "in", "to") && !isHan(lattice.keyOf(piece));
+    (piece.meaning.length === 1 || piece.to === span.to) && means(piece, "in", "to") && !isHan(lattice.keyOf(piece));
   // "I have the bread, you can" is two clauses, and "eggs, milk and jam" a list.
   const isComma = (piece: Piece | undefined): boolean => piece !== undefined && means(piece, "comma");
   if (isComma(joiners.at(-1)) && span.to - span.from > joiners.length * 3 + 2) return false;

@@ -13,7 +13,21 @@ export const JOINERS = ["and", "comma", "but", "stop"] as const;
 
 /** These carry a value, as in `do:open`. */
 export const SLOTS = [
-  ...(["do", "of", "unit", "scale", "number", "level", "size", "color", "white", "mode", "lean", "state"] as const),
+  ...([
+    "do",
+    "of",
+    "unit",
+    "scale",
+    "number",
+    "ones",
+    "level",
+    "size",
+    "color",
+    "white",
+    "mode",
+    "lean",
+    "state",
+  ] as const),
   ...(["noun", "room", "nth"] as const),
 ] as const;
 
