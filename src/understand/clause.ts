@@ -70,7 +70,9 @@ function isEmpty(clause: Clause): boolean {
 
 /** It ends in a word that needs another after it: "lamp a" is not "a lamp". In Chinese, "in" does come last. */
 export function isCutShort({ pieces }: Clause, lattice: Lattice): boolean {
-  const last = pieces.findLast((piece) => !means(piece, "skip", "please"));
+  const last = pieces.findLast(
+    (piece) => (piece.type !== "word" || piece.meaning.length > 0) && !means(piece, "skip", "please"),
+  );
   return last?.meaning.length === 1 && means(last, "any", "in", "to") && !isHan(lattice.keyOf(last));
 }
 

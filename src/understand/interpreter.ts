@@ -1,7 +1,8 @@
 import type { HelperOptions, Helpers } from "../llm/helpers.js";
 import type { Act } from "./acts.js";
+import { aimOf } from "./aim.js";
 import { describes, says, spanOf, wishOf } from "./clause.js";
-import { Check, NEEDED } from "./consistency.js";
+import { confidenceOf, isElsewhere, levelOf, NEEDED } from "./consistency.js";
 import { completed, type Request } from "./gaps.js";
 import { isAct, type Judgement, judge } from "./judgement.js";
 import { objectionTo, replyInstead } from "./objections.js";
@@ -128,10 +129,12 @@ export class Interpreter {
     const act = judgement.choice as Act;
     const wish = wishFor(act, segment, this.#lattice);
     if (LIST_VERBS.includes(act)) wish.items = itemsIn(act, segment, this.#lattice, judgement.rivals);
-    const { aim, confidence, level, isElsewhere } = new Check(judgement, wish, segment, this.#lattice, scene);
+    const it = { judgement, wish, segment, scene, lattice: this.#lattice };
+    const aim = aimOf(it);
+    const [confidence, level] = [confidenceOf(it, aim), levelOf(it, aim)];
     const { clause, devices, isSettled, isByWords } = aim;
     if (confidence < (this.#found.certainty?.confidence ?? 2)) this.#found.certainty = { confidence, level };
-    if (isElsewhere) return { ...planner.say("noSuchThing"), lacks: "device" };
+    if (isElsewhere(it, aim)) return { ...planner.say("noSuchThing"), lacks: "device" };
     if (act === "read")
       return { clause, wish, isException: false, chosen: devices.slice(0, isSettled ? undefined : READ_MAX) };
     const objection = objectionTo(act, wish, segment, aim, this.#lattice);

@@ -1,7 +1,8 @@
 import type { ReplyKey } from "../home/wording.js";
 import type { Act } from "./acts.js";
+import type { Aim } from "./aim.js";
 import { type Clause, describes, hasAction, hasTarget, isCutShort, says } from "./clause.js";
-import { type Aim, NEEDED } from "./consistency.js";
+import { NEEDED } from "./consistency.js";
 import type { Judgement } from "./judgement.js";
 import { isImperative, isLater, isOrdering } from "./mood.js";
 import type { Scene } from "./scene.js";

@@ -117,8 +117,14 @@ function modeOrder({ modes = [], verbs }: KnownDevice, mode: string): Order | un
   return text && verbs.includes("mode") ? { action: "mode", text } : undefined;
 }
 
+/** Whether a number that comes with a direction is where to go. A thermostat's tells by its size: "up 2", "up to 22". */
+function isDestination(device: KnownDevice, { amount = 0, unit, isGoal = false }: Wish): boolean {
+  if (device.kind !== "climate") return isGoal || unit === "level";
+  return amount > SMALL_NUMBER_MAX || (isGoal && amount >= (rangeOf(device, "temperature")?.low ?? 0));
+}
+
 function amountOrder(device: KnownDevice, wish: Wish): Order | Hitch | undefined {
-  const { amount, unit, isGoal, size = "all" } = wish;
+  const { amount, unit, size = "all" } = wish;
   const sign = signOf(wish);
   if (sign && (device.kind === "cover" || device.kind === "valve") && amount === undefined && size === "all") {
     // An awning comes down to open.
@@ -129,9 +135,8 @@ function amountOrder(device: KnownDevice, wish: Wish): Order | Hitch | undefined
   if (sign > 0 && isDark && amount === undefined && wish.size !== "all")
     return plainOrder(device, { verb: "on" }, false);
   if (!verbFor(device, "set") || !fitsUnit(device, wish)) return undefined;
-  const isWarmth = device.kind === "climate" && (amount ?? 0) > SMALL_NUMBER_MAX;
-  const isAbsolute = unit !== "step" && (!sign || isGoal || unit === "level" || isWarmth);
-  if (amount !== undefined && isAbsolute) return setTo(device, wish, amount);
+  if (amount !== undefined && unit !== "step" && (!sign || isDestination(device, wish)))
+    return setTo(device, wish, amount);
   return sign ? moved(device, wish, sign) : undefined;
 }
 

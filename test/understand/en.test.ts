@@ -21,6 +21,7 @@ describe("values", () => {
     ["make it 21 in here", "temperature21 Daikin", "Studio"],
     ["set the heating to 19", "temperature19 Hive Lower", "Snug"],
     ["set the hive to 95", "say"],
+    ["change the heating to, um", "abstain"],
     ["set the hive to twenty for", "temperature24 Hive Lower"],
     ["set the hive to twenty for me", "temperature20 Hive Lower"],
     ["set the pendant brightness to", "abstain"],

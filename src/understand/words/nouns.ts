@@ -65,7 +65,7 @@ export const NOUNS: Readonly<Record<string, Noun>> = {
 };
 
 /** These tell one device from another, and name none alone: "back off" is not about the Back Porch Light. */
-const MODIFIERS = ["left", "right", "back", "front", "floor", "christmas", "fairy"];
+const MODIFIERS = ["left", "right", "back", "front", "floor", "reading", "christmas", "fairy"];
 
 export const isModifier = (noun: string): boolean => MODIFIERS.includes(noun);
 
