@@ -1,3 +1,5 @@
+import type { KnownDevice } from "../home/home.js";
+import { prefer } from "../home/select.js";
 import { namedBy, roomsOf } from "./candidates.js";
 import { type Clause, clausesOf, describes, devicesOf, hasAction, isCutShort, says } from "./clause.js";
 import { isOrdering } from "./mood.js";
@@ -9,7 +11,7 @@ import { addMisheard } from "./words/misheard.js";
 import { pathsThrough } from "./words/paths.js";
 import { languagesOf, latticeOf, TEXT_CHARS_MAX } from "./words/reading.js";
 import { has } from "./words/tags.js";
-import { type Devices, inAll } from "./words/vocabulary.js";
+import { type Devices, holds, inAll } from "./words/vocabulary.js";
 
 const READINGS_MAX = 32;
 const ANSWER_CHARS_MAX = 40;
@@ -49,7 +51,10 @@ function picked(clause: Clause, { devices, wish }: Question, lattice: Lattice, s
   const rooms = roomsOf(clause, scene.home.areaKeyOf(scene.area));
   const lists = [...namedBy(clause, {}, lattice), ...(rooms ? [lattice.vocabulary.inRooms(rooms)] : [])];
   const isAll = says(clause, "both") ? devices.length === 2 : says(clause, "all") && !says(clause, "any");
-  const offered = lists.length > 0 || isAll ? inAll([devices, ...lists]) : [];
+  const fitting = lists.length > 0 || isAll ? inAll([devices, ...lists]) : [];
+  const isStrong = (device: KnownDevice): boolean =>
+    clause.nouns.every((noun) => holds(lattice.vocabulary.ofNoun(noun, lattice.lexicon).strong, device));
+  const offered = isAll ? fitting : prefer(fitting, isStrong);
   // The whole name of another device is an answer too.
   const [named = []] = offered.length > 0 ? [] : devicesOf(clause, "name");
   return named.length === 1 && !rooms && named.every((device) => ordersFor(device, wish)) ? named : offered;

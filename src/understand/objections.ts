@@ -51,8 +51,9 @@ export function objectionTo(act: Act, wish: Wish, segment: Segment, aim: Aim, la
   if (isForLater(segment)) return "cannotWait";
   if (isGuess(act, segment, aim)) return "unsure";
   if (LIST_VERBS.includes(act)) return wish.items ? undefined : "whichItem";
+  const { number, unit, level, mode } = aim.clause.slots;
+  if (act === "set" && mode && aim.devices.every(({ kind }) => kind !== "climate")) return "unsure";
   // A number that is left over, or cut short, was meant for something: "knock two degrees off".
-  const { number, unit, level } = aim.clause.slots;
   const isLeftOver = wish.amount === undefined && ((number && unit) || (level && !isWordy(segment)));
   return isLeftOver || (act === "set" && (!hasSetting(wish) || isCutShort(aim.clause, lattice)))
     ? "howMuch"

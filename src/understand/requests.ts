@@ -1,9 +1,9 @@
 import { prefer } from "../home/select.js";
-import { type Clause, describes, hasAction, says, wishOf } from "./clause.js";
+import { type Clause, describes, hasAction, says, spanOf, wishOf } from "./clause.js";
 import { completed, type Request } from "./gaps.js";
 import { isAnswerable, isCoherent, isLater, isQuestion, isSound, markExceptions } from "./mood.js";
 import type { Scene } from "./scene.js";
-import type { Lattice } from "./words/lattice.js";
+import { isVerb, type Lattice, means } from "./words/lattice.js";
 
 const CLAUSES_MAX = 12;
 
@@ -60,7 +60,12 @@ export function requestsIn(clauses: Clause[], lattice: Lattice, scene: Scene): R
     const isAsked = !goesOn && isQuestion(clauses, at);
     if (isAsked && !isAnswerable(clause)) return undefined;
     const said = wishOf(clause, lattice);
-    if (goesOn && said.items) clause.slots.do = said.verb = scene.wish?.verb;
+    // "And take the jam off" is an order of its own, and no item.
+    const isItemOnly =
+      goesOn &&
+      said.items &&
+      !lattice.inside(spanOf([clause])).some((piece) => means(piece, "verb", "bare") || isVerb(piece));
+    if (isItemOnly) clause.slots.do = said.verb = scene.wish?.verb;
     const wish = isAsked ? { verb: "read" as const, property: said.property } : said;
     drafts.push({ clause, wish, isException: exceptions[at] === true });
   }

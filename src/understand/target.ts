@@ -46,7 +46,7 @@ function pointedAt(search: Search): Target | undefined {
   if (describes(clause) || says(clause, "here", "everything", "everywhere", "other")) return undefined;
   if (says(clause, "all") && !says(clause, "it", "them")) return undefined;
   // "Put the dishwasher on" is no item, whatever came before.
-  if (wish.items && piecesOf(clause, "tail").length > 0 && !says(clause, "it", "also")) return undefined;
+  if (wish.verb === "add" && piecesOf(clause, "tail").length > 0 && !says(clause, "it", "also")) return undefined;
   const isMeasured = wish.verb === "read" && wish.property === "temperature";
   const able = isMeasured ? recent.filter(({ kind }) => kind === "climate") : ableOf(recent, search);
   // To have read several devices makes no group of them: "what's playing? Skip it".
