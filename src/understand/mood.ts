@@ -89,7 +89,7 @@ function hasSoundAmount(clause: Clause, wish: Wish): boolean {
 export function isSound(clause: Clause, wish: Wish): boolean {
   const isForList = LIST_VERBS.includes(wish.verb ?? "");
   if (piecesOf(clause, "item").length !== Number(isForList)) return false;
-  if (isForList && (hasSetting(wish) || says(clause, "everything", "all", "it", "them"))) return false;
+  if (isForList && (hasSetting(wish) || says(clause, "everything", "all", "it", "them", "one"))) return false;
   const isStatement = clause.slots.state !== undefined || (says(clause, "too") ? hasSetting(wish) : says(clause, "is"));
   return !isStatement && !clause.slots.nth && hasSoundAmount(clause, wish);
 }
