@@ -53,10 +53,11 @@ export function isElsewhere({ segment, lattice, scene, wish }: Case, aim: Aim): 
   return !devices.some((device) => holds(inside, device));
 }
 
-/** It wonders, reports a value, or would end a scene. */
+/** It wonders, reports a value, would end a scene, or is said to a person: "turn your light off". */
 function isNoOrder({ segment: [clause, ...others], judgement: { choice } }: Case, verbs: string[]): boolean {
   if (choice === "run" && (says(clause, "cancel") || verbs.some((verb) => ["stop", "off", "remove"].includes(verb))))
     return true;
+  if ([clause, ...others].some((each) => says(each, "your") && hasAction(each))) return true;
   const isReport = choice === "set" && says(clause, "is") && !isImperative(clause);
   return others.length === 0 && !says(clause, "request") && (says(clause, "ask") || isReport);
 }

@@ -159,6 +159,7 @@ it.each([
   "should I open the gate",
   "leave the lantern on",
   "take your boots off",
+  "pop that on the shopping list",
   "put something on the shopping list",
   "switch them all off",
   "turn off the upstairs scullery light",

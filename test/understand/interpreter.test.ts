@@ -65,6 +65,7 @@ describe("code holds a model that is sure to the words", () => {
     ["murky in the scullery", "on Lantern"],
     ["abandon and stop the wind down", "run Wind Down"],
     ["the kiln", "on Tapo P110 Kiln"],
+    ["kids, switch your fan off", "off Studio Fan"],
     ["rouse the old kiln", "on Xmas Star"],
     ["rouse the orchard fan", "on Tower Fan"],
   ])("%s: not %s", async (text, choice) => expect(await outcome(text, { [choice]: 0.99 })).toMatch(/^(say|offer)$/));

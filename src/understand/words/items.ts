@@ -45,10 +45,14 @@ export function addItems(lattice: Lattice): void {
   }
 }
 
-/** It ends in the name of a list that the home lacks: "bread to the *Costco* list". */
+const isListWord = ({ meaning }: Piece): boolean =>
+  meaning.some(({ tag, value }) => tag === "noun" && value === "list");
+
+/** It ends in the name of a list, perhaps one that the home lacks: "bread to the *Costco* list". */
 export function namesList(lattice: Lattice, span: Span): boolean {
-  const isList = ({ meaning }: Piece): boolean => meaning.some(({ tag, value }) => tag === "noun" && value === "list");
-  return lattice.startingAt(span.to).some(isList) && lattice.inside(span).some((piece) => means(piece, "to", "in"));
+  const isOfName = (piece: Piece): boolean =>
+    means(piece, "to", "in") || (piece.to === span.to && piece.devices?.[0]?.kind === "todo");
+  return lattice.startingAt(span.to).some(isListWord) && lattice.inside(span).some(isOfName);
 }
 
 function couldBeItem(lattice: Lattice, span: Span): boolean {
@@ -68,7 +72,7 @@ function couldBeItem(lattice: Lattice, span: Span): boolean {
   return !inside.some((piece) => {
     const [isFirst, isLast] = [piece.from === span.from, piece.to === span.to];
     if (means(piece, ...NEVER_INSIDE) || isCommand(piece) || ((isFirst || isLast) && isPreposition(piece))) return true;
-    const isList = piece.type === "name" && piece.devices?.[0]?.kind === "todo";
+    const isList = isListWord(piece) || (piece.type === "name" && piece.devices?.[0]?.kind === "todo");
     if (isLast && means(piece, "ask")) return true;
     return isFirst && (means(piece, ...NEVER_FIRST) || (isLast && (isList || means(piece, ...NEVER_ALONE))));
   });

@@ -4,7 +4,7 @@
 export const FLAGS = [
   ...(["skip", "the", "in", "to", "by", "at", "verb", "bare", "request", "please", "too"] as const),
   ...(["all", "both", "any", "many", "everything", "everywhere", "here", "it", "them", "one", "other"] as const),
-  ...(["ask", "what", "which", "is", "not", "keep", "if", "later", "tomorrow"] as const),
+  ...(["ask", "what", "which", "is", "not", "keep", "if", "your", "later", "tomorrow"] as const),
   ...(["except", "fix", "cancel", "also", "more", "undo", "yes", "no", "point", "half", "minus", "from"] as const),
 ] as const;
 
