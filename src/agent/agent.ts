@@ -8,7 +8,7 @@ import type { Toolbox } from "../toolbox/toolbox.js";
 import { assentIn, choose } from "../understand/choice.js";
 import { type Plan, Planner } from "../understand/plan.js";
 import type { Scene } from "../understand/scene.js";
-import { understand } from "../understand/understand.js";
+import { understand, whyOff } from "../understand/understand.js";
 import { wishBehind } from "../understand/wish.js";
 import { finishUndo, isCommand, runCommand } from "./commands.js";
 import type { Loop, LoopOptions } from "./loop.js";
@@ -67,7 +67,7 @@ export class Agent {
       const devices = rivals.map(({ name }) => name).join(", ") || undefined;
       turn.trace.step("interpreter", { choice, probability: Number(probability.toFixed(3)), devices });
     }
-    if (problem && !plan) turn.trace.step("interpreter", { problem });
+    if (problem && !plan && !whyOff(config)) turn.trace.step("interpreter", { problem });
     if (plan?.lacks === "device" && home.outage) throw cutOff(home.outage);
     return plan ? carryOut(turn, plan, tier) : (await this.#loop(turn, text, scene)).run();
   }
