@@ -74,10 +74,9 @@ export class Agent {
 
   #sceneOf({ session }: Turn, area: string | undefined): Scene {
     const { config, home, clock } = this.options;
+    const { language } = session;
     // The chat's own language is tried first.
-    const languages = config.LANGUAGES.toSorted(
-      (a, b) => Number(b === session.language) - Number(a === session.language),
-    );
+    const languages = config.LANGUAGES.toSorted((a, b) => Number(b === language) - Number(a === language));
     return { home, area, languages, ...session.recall(clock.now() - RECALL_MS) };
   }
 
@@ -93,7 +92,7 @@ export class Agent {
     // An approval is for the very words that were asked, so the language must not change under it.
     const language = turn.session.entries.at(-1)?.language;
     const planner = new Planner(scene.home, language);
-    const assent = assentIn(text, { ...scene, languages: [language ?? "en", "en"] });
+    const assent = assentIn(text, { ...scene, languages: [...new Set([language ?? "en", "en"])] });
     const isYes = assent === "yes" && question.expects === "approval";
     const plan = question.expects === "answer" ? answerTo(question, text, assent === "yes", scene, planner) : undefined;
     const isExpired = this.#hasExpired(question);

@@ -5,11 +5,11 @@ import { WORDS } from "./language.js";
 
 type Noun = (typeof WORDS.nouns)[number];
 
-export function nounsFor(word: string): Noun[] {
+function nounsFor(word: string): Noun[] {
   return WORDS.nouns.filter(({ one, many }) => [...one, ...many].includes(word));
 }
 
-export function isDeviceNoun(word: string): boolean {
+function isDeviceNoun(word: string): boolean {
   return nounsFor(word).some(({ isCommon }) => !isCommon);
 }
 
@@ -17,7 +17,7 @@ export function hasDeviceNoun(text: string): boolean {
   return text.split(" ").some(isDeviceNoun);
 }
 
-export function isA(device: KnownDevice, { one, kinds, classes, orNamed }: Noun): boolean {
+function isA(device: KnownDevice, { one, kinds, classes, orNamed }: Noun): boolean {
   // Many a fan is only a switch that is called one.
   const isCalledSo = (key: string): boolean => one.some((word) => ` ${key}`.endsWith(` ${word}`));
   if (orNamed?.includes(device.kind) && device.keys.some(isCalledSo)) return true;
