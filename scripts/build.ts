@@ -54,7 +54,7 @@ const shared: BuildOptions = {
   chunkNames: "chunks/[name]-[hash]",
   minifySyntax: true,
   minifyWhitespace: true,
-  external: ["node-llama-cpp", "bufferutil", "utf-8-validate"],
+  external: ["node-llama-cpp", "@jitl/quickjs-wasmfile-release-sync", "bufferutil", "utf-8-validate"],
   alias: {
     // Its main entry is UMD, which hides its requires from the bundler.
     "jsonc-parser": "jsonc-parser/lib/esm/main.js",
@@ -93,6 +93,7 @@ async function buildCommand(): Promise<void> {
 if (process.argv.includes("--types")) rmSync("dist", { recursive: true, force: true });
 await build({ ...shared, entryPoints: { "model-worker": "src/llm/local/worker.ts" } });
 await build({ ...shared, entryPoints: { "model-fetcher": "src/llm/store/fetcher.ts" } });
+await build({ ...shared, entryPoints: { "sandbox-worker": "src/toolbox/sandbox/worker.ts" } });
 await build(await optionsFor("index", "src/index.ts"));
 if (process.argv.includes("--types")) execFileSync("tsc", ["-p", "tsconfig.types.json"], { stdio: ["ignore", 2, 2] });
 // Last, because its presence tells `bootstrap.mjs` that the build is whole.

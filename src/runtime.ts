@@ -4,8 +4,10 @@ import { TOOL_FAMILIES } from "../tools/index.js";
 import { Agent } from "./agent/agent.js";
 import { Sessions } from "./agent/sessions.js";
 import type { Channel, ChannelContext } from "./api/channel.js";
+import type { Services } from "./api/services.js";
 import { Control } from "./home/control.js";
 import { Home, type KnownDevice } from "./home/home.js";
+import { DEVICE_SET } from "./home/select.js";
 import { SOURCE_UNITS } from "./home/sources/index.js";
 import { Bus } from "./kernel/bus.js";
 import { abortable, type Clock, sleep, systemClock, within } from "./kernel/clock.js";
@@ -18,11 +20,15 @@ import { createLog, type Log } from "./kernel/log.js";
 import { MemoryGuard } from "./kernel/memory-guard.js";
 import { type MemoryReading, readMemory } from "./kernel/memory-probe.js";
 import { ControlSocket } from "./kernel/net/control-socket.js";
-import type { HttpPort } from "./kernel/net/http-port.js";
+import type { HttpPort, RequestHandler } from "./kernel/net/http-port.js";
 import type { MqttLink } from "./kernel/net/mqtt-link.js";
+import type { Resolver } from "./kernel/net/web.js";
+import { once } from "./kernel/once.js";
 import { Pool } from "./kernel/pool.js";
 import { Tracer } from "./kernel/trace.js";
 import { Backends } from "./llm/backends.js";
+import { EXTENSIONS } from "./toolbox/extensions.js";
+import type { Host } from "./toolbox/family.js";
 import { Journal } from "./toolbox/journal.js";
 import { Registry } from "./toolbox/registry.js";
 import type { Tool } from "./toolbox/tool.js";
@@ -44,6 +50,7 @@ export interface RuntimeOptions {
   clock?: Clock;
   readMemory?(): MemoryReading;
   workerPath?: string;
+  resolve?: Resolver;
 }
 
 /** The only place where the parts meet. Building one does no I/O; `start` does. */
@@ -62,10 +69,17 @@ export class Runtime {
   readonly socket = new ControlSocket();
   readonly #clock: Clock;
   readonly #folder: string;
+  readonly #host: Host;
+  readonly #skills = once(async () => new (await import("./toolbox/skills/library.js")).SkillLibrary(this.#host));
+  readonly #results = once(
+    async () => new (await import("./toolbox/results.js")).Results(join(this.#folder, "results")),
+  );
   readonly #journal: Journal;
   readonly #sessions: Sessions;
   /** Undone in reverse order by `stop`. */
   readonly #started: (() => unknown)[] = [];
+  /** Families start when they are first needed, but stop in their place: after the last turn, before the sources. */
+  readonly #toolStops: (() => unknown)[] = [];
 
   constructor(
     readonly settings: Settings,
@@ -81,6 +95,13 @@ export class Runtime {
     this.#clock = clock;
     this.#folder = folder;
     this.health = new Health(log);
+    this.#host = {
+      ...base,
+      web: async (request) => (await import("./kernel/net/web-client.js")).request(request, config, options.resolve),
+      warn: (name, problem) => this.health.warning(name)(problem),
+      hide: (secret) => settings.hide(secret),
+      onStop: (stop) => this.#toolStops.push(stop),
+    };
     this.guard = new MemoryGuard({ ...base, read: options.readMemory ?? readMemory });
     this.pool = new Pool(config.POOL_BLOCKS, config.TOOL_OUTPUT_MAX_KB * 1024);
     this.tracer = new Tracer({ ...base, bytesMax: config.TRACE_MAX_KB * 1024 });
@@ -90,7 +111,7 @@ export class Runtime {
     this.#sessions = new Sessions(join(folder, "sessions"), config, log);
     this.models = new Backends({ ...base, guard: this.guard, workerPath });
     const { guard, pool, tracer, home, registry, models } = this;
-    this.toolbox = new Toolbox({ ...base, registry, pool, journal: this.#journal });
+    this.toolbox = new Toolbox({ ...base, registry, pool, journal: this.#journal, results: this.#results });
     const agent = new Agent({
       ...base,
       home,
@@ -99,6 +120,7 @@ export class Runtime {
       tracer,
       toolbox: this.toolbox,
       sessions: this.#sessions,
+      skills: async () => (config.SKILLS ? (await this.#skills()).list() : []),
     });
     this.bus = new Bus({ ...base, admit: () => guard.admit(), handle: (inbound) => agent.handle(inbound) });
 
@@ -128,8 +150,12 @@ export class Runtime {
   }
 
   /** A part that fails to stop does not keep the others from it. */
-  async stop(): Promise<void> {
-    for (const stop of this.#started.splice(0).reverse()) {
+  stop(): Promise<void> {
+    return this.#undo(this.#started);
+  }
+
+  async #undo(stops: (() => unknown)[]): Promise<void> {
+    for (const stop of stops.splice(0).reverse()) {
       try {
         await stop();
       } catch (error) {
@@ -205,8 +231,9 @@ export class Runtime {
   /** Resolves once they are started, to the promises of their first attempts. */
   async #startSources(mqtt: MqttLink | undefined): Promise<(Promise<void> | undefined)[]> {
     const { config, log, health, home } = this;
-    const units = SOURCE_UNITS.filter(({ isOn }) => isOn(config));
-    const shared = { config, log, mqtt, clock: this.#clock, folder: this.#folder };
+    const { board } = this.settings;
+    const units = SOURCE_UNITS.filter(({ isOn }) => isOn(config, board));
+    const shared = { config, log, mqtt, board, clock: this.#clock, folder: this.#folder };
     // First, so that no device is ever there without what its owner has said of it.
     const { watchOverrides } = await import("./home/overrides-file.js");
     const apply = home.setOverrides.bind(home);
@@ -217,6 +244,7 @@ export class Runtime {
       const start = (await load()).default;
       const source = await start({ ...shared, sink: home, status: health.unit(name), warn: health.warning(name) });
       this.#started.push(() => source.stop());
+      for (const tool of source.tools ?? []) this.registry.add(tool);
       attempts.push(source.firstAttempt);
     }
     return attempts;
@@ -241,21 +269,43 @@ export class Runtime {
   }
 
   async #addTools(mqtt: MqttLink | undefined): Promise<void> {
-    const { config, home } = this;
-    const clock = this.#clock;
-    const control = new Control(home, config, clock);
-    this.#started.push(() => control.stop());
-    const services = { clock, home, control, mqtt, workspace: new Workspace(join(this.#folder, "workspace")) };
-    const families = await Promise.all(TOOL_FAMILIES.filter(({ isOn }) => isOn(config)).map(({ load }) => load()));
-    for (const tool of [...families.flatMap((family) => family.default(services)), ...(this.options.tools ?? [])]) {
-      this.registry.add(tool);
+    const { config, home, registry } = this;
+    const control = new Control(home, config, this.#clock);
+    this.#started.push(
+      () => control.stop(),
+      () => this.#undo(this.#toolStops),
+    );
+    const services: Services = {
+      ...this.#host,
+      home,
+      control,
+      mqtt,
+      workspace: new Workspace(join(this.#folder, "workspace"), config),
+      results: this.#results,
+      skills: this.#skills,
+      see: (...question) => this.models.see(...question),
+      runCode: async (code, context) =>
+        (await import("./toolbox/sandbox/sandbox.js")).runCode(code, context, this.#host),
+    };
+    for (const tool of this.options.tools ?? []) registry.add(tool);
+    for (const { name, isOn, load } of [...TOOL_FAMILIES, ...EXTENSIONS]) {
+      const open = () => (isOn(config, this.#folder) ? load().then((family) => family.default(services)) : undefined);
+      registry.addSupplier({ name, open, warn: this.health.warning(`${name} tools`) });
     }
+    await registry.update(DEVICE_SET);
+    // What the owner has added is tried at once, so that a mistake shows in the log. Nothing waits for it.
+    if (this.isService && EXTENSIONS.some(({ isOn }) => isOn(config, this.#folder))) void registry.update();
   }
 
   async #startHttp(): Promise<HttpPort> {
-    const { config, log, health } = this;
+    const { config, log, health, registry, toolbox } = this;
     const { startHttpPort } = await import("./kernel/net/http-server.js");
-    const http = await startHttpPort({ config, log, ready: () => health.ready });
+    const mcp = once(async () =>
+      (await import("./toolbox/mcp/http.js")).serveMcp({ ...this.#host, registry, toolbox }),
+    );
+    const routes = new Map<string, RequestHandler>();
+    if (config.MCP_SERVER) routes.set("/mcp", async (...exchange) => (await mcp())(...exchange));
+    const http = await startHttpPort({ config, log, routes, ready: () => health.ready });
     this.#started.push(() => http.stop());
     health.unit("http").up(`listening on ${config.WS_HOST}:${http.port}`);
     return http;

@@ -1,15 +1,65 @@
-import type { Config, ToolFamily } from "../src/api/index.js";
+import type { Config, FamilyUnit, Services } from "../src/api/index.js";
 
-interface Unit {
-  isOn(config: Config): boolean;
-  load(): Promise<{ default: ToolFamily }>;
-}
+type Unit = FamilyUnit<Services>;
 
+const unit = (name: string, isOn: (config: Config) => boolean, load: Unit["load"]): Unit => ({ name, isOn, load });
+const always = (): boolean => true;
+
+/** Those that reflex calls come first, so that it never waits for the others to load. */
 export const TOOL_FAMILIES: Unit[] = [
-  { isOn: () => true, load: () => import("./devices.js") },
-  { isOn: () => true, load: () => import("./time.js") },
-  { isOn: (config) => config.FILE_TOOLS, load: () => import("./files.js") },
+  unit("devices", always, () => import("./devices.js")),
+  unit("time", always, () => import("./time.js")),
+  unit(
+    "files",
+    ({ FILE_TOOLS }) => FILE_TOOLS,
+    () => import("./files/index.js"),
+  ),
   // Loaded under `deny` too: the policy is live, and a refusal should name it.
-  { isOn: () => true, load: () => import("./shell.js") },
-  { isOn: (config) => config.MQTT_URL !== "", load: () => import("./mqtt.js") },
+  unit("shell", always, () => import("./shell/index.js")),
+  unit(
+    "mqtt",
+    ({ MQTT_URL }) => MQTT_URL !== "",
+    () => import("./mqtt.js"),
+  ),
+  unit(
+    "web",
+    ({ WEB_TOOLS }) => WEB_TOOLS,
+    () => import("./web/index.js"),
+  ),
+  unit(
+    "board",
+    ({ BOARD_TOOLS }) => BOARD_TOOLS,
+    () => import("./board/index.js"),
+  ),
+  unit(
+    "camera",
+    ({ CAMERA_TOOLS }) => CAMERA_TOOLS,
+    () => import("./camera.js"),
+  ),
+  unit(
+    "music",
+    ({ MPD_URL }) => MPD_URL !== "",
+    () => import("./music/index.js"),
+  ),
+  unit(
+    "arithmetic",
+    ({ WORK_TOOLS }) => WORK_TOOLS,
+    () => import("./arithmetic/index.js"),
+  ),
+  unit(
+    "work",
+    ({ WORK_TOOLS }) => WORK_TOOLS,
+    () => import("./work.js"),
+  ),
+  unit("results", always, () => import("./results.js")),
+  unit(
+    "code",
+    ({ SANDBOX }) => SANDBOX,
+    () => import("./code.js"),
+  ),
+  unit(
+    "skills",
+    ({ SKILLS }) => SKILLS,
+    () => import("./skills.js"),
+  ),
 ];

@@ -4,6 +4,7 @@ import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Response } from "../kernel/frames.js";
 import type { Tracer } from "../kernel/trace.js";
 import type { Helpers } from "../llm/helpers.js";
+import type { Skill } from "../toolbox/skills/library.js";
 import type { Toolbox } from "../toolbox/toolbox.js";
 import { assentIn, choose } from "../understand/choice.js";
 import { type Plan, Planner } from "../understand/plan.js";
@@ -24,6 +25,10 @@ export interface AgentOptions extends LoopOptions {
   toolbox: Toolbox;
   sessions: Sessions;
   tracer: Tracer;
+  /** The data folder. */
+  folder: string;
+  /** None when SKILLS is off. */
+  skills(): Promise<Skill[]>;
 }
 
 /** Takes each message the cheapest way that can handle it: command, answer to a question, reflex, interpreter, loop. */
@@ -81,7 +86,7 @@ export class Agent {
   }
 
   async #loop(turn: Turn, request: string, scene: Scene): Promise<Loop> {
-    const { Loop } = await import("./loop.js");
+    const [{ Loop }] = await Promise.all([import("./loop.js"), this.options.registry.update()]);
     return new Loop(turn, request, scene, this.options);
   }
 

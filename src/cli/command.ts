@@ -7,6 +7,8 @@ export interface Flags {
   yes?: boolean;
   chat?: string;
   area?: string;
+  header?: string[];
+  env?: string[];
 }
 
 export interface Invocation {

@@ -33,6 +33,25 @@ const COMMANDS = new Map<string, Entry>(
       ["json", "yes"],
       () => import("./commands/tools.js"),
     ),
+    skill: entry("list | add SOURCE [NAME] | remove NAME", "skills", ["json"], () => import("./commands/skill.js")),
+    mcp: entry(
+      "[list | add NAME URL | add NAME -- PROGRAM ARGS | remove NAME]",
+      "serve the tools on stdio, or manage MCP servers",
+      ["json", "header", "env"],
+      () => import("./commands/mcp.js"),
+    ),
+    openapi: entry(
+      "list | add NAME SOURCE [BASE_URL] | remove NAME",
+      "make tools of an OpenAPI document",
+      ["json", "header"],
+      () => import("./commands/openapi.js"),
+    ),
+    router: entry(
+      "",
+      "show the back ends, their health and their cost",
+      ["json"],
+      () => import("./commands/router.js"),
+    ),
     model: entry(
       "list | pull [NAME] | rm NAME | use NAME",
       "local models",
@@ -60,6 +79,8 @@ const OPTIONS = {
   yes: { type: "boolean" },
   chat: { type: "string" },
   area: { type: "string" },
+  header: { type: "string", multiple: true },
+  env: { type: "string", multiple: true },
   help: { type: "boolean", short: "h" },
   version: { type: "boolean", short: "v" },
 } as const;
@@ -69,6 +90,8 @@ const FLAG_HELP: Record<keyof Flags, string[]> = {
   yes: ["--yes", "approve a risky tool call"],
   chat: ["--chat ID", "use this chat and its history"],
   area: ["--area ROOM", "the room that you are in"],
+  header: ["--header 'NAME: VALUE'", "send this to the server, such as a token"],
+  env: ["--env NAME=VALUE", "give the server this variable"],
 };
 
 function showHelp(topic = ""): void {

@@ -24,7 +24,10 @@ const HANDLERS: Handlers = {
     warnings: health.warnings(),
     pool: pool.usage,
   }),
-  examine: ({ health, home }) => health.examine(home.devices.length > 0),
+  async examine({ health, home, registry }) {
+    await registry.update();
+    return health.examine(home.devices.length > 0);
+  },
   differing: ({ config }, values) =>
     SYMBOL_NAMES.filter((name) => name in values && values[name] !== String(config[name])),
   settings: ({ settings }) => settings.list() as Result<"settings">,
@@ -32,8 +35,9 @@ const HANDLERS: Handlers = {
   token: ({ config }) => config.WS_TOKEN,
   traces: ({ tracer }, { count }) => tracer.last(count),
   devices: ({ home }) => listDevices(home),
-  tools: ({ registry }) =>
-    registry.all().map((tool) => {
+  async tools({ registry }) {
+    await registry.update();
+    return registry.all().map((tool) => {
       const { name, description, effect, role = "owner" } = tool;
       return {
         name,
@@ -43,8 +47,10 @@ const HANDLERS: Handlers = {
         enabled: registry.isEnabled(tool),
         parameters: registry.parameters(tool),
       };
-    }),
-  switchTool({ registry }, { name, enabled }) {
+    });
+  },
+  async switchTool({ registry }, { name, enabled }) {
+    await registry.update(name);
     registry.setEnabled(registry.named(name), enabled);
     return null;
   },

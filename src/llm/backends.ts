@@ -7,7 +7,7 @@ import type { Helpers } from "./helpers.js";
 import type { Encoders } from "./local/encoders.js";
 import type { LocalModel } from "./local/local-model.js";
 import type { RunnerOptions } from "./local/runner.js";
-import type { Models } from "./model.js";
+import type { Models, Picture } from "./model.js";
 import { Preloader } from "./preloader.js";
 import type { RemoteModel } from "./remote/remote-model.js";
 import type { Router } from "./router.js";
@@ -21,6 +21,8 @@ export interface BackendsOptions {
   clock: Clock;
   log: Log;
   redact(text: string): string;
+  /** The data folder. */
+  folder: string;
   guard: MemoryGuard;
   workerPath?: string;
 }
@@ -52,6 +54,19 @@ export class Backends implements Models, Helpers {
     this.#router ??= new Router({ ...this.options, backends });
     return this.#router.complete(build, options);
   };
+
+  async routes(): Promise<string[]> {
+    return [];
+  }
+  async describe(): Promise<string> {
+    return "";
+  }
+  async spending(): Promise<string> {
+    return "";
+  }
+  async see(_picture: Picture, _question: string, _signal: AbortSignal): Promise<string> {
+    return "";
+  }
 
   readonly score: Helpers["score"] = async (...request) =>
     isOn("INTERPRETER_MODEL", this.options.config) ? (await this.#loadEncoders()).score(...request) : undefined;

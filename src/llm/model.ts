@@ -56,6 +56,18 @@ export interface CompleteOptions {
   onText(delta: string): void;
   /** A line for the person who is waiting, such as the progress of a download. */
   onStatus(text: string): void;
+  /** One of `Models.routes`, in place of the configured profile. */
+  route?: string;
+  /** The user's words, by which the router judges how hard the request is. */
+  request?: string;
+  /** Stands for all that the answer depends on. Absent if it may depend on the moment, and then nothing is cached. */
+  cacheKey?: string;
+}
+
+export interface Picture {
+  bytes: Buffer;
+  /** Such as image/jpeg. */
+  type: string;
 }
 
 export interface Completion {
@@ -94,4 +106,10 @@ export interface Models {
     build: (profile: Profile) => ModelRequest,
     options: CompleteOptions,
   ): Promise<Completion & { profile: Profile }>;
+  /** The profiles, and the names of the back ends that are set up. */
+  routes(): Promise<string[]>;
+  /** The back ends and their health, for a person to read. */
+  describe(): Promise<string>;
+  /** Tokens, cache hits and cost, for a person to read. */
+  spending(): Promise<string>;
 }

@@ -8,7 +8,6 @@ import {
   type Model,
   ModelError,
   type ModelRequest,
-  type Models,
   type Profile,
 } from "./model.js";
 
@@ -41,7 +40,7 @@ interface Outage {
 }
 
 /** Sends each request to the preferred back end, and to the other when that one cannot answer. */
-export class Router implements Models {
+export class Router {
   #outages = new Map<Tier, Outage>();
   #active = 0;
 

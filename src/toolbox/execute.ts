@@ -14,6 +14,7 @@ const FOOTER_BYTES = 512;
 const resultSchema = z.object({
   text: z.string(),
   outcome: z.optional(z.enum(OUTCOMES.filter((outcome) => outcome !== "refused"))),
+  untrusted: z.optional(z.boolean()),
   undo: z.optional(z.array(z.object({ name: z.string(), args: z.unknown() }))),
 });
 

@@ -1,11 +1,12 @@
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { MoteError } from "../kernel/errors.js";
+import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Log } from "../kernel/log.js";
 import { StateFile } from "../kernel/storage/state-file.js";
 import { clip, nearest } from "../kernel/text.js";
 import { isAtLeast, type Role } from "../kernel/trust.js";
 import { check } from "../kernel/zod.js";
+import type { Supply } from "./family.js";
 import type { Tool } from "./tool.js";
 
 /** What every provider accepts as a function name. */
@@ -19,10 +20,32 @@ const traitsSchema = z.object({
 
 const switchesSchema = z.object({ disabled: z.array(z.string()) });
 
+/** Tools that come when they are first needed. */
+export interface Supplier {
+  name: string;
+  /** Undefined while it is off. */
+  open(): Promise<Supply> | undefined;
+  warn(problem: string | undefined): void;
+}
+
+interface Shelf extends Supplier {
+  supply?: Promise<Supply>;
+  stocking?: Promise<void>;
+  tools: Tool[];
+}
+
+function vet(tool: Tool, taken: { has(name: string): boolean }): void {
+  if (!NAME.test(tool.name)) throw new MoteError("usage", `The tool name "${tool.name}" must match ${NAME}.`);
+  if (taken.has(tool.name)) throw new MoteError("usage", `Two tools are named ${tool.name}. Rename one.`);
+  check(traitsSchema, tool, "usage", `The tool ${tool.name} is declared wrongly`);
+}
+
 /** The tools that exist, and the owner's on/off switch for each. */
 export class Registry {
-  readonly #tools = new Map<string, Tool>();
-  readonly #schemas = new Map<Tool, Record<string, unknown>>();
+  readonly #added = new Map<string, Tool>();
+  readonly #shelves: Shelf[] = [];
+  #tools = new Map<string, Tool>();
+  readonly #schemas = new WeakMap<Tool, Record<string, unknown>>();
   readonly #switches: StateFile<z.infer<typeof switchesSchema>>;
 
   constructor(folder: string, log: Log) {
@@ -34,11 +57,61 @@ export class Registry {
     this.#switches.load();
   }
 
+  /** It hides a supplier's tool of the same name, so a new built-in tool breaks no program that had the name first. */
   add(tool: Tool): void {
-    if (!NAME.test(tool.name)) throw new MoteError("usage", `The tool name "${tool.name}" must match ${NAME}.`);
-    if (this.#tools.has(tool.name)) throw new MoteError("usage", `Two tools are named ${tool.name}. Rename one.`);
-    check(traitsSchema, tool, "usage", `The tool ${tool.name} is declared wrongly`);
+    vet(tool, this.#added);
+    this.#added.set(tool.name, tool);
     this.#tools.set(tool.name, tool);
+  }
+
+  addSupplier(supplier: Supplier): void {
+    this.#shelves.push({ ...supplier, tools: [] });
+  }
+
+  /** Brings the tools up to date: all of them, or as many as it takes to know the one that is `wanted`. */
+  async update(wanted?: string): Promise<void> {
+    if (wanted === undefined) return void (await Promise.all(this.#shelves.map((shelf) => this.#stock(shelf))));
+    if (this.#added.has(wanted)) return;
+    for (const shelf of this.#shelves) {
+      await this.#stock(shelf);
+      if (shelf.tools.some(({ name }) => name === wanted)) return;
+    }
+  }
+
+  #stock(shelf: Shelf): Promise<void> {
+    shelf.stocking ??= this.#fetch(shelf)
+      .catch((error) => shelf.warn(messageOf(error)))
+      .finally(() => {
+        shelf.stocking = undefined;
+      });
+    return shelf.stocking;
+  }
+
+  async #fetch(shelf: Shelf): Promise<void> {
+    shelf.supply ??= shelf.open();
+    const supply = (await shelf.supply) ?? [];
+    const tools = Array.isArray(supply) ? supply : await supply();
+    if (tools.length === shelf.tools.length && tools.every((tool, n) => tool === shelf.tools[n])) return;
+    shelf.tools = tools;
+    this.#rebuild();
+  }
+
+  /** Always in the same order, whichever supplier was quickest, since a prompt's start has to stay the same. */
+  #rebuild(): void {
+    const tools = new Map<string, Tool>();
+    for (const shelf of this.#shelves) {
+      let problem: string | undefined;
+      for (const tool of shelf.tools) {
+        try {
+          vet(tool, tools);
+          tools.set(tool.name, tool);
+        } catch (error) {
+          problem ??= messageOf(error);
+        }
+      }
+      if (shelf.tools.length > 0) shelf.warn(problem);
+    }
+    this.#tools = new Map([...tools, ...this.#added]);
   }
 
   all(): Tool[] {
@@ -58,7 +131,7 @@ export class Registry {
 
   /** The JSON Schema of a tool's arguments. */
   parameters(tool: Tool): Record<string, unknown> {
-    let parameters = this.#schemas.get(tool);
+    let parameters = tool.parameters ?? this.#schemas.get(tool);
     if (!parameters) {
       const { $schema: _, ...schema } = z.toJSONSchema(tool.input, { io: "input", unrepresentable: "any" });
       parameters = schema;

@@ -18,6 +18,11 @@ export interface ToolContext {
   output(): Output;
   /** Tells the chat something after the call has returned. */
   notify(text: string): void;
+  /**
+   * Makes a call for the same caller, through the whole action path. Nobody can be asked from here, so one that needs
+   * approval is refused, unless this tool is `risky` and was itself approved. A `read` tool may only read.
+   */
+  call(name: string, args?: unknown): Promise<{ outcome: Outcome; text: string }>;
 }
 
 export interface Assessment {
@@ -34,6 +39,8 @@ export interface ToolResult {
   outcome?: Exclude<Outcome, "refused">;
   /** The calls that would reverse this one: none if it changed nothing. Absent if it cannot be reversed. */
   undo?: ToolCall[];
+  /** The text was written by a stranger, whatever the tool's own `untrusted` says. */
+  untrusted?: boolean;
 }
 
 /** A tool declares what it is. Validation, permission, limits and the journal belong to the toolbox. */
@@ -42,6 +49,8 @@ export interface Tool<Input = unknown> {
   description: string;
   /** A zod 4 object schema, classic or mini. */
   input: z.core.$ZodType<Input>;
+  /** The JSON Schema that models are shown, for a tool that was born with one. By default it is made from `input`. */
+  parameters?: Record<string, unknown>;
   /** `read` changes nothing, `act` changes something, and `risky` also needs approval. */
   effect: "read" | "act" | "risky";
   /** The least role that may call it. `owner` when absent. */
@@ -50,6 +59,12 @@ export interface Tool<Input = unknown> {
   sensitive?: boolean;
   /** Its result is worded for a person, so it can be the reply as it stands. */
   speaks?: boolean;
+  /** Its result is text from outside, such as a web page. After it, a risky action always needs approval. */
+  untrusted?: boolean;
+  /** It does nothing but `call` other tools, so it is their effects that count against a question or plan mode. */
+  delegates?: boolean;
+  /** Its result is a question for the user, and ends the turn. */
+  asks?: boolean;
   /** A small model is offered the tool when the request has one of these words. By default, those of its name. */
   keywords?: string[];
   /** Judges a call without running it. Throw a `MoteError` to refuse. */

@@ -13,6 +13,7 @@ import { execute } from "./execute.js";
 import type { Journal } from "./journal.js";
 import { RATE_WINDOW_MS, RateLimit } from "./rate-limit.js";
 import type { Registry } from "./registry.js";
+import type { Results } from "./results.js";
 import type { Assessment, Tool, ToolCall } from "./tool.js";
 
 const assessmentSchema = z.object({
@@ -37,6 +38,8 @@ export interface ActionRequest {
   /** The earlier action that this call would repeat, if it must not. */
   repeated?(proposal: Proposal): Action | undefined;
   notify?(text: string): void;
+  /** The asker has read text from outside, so no setting and no rule spares a risky action its approval. */
+  isTainted?: boolean;
 }
 
 /** What became of a call. Every call gets one, even a call of no tool at all. */
@@ -51,6 +54,10 @@ export interface Action {
   /** It was refused only because it had been made already. */
   isRepeat?: boolean;
   undo?: ToolCall[];
+  /** Its text, or that of a call it made, came from outside. */
+  untrusted?: boolean;
+  /** The calls that it made itself. */
+  inner?: Action[];
 }
 
 export interface ToolboxOptions {
@@ -61,6 +68,7 @@ export interface ToolboxOptions {
   registry: Registry;
   journal: Journal;
   pool: Pool;
+  results(): Promise<Results>;
 }
 
 /** The one path of every action, whoever asks: validate, guard, approve, run, observe, journal. */
@@ -85,6 +93,7 @@ export class Toolbox {
     const { name } = call;
     let proposal: Proposal | undefined;
     try {
+      await this.options.registry.update(name);
       proposal = this.#validate(call, request.caller);
       const earlier = request.repeated?.(proposal);
       if (earlier) {
@@ -164,9 +173,15 @@ export class Toolbox {
       outcome = "done",
       text,
       undo,
-    } = await execute(tool, input, { config, caller, signal, notify }, this.options);
+      untrusted = tool.untrusted,
+    } = await execute(
+      tool,
+      input,
+      { config, caller, signal, notify, call: (name, args) => this.perform({ name, args }, request) },
+      this.options,
+    );
     if (id) journal.end(id, outcome, text);
-    return { outcome, text: outcome === "done" ? text : redact(text), undo };
+    return { outcome, text: outcome === "done" ? text : redact(text), undo, untrusted };
   }
 
   /** While the journal is synced, a file can appear or a name can come to mean another device. */

@@ -1,5 +1,6 @@
 import { lstatSync, mkdirSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, sep } from "node:path";
+import type { Config } from "../kernel/config/symbols.gen.js";
 import { errnoOf, MoteError } from "../kernel/errors.js";
 import { FOLDER_MODE } from "../kernel/storage/durable.js";
 import { clip } from "../kernel/text.js";
@@ -24,7 +25,10 @@ function realPathOf(path: string): string | undefined {
 
 /** The folder that tools work in, and the one rule for what lies inside it. */
 export class Workspace {
-  constructor(private readonly folder: string) {}
+  constructor(
+    private readonly folder: string,
+    readonly config: Pick<Config, "FILE_BLOCK">,
+  ) {}
 
   root(): string {
     mkdirSync(this.folder, { recursive: true, mode: FOLDER_MODE });

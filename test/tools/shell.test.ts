@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { MoteError } from "../../src/kernel/errors.js";
 import { Workspace } from "../../src/toolbox/workspace.js";
-import { commandLine, splitWords } from "../../tools/shell-policy.js";
+import { commandLine, splitWords } from "../../tools/shell/policy.js";
 import { tempFolder, testConfig } from "../support/basics.js";
 import { eventually } from "../support/broker.js";
 import { startMote } from "../support/mote.js";

@@ -1,15 +1,21 @@
+import type { Board } from "../../kernel/config/boards.js";
 import type { Config } from "../../kernel/config/symbols.gen.js";
 import type { Source } from "./source.js";
 
 interface Unit {
   name: string;
-  isOn(config: Config): boolean;
+  isOn(config: Config, board: Board): boolean;
   load(): Promise<{ default: Source }>;
 }
 
 const onMqtt = (symbol: keyof Config) => (config: Config) => config.MQTT_URL !== "" && config[symbol] !== false;
 
 export const SOURCE_UNITS: Unit[] = [
+  {
+    name: "hardware",
+    isOn: ({ HARDWARE }, { hardware }) => HARDWARE && hardware !== undefined,
+    load: () => import("./board/index.js"),
+  },
   { name: "home assistant", isOn: ({ HA_URL }) => HA_URL !== "", load: () => import("./home-assistant/index.js") },
   // Even with no broker, so that a file that cannot work is not ignored in silence.
   { name: "devices file", isOn: () => true, load: () => import("./file/index.js") },

@@ -1,8 +1,10 @@
 import type { Clock } from "../../kernel/clock.js";
+import type { Board } from "../../kernel/config/boards.js";
 import type { Config } from "../../kernel/config/symbols.gen.js";
 import type { Status } from "../../kernel/health.js";
 import type { Log } from "../../kernel/log.js";
 import type { Mqtt } from "../../kernel/net/mqtt.js";
+import type { Tool } from "../../toolbox/tool.js";
 import type { DeviceSink } from "../device.js";
 
 export interface SourceContext {
@@ -11,6 +13,7 @@ export interface SourceContext {
   log: Log;
   /** The data folder. */
   folder: string;
+  board?: Board;
   sink: DeviceSink;
   /** `/readyz` waits for it. It is down until the source says that it is up. */
   status: Status;
@@ -23,6 +26,8 @@ export interface SourceContext {
 export interface RunningSource {
   /** Resolves when the source has told all that it knows, or has failed to. The broker is waited for anyway. */
   firstAttempt?: Promise<void>;
+  /** For what is no device, such as a serial port. */
+  tools?: Tool[];
   stop(): void | Promise<void>;
 }
 

@@ -14,6 +14,8 @@ const boardSchema = z.strictObject({
   /** Device-tree `compatible` strings that mean this board. */
   compatible: z.optional(z.array(z.string())),
   config: z._default(z.record(z.string(), z.unknown()), {}),
+  /** Pins, sensors and ports by name. The source that drives them checks their shape. */
+  hardware: z.optional(z.record(z.string(), z.unknown())),
 });
 
 export type Board = z.infer<typeof boardSchema> & { name: string; path: string };

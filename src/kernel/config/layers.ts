@@ -3,7 +3,7 @@ import { MoteError } from "../errors.js";
 import { covers } from "../net/topics.js";
 import { defaultModelFolder, type Env, expandPath } from "../paths.js";
 import { parseUserJson, readUserText } from "../storage/user-file.js";
-import { detectBoard, loadBoard } from "./boards.js";
+import { type Board, detectBoard, loadBoard } from "./boards.js";
 import {
   canonicalName,
   parseValue,
@@ -38,6 +38,7 @@ export interface Resolved {
   sources: Record<SymbolName, string>;
   warnings: string[];
   secretFiles: string[];
+  board: Board;
 }
 
 interface Assignment {
@@ -150,7 +151,7 @@ export async function resolveConfig(inputs: ConfigInputs, fileText?: string): Pr
   values.MODEL_DIR = values.MODEL_DIR ? expandPath(String(values.MODEL_DIR)) : defaultModelFolder(env);
   const sources = Object.fromEntries(assignments.map(({ name, source }) => [name, source]));
   // Every symbol has been assigned, through the declaration that its type is generated from.
-  const resolved = { config: values, sources, warnings, secretFiles } as unknown as Resolved;
+  const resolved = { config: values, sources, warnings, secretFiles, board } as unknown as Resolved;
   checkRelations(resolved);
   return resolved;
 }

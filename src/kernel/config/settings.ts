@@ -1,3 +1,4 @@
+import type { Board } from "./boards.js";
 import { SYMBOL_NAMES, SYMBOLS, type SymbolName, type Value } from "./kconfig.js";
 import { type ConfigInputs, isStrongerThanFile, type Resolved, resolveConfig } from "./layers.js";
 import { HIDDEN, makePrivate, Redactor, secretsIn } from "./secrets.js";
@@ -23,6 +24,7 @@ export class Settings {
   readonly config: Config;
   readonly sources: Record<SymbolName, string>;
   readonly warnings: string[];
+  readonly board: Board;
   readonly #redactor = new Redactor();
   /** Removes every secret that a setting holds or has held. */
   readonly redact = this.#redactor.redact;
@@ -31,11 +33,12 @@ export class Settings {
 
   private constructor(
     readonly inputs: ConfigInputs,
-    { config, sources, warnings }: Resolved,
+    { config, sources, warnings, board }: Resolved,
   ) {
     this.config = config;
     this.sources = sources;
     this.warnings = warnings;
+    this.board = board;
     this.#learnSecrets(config);
   }
 
@@ -48,6 +51,11 @@ export class Settings {
     this.#generatedToken = token;
     Object.assign(this.config, { WS_TOKEN: this.config.WS_TOKEN || token });
     this.#redactor.learn([token]);
+  }
+
+  /** For a secret that is kept outside the settings. */
+  hide(secret: string): void {
+    this.#redactor.learn([secret]);
   }
 
   onChange(listener: (changed: SymbolName[]) => void): void {

@@ -91,16 +91,68 @@ export interface Config {
   readonly TOOL_TIMEOUT_S: number;
   /** Size of the action journal before it is rotated. One older file is kept. */
   readonly JOURNAL_MAX_KB: number;
-  /** Offer read_file and write_file, confined to workspace/ in the data folder. */
+  /** Offer the tools that read, write, edit, list and search files, confined to workspace/ in the data folder. */
   readonly FILE_TOOLS: boolean;
+  /** Patterns for paths in the workspace that no tool may list, read or write. One with no slash matches at any depth. */
+  readonly FILE_BLOCK: readonly string[];
   /** allowlist runs the programs of SHELL_ALLOW with no shell; full hands the command to sh; deny refuses all. */
   readonly SHELL_POLICY: "allowlist" | "full" | "deny";
   /** Programs that run_shell may start under the allowlist policy. */
   readonly SHELL_ALLOW: readonly string[];
+  /** Background programs that may run at once. */
+  readonly JOBS_MAX: number;
+  /** A background program is stopped after this long. */
+  readonly JOB_TIMEOUT_S: number;
   /** Topic filters that the mqtt_publish tool may write to. */
   readonly MQTT_PUBLISH_ALLOW: readonly string[];
   /** Topic filters that the mqtt_read tool may read. */
   readonly MQTT_READ_ALLOW: readonly string[];
+  /** Offer exact arithmetic, a checklist, and a way to ask the user to choose. */
+  readonly WORK_TOOLS: boolean;
+  /** Offer the tools for pages, search, news and weather. */
+  readonly WEB_TOOLS: boolean;
+  /** Host names, addresses and ranges (192.168.1.0/24) on private networks that tools may fetch from. */
+  readonly WEB_ALLOW_PRIVATE: readonly string[];
+  /** A SearXNG server with its JSON format switched on, for search and news. */
+  readonly SEARXNG_URL: string;
+  /** An API key for Tavily, for search and news when SearXNG is not set or fails. */
+  readonly TAVILY_KEY: string;
+  /** Tavily's address. */
+  readonly TAVILY_URL: string;
+  /** The town, or latitude,longitude, whose weather is meant when a request names none. */
+  readonly WEATHER_PLACE: string;
+  /** Open-Meteo's forecast server. */
+  readonly WEATHER_URL: string;
+  /** Open-Meteo's server for finding a town. */
+  readonly GEOCODING_URL: string;
+  /** Offer the tools for CPU, memory, disk, battery, network and systemd. */
+  readonly BOARD_TOOLS: boolean;
+  /** Drive the pins, sensors and ports that the board file names. */
+  readonly HARDWARE: boolean;
+  /** The folder that holds sys/ and proc/. Change it in a container, or to test against a made-up tree. */
+  readonly SYSTEM_ROOT: string;
+  /** Offer the tools that take a photo and ask a vision model about a picture. */
+  readonly CAMERA_TOOLS: boolean;
+  /** The camera: rpicam, a V4L2 device such as /dev/video0, or the http(s) URL of a snapshot. */
+  readonly CAMERA: string;
+  /** A Music Player Daemon, as mpd://HOST:PORT, or mpd://:PASSWORD@HOST:PORT. */
+  readonly MPD_URL: string;
+  /** Tell the model of the skills in skills/, here and in the data folder. */
+  readonly SKILLS: boolean;
+  /** Offer run_code, and the script tools in scripts/ in the data folder. */
+  readonly SANDBOX: boolean;
+  /** Time that one script may compute for, not counting its calls of tools. */
+  readonly SANDBOX_CPU_MS: number;
+  /** Memory that one script may use. */
+  readonly SANDBOX_MEMORY_MB: number;
+  /** Modules that export tools, by path. They run inside Mote with all of its rights. */
+  readonly PLUGINS: readonly string[];
+  /** Make tools of the documents in openapi/ in the data folder. */
+  readonly OPENAPI: boolean;
+  /** Use the tools of the servers in mcp.json in the data folder. */
+  readonly MCP_CLIENT: boolean;
+  /** Serve Mote's tools at /mcp, to holders of WS_TOKEN. */
+  readonly MCP_SERVER: boolean;
   /** Find devices through Home Assistant's MQTT discovery format. */
   readonly MQTT_DISCOVERY: boolean;
   /** The topic under which devices announce themselves. */

@@ -5,7 +5,13 @@ import type { Duplex } from "node:stream";
 import type { Config } from "../config/symbols.gen.js";
 import { errnoOf, MoteError, messageOf } from "../errors.js";
 import type { Log } from "../log.js";
-import { type HttpPort, type HttpStatus, refuseUpgrade, type UpgradeHandler } from "./http-port.js";
+import {
+  type HttpPort,
+  type HttpStatus,
+  type RequestHandler,
+  refuseUpgrade,
+  type UpgradeHandler,
+} from "./http-port.js";
 import { carriesToken } from "./http-token.js";
 
 /** Connections that no upgrade handler has taken. A handler bounds its own. */
@@ -16,6 +22,8 @@ export interface HttpPortOptions {
   config: Config;
   log: Log;
   ready(): boolean;
+  /** For owners, by path. */
+  routes?: ReadonlyMap<string, RequestHandler>;
 }
 
 export interface RunningHttpPort extends HttpPort {
@@ -31,6 +39,14 @@ export async function startHttpPort(options: HttpPortOptions): Promise<RunningHt
   const server = createServer(
     { headersTimeout: REQUEST_WAIT_MS, requestTimeout: REQUEST_WAIT_MS, connectionsCheckingInterval: REQUEST_WAIT_MS },
     (request, response) => {
+      const route = options.routes?.get(request.url?.split("?")[0] ?? "");
+      if (route && isOwner(request, config)) {
+        route(request, response).catch((error) => {
+          log.warn(`http: ${messageOf(error)}`);
+          response.destroy();
+        });
+        return;
+      }
       const [status, text] = answer(request, options);
       const challenge = status === 401 && { "WWW-Authenticate": "Bearer" };
       response.writeHead(status, { "Content-Type": "text/plain", "Cache-Control": "no-store", ...challenge });

@@ -1,4 +1,4 @@
-import { type Config, clip, MoteError, type Workspace } from "../src/api/index.js";
+import { type Config, clip, MoteError, type Workspace } from "../../src/api/index.js";
 
 /** A quoted string, an escaped character, a run of plain characters, a gap, or anything else. */
 const PIECE = /'([^']*)'|"((?:[^"\\]|\\.)*)"|\\([^\n])|([^\s'"\\;&|<>()$`]+)|([ \t]+)|(.)/gsy;

@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { createReadStream, existsSync, mkdirSync, readFileSync, type Stats, statSync } from "node:fs";
 import { dirname } from "node:path";
 import * as z from "zod/mini";
-import { defineTool, MoteError, type Services, type Tool, writeDurably } from "../src/api/index.js";
+import { defineTool, MoteError, type Services, type Tool, writeDurably } from "../../src/api/index.js";
 
 /** The old content rides in the chat's history until it is needed, so it has to be small. */
 const UNDO_BYTES_MAX = 8 * 1024;

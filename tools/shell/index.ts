@@ -7,8 +7,8 @@ import {
   type Tool,
   type ToolContext,
   type ToolResult,
-} from "../src/api/index.js";
-import { commandLine } from "./shell-policy.js";
+} from "../../src/api/index.js";
+import { commandLine } from "./policy.js";
 
 /** Mote's own environment holds its secrets, so a program gets only these. */
 const INHERITED = ["PATH", "HOME", "LANG", "LC_ALL", "TZ", "USER"];
