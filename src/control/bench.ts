@@ -76,7 +76,7 @@ function requirePresent({ config, log }: Runtime, setting: ModelSetting): void {
 
 /** In a worker of its own, since that of a service may be loaded already. */
 async function timeLoading({ config, log, guard, settings }: Runtime, asker: HelperOptions): Promise<number> {
-  const fresh = new Backends({ folder: runtime.settings.inputs.folder, config, log, guard, clock: systemClock, redact: settings.redact });
+  const fresh = new Backends({ folder: settings.inputs.folder, config, log, guard, clock: systemClock, redact: settings.redact });
   const startedMs = performance.now();
   try {
     await fresh.score("hello", [], asker);
