@@ -30,6 +30,7 @@ import { Backends } from "./llm/backends.js";
 import { EXTENSIONS } from "./toolbox/extensions.js";
 import type { Host } from "./toolbox/family.js";
 import { Journal } from "./toolbox/journal.js";
+import { Policy } from "./toolbox/policy.js";
 import { Registry } from "./toolbox/registry.js";
 import type { Tool } from "./toolbox/tool.js";
 import { Toolbox } from "./toolbox/toolbox.js";
@@ -74,6 +75,7 @@ export class Runtime {
   readonly #results = once(
     async () => new (await import("./toolbox/results.js")).Results(join(this.#folder, "results")),
   );
+  readonly #policy = new Policy((id) => this.home.get(id));
   readonly #journal: Journal;
   readonly #sessions: Sessions;
   /** Undone in reverse order by `stop`. */
@@ -111,7 +113,14 @@ export class Runtime {
     this.#sessions = new Sessions(join(folder, "sessions"), config, log);
     this.models = new Backends({ ...base, guard: this.guard, workerPath });
     const { guard, pool, tracer, home, registry, models } = this;
-    this.toolbox = new Toolbox({ ...base, registry, pool, journal: this.#journal, results: this.#results });
+    this.toolbox = new Toolbox({
+      ...base,
+      registry,
+      pool,
+      policy: this.#policy,
+      journal: this.#journal,
+      results: this.#results,
+    });
     const agent = new Agent({
       ...base,
       home,
@@ -271,6 +280,8 @@ export class Runtime {
   async #addTools(mqtt: MqttLink | undefined): Promise<void> {
     const { config, home, registry } = this;
     const control = new Control(home, config, this.#clock);
+    const policy = await this.#policy.watch(this.#folder, { ...this.#host, warn: this.health.warning("policy file") });
+    this.#started.push(() => policy.stop());
     this.#started.push(
       () => control.stop(),
       () => this.#undo(this.#toolStops),

@@ -11,11 +11,20 @@ function coerce(text: string, property: unknown): unknown {
   return wantsNumber && /^-?\d+(\.\d+)?$/.test(word) ? Number(word) : text;
 }
 
+/** Whether an argument stands for a stored result. */
+export function isReference(value: unknown): value is string {
+  return typeof value === "string" && /^\{\{result:\w+\}\}$/.test(value);
+}
+
 /**
  * Takes arguments as models really write them: as a JSON string, with numbers in quotes, and with blanks for what
  * they mean to leave out. It forgives spelling and never supplies a value.
  */
-export function tidyArguments(raw: unknown, schema: Record<string, unknown>, bytesMax: number): unknown {
+export function tidyArguments(
+  raw: unknown,
+  schema: Record<string, unknown>,
+  bytesMax: number,
+): Record<string, unknown> {
   const args = typeof raw === "string" ? parseJson(raw.trim() || "{}") : (raw ?? {});
   if (!isRecord(args)) throw new MoteError("invalid", "The arguments must be one JSON object.");
   if (isTooDeep(args)) throw new MoteError("too_deep", "The arguments are nested too deeply. Send a flatter object.");

@@ -3,13 +3,10 @@ import type { Cancel, Clock } from "../kernel/clock.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
 import { OUTCOMES } from "../kernel/frames.js";
 import type { Lease, Pool } from "../kernel/pool.js";
-import { utf8Head } from "../kernel/text.js";
-import type { Tool, ToolContext, ToolResult } from "./tool.js";
+import type { Tool, ToolCall, ToolContext, ToolResult } from "./tool.js";
 
 /** How long a tool that was told to stop has to say what it knows. */
 const GRACE_MS = 250;
-/** Lets a tool that filled its block add a line about how to get the rest. */
-const FOOTER_BYTES = 512;
 
 const resultSchema = z.object({
   text: z.string(),
@@ -25,18 +22,15 @@ function resultOf({ name, effect }: Tool, returned: unknown): ToolResult {
   return resultSchema.safeParse(returned).data ?? { outcome: effect === "read" ? "failed" : "unknown", text };
 }
 
-function bounded(text: string, bytesMax: number): string {
-  const bytes = Buffer.byteLength(text);
-  if (bytes <= bytesMax + FOOTER_BYTES) return text;
-  const head = utf8Head(Buffer.from(text.slice(0, bytesMax)), bytesMax);
-  return `${head}\n[cut: ${head.length} of ${bytes} bytes shown (TOOL_OUTPUT_MAX_KB)]`;
+export interface Surroundings extends Omit<ToolContext, "output" | "call"> {
+  call(call: ToolCall, signal: AbortSignal): ReturnType<ToolContext["call"]>;
 }
 
 /** Runs a tool that has passed the guard. It never throws, and it returns on time even if the tool does not. */
 export async function execute(
   tool: Tool,
   input: unknown,
-  context: Omit<ToolContext, "output">,
+  context: Surroundings,
   { clock, pool }: { clock: Clock; pool: Pool },
 ): Promise<ToolResult> {
   const seconds = context.config.TOOL_TIMEOUT_S;
@@ -57,12 +51,12 @@ export async function execute(
     const returned = await new Promise<unknown>((resolve, reject) => {
       giveUp = reject;
       const output = (): Lease => (lease ??= pool.lease());
-      Promise.resolve(tool.run(input, { ...context, signal: stop.signal, output })).then(resolve, reject);
+      const call: ToolContext["call"] = (name, args) => context.call({ name, args }, stop.signal);
+      Promise.resolve(tool.run(input, { ...context, signal: stop.signal, output, call })).then(resolve, reject);
     });
-    const { text, ...rest } = resultOf(tool, returned);
-    return { ...rest, text: bounded(text, pool.blockBytes) };
+    return resultOf(tool, returned);
   } catch (error) {
-    const cause = bounded(messageOf(error), pool.blockBytes);
+    const cause = messageOf(error);
     if (!stop.signal.aborted || tool.effect === "read")
       return { outcome: "failed", text: `${tool.name} failed: ${cause}` };
     return { outcome: "unknown", text: `${tool.name} was stopped, so its outcome is unknown. ${cause}` };

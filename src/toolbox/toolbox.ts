@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import type { Clock } from "../kernel/clock.js";
+import { abortable, type Clock } from "../kernel/clock.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Outcome } from "../kernel/frames.js";
@@ -8,13 +8,18 @@ import type { Pool } from "../kernel/pool.js";
 import { clip } from "../kernel/text.js";
 import { type Caller, isAtLeast } from "../kernel/trust.js";
 import { check } from "../kernel/zod.js";
-import { tidyArguments } from "./arguments.js";
+import { isReference, tidyArguments } from "./arguments.js";
 import { execute } from "./execute.js";
+import { InnerCalls, type Nesting } from "./inner-calls.js";
 import type { Journal } from "./journal.js";
+import type { Policy, Rule } from "./policy.js";
 import { RATE_WINDOW_MS, RateLimit } from "./rate-limit.js";
 import type { Registry } from "./registry.js";
 import type { Results } from "./results.js";
 import type { Assessment, Tool, ToolCall } from "./tool.js";
+
+/** Lets a tool that filled its block add a line about how to get the rest. */
+const FOOTER_BYTES = 512;
 
 const assessmentSchema = z.object({
   summary: z.string(),
@@ -26,6 +31,9 @@ const assessmentSchema = z.object({
 export interface Proposal extends Assessment {
   tool: Tool;
   input: unknown;
+  rule?: Rule;
+  /** Text from outside may have had a say in it. */
+  isTainted?: boolean;
 }
 
 export interface ActionRequest {
@@ -40,6 +48,8 @@ export interface ActionRequest {
   notify?(text: string): void;
   /** The asker has read text from outside, so no setting and no rule spares a risky action its approval. */
   isTainted?: boolean;
+  /** Present when a tool makes the call. */
+  nesting?: Nesting;
 }
 
 /** What became of a call. Every call gets one, even a call of no tool at all. */
@@ -66,6 +76,7 @@ export interface ToolboxOptions {
   log: Log;
   redact(text: string): string;
   registry: Registry;
+  policy: Policy;
   journal: Journal;
   pool: Pool;
   results(): Promise<Results>;
@@ -89,12 +100,17 @@ export class Toolbox {
     }
   }
 
+  /** The tools that a caller may be offered. */
+  usableBy(caller: Caller): Tool[] {
+    return this.options.registry.all().filter((tool) => !this.#barrier(tool, caller));
+  }
+
   async perform(call: ToolCall, request: ActionRequest): Promise<Action> {
     const { name } = call;
     let proposal: Proposal | undefined;
     try {
-      await this.options.registry.update(name);
-      proposal = this.#validate(call, request.caller);
+      await abortable(this.options.registry.update(name), request.signal);
+      proposal = await this.#validate(call, request);
       const earlier = request.repeated?.(proposal);
       if (earlier) {
         const text = `Not repeated: this call was already made. Its result was: ${clip(earlier.text, 500)}`;
@@ -112,20 +128,37 @@ export class Toolbox {
     }
   }
 
-  #validate({ name, args }: ToolCall, caller: Caller): Proposal {
-    const { registry, config } = this.options;
+  /** Why a caller may not use a tool at all, if that is so. */
+  #barrier(tool: Tool, caller: Caller): string | undefined {
+    const { registry, policy } = this.options;
+    const { name, role = "owner" } = tool;
+    if (!isAtLeast(caller.role, role) && !policy.lends(tool, caller)) {
+      return `A ${caller.role} may not use ${name}. Ask through mote chat or WebSocket.`;
+    }
+    if (!registry.isEnabled(tool)) return `${name} is disabled. The owner can run: mote tools enable ${name}`;
+    const ban = policy.ban(tool, caller);
+    return ban && `Refused: rule ${ban.number} of policy.json denies ${name} on the ${caller.channel} channel.`;
+  }
+
+  async #validate({ name, args }: ToolCall, { caller, isTainted }: ActionRequest): Promise<Proposal> {
+    const { registry, config, results } = this.options;
     const tool = registry.named(name);
     // Before the arguments, whose errors would tell a stranger which files and topics exist.
-    if (!isAtLeast(caller.role, tool.role ?? "owner")) {
-      throw new MoteError("refused", `A ${caller.role} may not use ${name}. Ask through mote chat or WebSocket.`);
-    }
-    if (!registry.isEnabled(tool)) {
-      throw new MoteError("refused", `${name} is disabled. The owner can run: mote tools enable ${name}`);
-    }
+    const barrier = this.#barrier(tool, caller);
+    if (barrier) throw new MoteError("refused", barrier);
     const tidy = tidyArguments(args, registry.parameters(tool), config.TOOL_INPUT_MAX_KB * 1024);
-    const input = check(tool.input, tidy, "invalid", `Wrong arguments for ${name}`);
-    const assessment = this.#assess(tool, input, caller) ?? { summary: `call ${name} with ${JSON.stringify(tidy)}` };
-    return { ...assessment, tool, input, risky: assessment.risky || tool.effect === "risky" };
+    const whole = Object.values(tidy).some(isReference) ? (await results()).expand(tidy) : undefined;
+    const input = check(tool.input, whole?.args ?? tidy, "invalid", `Wrong arguments for ${name}`);
+    const summary = `call ${name} with ${JSON.stringify(tidy)}`;
+    return this.#weigh({ tool, input, summary, isTainted: isTainted || whole?.isUntrusted }, caller);
+  }
+
+  /** Adds what the tool says of a call, and the owner's rule for that. */
+  #weigh(call: Proposal, caller: Caller): Proposal {
+    const { tool, input } = call;
+    const assessed = { ...call, ...this.#assess(tool, input, caller) };
+    const rule = this.options.policy.ruleFor(tool, caller, assessed.devices);
+    return { ...assessed, rule, risky: assessed.risky || tool.effect === "risky" };
   }
 
   #assess(tool: Tool, input: unknown, caller: Caller): Assessment | undefined {
@@ -137,26 +170,34 @@ export class Toolbox {
 
   #guard(proposal: Proposal, { veto, signal }: ActionRequest): void {
     signal.throwIfAborted();
+    const { rule, summary } = proposal;
+    if (rule?.decision === "deny") {
+      throw new MoteError("refused", `Refused: rule ${rule.number} of policy.json does not let me ${summary}.`);
+    }
     const objection = veto?.(proposal);
     if (objection) throw new MoteError("refused", objection);
     if (isSensitive(proposal)) this.#rate.check(proposal.tool.name, this.options.config.TOOL_RATE_MAX);
   }
 
-  wantsApproval({ tool, risky = false }: Proposal): boolean {
+  wantsApproval({ tool, risky = false, rule, isTainted }: Proposal): boolean {
+    if (risky && isTainted) return true;
+    if (rule) return rule.decision !== "allow";
     const { APPROVAL } = this.options.config;
     return APPROVAL !== "never" && (risky || (APPROVAL === "always" && tool.effect !== "read"));
   }
 
-  #isApproved({ summary }: Proposal, { caller, isApproved }: ActionRequest): boolean {
+  #isApproved(proposal: Proposal, { caller, isApproved, nesting }: ActionRequest): boolean {
+    const { summary } = proposal;
+    if (nesting?.covers(proposal)) return true;
     if (caller.role === "owner") return isApproved?.(summary) ?? false;
     const fix = "Ask through mote chat or WebSocket";
     throw new MoteError("refused", `Refused: it takes an owner's approval to ${summary}, and none is here. ${fix}.`);
   }
 
   async #run(proposal: Proposal, approved: boolean, request: ActionRequest): Promise<Omit<Action, "name">> {
-    const { config, journal, redact } = this.options;
-    const { caller, signal, notify = () => {} } = request;
-    const { tool, input } = proposal;
+    const { journal } = this.options;
+    const { caller, signal } = request;
+    const { tool } = proposal;
     // Counted before the first wait, so that calls made side by side cannot all slip under the limit.
     const uncount = isSensitive(proposal) ? this.#rate.count(tool.name) : undefined;
     let id: string | undefined;
@@ -169,25 +210,36 @@ export class Toolbox {
       if (id) journal.end(id, "refused", messageOf(error));
       throw error;
     }
-    const {
-      outcome = "done",
-      text,
-      undo,
-      untrusted = tool.untrusted,
-    } = await execute(
+    const action = await this.#observe(proposal, request);
+    if (id) journal.end(id, action.outcome, action.text);
+    return action;
+  }
+
+  async #observe(proposal: Proposal, request: ActionRequest): Promise<Omit<Action, "name">> {
+    const { config, pool, redact, results } = this.options;
+    const { caller, signal, notify = () => {} } = request;
+    const { tool, input } = proposal;
+    const inner = new InnerCalls(proposal, request, (...call) => this.perform(...call));
+    const result = await execute(
       tool,
       input,
-      { config, caller, signal, notify, call: (name, args) => this.perform({ name, args }, request) },
+      { config, caller, signal, notify, call: (...call) => inner.call(...call) },
       this.options,
     );
-    if (id) journal.end(id, outcome, text);
-    return { outcome, text: outcome === "done" ? text : redact(text), undo, untrusted };
+    await inner.finish();
+    const { outcome = "done", undo = tool.delegates ? inner.undo : undefined } = result;
+    const untrusted = result.untrusted || tool.untrusted || inner.hasReadUntrusted || undefined;
+    let text = outcome === "done" ? result.text : redact(result.text);
+    if (Buffer.byteLength(text) > pool.blockBytes + FOOTER_BYTES) {
+      text = (await results()).shorten(text, pool.blockBytes, untrusted === true);
+    }
+    return { outcome, text, undo, untrusted, inner: inner.actions.length > 0 ? inner.actions : undefined };
   }
 
   /** While the journal is synced, a file can appear or a name can come to mean another device. */
   #requireUnchanged(proposal: Proposal, caller: Caller): void {
-    const now = { ...proposal, ...this.#assess(proposal.tool, proposal.input, caller) };
-    const isCovered = this.wantsApproval(proposal) && now.summary === proposal.summary;
+    const now = this.#weigh(proposal, caller);
+    const isCovered = this.wantsApproval(proposal) && now.rule?.decision !== "deny" && now.summary === proposal.summary;
     if (isCovered || !this.wantsApproval(now)) return;
     throw new MoteError("refused", `Not done: things changed, and the call would now ${now.summary}. Ask again.`);
   }
