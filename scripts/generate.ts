@@ -1,6 +1,6 @@
 /** Writes what derives from Kconfig.json. With --check, fails if any of it is out of date. */
 import { readFileSync, writeFileSync } from "node:fs";
-import { type Declaration, RESERVED, SYMBOLS } from "../src/kernel/config/kconfig.js";
+import { DECLARED, type Declaration, numbered, RESERVED, SYMBOLS } from "../src/kernel/config/kconfig.js";
 import { packagePath } from "../src/kernel/paths.js";
 
 const symbols: [string, Declaration][] = Object.entries(SYMBOLS);
@@ -8,7 +8,7 @@ const code = (text: unknown): string => `\`${text}\``;
 
 function typeOf({ type, choices = [] }: Declaration): string {
   if (type === "choice") return choices.map((choice) => JSON.stringify(choice)).join(" | ");
-  return { bool: "boolean", int: "number", string: "string", list: "readonly string[]" }[type];
+  return { bool: "boolean", int: "number", decimal: "number", string: "string", list: "readonly string[]" }[type];
 }
 
 function configType(): string {
@@ -17,18 +17,20 @@ function configType(): string {
 }
 
 function row([name, symbol]: [string, Declaration]): string {
-  const { type, range, choices = [], schemes = [], secret, dependsOn } = symbol;
+  const { type, range, choices = [], schemes = [], secret, dependsOn, instances } = symbol;
   const words = [...schemes.map((scheme) => `${scheme}://`), ...choices].map(code).join(", ");
-  const plain = { bool: "`true`, `false`", list: "list" }[type as string] ?? (secret ? "secret" : "text");
+  const plain =
+    { bool: "`true`, `false`", decimal: "number", list: "list" }[type as string] ?? (secret ? "secret" : "text");
   const standard = String(symbol.default) === "" ? "unset" : code(symbol.default);
-  const help = symbol.help + (dependsOn ? ` Needs ${code(dependsOn)}.` : "");
+  const more = instances ? ` Also ${code(numbered(name, 2))} to ${code(numbered(name, instances))}.` : "";
+  const help = symbol.help + (dependsOn ? ` Needs ${code(dependsOn)}.` : "") + more;
   return `| ${[code(name), standard, range?.join(" to ") ?? (words || plain), symbol.apply, help].join(" | ")} |\n`;
 }
 
 function referencePage(): string {
   const head = "| symbol | default | values | applies | meaning |\n| --- | --- | --- | --- | --- |\n";
   const menus = [...new Set(symbols.map(([, { menu }]) => menu))].map((menu) => {
-    const rows = symbols.filter(([, symbol]) => symbol.menu === menu).map(row);
+    const rows = DECLARED.filter(([, symbol]) => symbol.menu === menu).map(row);
     return `## ${menu}\n\n${head}${rows.join("")}\n`;
   });
   return `# Settings reference

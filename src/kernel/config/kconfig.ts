@@ -13,14 +13,16 @@ export type SymbolName = keyof Config;
 
 const declarationSchema = z.strictObject({
   menu: z.string(),
-  type: z.enum(["bool", "int", "string", "choice", "list"]),
+  type: z.enum(["bool", "int", "decimal", "string", "choice", "list"]),
   default: valueSchema,
   range: z.optional(z.tuple([z.int(), z.int()])),
   /** All that a choice can be, or the words that a URL can be as well. */
   choices: z.optional(z.array(z.string())),
-  format: z.optional(z.enum(["url", "topic", "filter"])),
+  format: z.optional(z.enum(["url", "topic", "filter", "prices"])),
   schemes: z.optional(z.array(z.string())),
   dependsOn: z.optional(z.string()),
+  /** It exists this many times: A_URL, then A2_URL and so on. Each depends on the symbol with its own number. */
+  instances: z.optional(z.int()),
   secret: z.optional(z.boolean()),
   apply: z.enum(["live", "restart"]),
   help: z.string(),
@@ -34,8 +36,25 @@ const kconfig = check(
   "Kconfig.json",
 );
 
+export function numbered(name: string, number: number): string {
+  return name.replace(/_[A-Z]+$/, `${number}$&`);
+}
+
+/** The symbols as they are written, without their numbered instances. */
+export const DECLARED = Object.entries(kconfig.symbols);
+
+const instances = DECLARED.flatMap(([name, { instances: count = 1, dependsOn, ...symbol }]) =>
+  Array.from({ length: count - 1 }, (_, n) => n + 2).map((number) => ({
+    number,
+    entry: [numbered(name, number), { ...symbol, dependsOn: dependsOn && numbered(dependsOn, number) }] as const,
+  })),
+).sort((a, b) => a.number - b.number);
+
 /** `Config` is generated from the same file, and a test keeps the two in step. */
-export const SYMBOLS = kconfig.symbols as Record<SymbolName, Declaration>;
+export const SYMBOLS = Object.fromEntries([...DECLARED, ...instances.map(({ entry }) => entry)]) as Record<
+  SymbolName,
+  Declaration
+>;
 export const SYMBOL_NAMES = Object.keys(SYMBOLS) as SymbolName[];
 
 /** Names that are set aside for features that this version lacks. Setting one is a warning, not an error. */
@@ -85,6 +104,19 @@ function readInt(text: string, [low, high]: [number, number] = [0, Number.MAX_SA
   );
 }
 
+const DECIMAL = /^(\d{1,9}(\.\d{1,12})?|\.\d{1,12})$/;
+
+function readDecimal(text: string): number {
+  // A small number that has been through JSON comes back with an exponent.
+  if (DECIMAL.test(text.replace(/e-\d+$/, ""))) return Number(text);
+  throw new Expected("a number that is not negative, such as 0.5");
+}
+
+function isPrices(text: string): boolean {
+  const prices = text.split("/");
+  return [2, 3].includes(prices.length) && prices.every((price) => DECIMAL.test(price.trim()));
+}
+
 function readChoice(text: string, choices: string[]): string {
   if (choices.includes(text.toLowerCase())) return text.toLowerCase();
   throw new Expected(`${listOf(choices, "or")}; the closest is ${nearest(text, choices)[0]}`);
@@ -95,6 +127,7 @@ function readText(text: string, { format, schemes = [], choices = [], default: s
   if (text === "" && standard === "") return text;
   if (format === "topic" && !isTopic(text)) throw new Expected("an MQTT topic with no + or #");
   if (format === "filter" && !isFilter(text)) throw new Expected("an MQTT topic filter, such as home/+/set or home/#");
+  if (format === "prices" && !isPrices(text)) throw new Expected("INPUT/OUTPUT or INPUT/CACHED/OUTPUT, such as 0.5/2");
   const url = format === "url" && URL.canParse(text) ? new URL(text) : undefined;
   if (format === "url" && !(url?.host && schemes.includes(url.protocol.slice(0, -1)))) {
     throw new Expected(listOf([...schemes.map((scheme) => `${scheme}://HOST`), ...choices], "or"));
@@ -116,6 +149,8 @@ function read(raw: unknown, symbol: Declaration): Value {
         : readChoice(text, ["true", "false"]);
     case "int":
       return readInt(text, symbol.range);
+    case "decimal":
+      return readDecimal(text);
     case "choice":
       return readChoice(text, symbol.choices ?? []);
     case "string":

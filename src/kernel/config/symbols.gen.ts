@@ -35,12 +35,16 @@ export interface Config {
   readonly SESSIONS_MAX: number;
   /** Size of one stored chat. Its oldest turns are dropped past this. */
   readonly SESSION_MAX_KB: number;
-  /** The back end to try first when both are set up. The other takes over when it fails. */
+  /** eco tries the cheapest remote back end first, premium the dearest, auto goes by the request. local-only uses none. */
+  readonly LLM_PROFILE: "auto" | "eco" | "premium" | "local-only";
+  /** Whether the remote back ends or the local model go first. The other kind takes over on failure. */
   readonly LLM_PREFER: "remote" | "local";
   /** Requests that may use or wait for a model. Any more are refused as busy, so reflex keeps its room. */
   readonly LLM_QUEUE_MAX: number;
   /** Longest reply of a model. Never more than a quarter of its context is used. */
   readonly LLM_REPLY_TOKENS: number;
+  /** How long an answer that does not depend on the moment is reused. 0 turns the cache off. */
+  readonly LLM_CACHE_S: number;
   /** Where models are downloaded. When unset, mote/models in the user's cache folder. */
   readonly MODEL_DIR: string;
   /** The hub that catalogue names and hf: URIs are fetched from. Set it to use a mirror. */
@@ -67,16 +71,38 @@ export interface Config {
   readonly INTERPRETER_IDLE_S: number;
   /** Load the encoders at start and keep them loaded. /readyz waits for them. */
   readonly INTERPRETER_PRELOAD: boolean;
-  /** An OpenAI-compatible server, with or without /v1 or /chat/completions. */
+  /** An OpenAI-compatible server, with or without /v1 or /chat/completions, or the name of a preset. */
   readonly LLM_REMOTE_URL: string;
   /** Its API key. */
   readonly LLM_REMOTE_KEY: string;
-  /** The model to ask it for. Servers that hold one model need none. */
+  /** The model to ask it for. A preset has a default, and servers that hold one model need none. */
   readonly LLM_REMOTE_MODEL: string;
   /** Its context size in tokens. Mote works with less when the server shows that it has less. */
   readonly LLM_REMOTE_CONTEXT: number;
-  /** How long it may stay silent before the local model takes over. */
+  /** Its place among the remote back ends. The lowest number goes first. */
+  readonly LLM_REMOTE_PRIORITY: number;
+  /** Its cost tier. auto is the preset's, or else low. No daily cap stops a free one that has no price. */
+  readonly LLM_REMOTE_TIER: "auto" | "free" | "low" | "medium" | "high";
+  /** What a million tokens cost, as INPUT/OUTPUT or INPUT/CACHED/OUTPUT, in a currency of your choice. */
+  readonly LLM_REMOTE_PRICE: string;
+  /** How long any remote back end may stay silent before the next takes over. */
   readonly LLM_REMOTE_TIMEOUT_S: number;
+  /** How hard a remote model is asked to think. default leaves it to the server. */
+  readonly LLM_REASONING: "default" | "none" | "low" | "medium" | "high";
+  /** Reasoning that runs past this is cut off, and the model is asked again without it. */
+  readonly LLM_REASONING_TOKENS: number;
+  /** Paid back ends are skipped once a day has cost this much, in the currency of the prices. 0 is no cap. */
+  readonly LLM_DAILY_COST_MAX: number;
+  /** The same in tokens, for the back ends that have no price. 0 is no cap. */
+  readonly LLM_DAILY_TOKENS_MAX: number;
+  /** The server or preset for questions about pictures. When unset, the first remote back end. */
+  readonly VISION_URL: string;
+  /** Its API key. */
+  readonly VISION_KEY: string;
+  /** The model for pictures, on either server. */
+  readonly VISION_MODEL: string;
+  /** Its prices, in the form of LLM_REMOTE_PRICE. */
+  readonly VISION_PRICE: string;
   /** An HTTP proxy for the remote model and downloads. When unset, HTTP_PROXY, HTTPS_PROXY and NO_PROXY apply. */
   readonly PROXY_URL: string;
   /** Which actions wait for an owner's yes. */
@@ -217,4 +243,46 @@ export interface Config {
   readonly MQTT_TOPIC_STATUS: string;
   /** What MQTT senders may do. Choose owner only if the broker limits who can publish requests. */
   readonly MQTT_ROLE: "guest" | "member" | "owner";
+  /** An OpenAI-compatible server, with or without /v1 or /chat/completions, or the name of a preset. */
+  readonly LLM_REMOTE2_URL: string;
+  /** Its API key. */
+  readonly LLM_REMOTE2_KEY: string;
+  /** The model to ask it for. A preset has a default, and servers that hold one model need none. */
+  readonly LLM_REMOTE2_MODEL: string;
+  /** Its context size in tokens. Mote works with less when the server shows that it has less. */
+  readonly LLM_REMOTE2_CONTEXT: number;
+  /** Its place among the remote back ends. The lowest number goes first. */
+  readonly LLM_REMOTE2_PRIORITY: number;
+  /** Its cost tier. auto is the preset's, or else low. No daily cap stops a free one that has no price. */
+  readonly LLM_REMOTE2_TIER: "auto" | "free" | "low" | "medium" | "high";
+  /** What a million tokens cost, as INPUT/OUTPUT or INPUT/CACHED/OUTPUT, in a currency of your choice. */
+  readonly LLM_REMOTE2_PRICE: string;
+  /** An OpenAI-compatible server, with or without /v1 or /chat/completions, or the name of a preset. */
+  readonly LLM_REMOTE3_URL: string;
+  /** Its API key. */
+  readonly LLM_REMOTE3_KEY: string;
+  /** The model to ask it for. A preset has a default, and servers that hold one model need none. */
+  readonly LLM_REMOTE3_MODEL: string;
+  /** Its context size in tokens. Mote works with less when the server shows that it has less. */
+  readonly LLM_REMOTE3_CONTEXT: number;
+  /** Its place among the remote back ends. The lowest number goes first. */
+  readonly LLM_REMOTE3_PRIORITY: number;
+  /** Its cost tier. auto is the preset's, or else low. No daily cap stops a free one that has no price. */
+  readonly LLM_REMOTE3_TIER: "auto" | "free" | "low" | "medium" | "high";
+  /** What a million tokens cost, as INPUT/OUTPUT or INPUT/CACHED/OUTPUT, in a currency of your choice. */
+  readonly LLM_REMOTE3_PRICE: string;
+  /** An OpenAI-compatible server, with or without /v1 or /chat/completions, or the name of a preset. */
+  readonly LLM_REMOTE4_URL: string;
+  /** Its API key. */
+  readonly LLM_REMOTE4_KEY: string;
+  /** The model to ask it for. A preset has a default, and servers that hold one model need none. */
+  readonly LLM_REMOTE4_MODEL: string;
+  /** Its context size in tokens. Mote works with less when the server shows that it has less. */
+  readonly LLM_REMOTE4_CONTEXT: number;
+  /** Its place among the remote back ends. The lowest number goes first. */
+  readonly LLM_REMOTE4_PRIORITY: number;
+  /** Its cost tier. auto is the preset's, or else low. No daily cap stops a free one that has no price. */
+  readonly LLM_REMOTE4_TIER: "auto" | "free" | "low" | "medium" | "high";
+  /** What a million tokens cost, as INPUT/OUTPUT or INPUT/CACHED/OUTPUT, in a currency of your choice. */
+  readonly LLM_REMOTE4_PRICE: string;
 }
