@@ -18,6 +18,9 @@ const traitsSchema = z.object({
   role: z.optional(z.enum(["guest", "member", "owner"])),
 });
 
+/** Reflex and the contract count on these being what they are, so none may be hidden. */
+const FIXED = ["device_set", "device_get", "get_current_time", "run_shell"];
+
 const switchesSchema = z.object({ disabled: z.array(z.string()) });
 
 /** Tools that come when they are first needed. */
@@ -59,7 +62,7 @@ export class Registry {
 
   /** It hides a supplier's tool of the same name, so a new built-in tool breaks no program that had the name first. */
   add(tool: Tool): void {
-    vet(tool, this.#added);
+    vet(tool, { has: (name) => this.#added.has(name) || FIXED.includes(name) });
     this.#added.set(tool.name, tool);
     this.#tools.set(tool.name, tool);
   }
