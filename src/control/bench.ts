@@ -7,7 +7,7 @@ import { MB } from "../kernel/memory-guard.js";
 import { readMemory } from "../kernel/memory-probe.js";
 import { Backends } from "../llm/backends.js";
 import type { HelperOptions } from "../llm/helpers.js";
-import { type Completion, ModelError, type ModelRequest, type Profile } from "../llm/model.js";
+import { ModelError, type ModelRequest } from "../llm/model.js";
 import { ENCODER_SETTINGS, isOn, type ModelSetting } from "../llm/store/settings.js";
 import { ModelStore } from "../llm/store/store.js";
 import type { Runtime } from "../runtime.js";
@@ -76,7 +76,14 @@ function requirePresent({ config, log }: Runtime, setting: ModelSetting): void {
 
 /** In a worker of its own, since that of a service may be loaded already. */
 async function timeLoading({ config, log, guard, settings }: Runtime, asker: HelperOptions): Promise<number> {
-  const fresh = new Backends({ folder: settings.inputs.folder, config, log, guard, clock: systemClock, redact: settings.redact });
+  const fresh = new Backends({
+    folder: settings.inputs.folder,
+    config,
+    log,
+    guard,
+    clock: systemClock,
+    redact: settings.redact,
+  });
   const startedMs = performance.now();
   try {
     await fresh.score("hello", [], asker);
@@ -105,18 +112,23 @@ async function timeGeneral(runtime: Runtime, asker: HelperOptions): Promise<Spee
   const { config, models } = runtime;
   if (!isOn("LLM_LOCAL_MODEL", config)) throw new MoteError("unavailable", "LLM_LOCAL_MODEL is none.");
   requirePresent(runtime, "LLM_LOCAL_MODEL");
-  async function perSecond(count: keyof Completion["usage"], content: string, replyTokensMax: number): Promise<number> {
-    const build = ({ tier }: Profile): ModelRequest => {
-      // The router moves on to the next back end, and holds nothing against this one.
-      if (tier !== "local") throw new ModelError("missing", "A remote model is not measured.");
-      const messages: ModelRequest["messages"] = [
-        { role: "system", content: "You tell stories." },
-        { role: "user", content },
-      ];
-      return { messages, tools: [], toolChoice: "auto", replyTokensMax };
-    };
+  async function perSecond(
+    count: "evaluatedTokens" | "replyTokens",
+    content: string,
+    replyTokensMax: number,
+  ): Promise<number> {
+    const messages: ModelRequest["messages"] = [
+      { role: "system", content: "You tell stories." },
+      { role: "user", content },
+    ];
+    const build = (): ModelRequest => ({ messages, tools: [], toolChoice: "auto", replyTokensMax });
     const startedMs = performance.now();
-    const { usage } = await models.complete(build, { signal: asker.signal, onText() {}, onStatus() {} });
+    const { usage } = await models.complete(build, {
+      route: "local",
+      signal: asker.signal,
+      onText() {},
+      onStatus() {},
+    });
     return ((usage[count] ?? 0) * 1000) / (performance.now() - startedMs);
   }
   // The first loads the model, the second is all prompt, and the third finds that prompt in the cache.

@@ -6,6 +6,7 @@ import type { Config } from "../kernel/config/symbols.gen.js";
 import { MoteError } from "../kernel/errors.js";
 import type { Caller } from "../kernel/trust.js";
 import type { HelperOptions } from "../llm/helpers.js";
+import { LOCAL, orderOf } from "../llm/order.js";
 import type { Runtime } from "../runtime.js";
 import type { ToolCall } from "../toolbox/tool.js";
 import type { Plan } from "../understand/plan.js";
@@ -19,10 +20,10 @@ type Explanation = Result<"explain">;
 type Call = Explanation["calls"][number];
 type Effect = Call["effects"][number];
 
-function generalModel({ LLM_LOCAL_MODEL, LLM_REMOTE_URL, LLM_REMOTE_MODEL, LLM_PREFER }: Config): string | undefined {
-  const local = LLM_LOCAL_MODEL === "none" ? undefined : `${LLM_LOCAL_MODEL} on this board`;
-  const remote = LLM_REMOTE_URL ? `${LLM_REMOTE_MODEL} at ${LLM_REMOTE_URL}`.trim() : undefined;
-  return LLM_PREFER === "local" ? (local ?? remote) : (remote ?? local);
+function generalModel(config: Config, request: string): string | undefined {
+  const [first] = orderOf(config, { request });
+  if (first === LOCAL) return `${config.LLM_LOCAL_MODEL} on this board`;
+  return first && `${first.model} at ${first.url}`.trim();
 }
 
 function directionOf({ state }: KnownDevice, { action, value }: Order, { wish, calls }: Plan): Effect["direction"] {
@@ -80,7 +81,7 @@ export async function explain(
   const named = (device: KnownDevice): { id: string; name: string } => ({ id: device.id, name: device.name });
   const request = { caller: { ...caller, language: plan?.language }, signal: asker.signal };
   const languages = plan ? [plan.language] : languagesOf(text, scene);
-  const model = plan ? tier === "local" && config.INTERPRETER_MODEL : generalModel(config);
+  const model = plan ? tier === "local" && config.INTERPRETER_MODEL : generalModel(config, text);
   return {
     language: languages.length === 1 ? languages[0] : undefined,
     tier: plan ? tier : "general",

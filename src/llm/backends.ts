@@ -9,8 +9,7 @@ import type { LocalModel } from "./local/local-model.js";
 import type { RunnerOptions } from "./local/runner.js";
 import type { Models, Picture } from "./model.js";
 import { Preloader } from "./preloader.js";
-import type { RemoteModel } from "./remote/remote-model.js";
-import type { Router } from "./router.js";
+import type { Routing } from "./routing.js";
 import { ENCODER_SETTINGS, isOn, MODEL_SETTINGS } from "./store/settings.js";
 import type { ModelStore } from "./store/store.js";
 
@@ -29,10 +28,9 @@ export interface BackendsOptions {
 
 /** The router, its back ends and the encoders, each imported on first use: a home that needs only reflex pays for none. */
 export class Backends implements Models, Helpers {
-  #router: Router | undefined;
+  #routing: Routing | undefined;
   #store: ModelStore | undefined;
   #local: LocalModel | undefined;
-  #remote: RemoteModel | undefined;
   #encoders: Encoders | undefined;
   readonly #localPreloader: Preloader;
   readonly #encoderPreloader: Preloader;
@@ -48,24 +46,23 @@ export class Backends implements Models, Helpers {
     });
   }
 
-  readonly complete: Models["complete"] = async (build, options) => {
-    const { Router } = await import("./router.js");
-    const backends = { local: () => this.#loadLocal(), remote: () => this.#loadRemote() };
-    this.#router ??= new Router({ ...this.options, backends });
-    return this.#router.complete(build, options);
-  };
+  readonly complete: Models["complete"] = async (build, options) =>
+    (await this.#loadRouting()).complete(build, options);
 
   async routes(): Promise<string[]> {
-    return [];
+    return (await import("./order.js")).routesOf(this.options.config);
   }
+
   async describe(): Promise<string> {
-    return "";
+    return (await this.#loadRouting()).describe();
   }
+
   async spending(): Promise<string> {
-    return "";
+    return (await this.#loadRouting()).spending();
   }
-  async see(_picture: Picture, _question: string, _signal: AbortSignal): Promise<string> {
-    return "";
+
+  async see(picture: Picture, question: string, signal: AbortSignal): Promise<string> {
+    return (await this.#loadRouting()).see({ picture, question, signal });
   }
 
   readonly score: Helpers["score"] = async (...request) =>
@@ -90,7 +87,7 @@ export class Backends implements Models, Helpers {
   }
 
   onSettingsChanged(changed: readonly string[]): void {
-    this.#router?.reset();
+    this.#routing?.reset();
     this.#encoders?.reset();
     if (changed.includes("LLM_LOCAL_MODEL") || changed.includes("LLM_LOCAL_CONTEXT")) {
       this.#local?.unload();
@@ -106,7 +103,7 @@ export class Backends implements Models, Helpers {
     this.#isClosed = true;
     this.#localPreloader.stop();
     this.#encoderPreloader.stop();
-    await Promise.all([this.#local, this.#encoders, this.#remote, this.#store].map((part) => part?.close()));
+    await Promise.all([this.#local, this.#encoders, this.#routing, this.#store].map((part) => part?.close()));
   }
 
   async #runnerOptions(): Promise<RunnerOptions> {
@@ -130,9 +127,10 @@ export class Backends implements Models, Helpers {
     return this.#encoders;
   }
 
-  async #loadRemote(): Promise<RemoteModel> {
-    const { RemoteModel } = await import("./remote/remote-model.js");
-    this.#remote ??= new RemoteModel(this.options);
-    return this.#remote;
+  async #loadRouting(): Promise<Routing> {
+    const { Routing } = await import("./routing.js");
+    this.#routing ??= new Routing(this.options, () => this.#loadLocal());
+    if (this.#isClosed) await this.#routing.close();
+    return this.#routing;
   }
 }

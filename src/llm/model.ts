@@ -35,6 +35,8 @@ export interface ToolSpec {
 export interface ModelRequest {
   /** One system message, then whole turns. Every call is followed by its result. */
   messages: Message[];
+  /** Goes with the last message, which is the user's. Only remote models take one. */
+  picture?: Picture;
   tools: ToolSpec[];
   /** `required` is for when code knows that a call is needed: small models talk about one otherwise. */
   toolChoice: "auto" | "required";
@@ -70,12 +72,26 @@ export interface Picture {
   type: string;
 }
 
+export type Usage = {
+  promptTokens?: number;
+  /** The part of the prompt that no cache held. */
+  evaluatedTokens?: number;
+  replyTokens?: number;
+  /** The part of the reply that was reasoning. */
+  reasoningTokens?: number;
+  /** The server gave no count. */
+  isEstimated?: boolean;
+  /** The response cache answered, and no model was asked. */
+  isCacheHit?: boolean;
+};
+
 export interface Completion {
   message: AssistantMessage;
   /** The reply hit `replyTokensMax`. */
   truncated: boolean;
-  /** `evaluatedTokens` is the part of the prompt that no cache held. */
-  usage: { promptTokens?: number; evaluatedTokens?: number; replyTokens?: number };
+  usage: Usage;
+  /** For the user, with the reply: why the model that would have answered was passed over. */
+  notice?: string;
 }
 
 export interface Model {
@@ -100,12 +116,12 @@ export class ModelError extends Error {
   }
 }
 
-/** What the loop talks to. `build` is called for each attempt, since each back end needs a prompt of its own size. */
+/** Called for each attempt, since each back end needs a prompt of its own size. `hasOverflowed`: the last was too long. */
+export type Build = (profile: Profile, hasOverflowed: boolean) => ModelRequest;
+
+/** What the loop talks to. */
 export interface Models {
-  complete(
-    build: (profile: Profile) => ModelRequest,
-    options: CompleteOptions,
-  ): Promise<Completion & { profile: Profile }>;
+  complete(build: Build, options: CompleteOptions): Promise<Completion & { profile: Profile }>;
   /** The profiles, and the names of the back ends that are set up. */
   routes(): Promise<string[]>;
   /** The back ends and their health, for a person to read. */

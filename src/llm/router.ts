@@ -2,23 +2,18 @@ import { abortable, type Clock } from "../kernel/clock.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Log } from "../kernel/log.js";
-import {
-  type CompleteOptions,
-  type Completion,
-  type Model,
-  ModelError,
-  type ModelRequest,
-  type Profile,
-} from "./model.js";
+import { CapReached, entryFor } from "./budget.js";
+import type { Ledger } from "./ledger.js";
+import { type Build, type CompleteOptions, type Completion, type Model, ModelError, type Profile } from "./model.js";
+import { type Backend, LOCAL, nameOf, orderOf, staysLocal } from "./order.js";
+import type { Slot } from "./remote/slots.js";
+import { ResponseCache } from "./response-cache.js";
 
 const BACKOFF_FIRST_MS = 5_000;
 const BACKOFF_MAX_MS = 300_000;
 
-const NO_MODEL =
-  'There is no model to answer that. Run "mote model use smollm2-360m" for a local one, or set LLM_REMOTE_URL.';
+const NO_MODEL = 'There is no model to answer that. Run "mote model use smollm2-360m" for a local one, or';
 
-type Tier = Profile["tier"];
-type Build = (profile: Profile) => ModelRequest;
 type Routed = Completion & { profile: Profile };
 
 export interface RouterOptions {
@@ -26,7 +21,9 @@ export interface RouterOptions {
   clock: Clock;
   log: Log;
   /** Called for each attempt, and only for a back end that is configured. */
-  backends: Record<Tier, () => Promise<Model>>;
+  backends: { local(): Promise<Model>; remote(slot: Slot): Promise<Model> };
+  /** For the local model and the cache. A remote model keeps its own account. */
+  ledger?: Ledger;
 }
 
 /** A back end that failed. Times are uptimes. */
@@ -39,15 +36,20 @@ interface Outage {
   barredUntilMs: number;
 }
 
-/** Sends each request to the preferred back end, and to the other when that one cannot answer. */
+/** Sends each request to the preferred back end, and on to the next for as long as one cannot answer. */
 export class Router {
-  #outages = new Map<Tier, Outage>();
+  #outages = new Map<string, Outage>();
+  #cache: ResponseCache;
   #active = 0;
 
-  constructor(private readonly options: RouterOptions) {}
+  constructor(private readonly options: RouterOptions) {
+    this.#cache = new ResponseCache(options);
+  }
 
   async complete(build: Build, options: CompleteOptions): Promise<Routed> {
     options.signal.throwIfAborted();
+    const recalled = this.#recall(build, options);
+    if (recalled) return recalled;
     if (this.#active >= this.options.config.LLM_QUEUE_MAX) {
       throw new MoteError("busy", "Too many requests are waiting for a model. Try again soon, or raise LLM_QUEUE_MAX.");
     }
@@ -59,26 +61,49 @@ export class Router {
     }
   }
 
-  /** Forgets every failure, including those that requests now under way will meet. */
+  /** Forgets every failure and answer, including those of requests now under way. */
   reset(): void {
     this.#outages = new Map();
+    this.#cache = new ResponseCache(this.options);
+  }
+
+  healthOf(name: string): string {
+    const outage = this.#outages.get(name);
+    if (!outage) return "No failure is known.";
+    const restS = Math.ceil((outage.restsUntilMs - this.options.clock.uptimeMs()) / 1000);
+    return `${restS > 0 ? `Failing, and resting for ${restS} s` : "Failed when last asked"}: ${outage.reason}`;
+  }
+
+  #recall(build: Build, options: CompleteOptions): Routed | undefined {
+    const entry = this.#cache.get(options);
+    if (!entry || build(entry.profile, false).toolChoice === "required") return undefined;
+    const { content, backend, profile } = entry;
+    this.options.ledger?.record(backend, { cacheHits: 1 });
+    options.onText(content);
+    return { message: { role: "assistant", content }, truncated: false, usage: { isCacheHit: true }, profile };
   }
 
   async #route(build: Build, options: CompleteOptions): Promise<Routed> {
+    const cache = this.#cache;
+    const [favourite] = orderOf(this.options.config, options).map(nameOf);
     const problems: Error[] = [];
     let isCallRequired = false;
     let talk: Routed | undefined;
-    const noting: Build = (profile) => {
-      const request = build(profile);
+    const noting: Build = (...attempt) => {
+      const request = build(...attempt);
       isCallRequired = request.toolChoice === "required";
       return request;
     };
-    for (const tier of this.#order()) {
-      if (problems.length > 0 || talk) options.onStatus(`Trying the ${tier} model instead.`);
+    for (const backend of this.#candidates(options)) {
+      const name = nameOf(backend);
+      const notice = problems.find((problem) => problem instanceof CapReached)?.message;
+      if (problems.length > 0 || talk) options.onStatus(`${notice ?? ""} Trying the ${name} model instead.`.trim());
       try {
-        const routed = await this.#attempt(tier, noting, options);
+        const routed = { ...(await this.#attempt(backend, noting, options)), notice };
+        // A stand-in's answer should not outlast the outage.
+        if (name === favourite && !isCallRequired) cache.put(options, name, routed);
         if (!isCallRequired || routed.message.calls?.length) return routed;
-        // Not every server enforces a required call, but the other back end may.
+        // Not every server enforces a required call, but another back end may.
         talk ??= routed;
       } catch (error) {
         options.signal.throwIfAborted();
@@ -87,60 +112,77 @@ export class Router {
       }
     }
     if (talk) return talk;
-    if (problems.length === 0) throw new MoteError("unavailable", NO_MODEL);
-    // While a back end that might have had room is failing, the size is not the whole story.
-    if (problems.every(isTooLarge)) throw problems[0];
-    throw new MoteError("unavailable", problems.map(({ message }) => message.replace(/(?<![.!?])$/, ".")).join(" "));
+    throw failureOf(problems, staysLocal(this.options.config, options.route));
   }
 
-  #order(): Tier[] {
+  /** Those that rest come last. */
+  *#candidates(options: CompleteOptions): Generator<Backend> {
     const { config, clock } = this.options;
-    const configured = { local: config.LLM_LOCAL_MODEL !== "none", remote: config.LLM_REMOTE_URL !== "" };
-    const tiers: Tier[] = config.LLM_PREFER === "local" ? ["local", "remote"] : ["remote", "local"];
-    const resting = (tier: Tier): number => Number((this.#outages.get(tier)?.restsUntilMs ?? 0) > clock.uptimeMs());
-    return tiers.filter((tier) => configured[tier]).sort((a, b) => resting(a) - resting(b));
+    const startedMs = clock.uptimeMs();
+    const resting = (backend: Backend): number =>
+      Number((this.#outages.get(nameOf(backend))?.restsUntilMs ?? 0) > startedMs);
+    const order = orderOf(config, options).sort((a, b) => resting(a) - resting(b));
+    for (const [n, backend] of order.entries()) {
+      // Silent servers must leave the local model its share of the turn.
+      const isLate = order.includes(LOCAL, n) && clock.uptimeMs() - startedMs >= (config.TURN_TIMEOUT_S * 1000) / 2;
+      // The profile can change while a request is under way.
+      if (backend === LOCAL || !(isLate || staysLocal(config, options.route))) yield backend;
+    }
   }
 
-  async #attempt(tier: Tier, build: Build, options: CompleteOptions): Promise<Routed> {
-    const { clock, log } = this.options;
+  async #attempt(backend: Backend, build: Build, options: CompleteOptions): Promise<Routed> {
+    const { clock, log, ledger } = this.options;
+    const name = nameOf(backend);
     const outages = this.#outages;
     const startedMs = clock.uptimeMs();
-    const known = outages.get(tier);
+    const known = outages.get(name);
     if (known && known.barredUntilMs > startedMs) {
       const waitS = Math.ceil((known.barredUntilMs - startedMs) / 1000);
       throw new ModelError("down", `${known.reason} It can be asked again in ${waitS} s.`);
     }
     try {
-      const routed = await this.#ask(tier, build, options);
-      if (outages.delete(tier)) log.info(`The ${tier} model is answering again.`);
+      const routed = await this.#ask(backend, build, options);
+      if (backend === LOCAL) ledger?.record(name, entryFor(routed.usage));
+      if (outages.delete(name)) log.info(`The ${name} model is answering again.`);
       return routed;
     } catch (error) {
       if (options.signal.aborted || !(error instanceof ModelError)) throw error;
       // Counting on from what was known at the start makes requests that fail together one failure, not one each.
-      if (error.kind === "down") outages.set(tier, worsen(known, error, startedMs, clock.uptimeMs()));
+      if (error.kind === "down") outages.set(name, worsen(known, error, startedMs, clock.uptimeMs()));
       log[error.kind === "missing" ? "debug" : "warn"](error.message);
       throw error;
     }
   }
 
   /** Whatever the back end throws comes out as a `ModelError`; whatever `build` throws comes out as it is. */
-  async #ask(tier: Tier, build: Build, options: CompleteOptions): Promise<Routed> {
+  async #ask(backend: Backend, build: Build, options: CompleteOptions): Promise<Routed> {
     const blame = (error: unknown): never => {
       throw error instanceof ModelError
         ? error
-        : new ModelError("down", `The ${tier} model failed: ${messageOf(error)}`);
+        : new ModelError("down", `The ${nameOf(backend)} model failed: ${messageOf(error)}`);
     };
-    const model = await abortable(this.options.backends[tier](), options.signal).catch(blame);
-    const once = async (): Promise<Routed> => {
+    const { local, remote } = this.options.backends;
+    const model = await abortable(backend === LOCAL ? local() : remote(backend), options.signal).catch(blame);
+    const once = async (hasOverflowed: boolean): Promise<Routed> => {
       options.signal.throwIfAborted();
       const profile = model.profile();
-      return { ...(await model.complete(build(profile), options).catch(blame)), profile };
+      return { ...(await model.complete(build(profile, hasOverflowed), options).catch(blame)), profile };
     };
-    return once().catch((error: unknown) => {
-      if (error instanceof ModelError && error.kind === "overflow") return once();
+    return once(false).catch((error: unknown) => {
+      if (error instanceof ModelError && error.kind === "overflow") return once(true);
       throw error;
     });
   }
+}
+
+function failureOf(problems: Error[], isLocalOnly: boolean): Error {
+  const [first] = problems;
+  const otherFix = isLocalOnly ? "choose a profile other than local-only (LLM_PROFILE, /model)" : "set LLM_REMOTE_URL";
+  if (!first) return new MoteError("unavailable", `${NO_MODEL} ${otherFix}.`);
+  // While a back end that might have had room is failing, the size is not the whole story.
+  if (problems.every(isTooLarge)) return first;
+  const reasons = new Set(problems.map(({ message }) => message.replace(/(?<![.!?])$/, ".")));
+  return new MoteError("unavailable", [...reasons].join(" "));
 }
 
 function isTooLarge(error: unknown): error is MoteError {

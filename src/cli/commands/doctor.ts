@@ -12,6 +12,7 @@ import { MB } from "../../kernel/memory-guard.js";
 import { readMemory } from "../../kernel/memory-probe.js";
 import { readIfPresent } from "../../kernel/storage/durable.js";
 import { DAMAGED_MARK } from "../../kernel/storage/state-file.js";
+import { isFree, type Slot, slotsOf, visionSlot } from "../../llm/remote/slots.js";
 import { isOn, MODEL_SETTINGS } from "../../llm/store/settings.js";
 import { withClient } from "../client.js";
 import { type Command, expectArgs, printJson, printTable } from "../command.js";
@@ -101,17 +102,27 @@ async function localModels({ config }: Settings): Promise<Finding[]> {
   });
 }
 
-async function remoteModel({ config, redact }: Settings, unseen: string[]): Promise<Finding> {
-  const secret = unseen.find((name) => name.startsWith("LLM_REMOTE_") || name === "PROXY_URL");
-  if (secret) return finding("remote model", "warn", `Not checked: only the service has ${secret}. Set it here too.`);
-  if (!config.LLM_REMOTE_URL) return finding("remote model", "off", "LLM_REMOTE_URL is not set.");
+async function remoteModel({ config, redact }: Settings, slot: Slot): Promise<Finding> {
   const { RemoteModel } = await import("../../llm/remote/remote-model.js");
-  const model = new RemoteModel({ config, redact, clock: systemClock, log: silent });
-  const problem = await model
-    .check(AbortSignal.timeout(REMOTE_CHECK_MS))
-    .catch(() => "It did not answer in time. Check LLM_REMOTE_URL.")
-    .finally(() => model.close());
-  return finding("remote model", problem ? "fail" : "ok", problem ?? `${config.LLM_REMOTE_URL} answers`);
+  const model = new RemoteModel({ config, redact, clock: systemClock, log: silent }, () => slot);
+  const problem = await model.check(AbortSignal.timeout(REMOTE_CHECK_MS)).finally(() => model.close());
+  const check = `${slot.name} model`;
+  if (problem) return finding(check, "fail", problem);
+  const isUncapped = config.LLM_DAILY_COST_MAX > 0 && !config.LLM_DAILY_TOKENS_MAX && !slot.prices && !isFree(slot);
+  if (!isUncapped) return finding(check, "ok", `${slot.url} answers`);
+  const fix = `Set ${slot.prefix}_PRICE or LLM_DAILY_TOKENS_MAX.`;
+  return finding(check, "warn", `${slot.url} answers, but adds nothing to LLM_DAILY_COST_MAX. ${fix}`);
+}
+
+async function remoteModels(settings: Settings, unseen: string[]): Promise<Finding[]> {
+  const { config } = settings;
+  if (config.LLM_PROFILE === "local-only") return [finding("remote model", "off", "LLM_PROFILE is local-only.")];
+  const secret = unseen.find((name) => /^(LLM_REMOTE|VISION_|PROXY_URL)/.test(name));
+  if (secret) return [finding("remote model", "warn", `Not checked: only the service has ${secret}. Set it here too.`)];
+  const vision = config.VISION_URL || config.VISION_MODEL ? visionSlot(config) : undefined;
+  const slots = [...slotsOf(config), ...(vision ? [vision] : [])];
+  if (slots.length === 0) return [finding("remote model", "off", "LLM_REMOTE_URL is not set.")];
+  return Promise.all(slots.map((slot) => remoteModel(settings, slot)));
 }
 
 function units({ status, faults, home }: Running): Finding[] {
@@ -206,7 +217,7 @@ const doctor: Command = async ({ args, flags, inputs }) => {
     ...(await attempt("data", () => files(settings))),
     ...live,
     ...(await attempt("local model", () => localModels(settings))),
-    ...(await attempt("remote model", () => remoteModel(settings, unseen))),
+    ...(await attempt("remote model", () => remoteModels(settings, unseen))),
     ...(await attempt("audio", audio)),
   ].map((each) => ({ ...each, detail: settings.redact(each.detail) }));
   if (flags.json) printJson(findings);

@@ -29,6 +29,11 @@ interface Draft {
 export class CallDrafts {
   readonly #drafts: Draft[] = [];
 
+  /** All that the model has written of its calls. */
+  get text(): string {
+    return this.#drafts.map(({ name, text }) => name + text).join("");
+  }
+
   /** Returns whether the delta added anything. */
   add({ index, id, type: _type, function: body, ...fields }: z.infer<typeof callDeltaSchema>): boolean {
     const args = body?.arguments ?? "";

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { unescape as percentDecode } from "node:querystring";
-import type { Config } from "../../kernel/config/symbols.gen.js";
+import type { Slot } from "./slots.js";
 
 const ROUTE = "/chat/completions";
 
@@ -15,20 +15,22 @@ export interface Endpoint {
   issuer: string;
 }
 
-export function endpointOf(config: Config): Endpoint {
-  const url = new URL(config.LLM_REMOTE_URL);
+export function endpointOf(slot: Slot): Endpoint {
+  const url = new URL(slot.url);
   const given = url.pathname.replace(/\/+$/, "");
   const base = given.endsWith(ROUTE) ? given.slice(0, -ROUTE.length) : given;
   const plain = `${base}${ROUTE}${url.search}`;
   const versioned = `${base}/v1${ROUTE}${url.search}`;
   const guesses: Endpoint["paths"] = given === base ? [versioned, plain] : [plain, versioned];
-  const authorization = authorizationOf(url, config.LLM_REMOTE_KEY);
-  const identity = `${url.origin}${base.replace(/\/v1$/, "")} ${config.LLM_REMOTE_MODEL}`;
+  const authorization = authorizationOf(url, slot.key);
+  // Two back ends on one server may be two accounts.
+  const account = slot.prefix.replace(/^LLM_REMOTE/, "");
+  const identity = `${account}${url.origin}${base.replace(/\/v1$/, "")} ${slot.model}`;
   return {
     origin: url.origin,
     paths: /\/v\d[^/]*(\/|$)/.test(base) ? [plain] : guesses,
     headers: { "content-type": "application/json", "user-agent": "mote", ...(authorization && { authorization }) },
-    model: config.LLM_REMOTE_MODEL,
+    model: slot.model,
     issuer: createHash("sha256").update(identity).digest("hex").slice(0, 16),
   };
 }

@@ -57,6 +57,13 @@ export class Refusal extends Error {
 /** A response that cannot be used. The message completes "The remote model ...". */
 export class BadReply extends Error {}
 
+/** The model reasoned instead of answering. */
+export class Runaway extends BadReply {
+  constructor(symbol: "LLM_REASONING_TOKENS" | "LLM_REPLY_TOKENS") {
+    super(`was cut off while it was still reasoning. Set LLM_REASONING lower, or raise ${symbol}`);
+  }
+}
+
 function complaintIn(body: unknown): string | undefined {
   const outer = Array.isArray(body) ? body[0] : body;
   const error = isRecord(outer) ? (outer.error ?? outer) : outer;
@@ -89,7 +96,8 @@ export function explain(error: unknown, { origin, proxied, redact }: Circumstanc
   ).replace(/\.$/, "");
   const subject = `The remote model at ${origin}`;
   if (error instanceof MoteError) return new ModelError("down", `${said}.`);
-  if (error instanceof BadReply) return new ModelError("down", `${subject} ${said}.`);
+  if (error instanceof BadReply)
+    return new ModelError(error instanceof Runaway ? "rejected" : "down", `${subject} ${said}.`);
   if (!(error instanceof Refusal)) return new ModelError("down", `${subject} ${unreachable(error, said, proxied)}`);
   // Providers quote part of a key that they refuse, and a part cannot be redacted.
   const quote = said && !blamesKey(error) ? `: ${said}` : "";

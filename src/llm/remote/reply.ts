@@ -1,9 +1,12 @@
 import * as z from "zod/mini";
 import { isRecord, isTooDeep } from "../../kernel/json.js";
 import { explainIssues } from "../../kernel/zod.js";
-import type { AssistantMessage, Completion, Message } from "../model.js";
+import type { AssistantMessage, Completion, Message, ModelRequest, Usage } from "../model.js";
+import { estimateTokens } from "../tokens.js";
 import { CallDrafts, callDeltaSchema } from "./call-drafts.js";
-import { BadReply, Refusal } from "./faults.js";
+import { BadReply, Refusal, Runaway } from "./faults.js";
+import { Thoughts } from "./reasoning.js";
+import { countSchema, guessPrompt, reportedUsage, usageSchema } from "./usage.js";
 
 /** The message fields that providers want back. Echoing any other risks a 400. */
 const NATIVE_FIELD = /^(reasoning|thinking|thought|extra_content)|signature/;
@@ -16,16 +19,6 @@ const deltaSchema = z.looseObject({
   tool_calls: z.nullish(z.array(callDeltaSchema)),
 });
 
-const count = z.nullish(z.number());
-
-const usageSchema = z.object({
-  prompt_tokens: count,
-  completion_tokens: count,
-  prompt_tokens_details: z.nullish(z.object({ cached_tokens: count })),
-  prompt_cache_hit_tokens: count,
-  cache_read_input_tokens: count,
-});
-
 const choiceSchema = z.object({
   delta: z.nullish(deltaSchema),
   message: z.nullish(deltaSchema),
@@ -36,7 +29,7 @@ const eventSchema = z.object({
   choices: z.nullish(z.array(choiceSchema)),
   // Odd accounting is no reason to lose an answer.
   usage: z.catch(z.nullish(usageSchema), undefined),
-  timings: z.catch(z.nullish(z.object({ cache_n: count })), undefined),
+  timings: z.catch(z.nullish(z.object({ cache_n: countSchema })), undefined),
 });
 
 export interface ReplyListener {
@@ -51,11 +44,30 @@ export class Reply {
   begun = false;
   finishReason = "";
   #content = "";
-  #usage: Completion["usage"] = {};
+  #usage: Usage = {};
   readonly #calls = new CallDrafts();
   readonly #fields: Record<string, unknown> = {};
+  readonly #thoughts = new Thoughts();
 
-  constructor(private readonly listener: ReplyListener) {}
+  constructor(
+    private readonly listener: ReplyListener,
+    private readonly reasoningTokensMax: number,
+  ) {}
+
+  /** What `request` has cost so far, however it ends. A count that the server left out, or gave as 0, is guessed. */
+  spent(request: ModelRequest): Usage {
+    const { promptTokens, evaluatedTokens, replyTokens, reasoningTokens } = this.#usage;
+    const thought = this.#thoughts.tokens;
+    const written = estimateTokens(this.#content + this.#calls.text) + thought;
+    const reply = replyTokens || written;
+    return {
+      promptTokens: promptTokens || guessPrompt(request),
+      evaluatedTokens: promptTokens ? evaluatedTokens : undefined,
+      replyTokens: reply,
+      reasoningTokens: reasoningTokens ?? (Math.min(thought, reply) || undefined),
+      isEstimated: !promptTokens || (!replyTokens && written > 0) || undefined,
+    };
+  }
 
   add(event: unknown): void {
     if (isTooDeep(event)) throw new BadReply("sent JSON that is nested too deeply");
@@ -63,16 +75,17 @@ export class Reply {
     const parsed = z.safeParse(eventSchema, event);
     if (!parsed.success) throw new BadReply(`sent a malformed reply (${explainIssues(parsed.error)})`);
     const { choices, usage, timings } = parsed.data;
-    if (usage) this.#usage = usageOf(usage, timings?.cache_n);
+    if (usage) this.#usage = reportedUsage(usage, timings?.cache_n);
     const choice = choices?.[0];
     if (!choice) return;
     const { delta, message, finish_reason } = choice;
+    const isFirst = !this.begun;
+    this.begun = true;
     if (delta) this.#addDelta(delta);
     // After deltas, a whole message only repeats them. In one, each entry is a call of its own.
-    else if (message && !this.begun) {
+    else if (message && isFirst) {
       this.#addDelta({ ...message, tool_calls: message.tool_calls?.map((call, index) => ({ ...call, index })) });
     }
-    this.begun = true;
     this.finishReason = finish_reason || this.finishReason;
   }
 
@@ -82,6 +95,10 @@ export class Reply {
     const truncated = /length|max_tokens/i.test(this.finishReason);
     const takenIds = history.flatMap((message) => (message.role === "tool" ? [message.callId] : []));
     const calls = this.#calls.finish(takenIds, truncated);
+    this.#show(this.#thoughts.remainder);
+    if (truncated && this.#thoughts.tokens > 0 && this.#content === "" && this.#calls.text === "") {
+      throw new Runaway("LLM_REPLY_TOKENS");
+    }
     const byCall = calls.filter(({ fields }) => Object.keys(fields).length > 0).map(({ id, fields }) => [id, fields]);
     const fields = { ...this.#fields, ...(byCall.length > 0 && { tool_calls: Object.fromEntries(byCall) }) };
     const message: AssistantMessage = { role: "assistant", content: this.#content };
@@ -93,15 +110,27 @@ export class Reply {
   #addDelta({ content, refusal, tool_calls, ...rest }: z.infer<typeof deltaSchema>): void {
     const text = (Array.isArray(content) ? content.map((part) => part.text ?? "").join("") : content) || refusal || "";
     let progressed = Boolean(text || content?.length);
-    for (const [name, value] of Object.entries(rest)) {
-      if (value === null || !NATIVE_FIELD.test(name)) continue;
+    const natives = Object.entries(rest).filter(([name, value]) => value !== null && NATIVE_FIELD.test(name));
+    const thoughtBefore = this.#thoughts.tokens;
+    this.#thoughts.addFields(natives.filter(([name]) => !name.includes("signature")).map(([, value]) => value));
+    for (const [name, value] of natives) {
       this.#fields[name] = joined(this.#fields[name], value);
       progressed ||= JSON.stringify(value).length > "{}".length;
     }
     for (const call of tool_calls ?? []) progressed = this.#calls.add(call) || progressed;
     if (progressed) this.listener.onProgress();
-    this.#content += text;
-    if (text) this.listener.onText(text);
+    const shown = this.#thoughts.sift(text);
+    this.#show(shown);
+    // Reasoning that comes together with its answer is paid for already.
+    const isOnlyThinking = this.#thoughts.tokens > thoughtBefore && shown.trim() === "" && !tool_calls?.length;
+    if (isOnlyThinking && this.#thoughts.tokens > this.reasoningTokensMax) throw new Runaway("LLM_REASONING_TOKENS");
+  }
+
+  #show(text: string): void {
+    // The blank lines that follow reasoning are no part of the answer.
+    const shown = this.#content === "" && this.#thoughts.tokens > 0 ? text.trimStart() : text;
+    this.#content += shown;
+    if (shown) this.listener.onText(shown);
   }
 }
 
@@ -118,19 +147,4 @@ function joined(sofar: unknown, piece: unknown): unknown {
     } else sofar.push(block);
   }
   return sofar;
-}
-
-function usageOf(usage: z.infer<typeof usageSchema>, reusedTokens: number | null | undefined): Completion["usage"] {
-  const replyTokens = usage.completion_tokens ?? undefined;
-  const counted = usage.prompt_tokens ?? undefined;
-  const cached =
-    usage.prompt_tokens_details?.cached_tokens ??
-    usage.prompt_cache_hit_tokens ??
-    usage.cache_read_input_tokens ??
-    reusedTokens ??
-    undefined;
-  if (counted === undefined || cached === undefined) return { promptTokens: counted, replyTokens };
-  // Most servers count cached tokens as part of the prompt, and a few beside it.
-  const promptTokens = cached > counted ? cached + counted : counted;
-  return { promptTokens, evaluatedTokens: promptTokens - cached, replyTokens };
 }

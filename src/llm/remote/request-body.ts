@@ -1,5 +1,5 @@
 import { isRecord } from "../../kernel/json.js";
-import type { AssistantMessage, Message, ModelRequest } from "../model.js";
+import type { AssistantMessage, Message, ModelRequest, Picture } from "../model.js";
 import type { Endpoint } from "./endpoint.js";
 
 /** Ways in which servers depart from the common request, each with the complaint that gives it away. */
@@ -16,12 +16,20 @@ export function quirksIn(complaint: string): Quirk[] {
   return (Object.keys(QUIRKS) as Quirk[]).filter((quirk) => QUIRKS[quirk].test(complaint));
 }
 
-export function requestBody(request: ModelRequest, { model, issuer }: Endpoint, quirks: readonly Quirk[]): string {
-  const { messages, tools, toolChoice, replyTokensMax } = request;
+export function requestBody(
+  request: ModelRequest,
+  { model, issuer }: Endpoint,
+  quirks: readonly Quirk[],
+  reasoning: object,
+): string {
+  const { messages, picture, tools, toolChoice, replyTokensMax } = request;
   const required = tools.length > 0 && toolChoice === "required" && !quirks.includes("noToolChoice");
+  const ownIssuer = quirks.includes("noNativeFields") ? undefined : issuer;
   return JSON.stringify({
     ...(model && { model }),
-    messages: messages.map((message) => wireMessage(message, quirks.includes("noNativeFields") ? undefined : issuer)),
+    messages: messages.map((message) =>
+      picture && message === messages.at(-1) ? wirePicture(message, picture) : wireMessage(message, ownIssuer),
+    ),
     ...(tools.length > 0 && {
       tools: tools.map(({ name, description, parameters }) => ({
         type: "function",
@@ -30,9 +38,21 @@ export function requestBody(request: ModelRequest, { model, issuer }: Endpoint, 
     }),
     ...(required && { tool_choice: "required" }),
     [quirks.includes("maxCompletionTokens") ? "max_completion_tokens" : "max_tokens"]: replyTokensMax,
+    ...reasoning,
     stream: true,
     ...(!quirks.includes("noStreamOptions") && { stream_options: { include_usage: true } }),
   });
+}
+
+function wirePicture({ role, content: text }: Message, { bytes, type }: Picture): object {
+  const url = `data:${type};base64,${bytes.toString("base64")}`;
+  return {
+    role,
+    content: [
+      { type: "text", text },
+      { type: "image_url", image_url: { url } },
+    ],
+  };
 }
 
 function wireMessage(message: Message, issuer: string | undefined): object {

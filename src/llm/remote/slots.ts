@@ -73,7 +73,7 @@ export function visionSlot(config: Config): Slot | undefined {
 
 /** Advice is written for the first back end. This makes it name the symbols of `slot`. */
 export function inTermsOf({ prefix, modelSymbol }: Slot, advice: string): string {
-  return advice.replace(/LLM_REMOTE(_(?:URL|KEY|MODEL|CONTEXT|PRICE))\b/g, (_, field: string) =>
+  return advice.replace(/LLM_REMOTE(_(?:URL|KEY|MODEL|CONTEXT))\b/g, (_, field: string) =>
     field === "_MODEL" && modelSymbol ? modelSymbol : prefix + field,
   );
 }

@@ -1,6 +1,7 @@
 import { describe, expect, it, vi } from "vitest";
 import { messageSchema } from "../../../src/llm/model.js";
 import { endpointOf } from "../../../src/llm/remote/endpoint.js";
+import { slotsOf } from "../../../src/llm/remote/slots.js";
 import { promptTokens } from "../../../src/llm/tokens.js";
 import { fakeClock, freePort } from "../../support/basics.js";
 import { DONE, delta, mockLlm } from "../../support/mock-llm.js";
@@ -73,7 +74,7 @@ describe("requests", () => {
     const earlier = {
       role: "assistant",
       content: "",
-      native: { issuer: endpointOf(config).issuer, fields: { reasoning: "r" } },
+      native: { issuer: endpointOf(slotsOf(config)[0]).issuer, fields: { reasoning: "r" } },
     };
     const request = { messages: [user("a"), earlier, user("b")], tools: [LAMP_TOOL], toolChoice: "required" };
     await ask(request);
