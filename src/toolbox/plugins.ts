@@ -30,7 +30,7 @@ const importModule = new Function("url", "return import(url)") as (url: string) 
 const toolSchema = z.object({
   name: z.string(),
   description: z.string(),
-  input: z.custom((input) => input instanceof z.core.$ZodType, "expected a zod 4 schema, such as z.object({})"),
+  input: z.custom((input) => "_zod" in Object(input), "expected a zod 4 schema, such as z.object({})"),
   keywords: z.optional(z.array(z.string())),
   run: z.custom((run) => typeof run === "function", "expected a function"),
 });
@@ -64,7 +64,9 @@ export default function pluginTools({ config, clock, folder, warn }: Host): Supp
       if (!tools) throw new Error(`it did not load within ${LOAD_S} s. Do slow work in run().`);
       return tools;
     } catch (error) {
-      warn(`plug-in ${entry}`, `${path}${lineOf(error, path)}: ${messageOf(error)}`);
+      const line = lineOf(error, path);
+      const hint = !line && error instanceof SyntaxError ? ". To find the line, give the file to node --check." : "";
+      warn(`plug-in ${entry}`, `${path}${line}: ${messageOf(error)}${hint}`);
       return [];
     }
   });

@@ -49,7 +49,7 @@ describe("the engine", () => {
   });
 
   it.each([
-    ["const all = []; for (;;) try { all.push({ a: [1] }) } catch {}", "SANDBOX_MEMORY_MB"],
+    ["const all = []; for (;;) try { all.push(Array(500).fill(0)) } catch {}", "SANDBOX_MEMORY_MB"],
     ["new Uint8Array(4e6)", "SANDBOX_MEMORY_MB"],
     ["new ArrayBuffer(2 ** 31 - 1)", "SANDBOX_MEMORY_MB"],
     ["(function down() { down() })()", "stack limit"],
@@ -80,18 +80,18 @@ describe("the engine", () => {
 describe("a script's declaration", () => {
   const read = (more) => readDeclaration(JSON.stringify({ description: "A tool.", ...more }), "a.js", "a");
 
-  it("takes the short form and JSON Schema", async () => {
-    const short = await read({ input: { n: "integer", note: "string? why", size: ["s", "m"] } });
+  it("takes the short form and JSON Schema", () => {
+    const short = read({ input: { n: "integer", note: "string? why", size: ["s", "m"] } });
     expect(short).toMatchObject({ name: "a", effect: "act" });
     const tries = [{ n: 1, size: "s" }, { n: 1.5, size: "s" }, { n: 1, size: "l" }, { size: "s" }];
     expect(tries.map((args) => short.input.safeParse(args).success)).toEqual([true, false, false, false]);
-    const { input } = await read({ input: { type: "object", properties: { n: { type: "number", maximum: 5 } } } });
+    const { input } = read({ input: { type: "object", properties: { n: { type: "number", maximum: 5 } } } });
     expect([5, 6].map((n) => input.safeParse({ n }).success)).toEqual([true, false]);
   });
 
-  it("refuses what is misspelt", async () => {
-    await expect(read({ efect: "risky" })).rejects.toThrow(/a\.js.*efect/);
-    await expect(read({ input: { n: "numbr" } })).rejects.toThrow("a.js: input: n must be");
+  it("refuses what is misspelt", () => {
+    expect(() => read({ efect: "risky" })).toThrow(/a\.js.*efect/);
+    expect(() => read({ input: { n: "numbr" } })).toThrow("a.js: input: n must be");
   });
 });
 

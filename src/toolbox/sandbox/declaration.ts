@@ -1,6 +1,8 @@
+import { createRequire } from "node:module";
 import * as z from "zod/mini";
 import { MoteError, messageOf } from "../../kernel/errors.js";
 import { parseJson } from "../../kernel/json.js";
+import { packagePath } from "../../kernel/paths.js";
 import { check } from "../../kernel/zod.js";
 import type { Tool } from "../tool.js";
 
@@ -33,17 +35,21 @@ function fieldOf(name: string, form: unknown): z.ZodMiniType {
   return about ? field.register(z.globalRegistry, { description: about }) : field;
 }
 
-async function inputOf(input: Record<string, unknown>): Promise<Pick<Tool, "input" | "parameters">> {
-  if (input.type === "object") return { input: (await import("zod")).fromJSONSchema(input), parameters: input };
+function inputOf(input: Record<string, unknown>): Pick<Tool, "input" | "parameters"> {
+  if (input.type === "object") {
+    // Kept out of the bundle, where all of zod would land in the chunk that every idle service loads.
+    const classic: typeof import("zod") = createRequire(packagePath("package.json"))("zod");
+    return { input: classic.fromJSONSchema(input), parameters: input };
+  }
   const fields = Object.entries(input).map(([name, form]) => [name, fieldOf(name, form)]);
   return { input: z.strictObject(Object.fromEntries(fields)) };
 }
 
 /** Reads what the script at `path` has said of itself. `name` holds unless it gives another. */
-export async function readDeclaration(json: string, path: string, name: string): Promise<Omit<Tool, "run">> {
+export function readDeclaration(json: string, path: string, name: string): Omit<Tool, "run"> {
   const declared = check(declarationSchema, parseJson(json), "invalid", path);
   try {
-    return { name, ...declared, ...(await inputOf(declared.input)) };
+    return { name, ...declared, ...inputOf(declared.input) };
   } catch (error) {
     throw new MoteError("invalid", `${path}: input: ${messageOf(error)}.`);
   }

@@ -13,7 +13,7 @@ import type { Answer, Call, Ending, Job, Limits } from "./protocol.js";
 
 /** Each is a Node process. */
 const AT_ONCE_MAX = 2;
-/** V8's optimising compiler would double the memory of a process that lives for a moment. */
+/** V8's optimising compiler would add 10 to 30 MB to a process that lives for a moment. */
 const WORKER = [process.execPath, "--liftoff-only", packagePath("dist", "sandbox-worker.js")] as const;
 
 const messageSchema = z.union([

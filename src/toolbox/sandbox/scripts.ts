@@ -28,7 +28,7 @@ export default function scriptTools({ config, folder, warn }: Host): Supply {
     });
     if (!isOk) throw new MoteError("invalid", text);
     return {
-      ...(await readDeclaration(text, file, basename(file).replace(EXTENSION, ""))),
+      ...readDeclaration(text, file, basename(file).replace(EXTENSION, "")),
       delegates: true,
       run: (args, context) => runAsTool({ mode: "run", source, file: `scripts/${basename(file)}`, args }, context),
     };
