@@ -2,7 +2,7 @@ import { abortable, type Clock } from "../kernel/clock.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Log } from "../kernel/log.js";
-import { CapReached, entryFor } from "./budget.js";
+import { type Budget, CapReached, entryFor } from "./budget.js";
 import type { Ledger } from "./ledger.js";
 import { type Build, type CompleteOptions, type Completion, type Model, ModelError, type Profile } from "./model.js";
 import { type Backend, LOCAL, nameOf, orderOf, staysLocal } from "./order.js";
@@ -24,6 +24,7 @@ export interface RouterOptions {
   backends: { local(): Promise<Model>; remote(slot: Slot): Promise<Model> };
   /** For the local model and the cache. A remote model keeps its own account. */
   ledger?: Ledger;
+  budget?: Budget;
 }
 
 /** A back end that failed. Times are uptimes. */
@@ -94,7 +95,7 @@ export class Router {
       isCallRequired = request.toolChoice === "required";
       return request;
     };
-    for (const backend of this.#candidates(options)) {
+    for (const backend of this.#candidates(options, problems)) {
       const name = nameOf(backend);
       const notice = problems.find((problem) => problem instanceof CapReached)?.message;
       if (problems.length > 0 || talk) options.onStatus(`${notice ?? ""} Trying the ${name} model instead.`.trim());
@@ -115,9 +116,9 @@ export class Router {
     throw failureOf(problems, staysLocal(this.options.config, options.route));
   }
 
-  /** Those that rest come last. */
-  *#candidates(options: CompleteOptions): Generator<Backend> {
-    const { config, clock } = this.options;
+  /** Those that rest come last. One that a cap rules out adds to `problems` instead. */
+  *#candidates(options: CompleteOptions, problems: Error[]): Generator<Backend> {
+    const { config, clock, budget } = this.options;
     const startedMs = clock.uptimeMs();
     const resting = (backend: Backend): number =>
       Number((this.#outages.get(nameOf(backend))?.restsUntilMs ?? 0) > startedMs);
@@ -126,7 +127,10 @@ export class Router {
       // Silent servers must leave the local model its share of the turn.
       const isLate = order.includes(LOCAL, n) && clock.uptimeMs() - startedMs >= (config.TURN_TIMEOUT_S * 1000) / 2;
       // The profile can change while a request is under way.
-      if (backend === LOCAL || !(isLate || staysLocal(config, options.route))) yield backend;
+      if (backend !== LOCAL && (isLate || staysLocal(config, options.route))) continue;
+      const objection = backend !== LOCAL && budget?.objection(backend);
+      if (objection) problems.push(new CapReached("missing", objection));
+      else yield backend;
     }
   }
 

@@ -23,7 +23,7 @@ export class Routing {
     this.#budget = new Budget(options.config, this.#ledger);
     const remote = ({ prefix }: Slot): Promise<Model> =>
       this.#remote(prefix, (config) => slotsOf(config).find((slot) => slot.prefix === prefix));
-    this.#router = new Router({ ...options, ledger: this.#ledger, backends: { local, remote } });
+    this.#router = new Router({ ...options, ledger: this.#ledger, budget: this.#budget, backends: { local, remote } });
   }
 
   readonly complete: Models["complete"] = (build, options) => this.#router.complete(build, options);
