@@ -116,7 +116,7 @@ const GONE: FinalFrame = {
 };
 
 /** One request to the process that owns the data folder. Undefined if there is none. */
-export async function askOwner<M extends "status" | "settings" | "reload">(
+export async function askOwner<M extends "status" | "settings" | "reload" | "mcpServers">(
   folder: string,
   method: M,
 ): Promise<Result<M> | undefined> {

@@ -2,6 +2,7 @@ import * as z from "zod/mini";
 import { valueSchema } from "../kernel/config/kconfig.js";
 import { OUTCOMES } from "../kernel/frames.js";
 import { turnTraceSchema } from "../kernel/trace.js";
+import { offerSchema, orderSchema, receiptSchema } from "../toolbox/mcp/desk.js";
 
 const none = z.object({});
 const text = z.string();
@@ -126,6 +127,17 @@ export const METHODS = {
     /** `approve` is the summary that the owner said yes to, or true for whatever the call does. */
     params: z.object({ name: text, args: text, approve: z.optional(z.union([text, z.boolean()])) }),
     result: z.object({ outcome: z.enum(OUTCOMES), text, needsApprovalTo: maybeText }),
+  },
+  mcpList: { params: none, result: z.array(offerSchema) },
+  mcpCall: { params: orderSchema, result: receiptSchema },
+  /** `owners` has the name of a server once for each of its tools. */
+  mcpServers: {
+    params: none,
+    result: z.object({
+      isOn: z.boolean(),
+      owners: z.array(text),
+      warnings: z.array(z.object({ name: text, detail: text })),
+    }),
   },
   traces: { params: z.object({ count: z.int().check(z.gte(1)) }), result: z.array(turnTraceSchema) },
   /** The names and aliases of the rooms. */

@@ -7,6 +7,7 @@ import type { Caller } from "../kernel/trust.js";
 import { check } from "../kernel/zod.js";
 import type { HelperOptions } from "../llm/helpers.js";
 import type { Runtime } from "../runtime.js";
+import { deskOf } from "../toolbox/mcp/desk.js";
 import { listDevices } from "./devices.js";
 import { METHODS, type Method, type Params, type Result } from "./methods.js";
 
@@ -61,6 +62,13 @@ const HANDLERS: Handlers = {
       { caller: OWNER, signal, isApproved },
     );
     return { outcome, text, needsApprovalTo: needsApproval ? proposal?.summary : undefined };
+  },
+  mcpList: (runtime, _, { signal }) => deskOf(runtime).list(signal),
+  mcpCall: (runtime, order, { signal }) => deskOf(runtime).call(order, signal),
+  async mcpServers({ config, registry, health }) {
+    await registry.update();
+    const owners = registry.all().flatMap((tool) => ("mcpServer" in tool ? String(tool.mcpServer) : []));
+    return { isOn: config.MCP_CLIENT, owners, warnings: health.warnings() };
   },
   rooms: ({ home }) => [
     ...home.areas.values(),
