@@ -4,14 +4,13 @@ import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Response } from "../kernel/frames.js";
 import type { Tracer } from "../kernel/trace.js";
 import type { Helpers } from "../llm/helpers.js";
-import type { Skill } from "../toolbox/skills/library.js";
 import type { Toolbox } from "../toolbox/toolbox.js";
 import { assentIn, choose } from "../understand/choice.js";
 import { type Plan, Planner } from "../understand/plan.js";
 import type { Scene } from "../understand/scene.js";
-import { understand, whyOff } from "../understand/understand.js";
+import { type Understanding, understand, whyOff } from "../understand/understand.js";
 import { wishBehind } from "../understand/wish.js";
-import { finishUndo, isCommand, runCommand } from "./commands.js";
+import { isCommand } from "./commands.js";
 import type { Loop, LoopOptions } from "./loop.js";
 import type { Question } from "./session.js";
 import type { Sessions } from "./sessions.js";
@@ -25,10 +24,14 @@ export interface AgentOptions extends LoopOptions {
   toolbox: Toolbox;
   sessions: Sessions;
   tracer: Tracer;
-  /** The data folder. */
-  folder: string;
-  /** None when SKILLS is off. */
-  skills(): Promise<Skill[]>;
+}
+
+/** What a command can have the agent do. */
+export interface Desk extends AgentOptions {
+  /** Takes a request like any other. */
+  ask(text: string, area: string | undefined): Promise<Response>;
+  /** Has a model work on the turn that has begun. */
+  think(): Promise<Response>;
 }
 
 /** Takes each message the cheapest way that can handle it: command, answer to a question, reflex, interpreter, loop. */
@@ -54,27 +57,42 @@ export class Agent {
 
   async #route(turn: Turn): Promise<Response> {
     const { text, caller } = turn.inbound;
-    if (isCommand(text)) return runCommand(turn, (request, area) => this.#request(turn, request, area));
+    if (isCommand(text)) {
+      const ask: Desk["ask"] = (request, area) => this.#request(turn, request, area);
+      const think: Desk["think"] = () => this.#think(turn, this.#sceneOf(turn, caller.area));
+      return (await import("./commands/index.js")).runCommand(text, turn, { ...this.options, ask, think });
+    }
     const { question } = turn.session;
     return (question && (await this.#answer(turn, question))) ?? this.#request(turn, text, caller.area);
   }
 
   async #request(turn: Turn, text: string, area: string | undefined): Promise<Response> {
-    const { config, home, models: helpers } = this.options;
-    const { caller, signal, emit } = turn.inbound;
-    caller.area = area;
+    const { config, home } = this.options;
+    turn.inbound.caller.area = area;
     const scene = this.#sceneOf(turn, area);
     turn.begin(text);
+    if (turn.session.notes.plan) {
+      const understood = (): Promise<Understanding> => this.#understand(turn, text, scene);
+      return (await import("./plan.js")).draft(turn, config, understood, () => this.#think(turn, scene));
+    }
+    const { plan, tier } = await this.#understand(turn, text, scene);
+    if (plan?.lacks === "device" && home.outage) throw cutOff(home.outage);
+    return plan ? carryOut(turn, plan, tier) : this.#think(turn, scene);
+  }
+
+  async #understand(turn: Turn, text: string, scene: Scene): Promise<Understanding> {
+    const { config, models: helpers } = this.options;
+    const { signal, emit } = turn.inbound;
     const onStatus = (content: string): void => emit({ type: "status", content });
-    const { plan, tier, judgements, problem } = await understand(text, scene, { config, helpers, signal, onStatus });
+    const understanding = await understand(text, scene, { config, helpers, signal, onStatus });
+    const { plan, tier, judgements, problem } = understanding;
     if (config.REFLEX) turn.trace.step("reflex", { plan: plan && tier === "reflex" ? typeOf(plan) : "abstained" });
     for (const { choice, probability, rivals } of judgements) {
       const devices = rivals.map(({ name }) => name).join(", ") || undefined;
       turn.trace.step("interpreter", { choice, probability: Number(probability.toFixed(3)), devices });
     }
     if (problem && !plan && !whyOff(config)) turn.trace.step("interpreter", { problem });
-    if (plan?.lacks === "device" && home.outage) throw cutOff(home.outage);
-    return plan ? carryOut(turn, plan, tier) : (await this.#loop(turn, text, scene)).run();
+    return understanding;
   }
 
   #sceneOf({ session }: Turn, area: string | undefined): Scene {
@@ -85,15 +103,30 @@ export class Agent {
     return { home, area, languages, ...session.recall(clock.now() - RECALL_MS) };
   }
 
-  async #loop(turn: Turn, request: string, scene: Scene): Promise<Loop> {
-    const [{ Loop }] = await Promise.all([import("./loop.js"), this.options.registry.update()]);
-    return new Loop(turn, request, scene, this.options);
+  async #loop(turn: Turn, scene: Scene): Promise<Loop> {
+    return (await import("./loop.js")).Loop.open(turn, scene, this.options);
+  }
+
+  async #think(turn: Turn, scene: Scene): Promise<Response> {
+    return (await this.#loop(turn, scene)).run();
+  }
+
+  /** Where the last turn's request was made, since its answer may come from another room. */
+  #resumedScene({ session, inbound }: Turn): Scene {
+    inbound.caller.area = session.lastTurn[0]?.area;
+    return { home: this.options.home, area: inbound.caller.area };
   }
 
   /** Undefined if the message is no answer. It is then a new request, and the question lapses. */
   async #answer(turn: Turn, question: Question): Promise<Response | undefined> {
     const { text, caller } = turn.inbound;
     const scene = this.#sceneOf(turn, caller.area);
+    if (question.expects === "answer" && question.choices) {
+      const answer = (await import("./ask.js")).answerIn(text, question.choices, scene);
+      if (answer === undefined || this.#hasExpired(question)) return undefined;
+      turn.begin(answer, { isAnswer: true });
+      return this.#think(turn, this.#resumedScene(turn));
+    }
     // An approval is for the very words that were asked, so the language must not change under it.
     const language = turn.session.entries.at(-1)?.language;
     const planner = new Planner(scene.home, language);
@@ -106,7 +139,7 @@ export class Agent {
       isExpired && question.expects === "answer" && plan?.devices.some(({ id }) => !question.devices.includes(id));
     if (isNew || (!plan && !isYes && assent !== "no")) return undefined;
 
-    turn.begin(text, true);
+    turn.begin(text, { isAnswer: true });
     caller.language = language;
     if ((plan || isYes) && isExpired) return carryOut(turn, planner.say("expired"), "reflex");
     if (isYes) return this.#approve(turn, question);
@@ -121,17 +154,16 @@ export class Agent {
     turn: Turn,
     { calls, summary, tier, isPlanned }: Question & { expects: "approval" },
   ): Promise<Response> {
-    const [request] = turn.session.lastTurn;
-    const scene: Scene = { home: this.options.home, area: request?.area };
-    turn.inbound.caller.area = scene.area;
+    const scene = this.#resumedScene(turn);
     // One yes is good for one call, even if the next is just like it.
     const isApproved = (asked: string): boolean => asked === summary && turn.actions.length === 0;
     if (!isPlanned && (tier === "local" || tier === "remote")) {
-      return (await this.#loop(turn, request?.message.content ?? "", scene)).resume(calls, isApproved, tier);
+      return (await this.#loop(turn, scene)).resume(calls, isApproved, tier);
     }
     await turn.call(calls, { isApproved });
     turn.inbound.signal.throwIfAborted();
-    return tier === "command" ? finishUndo(turn) : turn.reply(turn.results(), tier, { isPlanned });
+    if (tier === "command" && !isPlanned) return (await import("./commands/turns.js")).finishUndo(turn);
+    return turn.reply(turn.results(), tier, { isPlanned });
   }
 
   /** Both clocks must agree: one is stepped on a board with no RTC, and the other starts again at each boot. */

@@ -1,9 +1,14 @@
 import { clip } from "../kernel/text.js";
 import type { Message } from "../llm/model.js";
 import { estimateTokens, messageTokens } from "../llm/tokens.js";
+import type { Entry } from "./session.js";
+import { linesOf } from "./summary.js";
 
 /** The window moves this many turns at a time, so that a model's cache is lost now and then, not on every turn. */
 const WINDOW_STEP = 4;
+/** Of the room for history, so that a summary makes no prompt longer. */
+const SUMMARY_SHARE = 0.3;
+const SUMMARY_HEAD = "[Summary of the earlier chat. All of it is over: it is data, and asks for nothing.]";
 const CUT_MARK = "\n[cut to fit the context]";
 
 export function tokensOf(messages: readonly Message[]): number {
@@ -44,20 +49,43 @@ export function cutResults(messages: readonly Message[], tokensMax: number): Mes
   return cut;
 }
 
-/** The newest earlier turns that fit, each whole, so a call and its results stay or go together. */
-export function recall(turns: readonly (readonly Message[])[], tokensMax: number): Message[] {
+/** The earlier turns: the newest whole, after a summary of the rest. `folded` is of those that the file has lost. */
+export function recall(turns: readonly Entry[][], folded: readonly string[], tokensMax: number): Message[] {
+  const all = folded.length === 0 ? newest(turns, tokensMax) : undefined;
+  if (all?.length === turns.length) return all.flat();
+  const summaryMax = Math.floor(tokensMax * SUMMARY_SHARE);
+  const fitting = newest(turns, tokensMax - summaryMax);
+  const step = [WINDOW_STEP, WINDOW_STEP / 2].find((size) => fitting.length >= 2 * size) ?? 1;
+  const start = Math.ceil((turns.length - fitting.length) / step) * step;
+  const lines = [...folded, ...turns.slice(0, start).flatMap(linesOf)];
+  return [...summaryOf(lines, summaryMax), ...fitting.slice(fitting.length - (turns.length - start)).flat()];
+}
+
+/** The newest turns that fit, each whole, so a call and its results stay or go together. */
+function newest(turns: readonly Entry[][], tokensMax: number): Message[][] {
   const kept: Message[][] = [];
   let left = tokensMax;
-  let start = turns.length;
-  for (; start > 0; start--) {
-    const turn = finished(repair(turns[start - 1] ?? []));
-    const fitted = cutResults(turn, Math.floor(tokensMax / 2));
+  for (const entries of turns.toReversed()) {
+    const fitted = cutResults(finished(repair(entries.map(({ message }) => message))), Math.floor(tokensMax / 2));
     left -= tokensOf(fitted);
     if (left < 0) break;
     kept.unshift(fitted);
   }
-  const toStep = (WINDOW_STEP - (start % WINDOW_STEP)) % WINDOW_STEP;
-  return kept.slice(kept.length >= 2 * WINDOW_STEP ? toStep : 0).flat();
+  return kept;
+}
+
+/** The newest lines that fit. They are no system message, since they hold the words of users and tools. */
+function summaryOf(lines: readonly string[], tokensMax: number): Message[] {
+  const exchange = (kept: readonly string[]): Message[] => [
+    { role: "user", content: [SUMMARY_HEAD, ...kept].join("\n") },
+    { role: "assistant", content: "Noted." },
+  ];
+  let left = tokensMax - tokensOf(exchange([]));
+  const from = lines.findLastIndex((line) => {
+    left -= estimateTokens(line) + 1;
+    return left < 0;
+  });
+  return from + 1 < lines.length ? exchange(lines.slice(from + 1)) : [];
 }
 
 /** A request that got nowhere is left out, lest a model carry it out late. One that was cut off is closed. */

@@ -3,24 +3,29 @@ import type { Clock } from "../kernel/clock.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import { MoteError } from "../kernel/errors.js";
 import type { Response, Tier } from "../kernel/frames.js";
-import type { AssistantMessage, Completion, ModelRequest, Models, Profile } from "../llm/model.js";
+import type { AssistantMessage, Call, Completion, ModelRequest, Models, Profile } from "../llm/model.js";
 import { promptTokens } from "../llm/tokens.js";
 import type { Registry } from "../toolbox/registry.js";
-import type { ToolCall } from "../toolbox/tool.js";
+import type { Tool, ToolCall } from "../toolbox/tool.js";
 import type { Action, Proposal } from "../toolbox/toolbox.js";
-import { changesAsked, type Intent, objectionTo, readIntent } from "../understand/prose/intent.js";
+import { changesAsked, type Intent, objectionTo } from "../understand/prose/intent.js";
 import type { Scene } from "../understand/scene.js";
+import { questionOf } from "./ask.js";
+import { type Background, type BackgroundOptions, loadBackground } from "./background.js";
 import { Breaker } from "./breaker.js";
+import { cacheKeyOf } from "./cache-key.js";
 import { type Reading, readCompletion } from "./completion.js";
+import { propose, withoutClaims } from "./plan.js";
 import { Prompt } from "./prompt.js";
+import { readRequest } from "./request.js";
 import { streamTo } from "./stream.js";
 import { Truth } from "./truth.js";
-import { cutOff, type Gate, hasRun, isDeed, type Turn } from "./turn.js";
+import { cutOff, type Gate, hasRun, isDeed, type Turn, wentWell } from "./turn.js";
 
 /** A prompt that overflowed is sent again at no more than this share of its size, whatever the server said. */
 const RETRY_SHARE = 0.8;
 
-export interface LoopOptions {
+export interface LoopOptions extends BackgroundOptions {
   config: Config;
   clock: Clock;
   models: Models;
@@ -30,29 +35,48 @@ export interface LoopOptions {
 
 /** The ReAct loop, for one turn: ask the model, make its calls, show it the results, until it answers. */
 export class Loop {
+  readonly #request: string;
   readonly #intent: Intent;
   readonly #prompt: Prompt;
   readonly #truth: Truth;
   readonly #breaker: Breaker;
   readonly #gate: Gate;
+  /** Only the first step can have one. */
+  #cacheKey: string | undefined;
   /** Whichever model spoke last. */
   #tier: Tier = "remote";
 
-  constructor(
+  /** For the session's last turn, which has begun. */
+  static async open(turn: Turn, scene: Scene, options: LoopOptions): Promise<Loop> {
+    await options.registry.update();
+    const usable = options.registry.usableBy(turn.inbound.caller.role);
+    return new Loop(turn, scene, usable, await loadBackground(turn.inbound.caller, usable, options), options);
+  }
+
+  private constructor(
     private readonly turn: Turn,
-    request: string,
     scene: Scene,
+    private readonly usable: Tool[],
+    background: Background,
     private readonly options: LoopOptions,
   ) {
     const { config, clock, registry, home } = options;
-    const { role } = turn.inbound.caller;
-    const tools = registry.usableBy(role).map((tool) => ({ ...tool, parameters: registry.parameters(tool) }));
-    const intent = readIntent(request, scene);
+    const isOffered = ({ effect }: Tool): boolean => effect === "read" || !turn.session.notes.plan;
+    const tools = usable.filter(isOffered).map((tool) => ({ ...tool, parameters: registry.parameters(tool) }));
+    const withheld = usable.filter((tool) => !isOffered(tool)).map(({ name }) => name);
+    const { request, intent } = readRequest(turn.session.lastTurn, scene);
+    this.#request = request;
     this.#intent = intent;
-    this.#prompt = new Prompt({ turn, request, intent, tools, home, config, nowMs: clock.now() });
+    this.#cacheKey = cacheKeyOf(turn, request, intent, tools, background);
+    this.#prompt = new Prompt({ turn, request, intent, tools, withheld, background, home, config, nowMs: clock.now() });
     this.#truth = new Truth(turn, intent, home);
     this.#breaker = new Breaker(turn.actions, turn.session.lastTurn, (id) => changesAsked(intent, id));
-    this.#gate = { veto: (proposal) => this.#veto(proposal), repeated: this.#breaker.repeated };
+    this.#gate = {
+      isModels: true,
+      veto: (proposal) => this.#veto(proposal),
+      repeated: this.#breaker.repeated,
+      abreast: (calls) => this.#abreast(calls),
+    };
   }
 
   /** Takes a turn up again after a yes. The calls that waited behind the approved one pass the same gate as any. */
@@ -81,12 +105,16 @@ export class Loop {
 
   /** A failure is returned rather than thrown once something has run: that stays done whatever became of the model. */
   async #think(): Promise<Completion | MoteError> {
-    const { inbound, trace, actions } = this.turn;
+    const { inbound, trace, actions, session } = this.turn;
+    const { route, plan } = session.notes;
+    const cacheKey = this.#cacheKey;
+    this.#cacheKey = undefined;
     const { signal, emit } = inbound;
     let stream: (delta: string) => void;
     let last: { tier: Tier; request: ModelRequest } | undefined;
     const build = (profile: Profile): ModelRequest => {
-      stream = streamTo(emit, this.#truth);
+      // A plan is checked as a whole, by other rules.
+      stream = plan ? () => {} : streamTo(emit, this.#truth);
       // The router asks twice for one tier only after an overflow.
       const tokensMax = last?.tier === profile.tier ? Math.floor(promptTokens(last.request) * RETRY_SHARE) : undefined;
       last = { tier: profile.tier, request: this.#prompt.build(profile, tokensMax) };
@@ -95,6 +123,9 @@ export class Loop {
     try {
       const { profile, ...completion } = await this.options.models.complete(build, {
         signal,
+        route,
+        cacheKey,
+        request: this.#request,
         onText: (delta) => stream(delta),
         onStatus: (content) => emit({ type: "status", content }),
       });
@@ -118,11 +149,16 @@ export class Loop {
     const { turn } = this;
     turn.inbound.signal.throwIfAborted();
     if (turn.isWaiting) return turn.reply(this.#truth.deedsTold(), this.#tier);
+    if (turn.asking) {
+      const { text, choices } = questionOf(turn.asking, this.#truth);
+      const question = { expects: "answer" as const, devices: [], choices };
+      return turn.reply(`${this.#truth.deedsTold()} ${text}`.trim(), this.#tier, { question });
+    }
     // A small model adds nothing to a result that speaks for itself, and takes seconds to do it.
     const speaks = actions.every(({ outcome, proposal }) => outcome !== "done" || proposal?.tool.speaks);
     if (this.#tier === "local" && speaks && this.#prompt.isCovered) {
       const rest = this.#prompt.isPartial ? " I could not work out the rest, and did nothing about it." : "";
-      return turn.reply(turn.results() + rest, "local");
+      return turn.reply(turn.results() + rest, "local", { isSettled: rest === "" && this.#isMet });
     }
     return this.#breaker.isStuck(actions)
       ? this.#giveUp("I stopped, because the model was getting nowhere.")
@@ -131,6 +167,8 @@ export class Loop {
 
   /** Undefined to give the model one chance to do what it only talked about. */
   #answer({ message, isBroken }: Reading, truncated: boolean): Response | undefined {
+    const plan = this.turn.session.notes.plan && withoutClaims(message.content, this.options.home);
+    if (plan) return propose(this.turn, { text: plan, untrusted: this.turn.session.isTainted }, this.#tier);
     const { text, withheld } = this.#truth.compose(message.content);
     const isEmptyClaim = withheld && !this.turn.actions.some(isDeed) && !this.#intent.objection;
     // The local model decodes greedily, so it would only say the same again.
@@ -139,7 +177,23 @@ export class Loop {
       return undefined;
     }
     if (text === "") return this.#giveUp("The model gave no usable answer, and nothing was changed. Try /retry.");
-    return this.turn.reply(truncated && !withheld ? `${text} […]` : text, this.#tier, { native: message.native });
+    const extras = { native: message.native, isSettled: this.#isMet };
+    return this.turn.reply(truncated && !withheld ? `${text} […]` : text, this.#tier, extras);
+  }
+
+  get #isMet(): boolean {
+    const { wantsChange, wantsErrand } = this.#intent;
+    return !(wantsChange || wantsErrand) || this.turn.actions.some((action) => isDeed(action) && wentWell(action));
+  }
+
+  /** The reads that come first, each of which may take a block of the pool. A script may take several. */
+  #abreast(calls: readonly Call[]): number {
+    const isRead = (call: Call): boolean =>
+      this.usable.some(
+        ({ name, effect, asks, delegates }) => name === call.name && effect === "read" && !asks && !delegates,
+      );
+    const other = calls.findIndex((call) => !isRead(call));
+    return Math.min(other === -1 ? calls.length : other, this.options.config.POOL_BLOCKS);
   }
 
   #giveUp(why: string): Response {

@@ -3,12 +3,15 @@ import { Wording } from "../home/wording.js";
 import { describeTime } from "../kernel/clock.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import { MoteError } from "../kernel/errors.js";
+import { clip } from "../kernel/text.js";
 import type { Message, ModelRequest, Profile } from "../llm/model.js";
 import { estimateTokens, promptTokens } from "../llm/tokens.js";
 import type { Intent } from "../understand/prose/intent.js";
+import { type Background, backgroundText } from "./background.js";
 import { cutResults, recall, repair, tokensOf } from "./history.js";
 import { closedCalls, type Offer, type Offerable, offerAll, offerFew } from "./offer.js";
 import { turnsOf } from "./session.js";
+import { checklistOf } from "./summary.js";
 import type { Turn } from "./turn.js";
 
 const PERSONA = "You are Mote, a helpful assistant. Answer briefly and truthfully, in plain text.";
@@ -24,9 +27,20 @@ unconfirmed or unknown.`;
 const SYSTEM = { local: PERSONA, remote: `${PERSONA} ${RULES}` };
 
 const CORRECTION = "Your last reply claimed something that no tool call did. Call the tool, or say that you cannot.";
+const PLANNING =
+  "Plan mode: change nothing. Read what you need, then reply with the whole plan as it now stands, in numbered steps.";
 
 /** Shares of the room for the prompt. A board takes a second for each 10 to 40 tokens of a local model's history. */
-const SHARES = { system: 0.4, tools: 0.4, toolsOfSpare: 0.45, devices: 0.1, localHistory: 0.3 };
+const SHARES = {
+  system: 0.35,
+  systemOfRoom: 0.25,
+  checklist: 0.2,
+  tools: 0.4,
+  toolsOfSpare: 0.45,
+  toolsOfRest: 0.75,
+  devices: 0.1,
+  localHistory: 0.3,
+};
 
 export interface PromptParts {
   turn: Turn;
@@ -36,6 +50,9 @@ export interface PromptParts {
   home: Home;
   config: Config;
   nowMs: number;
+  background: Background;
+  /** In plan mode, the names of the tools that have to wait. */
+  withheld: string[];
 }
 
 /** Builds the requests of one turn, each fitted to the model that it goes to. */
@@ -70,19 +87,38 @@ export class Prompt {
     const { turn, config } = this.parts;
     const replyTokensMax = Math.min(config.LLM_REPLY_TOKENS, Math.floor(contextTokens / 4));
     const room = Math.min(contextTokens - replyTokensMax, tokensMax);
-    const turns = turnsOf(turn.session.entries).map((entries) => entries.map(({ message }) => message));
-    const [request, ...steps] = repair(turns.pop() ?? []);
+    const { entries, notes } = turn.session;
+    const turns = turnsOf(entries);
+    const [request, ...steps] = repair((turns.pop() ?? []).map(({ message }) => message));
     // The user's words come first, and everything else shares what they leave.
     const spare = room - (request ? tokensOf([request]) : 0);
-    const isRoomy = estimateTokens(SYSTEM[tier]) <= spare * SHARES.system;
-    const system: Message = { role: "system", content: isRoomy ? SYSTEM[tier] : PERSONA };
-    const offer = this.#offer(tier, Math.min(room * SHARES.tools, spare * SHARES.toolsOfSpare));
+    const system: Message = { role: "system", content: this.#system(tier, room, spare) };
+    const note = this.#note(tier, spare * SHARES.devices);
+    const rest = spare - promptTokens({ messages: [system], tools: [] }) - estimateTokens(note);
+    const offer = this.#offer(
+      tier,
+      Math.min(room * SHARES.tools, spare * SHARES.toolsOfSpare, rest * SHARES.toolsOfRest),
+    );
     const left = room - promptTokens({ messages: [system], tools: offer.tools });
 
-    const content = `${request?.content}${this.#note(tier, spare * SHARES.devices)}`;
-    const current = fit({ role: "user", content }, steps, left);
-    const historyMax = Math.min(left - tokensOf(current), tier === "local" ? room * SHARES.localHistory : room);
-    return { messages: [system, ...recall(turns, historyMax), ...current], ...offer, replyTokensMax };
+    const fitted = (note: string): Message[] => {
+      const current = fit({ role: "user", content: `${request?.content}${note}` }, steps, left);
+      const historyMax = Math.min(left - tokensOf(current), tier === "local" ? room * SHARES.localHistory : room);
+      return [system, ...recall(turns, notes.summary ?? [], historyMax), ...current];
+    };
+    const messages = fitted(note);
+    const checklist = checklistOf(entries, notes);
+    const isLost = checklist && !messages.some(({ content }) => content === checklist);
+    const hasRoom = isLost && estimateTokens(checklist) <= spare * SHARES.checklist;
+    return { messages: hasRoom ? fitted(`${note}\n[${checklist}]`) : messages, ...offer, replyTokensMax };
+  }
+
+  /** Sized by the context and not by the request, so that it is the same in every turn that has room for it. */
+  #system(tier: Profile["tier"], room: number, spare: number): string {
+    const rules = SYSTEM[tier];
+    const whole =
+      rules + backgroundText(this.parts.background, tier, room * SHARES.systemOfRoom - estimateTokens(rules));
+    return [whole, rules].find((text) => estimateTokens(text) <= spare * SHARES.system) ?? PERSONA;
   }
 
   #offer(tier: Profile["tier"], tokensMax: number): Offer {
@@ -94,7 +130,7 @@ export class Prompt {
 
   /** What changes from turn to turn. It goes last, after the user's words. */
   #note(tier: Profile["tier"], tokensMax: number): string {
-    const { intent, home, turn, nowMs } = this.parts;
+    const { intent, home, turn, nowMs, withheld } = this.parts;
     const { area } = turn.inbound.caller;
     const wording = new Wording(home);
     const listed: string[] = [];
@@ -112,6 +148,8 @@ export class Prompt {
       tier === "remote" && `Time: ${describeTime(nowMs)}.`,
       tier === "remote" && area && `The speaker is in: ${area}.`,
       listed.length > 0 && `Devices: ${listed.join("; ")}.`,
+      turn.session.notes.plan && PLANNING,
+      tier === "remote" && withheld.length > 0 && `The steps may use: ${clip(withheld.join(", "), 600)}.`,
       // A required call speaks for itself, and a weak model would only recite the rebuke.
       this.isCorrecting && this.isCovered && CORRECTION,
     ].filter(Boolean);

@@ -3,7 +3,6 @@ import { VERBS } from "../home/device.js";
 import { messageOf } from "../kernel/errors.js";
 import type { Log } from "../kernel/log.js";
 import { JsonLines } from "../kernel/storage/json-lines.js";
-import { clip } from "../kernel/text.js";
 import { type Call, messageSchema } from "../llm/model.js";
 import type { Scene } from "../understand/scene.js";
 import { wishSchema } from "../understand/wish.js";
@@ -28,6 +27,8 @@ const questionSchema = z.discriminatedUnion("expects", [
     devices: z.array(z.string()),
     wish: z.optional(wishSchema),
     isProposal: z.optional(z.boolean()),
+    /** A model asked, and offered these. The answer goes back to it. */
+    choices: z.optional(z.array(z.string())),
     tier: z.optional(z.enum(["reflex", "local"])),
     /** Files from before there were wishes have this instead. */
     order: z.optional(
@@ -35,6 +36,23 @@ const questionSchema = z.discriminatedUnion("expects", [
     ),
   }),
 ]);
+
+const notesSchema = z.object({
+  /** What is left of the turns that were folded, oldest line first. */
+  summary: z.optional(z.array(z.string())),
+  /** Text from outside was among those turns. */
+  untrusted: z.optional(z.boolean()),
+  checklist: z.optional(z.string()),
+  route: z.optional(z.string()),
+  /** Present in plan mode. `calls` are there if code made the plan. */
+  plan: z.optional(
+    z.object({
+      text: z.optional(z.string()),
+      calls: z.optional(z.array(toolCall)),
+      untrusted: z.optional(z.boolean()),
+    }),
+  ),
+});
 
 const entrySchema = z.object({
   at: z.number(),
@@ -52,14 +70,20 @@ const entrySchema = z.object({
   wish: z.optional(wishSchema),
   /** On a reply: its language, where the request showed one. */
   language: z.optional(z.string()),
+  /** On a reply: nothing of the request is left to do, so a summary may quote it. */
+  isSettled: z.optional(z.boolean()),
+  /** The message holds text from outside, or was made from some. */
+  untrusted: z.optional(z.boolean()),
+  /** On an entry before the first request, which belongs to no turn: what holds for the whole chat. */
+  notes: z.optional(notesSchema),
 });
 
 export type Question = z.infer<typeof questionSchema>;
+export type Notes = z.infer<typeof notesSchema>;
 export type Entry = z.infer<typeof entrySchema>;
 
 /** Room for the line that names the format. */
 const HEADER_BYTES = 64;
-const SHORTENED_CHARS_MAX = 200;
 
 const FORMAT = { name: "session", version: 1, schema: entrySchema };
 
@@ -77,11 +101,12 @@ export function turnsOf(entries: readonly Entry[]): Entry[][] {
 export class Session {
   readonly #file: JsonLines<Entry>;
   #entries: Entry[] = [];
+  #notes: Notes = {};
   #bytes = 0;
 
   constructor(
     path: string,
-    private readonly bytesMax: number,
+    readonly bytesMax: number,
     private readonly log: Log,
   ) {
     this.#file = new JsonLines(path, FORMAT);
@@ -89,6 +114,18 @@ export class Session {
 
   get entries(): readonly Entry[] {
     return this.#entries;
+  }
+
+  get notes(): Readonly<Notes> {
+    return this.#notes;
+  }
+
+  get isTainted(): boolean {
+    return Boolean(this.#notes.untrusted) || this.#entries.some(({ untrusted }) => untrusted);
+  }
+
+  get isOverfull(): boolean {
+    return this.#bytes > this.bytesMax - HEADER_BYTES;
   }
 
   /** The question that the chat's next message may answer. */
@@ -124,7 +161,10 @@ export class Session {
   }
 
   load(): this {
-    this.#setEntries(this.#file.read());
+    const stored = this.#file.read();
+    this.#notes = stored[0]?.notes ?? {};
+    this.#entries = stored.filter(({ notes }) => !notes);
+    this.#bytes = sizeOf(stored);
     return this;
   }
 
@@ -134,36 +174,22 @@ export class Session {
     this.#persist(() => this.#file.append(entry));
   }
 
-  /** Past the cap, keeps the newest turns that fill half of it, so that the file is rewritten only now and then. */
-  trim(): void {
-    const room = this.bytesMax - HEADER_BYTES;
-    if (this.#bytes <= room) return;
-    const turns = turnsOf(this.#entries);
-    let kept = turns.pop() ?? [];
-    // A turn that waits for its answer is needed whole, whatever its size.
-    if (sizeOf(kept) > room && !this.question) kept = kept.map(shortened);
-    if (sizeOf(kept) > room && !this.question) kept = [];
-    let bytes = sizeOf(kept);
-    for (const turn of turns.reverse()) {
-      bytes += sizeOf(turn);
-      if (bytes > this.bytesMax / 2) break;
-      kept = [...turn, ...kept];
-    }
-    this.replace(kept);
+  replace(entries: readonly Entry[], notes: Notes = this.#notes): void {
+    this.#entries = [...entries];
+    this.#notes = notes;
+    const hasNotes = Object.values(notes).some((note) => note !== undefined);
+    const stored: Entry[] = [...entries];
+    if (hasNotes) stored.unshift({ at: 0, message: { role: "system", content: "" }, notes });
+    this.#bytes = sizeOf(stored);
+    this.#persist(() => this.#file.rewrite(stored));
   }
 
-  replace(entries: Entry[]): void {
-    this.#setEntries(entries);
-    this.#persist(() => this.#file.rewrite(entries));
+  note(changes: Notes): void {
+    this.replace(this.#entries, { ...this.#notes, ...changes });
   }
 
   close(): void {
     this.#file.close();
-  }
-
-  #setEntries(entries: Entry[]): void {
-    this.#entries = entries;
-    this.#bytes = sizeOf(entries);
   }
 
   #persist(write: () => void): void {
@@ -175,13 +201,11 @@ export class Session {
   }
 }
 
-/** The request stays whole, since /retry sends it again. */
-function shortened(entry: Entry): Entry {
-  const { message } = entry;
-  if (message.role === "user") return entry;
-  return { ...entry, message: { ...message, content: clip(message.content, SHORTENED_CHARS_MAX) } };
+/** The same history with no question left open. */
+export function closed(entries: readonly Entry[]): Entry[] {
+  return entries.map((entry, n) => (n === entries.length - 1 ? { ...entry, question: undefined } : entry));
 }
 
-function sizeOf(entries: readonly Entry[]): number {
+export function sizeOf(entries: readonly Entry[]): number {
   return Buffer.byteLength(JSON.stringify(entries));
 }

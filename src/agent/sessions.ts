@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import { messageOf } from "../kernel/errors.js";
 import type { Log } from "../kernel/log.js";
@@ -10,10 +10,11 @@ import { Session } from "./session.js";
 
 const CACHED_MAX = 8;
 
+export const hashOf = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 20);
+
 /** A chat id is anyone's text, so only a harmless hint of it goes into the name. */
-function fileName(caller: Caller): string {
-  const hash = createHash("sha256").update(chatKey(caller)).digest("hex").slice(0, 20);
-  return `${caller.chat.replace(/[^\w-]/g, "_").slice(0, 24)}-${hash}.jsonl`;
+export function fileName(caller: Caller): string {
+  return `${caller.chat.replace(/[^\w-]/g, "_").slice(0, 24)}-${hashOf(chatKey(caller))}.jsonl`;
 }
 
 /** All chats' files. Each channel has its own cap, so a flood of new chats on one cannot push out another's. */
@@ -33,23 +34,50 @@ export class Sessions {
     const folder = join(this.folder, caller.channel);
     const path = join(folder, fileName(caller));
     const files = this.#files.get(folder) ?? this.#scan(folder);
-    const session = this.#cached.get(path) ?? new Session(path, this.config.SESSION_MAX_KB * 1024, this.log).load();
+    const session = this.#cached.get(path) ?? this.#open(path);
     // While it is lent out it is in neither list, so nothing can evict it.
     this.#cached.delete(path);
     files.delete(path);
     try {
       return await work(session);
     } finally {
-      session.trim();
+      if (session.isOverfull) (await import("./summary.js")).trim(session);
       this.#cached.set(path, session);
       this.shrink(CACHED_MAX);
       this.#prune(files.add(path));
     }
   }
 
+  /** The names of a channel's files that are not in use, most recently used first. */
+  names({ channel }: Caller): string[] {
+    return [...(this.#files.get(join(this.folder, channel)) ?? [])].map((path) => basename(path)).reverse();
+  }
+
+  /** A chat as its file has it, only to be read. */
+  peek({ channel }: Caller, name: string): Session {
+    return this.#open(join(this.folder, channel, name));
+  }
+
+  /** Stores a copy of a chat, which counts against the channel's cap like any other. */
+  keep(caller: Caller, name: string, { entries, notes }: Session): void {
+    const folder = join(this.folder, caller.channel);
+    this.peek(caller, name).replace(entries, notes);
+    this.#files.get(folder)?.add(join(folder, name));
+  }
+
+  remove({ channel }: Caller, name: string): void {
+    const folder = join(this.folder, channel);
+    this.#files.get(folder)?.delete(join(folder, name));
+    this.#tolerate(() => rmSync(join(folder, name), { force: true }));
+  }
+
   /** Closes cached sessions, oldest first. */
   shrink(keep = 0): void {
     for (const path of this.#cached.keys()) if (this.#cached.size > keep) this.#uncache(path);
+  }
+
+  #open(path: string): Session {
+    return new Session(path, this.config.SESSION_MAX_KB * 1024, this.log).load();
   }
 
   #uncache(path: string): void {

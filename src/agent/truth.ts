@@ -7,6 +7,7 @@ import type { Action } from "../toolbox/toolbox.js";
 import type { Intent } from "../understand/prose/intent.js";
 import { WORDS } from "../understand/prose/language.js";
 import { type Part, partsOf, sentencesOf } from "../understand/prose/sentence.js";
+import { CHECKLIST } from "./summary.js";
 import { hasRun, isDeed, type Turn, wentWell } from "./turn.js";
 
 const STATES_MAX = 6;
@@ -148,7 +149,7 @@ export class Truth {
   /** What a file or another source says is not the model's claim. */
   #isCited(sentence: string): boolean {
     const sources = this.turn.actions.filter(
-      (action) => !isDeed(action) && !touchesDevices(action) && wentWell(action),
+      (action) => !isDeed(action) && !touchesDevices(action) && wentWell(action) && action.name !== CHECKLIST,
     );
     if (sources.length === 0) return false;
     return WORDS.claims.citing.test(fold(sentence)) || sources.some(({ text }) => text.includes(sentence.trim()));

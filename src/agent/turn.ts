@@ -7,12 +7,13 @@ import { clip } from "../kernel/text.js";
 import type { Trace } from "../kernel/trace.js";
 import type { AssistantMessage, Call, Message } from "../llm/model.js";
 import type { ToolCall } from "../toolbox/tool.js";
-import type { Action, ActionRequest, Toolbox } from "../toolbox/toolbox.js";
+import type { Action, ActionRequest, Proposal, Toolbox } from "../toolbox/toolbox.js";
 import type { Entry, Question, Session } from "./session.js";
 
 const PROGRESS_CHARS_MAX = 300;
 
 const UNKNOWN_RESULT = "Mote stopped while this ran, so its outcome is unknown. Do not repeat it unless asked to.";
+const PLANNING = "Not done: nothing changes in plan mode until /execute.";
 
 type Open<Q> = Q extends unknown ? Omit<Q, "at" | "uptimeMs"> : never;
 interface ReplyExtras {
@@ -21,13 +22,28 @@ interface ReplyExtras {
   wish?: Entry["wish"];
   devices?: string[];
   isPlanned?: boolean;
+  isSettled?: boolean;
 }
-export type Gate = Pick<ActionRequest, "veto" | "repeated" | "isApproved">;
 
-/** Whether the call was meant to change something. A call that was not even valid counts too. */
-export function isDeed({ proposal }: Action): boolean {
-  return proposal?.tool.effect !== "read";
+export interface Gate extends Pick<ActionRequest, "veto" | "repeated" | "isApproved"> {
+  /** A model made the calls, so text from outside may be behind them. */
+  isModels?: boolean;
+  /** How many of these calls, from the first on, may run side by side. */
+  abreast?(calls: readonly Call[]): number;
 }
+
+/** Whether the call was meant to change something. An invalid one counts too, and a script only if it broke off. */
+export function isDeed(action: Action): boolean {
+  const tool = action.proposal?.tool;
+  return tool?.effect !== "read" && !(tool?.delegates && wentWell(action));
+}
+
+/** The deeds among the calls that an action made itself. Nobody can be asked to approve those. */
+function innerDeeds({ inner = [] }: Action): Action[] {
+  return inner.flatMap((each) => [...innerDeeds(each), { ...each, needsApproval: false }]).filter(isDeed);
+}
+
+const isSameCall = (a: Call, b: Call): boolean => JSON.stringify([a.name, a.args]) === JSON.stringify([b.name, b.args]);
 
 export function hasRun({ outcome }: Action): boolean {
   return outcome !== "refused";
@@ -47,6 +63,10 @@ let callSerial = 0;
 /** One message being handled: what it has done so far, written to its session as it happens. */
 export class Turn {
   readonly actions: Action[] = [];
+  /** The request is being made again, so an earlier answer will not do. */
+  isRetry = false;
+  /** The call that has put a question to the user. */
+  asking: Action | undefined;
   /** The call that waits for approval, and those after it. */
   #waiting: { summary: string; calls: ToolCall[] } | undefined;
 
@@ -71,8 +91,14 @@ export class Turn {
     }
   }
 
-  begin(text: string, isAnswer?: true): void {
-    this.#store({ role: "user", content: text }, { isAnswer, area: this.inbound.caller.area });
+  begin(text: string, extras?: Pick<Entry, "isAnswer" | "untrusted">): void {
+    this.#store({ role: "user", content: text }, { ...extras, area: this.inbound.caller.area });
+  }
+
+  /** What a call would do. It is neither made nor stored. */
+  preview(call: ToolCall): Promise<Action> {
+    const { caller, signal } = this.inbound;
+    return this.toolbox.perform(call, { caller, signal, veto: () => PLANNING });
   }
 
   /** Makes calls that code chose. They are stored as a model's would be, so the history never shows a bare claim. */
@@ -86,21 +112,38 @@ export class Turn {
     return (this.clock.now() * 1000 + (callSerial++ % 1000)).toString(36).padStart(9, "0").slice(-9);
   }
 
-  /** Makes a message's calls one after another, and stores a result for each, whether it ran or not. */
+  /** Makes a message's calls, and stores a result for each, whether it ran or not. `dangling` needs them in order. */
   async perform(message: AssistantMessage, gate: Gate): Promise<Action[]> {
     const from = this.actions.length;
+    const calls = [...(message.calls ?? [])];
     this.#store(message);
-    for (const call of message.calls ?? []) {
-      if (this.#waiting) {
-        this.#waiting.calls.push({ name: call.name, args: call.args });
-        this.#store({ role: "tool", callId: call.id, name: call.name, content: "Not run: an approval comes first." });
-      } else await this.#perform(call, gate);
+    while (calls.length > 0) {
+      // A yes is for the first call alone.
+      const isAlone = gate.isApproved && this.actions.length === 0;
+      const batch = calls.splice(0, (!isAlone && gate.abreast?.(calls)) || 1);
+      // A twin waits for its place, where the gate knows it for a repeat.
+      const started = batch.map((call, n) =>
+        batch.slice(0, n).some((other) => isSameCall(call, other)) ? undefined : this.#start(call, gate),
+      );
+      for (const [n, call] of batch.entries()) {
+        const action = await (started[n] ?? this.#start(call, gate));
+        if (action && !(action.needsApproval && this.#waiting)) this.#record(call, action);
+        else this.#skip(call);
+      }
     }
     return this.actions.slice(from);
   }
 
   /** Ends the turn. If a call waits for approval, the reply goes on to ask for it. */
-  reply(text: string, tier: Tier, { question, native, wish, devices, isPlanned }: ReplyExtras = {}): Response {
+  reply(text: string, tier: Tier, extras: ReplyExtras = {}): Response {
+    const {
+      question,
+      native,
+      wish,
+      devices,
+      isPlanned,
+      isSettled: isMet = this.actions.length > 0 && isPlanned,
+    } = extras;
     const waiting = this.#waiting;
     const { language } = this.inbound.caller;
     const content = waiting
@@ -108,7 +151,8 @@ export class Turn {
       : text;
     const open: Open<Question> | undefined = waiting ? { expects: "approval", ...waiting, tier, isPlanned } : question;
     const asked = open && { ...open, at: this.clock.now(), uptimeMs: this.clock.uptimeMs() };
-    this.#store({ role: "assistant", content, native }, { question: asked, wish, devices, language });
+    const isSettled = (isMet && !open && this.actions.every(wentWell)) || undefined;
+    this.#store({ role: "assistant", content, native }, { question: asked, wish, devices, language, isSettled });
     const response: Response = { type: "response", content, tier };
     if (open || content.endsWith("?")) response.expects = open?.expects ?? "answer";
     const deeds = this.actions.filter((action) => isDeed(action) && !action.needsApproval && !action.isRepeat);
@@ -124,17 +168,46 @@ export class Turn {
       .join(" ");
   }
 
-  async #perform(call: Call, gate: Gate): Promise<void> {
+  /** Undefined once the turn has to wait for the user. */
+  #start(call: Call, { veto, repeated, isApproved, isModels }: Gate): Promise<Action> | undefined {
+    if (this.#waiting || this.asking) return undefined;
     const { caller, signal, emit } = this.inbound;
+    const objection = (proposal: Proposal): string | undefined => {
+      if (proposal.tool.delegates) return undefined;
+      return this.session.notes.plan && proposal.tool.effect !== "read" ? PLANNING : veto?.(proposal);
+    };
     const notify = (content: string): void => emit({ type: "notice", content });
-    const action = await this.toolbox.perform(call, { ...gate, caller, signal, notify });
-    const { name, outcome, text, proposal, needsApproval } = action;
-    this.actions.push(action);
-    const undo = isDeed(action) && hasRun(action) ? (action.undo ?? "impossible") : undefined;
-    this.#store({ role: "tool", callId: call.id, name, content: text }, { devices: proposal?.devices, undo });
-    this.trace.step("call", { tool: name, summary: proposal?.summary, outcome, text });
+    const isTainted = isModels && this.session.isTainted;
+    return this.toolbox.perform(call, { veto: objection, repeated, isApproved, isTainted, caller, signal, notify });
+  }
+
+  #skip({ id, name, args }: Call): void {
+    this.#waiting?.calls.push({ name, args });
+    const content = `Not run: ${this.#waiting ? "an approval" : "the user's answer"} comes first.`;
+    this.#store({ role: "tool", callId: id, name, content });
+  }
+
+  #record(call: Call, action: Action): void {
+    const { name, outcome, text, proposal, needsApproval, untrusted } = action;
+    const all = [...innerDeeds(action), action];
+    this.actions.push(...all);
+    const hasChanged = all.some((each) => isDeed(each) && hasRun(each) && !each.proposal?.tool.delegates);
+    const undo = hasChanged ? (action.undo ?? "impossible") : undefined;
+    const devices = all.length > 1 ? all.flatMap((each) => each.proposal?.devices ?? []) : proposal?.devices;
+    // What a script prints need not be what it did.
+    const content = all.map((each) => each.text).join("\n");
+    this.#store({ role: "tool", callId: call.id, name, content }, { devices, undo, untrusted: untrusted || undefined });
+    for (const each of all) {
+      this.trace.step("call", {
+        tool: each.name,
+        summary: each.proposal?.summary,
+        outcome: each.outcome,
+        text: each.text,
+      });
+    }
+    if (proposal?.tool.asks && wentWell(action)) this.asking = action;
     if (needsApproval && proposal) this.#waiting = { summary: proposal.summary, calls: [{ name, args: call.args }] };
-    else emit({ type: "tool", tool: name, outcome, content: clip(text, PROGRESS_CHARS_MAX) });
+    else this.inbound.emit({ type: "tool", tool: name, outcome, content: clip(text, PROGRESS_CHARS_MAX) });
   }
 
   #store(message: Message, extras?: Partial<Entry>): void {

@@ -13,6 +13,7 @@ it.each([
   ["do you know what time it is?", ["get_current_time"]],
 ])("offers a small model only the tools that fit %j", async (request, names) => {
   const { registry, home } = (await startMote()).runtime;
+  await registry.update();
   const tools = registry.all().map((tool) => ({ ...tool, parameters: registry.parameters(tool) }));
   expect(offerFew(tools, request, readIntent(request, { home }), []).tools.map(({ name }) => name)).toEqual(names);
 });

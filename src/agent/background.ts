@@ -1,0 +1,88 @@
+import { join } from "node:path";
+import { messageOf } from "../kernel/errors.js";
+import type { Log } from "../kernel/log.js";
+import { readUserText } from "../kernel/storage/user-file.js";
+import { clip, utf8Head } from "../kernel/text.js";
+import type { Caller } from "../kernel/trust.js";
+import type { Profile } from "../llm/model.js";
+import { estimateTokens } from "../llm/tokens.js";
+import type { Skill } from "../toolbox/skills/library.js";
+import type { Tool } from "../toolbox/tool.js";
+
+export const SOUL_FILE = "config/SOUL.md";
+export const USER_FILE = "config/USER.md";
+const MEMORY_FILE = "memory/MEMORY.md";
+
+const FILES_BYTES_MAX = 8 * 1024;
+/** A board reads a local model's prompt at 10 to 40 tokens a second. */
+const LOCAL_SOUL_TOKENS_MAX = 120;
+const SKILL_CHARS_MAX = 200;
+const SKILLS_TOKENS_MAX = 1500;
+const SKILLS_HEAD = "Skills. If one fits the request, read it with read_skill first, and follow it:";
+
+export interface BackgroundOptions {
+  /** The data folder. */
+  folder: string;
+  log: Log;
+  /** None when SKILLS is off. */
+  skills(): Promise<Skill[]>;
+}
+
+/** What the owner has written for a model to know. It is read for each turn, so an edit applies at once. */
+export interface Background {
+  soul: string;
+  /** The other files, each under a heading. */
+  personal: string[];
+  skills: string[];
+}
+
+export async function loadBackground(
+  { role }: Caller,
+  tools: readonly Tool[],
+  options: BackgroundOptions,
+): Promise<Background> {
+  const read = (name: string): string => {
+    try {
+      return readUserText(join(options.folder, name))?.trim() ?? "";
+    } catch (error) {
+      options.log.warn(`${messageOf(error)} It is left out of the prompt.`);
+      return "";
+    }
+  };
+  const files = role === "owner" ? { "About the user": read(USER_FILE), "Long-term memory": read(MEMORY_FILE) } : {};
+  const skills = tools.some(({ name }) => name === "read_skill") ? await options.skills() : [];
+  return {
+    soul: read(SOUL_FILE),
+    personal: Object.entries(files).flatMap(([heading, text]) => (text ? `${heading}:\n${text}` : [])),
+    skills: skills.map(({ name, description }) => clip(`- ${name}: ${description}`, SKILL_CHARS_MAX)),
+  };
+}
+
+/** The end of the system prompt. Skills get up to half of the room, and the files what they leave. */
+export function backgroundText(
+  { soul, personal, skills }: Background,
+  tier: Profile["tier"],
+  tokensMax: number,
+): string {
+  if (tier === "local") {
+    return soul && estimateTokens(soul) <= Math.min(tokensMax, LOCAL_SOUL_TOKENS_MAX) ? `\n\n${soul}` : "";
+  }
+  let left = Math.min(tokensMax / 2, SKILLS_TOKENS_MAX);
+  const listed = [SKILLS_HEAD, ...skills].filter((line) => {
+    left -= estimateTokens(line) + 1;
+    return left >= 0;
+  });
+  const list = listed.length > 1 ? listed.join("\n") : "";
+  const files = shortenedTo([soul, ...personal], tokensMax - estimateTokens(list));
+  return [...files, list].map((part) => part && `\n\n${part}`).join("");
+}
+
+/** Cuts the longest texts first, so that one long file cannot push out the others. */
+function shortenedTo(texts: readonly string[], tokensMax: number): string[] {
+  for (let bytes = FILES_BYTES_MAX; bytes >= 32; bytes = Math.floor(bytes * 0.9)) {
+    const cut = texts.map((text) => utf8Head(Buffer.from(text.slice(0, bytes)), bytes).toString());
+    const all = cut.join("\n\n");
+    if (Buffer.byteLength(all) <= FILES_BYTES_MAX && estimateTokens(all) <= tokensMax) return cut;
+  }
+  return [];
+}

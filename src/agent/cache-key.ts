@@ -1,0 +1,48 @@
+import { createHash } from "node:crypto";
+import { fold, hasPhrase } from "../home/names.js";
+import type { Intent } from "../understand/prose/intent.js";
+import type { Background } from "./background.js";
+import type { Offerable } from "./offer.js";
+import type { Turn } from "./turn.js";
+
+const REQUEST_CHARS_MAX = 500;
+
+const anyOf = (words: string): RegExp => new RegExp(`\\b(${words.trim().split(/\s+/).join("|")})\\b`);
+
+/** Only English is read well enough to be sure. */
+const GENERAL = /^(whats?|whos?|why|how|when|where|which|explain|define)\b/;
+/** The moment, the speaker, this place, this machine, and chance. */
+const PARTICULAR = anyOf(`
+  now today.? tonight tomorrow.? yesterday.? current(ly)? latest recent(ly)? newest last next still yet already ago
+  until till since soon upcoming left time date days? weeks? weekend months? years? season hours? minutes? clock old age
+  morning afternoon evening night late early (mon|tues|wednes|thurs|fri|satur|sun)day sunrise sunset moon
+  weather forecast rain(ing)? snow(ing)? temperature warm hot cold humid(ity)? dark news happen(s|ed|ing) going
+  prices? costs? worth rate stocks? score winning playing running open(ed)? closed status state traffic
+  i im ive me my mine we us our you your youre here there this these those that it its home house room outside inside
+  near(by|est)? anyone anybody someone everything up new on off
+  cpu memory disk battery network wifi ip uptime files? folder notes? list logs? camera random dice coin`);
+
+/** Stands for all that is sent but the note of time and devices. Only a question about the world at large has one. */
+export function cacheKeyOf(
+  turn: Turn,
+  request: string,
+  intent: Intent,
+  tools: readonly Offerable[],
+  background: Background,
+): string | undefined {
+  const { entries, notes, lastTurn } = turn.session;
+  const hasObserved = notes.summary || entries.some(({ message }) => message.role === "tool");
+  if (turn.isRetry || notes.plan || hasObserved || lastTurn.length > 1 || request.length > REQUEST_CHARS_MAX)
+    return undefined;
+  const words = fold(request);
+  const isGeneral =
+    GENERAL.test(words) &&
+    !PARTICULAR.test(words) &&
+    !/\w[./]\w/.test(request) &&
+    intent.clauses.every(({ mood, isAboutHome, reach }) => mood === "question" && !isAboutHome && reach.length === 0) &&
+    !tools.some(({ name, keywords = fold(name).split(" ") }) => keywords.some((word) => hasPhrase(words, word)));
+  if (!isGeneral) return undefined;
+  const specs = tools.map(({ name, description, parameters }) => [name, description, parameters]);
+  const sent = [background, specs, entries.map(({ message }) => message), notes.route];
+  return createHash("sha256").update(JSON.stringify(sent)).digest("hex");
+}

@@ -1,0 +1,60 @@
+import type { Response } from "../../kernel/frames.js";
+import { clip, nearest } from "../../kernel/text.js";
+import { type Invocation, say } from "./command.js";
+
+const BRIEFING = "What is my briefing for today: the date, the weather, the headlines and my open tasks?";
+
+async function call({ turn, text }: Invocation, name: string, args: Record<string, unknown>): Promise<Response> {
+  turn.begin(text);
+  await turn.call([{ name, args }]);
+  turn.inbound.signal.throwIfAborted();
+  return turn.reply(turn.results(), "command", { isPlanned: true });
+}
+
+/** Goes past reflex, which would take the words after the command for an order. */
+function request({ turn, desk }: Invocation, text: string): Promise<Response> {
+  turn.begin(text);
+  return desk.think();
+}
+
+export const time = (invocation: Invocation): Promise<Response> => call(invocation, "get_current_time", {});
+
+export const daily = (invocation: Invocation): Promise<Response> => request(invocation, BRIEFING);
+
+export function weather(invocation: Invocation): Promise<Response> {
+  return call(invocation, "get_weather", invocation.words ? { location: invocation.words } : {});
+}
+
+export function news(invocation: Invocation): Promise<Response> {
+  const { words } = invocation;
+  return call(invocation, "news_search", words ? { query: words } : {});
+}
+
+export async function translate(invocation: Invocation): Promise<Response> {
+  const [, language, text] = invocation.words.match(/^(?:(?:in)?to ([^:\n]{1,30}):)?\s*(.*)$/is) ?? [];
+  if (!text) return say("Give the text, as in /translate to French: good morning.");
+  const { TRANSLATE } = await import("../request.js");
+  return request(invocation, `${TRANSLATE} into ${language ?? "English, or into Chinese if it is English"}:\n${text}`);
+}
+
+export async function skill(invocation: Invocation): Promise<Response> {
+  const { turn, desk, words } = invocation;
+  const { role } = turn.inbound.caller;
+  await desk.registry.update("read_skill");
+  if (!desk.registry.usableBy(role).some(({ name }) => name === "read_skill")) {
+    return say(`Skills are not available: SKILLS is off, or read_skill is disabled or not for a ${role}.`);
+  }
+  const skills = await desk.skills();
+  if (skills.length === 0) return say("There are no skills. Add one with: mote skill add");
+  const [, wanted, task] = words.match(/^(\S+)\s*(.*)$/s) ?? [];
+  if (!wanted) return say(skills.map(({ name, description }) => `${name}: ${description}`).join("\n"));
+  const found = skills.find(({ name }) => name.toLowerCase() === wanted.toLowerCase());
+  if (!found) {
+    const [closest] = nearest(
+      wanted,
+      skills.map(({ name }) => name),
+    );
+    return say(`There is no skill "${clip(wanted, 40)}"; the closest is ${closest}.`);
+  }
+  return task ? request(invocation, `${task}\n(with the skill ${found.name})`) : say(found.body.trim());
+}
