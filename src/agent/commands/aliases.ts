@@ -17,18 +17,19 @@ function request({ turn, desk }: Invocation, text: string): Promise<Response> {
   return desk.think();
 }
 
+async function callWeb(invocation: Invocation, name: string, field: string): Promise<Response> {
+  const { desk, words } = invocation;
+  if (!desk.config.WEB_TOOLS) return say("The web tools are off. Set WEB_TOOLS to true.");
+  return call(invocation, name, words ? { [field]: words } : {});
+}
+
 export const time = (invocation: Invocation): Promise<Response> => call(invocation, "get_current_time", {});
 
 export const daily = (invocation: Invocation): Promise<Response> => request(invocation, BRIEFING);
 
-export function weather(invocation: Invocation): Promise<Response> {
-  return call(invocation, "get_weather", invocation.words ? { location: invocation.words } : {});
-}
+export const weather = (invocation: Invocation): Promise<Response> => callWeb(invocation, "get_weather", "location");
 
-export function news(invocation: Invocation): Promise<Response> {
-  const { words } = invocation;
-  return call(invocation, "news_search", words ? { query: words } : {});
-}
+export const news = (invocation: Invocation): Promise<Response> => callWeb(invocation, "news_search", "query");
 
 export async function translate(invocation: Invocation): Promise<Response> {
   const [, language, text] = invocation.words.match(/^(?:(?:in)?to ([^:\n]{1,30}):)?\s*(.*)$/is) ?? [];

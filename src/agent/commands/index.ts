@@ -42,7 +42,7 @@ const COMMANDS: Command[] = [
 const nameOf = (text: string): string => text.split(/\s/, 1).join("").toLowerCase();
 
 function help(): string {
-  const lines = COMMANDS.map(([usage, help]) => `${usage.padEnd(16)} ${help}`);
+  const lines = COMMANDS.map(([usage, help]) => `${usage.padEnd(24)} ${help}`);
   return ['Say what you want, such as "turn off the lights" or "is the door locked?".', ...lines].join("\n");
 }
 
