@@ -39,7 +39,7 @@ const scalar = z.pipe(z.union([z.string(), z.number(), z.boolean()]), z.transfor
 
 /** Other programs' keys are let through, so that their files can be pasted. */
 const entrySchema = z.object({
-  command: z.optional(z.string()),
+  command: z.optional(z.string().check(z.trim())),
   args: z._default(z.array(scalar), []),
   env: z._default(z.record(z.string(), scalar), {}),
   cwd: z._default(z.string(), "."),

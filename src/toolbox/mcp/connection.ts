@@ -16,6 +16,7 @@ import { type Listing, replySchema, resultOf, sift, TOOLS_MAX } from "./tools.js
 const ANSWER_S = 60;
 const PAGES_MAX = TOOLS_MAX;
 const CLUE_CHARS = 400;
+const NO_CONTACT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$/;
 const UNSUPPORTED_VERSION = "-32022";
 /** In place of the SDK's minute: a call has the toolbox's limit, and all else has `ANSWER_S`. */
 const NO_TIMEOUT_MS = 2 ** 31 - 1;
@@ -25,10 +26,16 @@ const pageSchema = z.object({ tools: z.array(z.unknown()), nextCursor: z.nullish
 function causeOf(error: unknown): string {
   if (error instanceof SdkHttpError) {
     const isDenied = error.status === 401 || error.status === 403;
-    return `it answered HTTP ${error.status}. Check its ${isDenied ? "headers, which need a valid token" : "url"}`;
+    const fix = isDenied ? "headers, which need a valid token" : error.status < 500 ? "url" : "log";
+    return `it answered HTTP ${error.status}. Check its ${fix}`;
   }
   const inner = error instanceof TypeError && error.cause;
   return inner ? `the connection failed (${errnoOf(inner) ?? messageOf(inner)})` : messageOf(error);
+}
+
+function wasTurnedAway(error: unknown): boolean {
+  if (error instanceof SdkHttpError) return error.status < 500;
+  return error instanceof ProtocolError || (error instanceof TypeError && NO_CONTACT.test(errnoOf(error.cause) ?? ""));
 }
 
 /** One run of a server's program, or one session with a remote server. Once it has ended, it stays so. */
@@ -103,7 +110,7 @@ export class Connection {
     } catch (error) {
       signal.throwIfAborted();
       const cause = this.ended.aborted ? messageOf(this.ended.reason) : this.explain(causeOf(error));
-      if (error instanceof ProtocolError || (error instanceof SdkHttpError && error.status < 500)) {
+      if (wasTurnedAway(error)) {
         return { outcome: "failed", text: `The server did not take the call: ${cause}` };
       }
       return { outcome: "unknown", text: `The call was sent, but no reply came that could be read: ${cause}` };

@@ -28,7 +28,7 @@ export class Link {
 
   constructor(
     private readonly name: string,
-    readonly spec: ServerSpec,
+    private readonly spec: ServerSpec,
     private readonly host: Host,
   ) {
     const attempt = this.#open().catch(() => "failed");
