@@ -1,0 +1,58 @@
+import * as z from "zod/mini";
+import { clip, defineTool, MoteError, type Services, type Tool } from "../../src/api/index.js";
+import { applyEdits, type Edit, reverseEdit } from "./replace.js";
+import { countOf, encode, pathField, readWhole, replaceFile, restoring } from "./text-file.js";
+
+const replace_all = z.optional(z.boolean());
+const edit = z.strictObject({ old_string: z.string().check(z.minLength(1)), new_string: z.string(), replace_all });
+const input = z.strictObject({
+  path: pathField,
+  old_string: z.optional(z.string()),
+  new_string: z.optional(z.string()),
+  replace_all,
+  edits: z.optional(z.array(edit).check(z.maxLength(64), z.describe("Several replacements, all or none"))),
+});
+
+function editsOf({ old_string, new_string, replace_all, edits = [] }: z.infer<typeof input>): Edit[] {
+  if (old_string && new_string !== undefined) return [{ old_string, new_string, replace_all }, ...edits];
+  if (!old_string && !new_string && edits.length > 0) return edits.map((each) => ({ replace_all, ...each }));
+  throw new MoteError("invalid", "Give old_string and new_string, or a list of edits.");
+}
+
+function describe({ old_string, new_string, replace_all }: Edit): string {
+  const [old, fresh] = [old_string, new_string].map((text) => JSON.stringify(clip(text, 80)));
+  return `${replace_all ? "every " : ""}${old} with ${fresh}`;
+}
+
+export function editTool({ workspace }: Services): Tool {
+  return defineTool({
+    name: "edit_file",
+    description: "Replace exact text in a file in the workspace.",
+    input,
+    // Shown as required, since a blank optional argument is dropped, and here "" and " " both mean something.
+    parameters: { ...z.toJSONSchema(input), $schema: undefined, required: ["path", "old_string", "new_string"] },
+    effect: "risky",
+    speaks: true,
+    keywords: ["edit", "replace", "substitute"],
+    assess(call) {
+      const edits = editsOf(call);
+      // Tried first, so that nobody is asked to approve an edit that cannot be made.
+      applyEdits(readWhole(workspace.resolve(call.path), call.path).text, edits);
+      const more = edits.length > 3 ? ` and make ${countOf(edits.length - 3, "more edit")}` : "";
+      return {
+        summary: `replace ${edits.slice(0, 3).map(describe).join(", ")}${more} in ${JSON.stringify(call.path)}`,
+      };
+    },
+    run(call) {
+      const { path } = call;
+      const real = workspace.resolve(path);
+      const { text: before, encoding, stats } = readWhole(real, path);
+      const { text, replaced } = applyEdits(before, editsOf(call));
+      if (text === before) return { text: `${path} already reads that way.`, undo: [] };
+      const reverse = reverseEdit(before, text);
+      const undo = reverse ? [{ name: "edit_file", args: { path, ...reverse } }] : restoring(real, path, stats);
+      replaceFile(real, encode(text, encoding), stats);
+      return { text: `Made ${countOf(replaced, "replacement")} in ${path}.`, undo };
+    },
+  });
+}

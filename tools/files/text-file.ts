@@ -1,0 +1,71 @@
+import { isUtf8 } from "node:buffer";
+import { chmodSync, closeSync, existsSync, openSync, readFileSync, readSync, type Stats, statSync } from "node:fs";
+import * as z from "zod/mini";
+import { MoteError, type ToolResult, writeDurably } from "../../src/api/index.js";
+
+/** The largest file that is held in memory whole. */
+export const WHOLE_BYTES_MAX = 2 * 1024 * 1024;
+/** An undo rides in the chat's history until it is needed, so it has to be small. */
+export const UNDO_BYTES_MAX = 8 * 1024;
+
+export const pathField = z.string().check(z.minLength(1), z.maxLength(1024), z.describe("Relative to the workspace"));
+
+export type Encoding = "utf8" | "utf16le" | "utf16be";
+
+export function countOf(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** Undefined if nothing is there. A pipe or a device would block for ever, so only plain files pass. */
+export function statFile(real: string, shown: string): Stats | undefined {
+  const stats = existsSync(real) ? statSync(real) : undefined;
+  if (shown.endsWith("/") || (stats && !stats.isFile())) {
+    throw new MoteError("invalid", `"${shown}" is not a plain file.`);
+  }
+  return stats;
+}
+
+export function noSuchFile(shown: string): MoteError {
+  return new MoteError("not_found", `There is no file "${shown}" in the workspace.`);
+}
+
+/** By its byte order mark. */
+export function encodingOf(real: string): Encoding {
+  const [mark, fd] = [Buffer.alloc(2), openSync(real, "r")];
+  try {
+    readSync(fd, mark);
+  } finally {
+    closeSync(fd);
+  }
+  return ({ fffe: "utf16le", feff: "utf16be" } as const)[mark.toString("hex") as "fffe" | "feff"] ?? "utf8";
+}
+
+export function encode(text: string, encoding: Encoding): Buffer {
+  return encoding === "utf16be" ? Buffer.from(text, "utf16le").swap16() : Buffer.from(text, encoding);
+}
+
+/** A whole file, byte order mark included, if `encode` would give the same bytes back. */
+export function readWhole(real: string, shown: string): { text: string; encoding: Encoding; stats: Stats } {
+  const stats = statFile(real, shown);
+  if (!stats) throw noSuchFile(shown);
+  if (stats.size > WHOLE_BYTES_MAX) throw new MoteError("too_large", `"${shown}" is larger than 2 MB.`);
+  const [bytes, encoding] = [readFileSync(real), encodingOf(real)];
+  if (encoding === "utf8" ? !isUtf8(bytes) || bytes.includes(0) : bytes.length % 2 === 1) {
+    throw new MoteError("invalid", `"${shown}" is not a UTF-8 text file.`);
+  }
+  const text = (encoding === "utf16be" ? bytes.swap16() : bytes).toString(encoding === "utf8" ? "utf8" : "utf16le");
+  return { text, encoding, stats };
+}
+
+export function replaceFile(real: string, content: string | Buffer, before: Stats | undefined): void {
+  const mode = before && before.mode & 0o777;
+  writeDurably(real, content, mode);
+  // The umask may have taken bits away.
+  if (mode !== undefined && (statSync(real).mode & 0o777) !== mode) chmodSync(real, mode);
+}
+
+/** The call that would put a file back as it is now, if it is small and text. */
+export function restoring(real: string, path: string, stats: Stats | undefined): ToolResult["undo"] {
+  const old = stats && stats.size <= UNDO_BYTES_MAX ? readFileSync(real) : undefined;
+  return old && isUtf8(old) ? [{ name: "write_file", args: { path, content: old.toString() } }] : undefined;
+}
