@@ -6,8 +6,19 @@ import type { Output } from "./pool.js";
 /** Mote's own environment holds its secrets, so a program gets only these. */
 const INHERITED = ["PATH", "HOME", "LANG", "LC_ALL", "TZ", "USER"];
 
-/** Waits for its input to close, which happens however Mote ends, and then ends a process group. */
-const TETHER = 'read -r _; kill -s KILL -- "-$0"';
+/**
+ * Waits for its input to close, which happens however Mote ends, and then ends a process group, unless a line said that
+ * this is done. Given a mark, it goes on to end all that have it in their environment, in rounds, since they may fork.
+ */
+const TETHER = `read -r _ || kill -s KILL -- "-$0"
+[ "$1" ] && for round in 1 2 3 4 5 6 7 8; do
+  marked=$(grep -lsF "$1" /proc/[0-9]*/environ)
+  [ "$marked" ] || break
+  for file in $marked; do file=\${file#/proc/}; kill -s KILL "\${file%/*}"; done
+done`;
+
+/** How long the output of a program that has ended may stay open, held by a daemon that got away. */
+const LINGER_MS = 1000;
 
 export type CommandLine = readonly [program: string, ...args: string[]];
 
@@ -16,6 +27,8 @@ export interface StartOptions {
   /** Beside the inherited variables. */
   env?: Record<string, string>;
   stdio: StdioOptions;
+  /** Also ends what leaves the process group, as daemons do. It costs a pass over /proc. */
+  endsDaemons?: boolean;
 }
 
 export interface Program {
@@ -24,17 +37,29 @@ export interface Program {
   kill(): void;
 }
 
+function closeOutputSoon(child: ChildProcess): void {
+  const close = (): void => {
+    child.stdout?.destroy();
+    child.stderr?.destroy();
+  };
+  // After one more turn of the loop, which reads what a busy process has left waiting.
+  setTimeout(() => setImmediate(close), LINGER_MS).unref();
+}
+
 /** Starts a program with no shell, in a process group that ends when the program does, or Mote does, by `kill -9` too. */
 export async function startProgram([program, ...args]: CommandLine, options: StartOptions): Promise<Program> {
   const { spawn } = await import("node:child_process");
-  const env = { ...Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])), ...options.env };
-  const child = spawn(program, args, { ...options, env, detached: true });
+  const { cwd, stdio, endsDaemons } = options;
+  const mark = endsDaemons ? `mote-${process.pid}-${process.hrtime.bigint()}.` : undefined;
+  const inherited = Object.fromEntries(INHERITED.map((name) => [name, process.env[name]]));
+  const env = { ...inherited, ...options.env, ...(mark && { STARTED_BY: mark }) };
+  const child = spawn(program, args, { cwd, stdio, env, detached: true });
   const { pid } = child;
   if (pid === undefined) {
     const [{ code }] = await once(child, "error");
     throw new MoteError("not_found", `${program} could not be started (${code}). Is it installed and on PATH?`);
   }
-  const tether = spawn("/bin/sh", ["-c", TETHER, String(pid)], {
+  const tether = spawn("/bin/sh", ["-c", TETHER, String(pid), mark ?? ""], {
     env: {},
     detached: true,
     stdio: ["pipe", "ignore", "ignore"],
@@ -44,14 +69,15 @@ export async function startProgram([program, ...args]: CommandLine, options: Sta
     // Once the group is gone, its number may come to mean another.
     if (isOver) return;
     isOver = true;
-    tether.kill("SIGKILL");
     try {
       process.kill(-pid, "SIGKILL");
     } catch {
       // All of them have ended already.
     }
+    tether.stdin?.on("error", () => {}).end("\n");
   };
   child.on("exit", kill);
+  if (endsDaemons) child.on("exit", () => closeOutputSoon(child));
   return { child, kill };
 }
 

@@ -2,17 +2,20 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { MoteError } from "../../src/kernel/errors.js";
+import { MoteError, messageOf } from "../../src/kernel/errors.js";
 import { Workspace } from "../../src/toolbox/workspace.js";
-import { commandLine, splitWords } from "../../tools/shell/policy.js";
-import { tempFolder, testConfig } from "../support/basics.js";
+import { jobTools } from "../../tools/shell/job-tools.js";
+import { allowlistProblem, commandLine } from "../../tools/shell/policy.js";
+import { splitWords } from "../../tools/shell/words.js";
+import { fakeClock, tempFolder, testConfig } from "../support/basics.js";
 import { eventually } from "../support/broker.js";
 import { startMote } from "../support/mote.js";
 
 async function shell(settings) {
   const mote = await startMote({ TOOL_RATE_MAX: 99, ...settings });
+  const text = async (...call) => (await mote.call(...call)).text;
   const run = (command, options) => mote.call("run_shell", { command }, options);
-  return { ...mote, run, workspace: join(mote.folder, "workspace") };
+  return { ...mote, run, text, workspace: join(mote.folder, "workspace") };
 }
 
 /** A process that nobody has reaped yet has ended too. */
@@ -59,7 +62,7 @@ describe("the shell policy", () => {
   });
 
   it("lets the default programs show things and no more", async () => {
-    const [config, workspace] = [await testConfig(), new Workspace(tempFolder())];
+    const [config, workspace] = [await testConfig(), new Workspace(tempFolder(), { FILE_BLOCK: [] })];
     // Only the policy is asked: none of these is started.
     const judge = (command) => () => commandLine(command, config, workspace);
     expect(config.SHELL_ALLOW).toEqual(["date", "df", "echo", "free", "ls", "uname", "uptime"]);
@@ -75,6 +78,7 @@ describe("the shell policy", () => {
       "-d -d -s now",
       "-d -d -snow",
       "-f a",
+      `-d 'TZ="../zone" now'`,
     ];
     const strays = ["ls ..", "ls /", "ls -RL", "ls --dereference", "uptime /etc/hosts"];
     for (const command of [...sets.map((args) => `date ${args}`), ...strays])
@@ -90,6 +94,32 @@ describe("the shell policy", () => {
       "free -m",
     ];
     for (const command of shows) expect(judge(command), command).not.toThrow();
+  });
+
+  it("holds added programs to their entries and to what is known of them", async () => {
+    const programs = "find sort sed awk tar grep env xargs curl wc".split(" ");
+    const config = await testConfig({ SHELL_ALLOW: [...programs, "git status", "git log", "cat /proc/uptime"] });
+    const workspace = new Workspace(tempFolder(), config);
+    const judge = (command) => () => commandLine(command, config, workspace);
+    const refused = `git | git push | git -c a=b status | git statusx | git log --output=a | git log HEAD:.env
+      cat a | cat /proc/uptime ../a | find -exec a + | find -fprint a | find -files0-from a | sort -uo a | sort --compress=a
+      sed -i../* p a | sed p /proc/self/cwd/../a | awk 'BEGIN{system("a")}' | awk '{print > "a"}' | awk -f a
+      awk '{getline < "a"}' | tar cIf a b | tar -cf a --to-command=b | tar -xf a | tar -cf host:a b | grep -R a | env a
+      xargs a | curl file:///a | curl -o a b | curl -d@a b | curl -K a | wc --files0-from=a | grep -${"i".repeat(40)}f../a`;
+    for (const command of refused.split(/ \| |\n +/)) expect(judge(command), command).toThrow(/^Refused/);
+    const allowed = `git status -s | git log --oneline -5 | cat /proc/uptime | find . -name '*.txt' | sort -rn a
+      sed -n /milk/p a | awk -F, '/milk/ && $2 > 1 {print $1}' a | tar czf a.tgz b | grep -rn a | env | curl -sS localhost`;
+    for (const command of allowed.split(/ \| |\n +/)) expect(judge(command), command).not.toThrow();
+    expect(judge("sed 'w a' /data/agent/b")()).toEqual(["sed", "--sandbox", "w a", "./b"]);
+  });
+
+  it("names the entries that it cannot contain or read", () => {
+    const problem = (...SHELL_ALLOW) => allowlistProblem({ SHELL_POLICY: "allowlist", SHELL_ALLOW });
+    expect(problem("ls", "env", "python3 report.py")).toBeUndefined();
+    expect(problem("/usr/bin/python3.11", "sh -c", "timeout 5")).toMatch(
+      /python3.11, sh -c, timeout 5 cannot be contained/,
+    );
+    expect(problem("ls | wc")).toContain("allows nothing");
   });
 
   it("refuses all under deny, hands all to sh under full, and asks under both others", async () => {
@@ -173,5 +203,65 @@ describe("a program that runs", () => {
     expect(existsSync(join(workspace, "marker"))).toBe(false);
     lease.release();
     expect((await run("touch marker")).outcome).toBe("done");
+  });
+});
+
+describe("background jobs", () => {
+  it("are started, fed and read under the shell's policy", async () => {
+    const { call, text, runtime } = await shell({ SHELL_ALLOW: ["cat"], JOBS_MAX: 1 });
+    expect(await text("job_start", { command: "sleep 9" })).toContain("not on the allowlist");
+    expect(await text("job_start", { command: "cat none" })).toMatch(/^Job 1 .* failed with status 1.\ncat: .*none/);
+    const notices = [];
+    const caller = { channel: "test", sender: "owner", chat: "test", role: "owner" };
+    const request = { caller, signal: new AbortController().signal, isApproved: () => true };
+    const start = () =>
+      runtime.toolbox.perform(
+        { name: "job_start", args: { command: "cat" } },
+        { ...request, notify: (n) => notices.push(n) },
+      );
+    const both = (await Promise.all([start(), start()])).map((action) => action.text).join("\n");
+    expect(both).toMatch(/Started job 2 \(cat\). It ends when Mote does/);
+    expect(both).toContain("JOBS_MAX");
+    expect((await call("job_write", { id: 2, text: "a" }, { approve: false })).needsApproval).toBe(true);
+    await call("job_write", { id: 2, text: "one" });
+    await eventually(async () => expect(await text("job_read", {})).toBe("Job 2 (cat) is running.\none"));
+    await call("job_write", { id: 2, text: "two", close: true });
+    await eventually(() => expect(notices).toEqual(["Job 2 (cat) finished with status 0."]));
+    expect(await text("job_read", { id: 2 })).toBe("Job 2 (cat) finished with status 0.\ntwo");
+    expect(await text("job_write", { id: 2, text: "a" })).toContain("takes no more input");
+    expect(await text("job_read", { id: 7 })).toContain("There is no job 7, only 1 and 2.");
+  });
+
+  it("hold back a flood either way, and are stopped and forgotten on time", async () => {
+    const clock = fakeClock();
+    const config = await testConfig({ SHELL_POLICY: "full", JOB_TIMEOUT_S: 31_536_000 });
+    // With no runtime, whose own timers would have to tick through a year.
+    const tools = jobTools({ config, clock, workspace: new Workspace(tempFolder(), config), onStop() {} });
+    const run = async (name, args) => tools.find((tool) => tool.name === name).run(args, { config, notify() {} });
+    const text = (...call) => run(...call).then((result) => result.text ?? result, messageOf);
+    /** Lets time pass until the call is answered. */
+    const timed = async (...call) => {
+      let said;
+      text(...call).then((result) => (said = result));
+      while (!said) await clock.advance(10);
+      return said;
+    };
+    await timed("job_start", { command: "yes é" });
+    const flooded =
+      /^Job 1 .* is running.\n\[\d+ earlier bytes were dropped\]\n[é\n]+\[\d{5} more bytes wait; call again\]$/;
+    await eventually(async () => expect(await text("job_read", {})).toMatch(flooded));
+    const answers = [];
+    while (!answers.at(-1)?.includes("nothing was sent") && answers.length < 50) {
+      answers.push(await timed("job_write", { id: 1, text: "x".repeat(30_000) }));
+    }
+    expect(answers.slice(-2)).toEqual([expect.stringMatching(/^Queued/), expect.stringContaining("nothing was sent")]);
+    await timed("job_stop", {});
+    await timed("job_start", { command: "sleep 60" });
+    await clock.advance(31_000_000_000);
+    expect(await text("job_list", {})).toBe("Job 2 (sleep 60) is running.");
+    await clock.advance(536_000_000);
+    await eventually(async () =>
+      expect(await text("job_list", {})).toContain("stopped after 31536000 s (JOB_TIMEOUT_S)"),
+    );
   });
 });

@@ -1,68 +1,128 @@
-import { type Config, clip, MoteError, type Workspace } from "../../src/api/index.js";
+import { existsSync } from "node:fs";
+import { basename, delimiter, dirname, isAbsolute } from "node:path";
+import { type CommandLine, type Config, clip, MoteError, type Workspace } from "../../src/api/index.js";
+import { isFolder, WALK_ENTRIES_MAX, walk } from "../files/walk.js";
+import { type Rule, ruleFor } from "./programs.js";
+import { refusal, splitWords } from "./words.js";
 
-/** A quoted string, an escaped character, a run of plain characters, a gap, or anything else. */
-const PIECE = /'([^']*)'|"((?:[^"\\]|\\.)*)"|\\([^\n])|([^\s'"\\;&|<>()$`]+)|([ \t]+)|(.)/gsy;
+const FULL = "SHELL_POLICY=full";
 
-/** Programs that neither read nor write the files that their arguments name. */
-const OPENS_NO_FILES = ["date", "df", "echo", "printf"];
-
-/** Formats and ways to show a time. Each `date` has its own ways to set the clock, so nothing else passes. */
-const DATE_SHOWS =
-  /^(\+|-[uR]+$|-[uR]*[Id]|--(utc|universal|help|version|rfc-email|iso-8601|date)$|--(date|iso-8601|rfc-3339)=)/;
-
-/** Arguments that make a harmless program do something else. Long options can be shortened, so prefixes count. */
-const FORBIDDEN_ARGUMENTS = new Map<string, (argument: string, previous: string) => boolean>([
-  [
-    "date",
-    (arg, previous) => !DATE_SHOWS.test(arg) && !(/^(-[uR]*d|--date)$/.test(previous) && !/^-[-a-z]/i.test(arg)),
-  ],
-  ["find", (arg) => /^-(exec|ok|delete|fprint|fls|follow|L)/.test(arg)],
-  ["ls", (arg) => /^(-[^-]*L|--de)/.test(arg)],
-]);
-
-function refusal(rule: string, fix: string): MoteError {
-  return new MoteError("refused", `Refused: ${rule}. ${fix} would allow it.`);
+/** The words of an entry of SHELL_ALLOW. One that cannot be split allows nothing. */
+function wordsOf(entry: string): string[] {
+  try {
+    return splitWords(entry);
+  } catch {
+    return [];
+  }
 }
 
-/** Splits a command as a shell would, but expands nothing, and refuses whatever only a shell could do. */
-export function splitWords(command: string): string[] {
-  const words: string[] = [];
-  let word: string | undefined;
-  for (const [, single, double, escaped, plain, gap, other] of command.matchAll(PIECE)) {
-    if (other === "'" || other === '"') throw new MoteError("invalid", `The command has an unclosed ${other}.`);
-    if (other) throw refusal(`${JSON.stringify(other)} needs a shell, and the allowlist has none`, "SHELL_POLICY=full");
-    if (gap === undefined) word = (word ?? "") + (single ?? double?.replace(/\\(["\\$`])/g, "$1") ?? escaped ?? plain);
-    else if (word !== undefined) words.push(word);
-    if (gap !== undefined) word = undefined;
-  }
-  return word === undefined ? words : [...words, word];
+/** What the owner should know about SHELL_ALLOW. */
+export function allowlistProblem({ SHELL_POLICY, SHELL_ALLOW }: Config): string | undefined {
+  if (SHELL_POLICY !== "allowlist") return undefined;
+  const broken = SHELL_ALLOW.find((entry) => wordsOf(entry).length === 0);
+  if (broken)
+    return `SHELL_ALLOW: "${broken}" allows nothing. An entry is a program and arguments, with no shell syntax.`;
+  const open = SHELL_ALLOW.filter((entry) => {
+    const [program = "", ...fixed] = wordsOf(entry);
+    const rule = ruleFor(program);
+    return rule.uncontainable && (rule.escape ? fixed.length > 0 : fixed.every((word) => word.startsWith("-")));
+  });
+  if (open.length === 0) return undefined;
+  return `SHELL_ALLOW: ${open.join(", ")} cannot be contained, and may run anything as Mote's user. Allow narrower commands.`;
 }
 
 /** The argument itself, and the file names that can ride in it: `--file=NAME`, `of=NAME`, `-xfNAME`. */
-function possiblePaths(argument: string): string[] {
-  const letters = argument.match(/^-[A-Za-z0-9]{1,16}/)?.[0].length ?? 0;
+function possiblePaths(argument: string): Set<string> {
+  const letters = argument.match(/^-[A-Za-z0-9]+/)?.[0].length ?? 0;
   const tails = Array.from({ length: Math.max(0, letters - 1) }, (_, n) => argument.slice(n + 2));
-  return [argument, argument.slice(argument.indexOf("=") + 1), ...tails];
+  // A tail that starts further back begins with a name too long for any file.
+  return new Set([argument, argument.slice(argument.indexOf("=") + 1), ...tails.slice(-256)]);
+}
+
+function checkPaths(argument: string, rule: Rule, workspace: Workspace): void {
+  for (const path of possiblePaths(argument)) {
+    if (workspace.find(path)) workspace.resolve(path);
+    else if (rule.opens !== "existing" || !isAbsolute(path) || existsSync(`/${path.split("/")[1]}`)) {
+      throw refusal(`the argument "${clip(argument, 64)}" leads outside the workspace`, FULL);
+    }
+  }
+  // As in git's HEAD:NAME.
+  if (argument.includes(":") && workspace.blocks(argument.slice(argument.lastIndexOf(":") + 1))) {
+    throw new MoteError("refused", `Refused: "${clip(argument, 64)}" is blocked by FILE_BLOCK.`);
+  }
+}
+
+/** The folders that a program is given, and the root if it may start there for want of any. */
+function foldersOf(args: string[], { namesPath }: Rule, workspace: Workspace): Set<string> {
+  const given = args.flatMap((argument) => [...possiblePaths(argument)]);
+  const folders = new Set(given.filter((path) => path !== "" && isFolder(workspace.find(path))));
+  return !namesPath || namesPath(args) ? folders : folders.add(".");
+}
+
+function blockedNames(folders: Set<string>, isDeep: boolean, workspace: Workspace): Set<string> {
+  const names = new Set<string>();
+  let seen = 0;
+  for (const folder of folders) {
+    for (const { kind, path } of walk(workspace, folder, isDeep)) {
+      if (++seen > WALK_ENTRIES_MAX) throw refusal("there are too many files to check against FILE_BLOCK", FULL);
+      if (kind === "blocked") names.add(basename(path));
+    }
+  }
+  return names;
+}
+
+/** `ls` can be told what to leave out. Any other program is kept from folders that hold something blocked. */
+function hidingBlocked(name: string, args: string[], rule: Rule, workspace: Workspace): string[] {
+  const { descends } = rule;
+  const isDeep = descends === true || args.some((argument) => descends?.test(argument));
+  if (workspace.config.FILE_BLOCK.length === 0 || !(isDeep || name === "ls")) return [];
+  const names = [...blockedNames(foldersOf(args, rule, workspace), isDeep, workspace)];
+  if (name === "ls" || names.length === 0) return names.map((each) => `--ignore=${each.replace(/[*?[\\]/g, "\\$&")}`);
+  const fix = "Name a narrower folder, or use grep_files or glob_files";
+  throw new MoteError("refused", `Refused: ${name} would reach a path that is blocked by FILE_BLOCK. ${fix}.`);
+}
+
+/** How many leading words of a command the owner has written into SHELL_ALLOW. */
+function countAllowed(words: string[], { SHELL_ALLOW }: Config): number {
+  const entries = SHELL_ALLOW.map(wordsOf).filter(([program]) => program === words[0]);
+  const fitting = entries.filter((entry) => entry.every((word, n) => word === words[n]));
+  const count = Math.max(0, ...fitting.map(({ length }) => length));
+  if (count > 0) return count;
+  const shown = clip(words.slice(0, Math.max(1, ...entries.map(({ length }) => length))).join(" "), 64);
+  throw refusal(
+    `"${shown}" is not on the allowlist (${SHELL_ALLOW.join(", ") || "empty"})`,
+    "Adding it to SHELL_ALLOW",
+  );
+}
+
+export function requireShell({ SHELL_POLICY }: Config): void {
+  if (SHELL_POLICY === "deny") throw refusal("SHELL_POLICY is deny", "SHELL_POLICY=allowlist");
 }
 
 /** The program and arguments to start for a command, or a refusal that names the rule and the setting. */
-export function commandLine(command: string, config: Config, workspace: Workspace): [string, ...string[]] {
-  if (config.SHELL_POLICY === "deny") throw refusal("SHELL_POLICY is deny", "SHELL_POLICY=allowlist");
+export function commandLine(command: string, config: Config, workspace: Workspace): CommandLine {
+  requireShell(config);
+  if (command.includes("\0")) throw new MoteError("invalid", "A command cannot hold a NUL character.");
   if (config.SHELL_POLICY === "full") return ["/bin/sh", "-c", command];
-  const [program = "", ...args] = splitWords(command);
-  if (!config.SHELL_ALLOW.includes(program)) {
-    const allowed = config.SHELL_ALLOW.join(", ") || "empty";
-    throw refusal(`"${clip(program, 64)}" is not on the allowlist (${allowed})`, "Adding it to SHELL_ALLOW");
-  }
-  const name = program.slice(program.lastIndexOf("/") + 1);
+  const words = splitWords(command);
+  const fixed = countAllowed(words, config) - 1;
+  const [program = "", ...written] = words;
+  const [name, rule] = [basename(program), ruleFor(program)];
+  const args = written.map((word, n) => (n < fixed || rule.opens === "none" ? word : workspace.localize(word)));
   for (const [n, argument] of args.entries()) {
-    const shown = `the argument "${clip(argument, 64)}"`;
-    if (FORBIDDEN_ARGUMENTS.get(name)?.(argument, args[n - 1] ?? "")) {
-      throw refusal(`${shown} lets ${name} do more than it is allowed for`, "SHELL_POLICY=full");
+    if (n < fixed) continue;
+    if (rule.escape instanceof RegExp ? rule.escape.test(argument) : rule.escape?.(argument, n, args)) {
+      const fix = `An entry in SHELL_ALLOW that spells it out, or ${FULL},`;
+      throw refusal(`the argument "${clip(argument, 64)}" lets ${name} do more than it is allowed for`, fix);
     }
-    if (!OPENS_NO_FILES.includes(name) && !possiblePaths(argument).every((path) => workspace.find(path))) {
-      throw refusal(`${shown} leads outside the workspace`, "SHELL_POLICY=full");
-    }
+    if (rule.opens !== "none") checkPaths(argument, rule, workspace);
   }
-  return [program, ...args];
+  return [program, ...(rule.restraints ?? []), ...hidingBlocked(name, args, rule, workspace), ...args];
+}
+
+/** Where and how a command runs. A relative folder on PATH would let a file in the workspace pass for a program. */
+export function surroundings(workspace: Workspace): { cwd: string; env: Record<string, string>; endsDaemons: true } {
+  const cwd = workspace.root();
+  const PATH = (process.env.PATH ?? "").split(delimiter).filter(isAbsolute).join(delimiter) || "/usr/bin:/bin";
+  return { cwd, env: { PATH, GIT_CEILING_DIRECTORIES: dirname(cwd) }, endsDaemons: true };
 }
