@@ -210,7 +210,9 @@ describe("background jobs", () => {
   it("are started, fed and read under the shell's policy", async () => {
     const { call, text, runtime } = await shell({ SHELL_ALLOW: ["cat"], JOBS_MAX: 1 });
     expect(await text("job_start", { command: "sleep 9" })).toContain("not on the allowlist");
-    expect(await text("job_start", { command: "cat none" })).toMatch(/^Job 1 .* failed with status 1.\ncat: .*none/);
+    await call("job_start", { command: "cat none" });
+    await eventually(async () => expect(await text("job_list", {})).toBe("Job 1 (cat none) failed with status 1."));
+    expect(await text("job_read", {})).toMatch(/\ncat: .*none/);
     const notices = [];
     const caller = { channel: "test", sender: "owner", chat: "test", role: "owner" };
     const request = { caller, signal: new AbortController().signal, isApproved: () => true };

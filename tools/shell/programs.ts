@@ -84,6 +84,8 @@ const RULES: Record<string, Rule> = {
   mv: { descends: true },
   git: {
     escape: (argument, n) => (n === 0 ? !GIT_COMMANDS.test(argument) : GIT_ESCAPES.test(argument)),
+    // Outside a repository, it compares any two folders.
+    descends: /^diff$/,
     restraints: ["core.fsmonitor=false", "core.editor=false", "safe.bareRepository=explicit"].flatMap((set) => [
       "-c",
       set,
