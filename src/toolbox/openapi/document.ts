@@ -1,4 +1,4 @@
-import { MoteError, messageOf } from "../../kernel/errors.js";
+import { MoteError } from "../../kernel/errors.js";
 import { isRecord, parseJson } from "../../kernel/json.js";
 import { parseUserJson } from "../../kernel/storage/user-file.js";
 import { clip, decodeText } from "../../kernel/text.js";
@@ -6,30 +6,19 @@ import { clip, decodeText } from "../../kernel/text.js";
 export type Json = Record<string, unknown>;
 
 export const DOCUMENT_BYTES_MAX = 8 * 1024 * 1024;
-/** The YAML parser needs far more memory for a byte than the JSON one. */
-const YAML_BYTES_MAX = 1024 * 1024;
-const ALIASES_MAX = 5000;
 const REF_HOPS_MAX = 16;
 
 export const recordOf = (value: unknown): Json => (isRecord(value) ? value : {});
 export const itemsOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 export const fault = (problem: string): MoteError => new MoteError("invalid", problem);
 
-async function parseYaml(text: string, path: string): Promise<unknown> {
-  if (text.length > YAML_BYTES_MAX) throw fault(`${path}: YAML may be 1 MB at most. Use the JSON form.`);
-  const { parse } = await import("yaml");
-  try {
-    return parse(text.replace(/\r\n?/g, "\n"), { merge: true, maxAliasCount: ALIASES_MAX, logLevel: "error" });
-  } catch (error) {
-    throw fault(`${path}: ${messageOf(error).split(/:?\n/)[0]}.`);
-  }
-}
-
 /** `path` is for messages. */
 export async function parseDocument(bytes: Buffer, path: string): Promise<{ document: Json; isJson: boolean }> {
   const text = decodeText(bytes);
   const isJson = /^\s*(\{|\/[/*])/.test(text);
-  const value = isJson ? (parseJson(text) ?? (await parseUserJson(text, path))) : await parseYaml(text, path);
+  const value = isJson
+    ? (parseJson(text) ?? (await parseUserJson(text, path)))
+    : (await import("./yaml.js")).parseYaml(text, path);
   const document = recordOf(value);
   if (document.swagger) throw fault(`${path}: this is Swagger 2. Convert it to OpenAPI 3.`);
   if (typeof document.openapi === "object" || !/^3(\.|$)/.test(String(document.openapi))) {
