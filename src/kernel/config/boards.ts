@@ -7,10 +7,13 @@ import { readIfPresent } from "../storage/durable.js";
 import { parseUserJson, readUserText } from "../storage/user-file.js";
 import { clip, nearest } from "../text.js";
 import { check } from "../zod.js";
+import { canonicalName } from "./kconfig.js";
 
 const boardSchema = z.strictObject({
   version: z.optional(z.literal(1)),
   description: z.optional(z.string()),
+  /** A built-in board, whose settings apply where this one gives none. */
+  extends: z.optional(z.string()),
   /** Device-tree `compatible` strings that mean this board. */
   compatible: z.optional(z.array(z.string())),
   config: z._default(z.record(z.string(), z.unknown()), {}),
@@ -21,9 +24,10 @@ const boardSchema = z.strictObject({
 export type Board = z.infer<typeof boardSchema> & { name: string; path: string };
 
 /** Board names and their files. One in the data folder hides a built-in one of the same name. */
-function boardFiles(dataFolder: string): Map<string, string> {
+function boardFiles(dataFolder?: string): Map<string, string> {
   const files = new Map<string, string>();
-  for (const folder of [join(dataFolder, "boards"), packagePath("boards")].filter(existsSync)) {
+  const own = dataFolder === undefined ? [] : [join(dataFolder, "boards")];
+  for (const folder of [...own, packagePath("boards")].filter(existsSync)) {
     for (const file of readdirSync(folder).sort()) {
       const name = file.match(/^([^.].*)\.json$/i)?.[1]?.toLowerCase();
       if (name && !files.has(name)) files.set(name, join(folder, file));
@@ -36,9 +40,26 @@ async function readBoard(name: string, path: string): Promise<Board> {
   const raw = await parseUserJson(readUserText(path) ?? "", path);
   const known = Object.keys(boardSchema.shape);
   const stray = Object.keys(raw).find((key) => !known.includes(key));
-  if (stray === undefined) return { ...check(boardSchema, raw, "setting", path), name, path };
+  if (stray === undefined) return extend({ ...check(boardSchema, raw, "setting", path), name, path });
   const hint = `the closest is ${nearest(stray, known)[0]}. Symbols go inside "config"`;
   throw new MoteError("setting", `${path}: unknown key ${clip(stray, 64)}; ${hint}.`);
+}
+
+async function extend(board: Board): Promise<Board> {
+  const name = board.extends?.toLowerCase();
+  if (name === undefined) return board;
+  const files = boardFiles();
+  const path = files.get(name);
+  if (!path) {
+    const hint = `It must be a built-in board; the closest is ${nearest(name, files.keys())[0]}`;
+    throw new MoteError("setting", `${board.path}: "extends" cannot be "${clip(name, 64)}". ${hint}.`);
+  }
+  const base = await readBoard(name, path);
+  // Only a file that takes the place of its base is detected as it. Any other drives no pin until BOARD names it.
+  const compatible = board.compatible ?? (board.name === name ? base.compatible : undefined);
+  const own = Object.keys(board.config).map(canonicalName);
+  const inherited = Object.entries(base.config).filter(([symbol]) => !own.includes(symbol));
+  return { ...board, compatible, config: { ...Object.fromEntries(inherited), ...board.config } };
 }
 
 export async function loadBoard(name: string, dataFolder: string, source: string): Promise<Board> {
