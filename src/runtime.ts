@@ -32,6 +32,7 @@ import type { Host } from "./toolbox/family.js";
 import { Journal } from "./toolbox/journal.js";
 import { Policy } from "./toolbox/policy.js";
 import { Registry } from "./toolbox/registry.js";
+import type { Skill } from "./toolbox/skills/library.js";
 import type { Tool } from "./toolbox/tool.js";
 import { Toolbox } from "./toolbox/toolbox.js";
 import { Workspace } from "./toolbox/workspace.js";
@@ -129,13 +130,17 @@ export class Runtime {
       tracer,
       toolbox: this.toolbox,
       sessions: this.#sessions,
-      skills: async () => (config.SKILLS ? (await this.#skills()).list() : []),
+      skills: () => this.skills(),
     });
     this.bus = new Bus({ ...base, admit: () => guard.admit(), handle: (inbound) => agent.handle(inbound) });
 
     guard.onPressure("caches", () => this.#sessions.shrink());
     guard.onPressure("model", () => models.unload());
     settings.onChange((changed) => models.onSettingsChanged(changed));
+  }
+
+  async skills(): Promise<Skill[]> {
+    return this.config.SKILLS ? (await this.#skills()).list() : [];
   }
 
   get isService(): boolean {
@@ -295,8 +300,7 @@ export class Runtime {
       results: this.#results,
       skills: this.#skills,
       see: (...question) => this.models.see(...question),
-      runCode: async (code, context) =>
-        (await import("./toolbox/sandbox/sandbox.js")).runCode(code, context, this.#host),
+      runCode: async (code, context) => (await import("./toolbox/sandbox/sandbox.js")).runCode(code, context),
     };
     for (const tool of this.options.tools ?? []) registry.add(tool);
     for (const { name, isOn, load } of [...TOOL_FAMILIES, ...EXTENSIONS]) {

@@ -12,7 +12,8 @@ export default function cameraTools(services: Services): Tool[] {
     name: "camera_capture",
     description: "Take a photo with the camera, and optionally answer a question about it.",
     input: z.strictObject({ prompt, resolution: z.optional(z.enum(["low", "high"])) }),
-    effect: "act",
+    // It only looks, and so may answer a question. Being sensitive, it is journalled all the same.
+    effect: "read",
     sensitive: true,
     speaks: true,
     keywords: ["camera", "webcam", "take a photo", "take a picture", "snapshot", "do you see", "can you see"],

@@ -9,7 +9,7 @@ export default function codeTools({ runCode }: Services): Tool[] {
       input: z.strictObject({ code: z.string().check(z.minLength(1)) }),
       effect: "act",
       delegates: true,
-      keywords: ["javascript", "js", "run code", "this code", "snippet"],
+      keywords: ["in javascript", "this javascript", "run code", "this code"],
       assess: ({ code }) => ({ summary: `run this code in the sandbox: ${clip(code, 2000)}` }),
       run: ({ code }, context) => runCode(code, context),
     }),

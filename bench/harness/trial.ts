@@ -28,6 +28,8 @@ export interface Contender {
   command?: string;
   /** Over those of this shell, by their names without `MOTE_`. */
   settings?: Record<string, string>;
+  /** Fills the data folder before the start. */
+  prepare?(folder: string): void;
 }
 
 interface Reply {
@@ -59,6 +61,7 @@ export class Trial {
     private readonly home: ServedHome,
     private readonly service: Service,
     private readonly socket: WebSocket,
+    readonly folder: string,
   ) {}
 
   async play(played: Case): Promise<Result> {
@@ -72,7 +75,7 @@ export class Trial {
     const replies: Reply[] = [];
     for (const content of [played.say].flat()) {
       beforeLastTurn = this.home.snapshot();
-      replies.push(await this.#say({ ...address, content }));
+      replies.push(await this.say({ ...address, content }));
     }
     const { content = "", tier = "error", ms = 0 } = replies.at(-1) ?? {};
     const evidence = { start, beforeLastTurn, end: this.home.snapshot(), reply: tier === "error" ? "" : content };
@@ -86,7 +89,7 @@ export class Trial {
     return this.#peakMb;
   }
 
-  async #say(message: { chat_id: number; area?: string; content: string }): Promise<Reply> {
+  async say(message: { chat_id: number | string; area?: string; content: string }): Promise<Reply> {
     const signal = AbortSignal.timeout(REPLY_MS_MAX);
     const frames = on(this.socket, "message", { signal });
     const startedMs = performance.now();
@@ -112,13 +115,14 @@ export class Trial {
 /** Starts the agent with an empty data folder, and leaves nothing behind. */
 export async function withTrial<T>(
   file: HomeFile,
-  { command, settings }: Contender,
+  { command, settings, prepare }: Contender,
   use: (trial: Trial) => Promise<T>,
 ): Promise<T> {
   const home = await new ServedHome(file).listen();
   const folder = mkdtempSync(join(tmpdir(), "mote-bench-"));
   const undo: (() => unknown)[] = [() => home.close(), () => rmSync(folder, { recursive: true, force: true })];
   try {
+    prepare?.(folder);
     const wiring = { HOME: folder, HA_URL: home.url, HA_TOKEN: home.token, WS_TOKEN: TOKEN };
     // Nobody is there to approve, and cases come faster than anyone speaks.
     const all = Object.entries({ APPROVAL: "never", TOOL_RATE_MAX: "1000000", ...settings, ...wiring });
@@ -128,7 +132,7 @@ export async function withTrial<T>(
       ? startService(["-c", `exec ${command}`], env, "sh")
       : startService([packagePath("dist/mote.cjs"), "run"], env));
     const socket = new WebSocket(`ws://127.0.0.1:${service.port}/`, { headers: { authorization: `Bearer ${TOKEN}` } });
-    const trial = new Trial(home, service, socket);
+    const trial = new Trial(home, service, socket, folder);
     const timer = setInterval(() => trial.weigh(), MEMORY_EVERY_MS);
     undo.push(service.stop, socket.terminate.bind(socket), () => clearInterval(timer));
     await once(socket, "open");

@@ -3,8 +3,6 @@ import type { Inbound } from "../kernel/bus.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Response } from "../kernel/frames.js";
 import type { Tracer } from "../kernel/trace.js";
-import type { Helpers } from "../llm/helpers.js";
-import type { Toolbox } from "../toolbox/toolbox.js";
 import { assentIn, choose } from "../understand/choice.js";
 import { type Plan, Planner } from "../understand/plan.js";
 import type { Scene } from "../understand/scene.js";
@@ -20,8 +18,6 @@ import { cutOff, hasRun, isDeed, Turn } from "./turn.js";
 const RECALL_MS = 30 * 60_000;
 
 export interface AgentOptions extends LoopOptions {
-  models: LoopOptions["models"] & Helpers;
-  toolbox: Toolbox;
   sessions: Sessions;
   tracer: Tracer;
 }
@@ -81,17 +77,27 @@ export class Agent {
   }
 
   async #understand(turn: Turn, text: string, scene: Scene): Promise<Understanding> {
-    const { config, models: helpers } = this.options;
+    const { config, models: helpers, registry, skills } = this.options;
     const { signal, emit } = turn.inbound;
     const onStatus = (content: string): void => emit({ type: "status", content });
-    const understanding = await understand(text, scene, { config, helpers, signal, onStatus });
-    const { plan, tier, judgements, problem } = understanding;
-    if (config.REFLEX) turn.trace.step("reflex", { plan: plan && tier === "reflex" ? typeOf(plan) : "abstained" });
+    const understanding = await understand(text, scene, {
+      config,
+      helpers,
+      signal,
+      onStatus,
+      route: turn.session.notes.route,
+      beyond: async () => ({ tools: await registry.described(), skills: await skills() }),
+    });
+    const { plan, tier, judgements, problem, errands = [] } = understanding;
+    const errand = errands.find(({ calls }) => calls.length > 0);
+    if (config.REFLEX)
+      turn.trace.step("reflex", { plan: plan && tier === "reflex" && !errand ? typeOf(plan) : "abstained" });
     for (const { choice, probability, rivals } of judgements) {
       const devices = rivals.map(({ name }) => name).join(", ") || undefined;
       turn.trace.step("interpreter", { choice, probability: Number(probability.toFixed(3)), devices });
     }
     if (problem && !plan && !whyOff(config)) turn.trace.step("interpreter", { problem });
+    if (errand) turn.trace.step("errand", { choice: errand.name, probability: Number(errand.probability.toFixed(3)) });
     return understanding;
   }
 

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { fold, hasPhrase } from "../home/names.js";
+import type { Offerable } from "../understand/errands/relevance.js";
 import type { Intent } from "../understand/prose/intent.js";
 import type { Background } from "./background.js";
-import type { Offerable } from "./offer.js";
 import type { Turn } from "./turn.js";
 
 const REQUEST_CHARS_MAX = 500;

@@ -1,23 +1,25 @@
 import type { Home } from "../home/home.js";
-import type { Clock } from "../kernel/clock.js";
+import { abortable, type Clock } from "../kernel/clock.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import { MoteError } from "../kernel/errors.js";
 import type { Response, Tier } from "../kernel/frames.js";
+import type { Helpers } from "../llm/helpers.js";
 import type { AssistantMessage, Call, Completion, ModelRequest, Models, Profile } from "../llm/model.js";
 import { promptTokens } from "../llm/tokens.js";
 import type { Registry } from "../toolbox/registry.js";
 import type { Tool, ToolCall } from "../toolbox/tool.js";
-import type { Action, Proposal } from "../toolbox/toolbox.js";
+import type { Action, Proposal, Toolbox } from "../toolbox/toolbox.js";
 import { changesAsked, type Intent, objectionTo } from "../understand/prose/intent.js";
 import type { Scene } from "../understand/scene.js";
 import { questionOf } from "./ask.js";
-import { type Background, type BackgroundOptions, loadBackground } from "./background.js";
+import { type BackgroundOptions, loadBackground } from "./background.js";
 import { Breaker } from "./breaker.js";
 import { cacheKeyOf } from "./cache-key.js";
 import { type Reading, readCompletion } from "./completion.js";
 import { propose, withoutClaims } from "./plan.js";
-import { Prompt } from "./prompt.js";
+import { Prompt, type PromptParts } from "./prompt.js";
 import { readRequest } from "./request.js";
+import { shortlist } from "./shortlist.js";
 import { streamTo } from "./stream.js";
 import { Truth } from "./truth.js";
 import { cutOff, type Gate, hasRun, isDeed, type Turn, wentWell } from "./turn.js";
@@ -28,7 +30,8 @@ const RETRY_SHARE = 0.8;
 export interface LoopOptions extends BackgroundOptions {
   config: Config;
   clock: Clock;
-  models: Models;
+  models: Models & Helpers;
+  toolbox: Toolbox;
   registry: Registry;
   home: Home;
 }
@@ -48,27 +51,42 @@ export class Loop {
 
   /** For the session's last turn, which has begun. */
   static async open(turn: Turn, scene: Scene, options: LoopOptions): Promise<Loop> {
-    await options.registry.update();
-    const usable = options.registry.usableBy(turn.inbound.caller.role);
-    return new Loop(turn, scene, usable, await loadBackground(turn.inbound.caller, usable, options), options);
+    const { config, clock, registry, toolbox, home, models: helpers } = options;
+    const { caller, signal, emit } = turn.inbound;
+    const { plan, route } = turn.session.notes;
+    await abortable(registry.update(), signal);
+    const usable = toolbox.usableBy(caller);
+    const isOffered = ({ effect }: Tool): boolean => effect === "read" || !plan;
+    const tools = usable.filter(isOffered).map((tool) => ({ ...tool, parameters: registry.parameters(tool) }));
+    const { request, intent } = readRequest(turn.session.lastTurn, scene);
+    const onStatus = (content: string): void => emit({ type: "status", content });
+    const parts: PromptParts = {
+      ...{ turn, request, intent, tools, home, config, nowMs: clock.now() },
+      withheld: usable.filter((tool) => !isOffered(tool)).map(({ name }) => name),
+      background: await loadBackground(caller, usable, options),
+      shortlist: await shortlist(request, tools, {
+        config,
+        route,
+        helpers,
+        skills: await options.skills(),
+        signal,
+        onStatus,
+      }),
+    };
+    return new Loop(turn, usable, parts, options);
   }
 
   private constructor(
     private readonly turn: Turn,
-    scene: Scene,
     private readonly usable: Tool[],
-    background: Background,
+    parts: PromptParts,
     private readonly options: LoopOptions,
   ) {
-    const { config, clock, registry, home } = options;
-    const isOffered = ({ effect }: Tool): boolean => effect === "read" || !turn.session.notes.plan;
-    const tools = usable.filter(isOffered).map((tool) => ({ ...tool, parameters: registry.parameters(tool) }));
-    const withheld = usable.filter((tool) => !isOffered(tool)).map(({ name }) => name);
-    const { request, intent } = readRequest(turn.session.lastTurn, scene);
+    const { request, intent, tools, background, home } = parts;
     this.#request = request;
     this.#intent = intent;
     this.#cacheKey = cacheKeyOf(turn, request, intent, tools, background);
-    this.#prompt = new Prompt({ turn, request, intent, tools, withheld, background, home, config, nowMs: clock.now() });
+    this.#prompt = new Prompt(parts);
     this.#truth = new Truth(turn, intent, home);
     this.#breaker = new Breaker(turn.actions, turn.session.lastTurn, (id) => changesAsked(intent, id));
     this.#gate = {
@@ -111,14 +129,15 @@ export class Loop {
     this.#cacheKey = undefined;
     const { signal, emit } = inbound;
     let stream: (delta: string) => void;
-    let last: { tier: Tier; request: ModelRequest } | undefined;
-    const build = (profile: Profile): ModelRequest => {
+    let last: ModelRequest | undefined;
+    const build = (profile: Profile, hasOverflowed?: boolean): ModelRequest => {
       // A plan is checked as a whole, by other rules.
       stream = plan ? () => {} : streamTo(emit, this.#truth);
-      // The router asks twice for one tier only after an overflow.
-      const tokensMax = last?.tier === profile.tier ? Math.floor(promptTokens(last.request) * RETRY_SHARE) : undefined;
-      last = { tier: profile.tier, request: this.#prompt.build(profile, tokensMax) };
-      return last.request;
+      last = this.#prompt.build(
+        profile,
+        hasOverflowed && last ? Math.floor(promptTokens(last) * RETRY_SHARE) : undefined,
+      );
+      return last;
     };
     try {
       const { profile, ...completion } = await this.options.models.complete(build, {
@@ -131,6 +150,7 @@ export class Loop {
       });
       const { tier, name } = profile;
       this.#tier = tier;
+      this.turn.remark ??= completion.notice;
       trace.step("model", { tier, model: name, ...completion.usage, text: completion.message.content || undefined });
       return completion;
     } catch (error) {

@@ -2,32 +2,28 @@ import { COLORS } from "../home/color.js";
 import type { Verb } from "../home/device.js";
 import type { KnownDevice } from "../home/home.js";
 import { rangeOf, ruleFor, verbFor } from "../home/kinds.js";
-import { fold, hasPhrase } from "../home/names.js";
+import { hasPhrase } from "../home/names.js";
 import { DEVICE_GET, DEVICE_SET } from "../home/select.js";
+import { clip } from "../kernel/text.js";
 import type { ModelRequest, ToolSpec } from "../llm/model.js";
 import { estimateTokens } from "../llm/tokens.js";
-import type { Tool } from "../toolbox/tool.js";
+import type { ToolCall } from "../toolbox/tool.js";
+import { type Offerable, scorer } from "../understand/errands/relevance.js";
 import type { Clause, Intent } from "../understand/prose/intent.js";
-import { bare, clausesOf, readNumber, WORDS } from "../understand/prose/language.js";
+import { readNumber, WORDS } from "../understand/prose/language.js";
 
-const SMALL_TOOLS_MAX = 3;
+const SMALL_DESCRIPTION_CHARS_MAX = 120;
 const SMALL_DEVICES_MAX = 6;
 const REQUEST_CHARS_MAX = 2000;
-const VERB_WEIGHT = 10;
 
 export type Offer = Pick<ModelRequest, "tools" | "toolChoice">;
-export type Offerable = ToolSpec & Pick<Tool, "keywords" | "effect">;
 
 const specOf = ({ name, description, parameters }: ToolSpec): ToolSpec => ({ name, description, parameters });
 
-function relevance({ name, keywords }: Offerable, request: string): number {
-  const said = (keywords ?? fold(name).split(" ")).filter((word) => hasPhrase(request, word));
-  // The first word is the verb, which outweighs the rest: "save the file" does not read one.
-  return said.length + (said.some((word) => `${request} `.startsWith(`${word} `)) ? VERB_WEIGHT : 0);
-}
-
 function byRelevance(tools: readonly Offerable[], request: string): Offerable[] {
-  return tools.toSorted((a, b) => relevance(b, request) - relevance(a, request));
+  const scores = scorer(tools)(request.slice(0, REQUEST_CHARS_MAX));
+  const scoreOf = new Map(tools.map((tool, n) => [tool, scores[n] ?? 0]));
+  return tools.toSorted((a, b) => (scoreOf.get(b) ?? 0) - (scoreOf.get(a) ?? 0));
 }
 
 /** Every tool, in a fixed order that keeps the prompt's prefix stable. If they do not all fit, the likeliest. */
@@ -38,7 +34,7 @@ export function offerAll(tools: readonly Offerable[], request: string, intent: I
     ...tools.filter(isForHome),
     ...byRelevance(
       tools.filter((tool) => !isForHome(tool)),
-      fold(request),
+      request,
     ),
   ];
   let left = tokensMax;
@@ -116,13 +112,30 @@ function closedCall(clause: Clause, intent: Intent): Omit<ToolSpec, "description
   return argument && { name: DEVICE_SET, parameters };
 }
 
+function errandCall({ name, args }: ToolCall): Omit<ToolSpec, "description"> {
+  return {
+    name,
+    parameters: objectOf(
+      Object.fromEntries(Object.entries(args ?? {}).map(([key, value]) => [key, { enum: [value] }])),
+    ),
+  };
+}
+
 /** The calls that code can tell a request still needs, each narrowed to what its words allow. `made` names tools. */
-export function closedCalls(tools: readonly Offerable[], intent: Intent, made: readonly string[]): ToolSpec[] {
-  const needed = intent.clauses.flatMap((clause) => {
-    const call = closedCall(clause, intent);
-    const tool = tools.find(({ name }) => name === call?.name);
-    return call && tool ? [{ ...specOf(tool), ...call }] : [];
-  });
+export function closedCalls(
+  tools: readonly Offerable[],
+  intent: Intent,
+  made: readonly string[],
+  errands: readonly ToolCall[] = [],
+): ToolSpec[] {
+  // One errand is the whole request, whatever devices its words seem to name.
+  const clauses = errands.length > 0 && intent.clauses.length === 1 ? [] : intent.clauses;
+  const needed = [...clauses.map((clause) => closedCall(clause, intent)), ...errands.map(errandCall)].flatMap(
+    (call) => {
+      const tool = tools.find(({ name }) => name === call?.name);
+      return call && tool ? [{ ...specOf(tool), ...call }] : [];
+    },
+  );
   for (const name of made) {
     const at = needed.findIndex((call) => call.name === name);
     if (at !== -1) needed.splice(at, 1);
@@ -131,16 +144,13 @@ export function closedCalls(tools: readonly Offerable[], intent: Intent, made: r
 }
 
 /** A small model is lost among many tools, and left free it talks about a call instead of making it. */
-export function offerFew(tools: readonly Offerable[], request: string, intent: Intent, made: readonly string[]): Offer {
-  const [next] = closedCalls(tools, intent, made);
+export function offerFew([next]: readonly ToolSpec[], fitting: readonly Offerable[], intent: Intent): Offer {
   if (next) return { tools: [next], toolChoice: "required" };
-  // It calls almost any tool that it is offered, so it gets only the likeliest, and for a question none that acts.
   const isQuestion = intent.clauses.every(({ mood }) => mood === "question");
-  const usable = tools.filter(({ effect }) => !isQuestion || effect === "read");
-  const fitting = clausesOf(request.slice(0, REQUEST_CHARS_MAX)).flatMap((clause) => {
-    const { text } = bare(clause);
-    const most = Math.max(1, ...usable.map((tool) => relevance(tool, text)));
-    return usable.filter((tool) => relevance(tool, text) === most);
+  const tools = fitting.filter(({ effect }) => !isQuestion || effect === "read");
+  const brief = (tool: ToolSpec): ToolSpec => ({
+    ...specOf(tool),
+    description: clip(tool.description, SMALL_DESCRIPTION_CHARS_MAX),
   });
-  return { tools: [...new Set(fitting)].slice(0, SMALL_TOOLS_MAX).map(specOf), toolChoice: "auto" };
+  return { tools: tools.map(brief), toolChoice: "auto" };
 }

@@ -4,13 +4,15 @@ import { describeTime } from "../kernel/clock.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import { MoteError } from "../kernel/errors.js";
 import { clip } from "../kernel/text.js";
-import type { Message, ModelRequest, Profile } from "../llm/model.js";
+import type { Message, ModelRequest, Profile, ToolSpec } from "../llm/model.js";
 import { estimateTokens, promptTokens } from "../llm/tokens.js";
+import type { Offerable } from "../understand/errands/relevance.js";
 import type { Intent } from "../understand/prose/intent.js";
 import { type Background, backgroundText } from "./background.js";
 import { cutResults, recall, repair, tokensOf } from "./history.js";
-import { closedCalls, type Offer, type Offerable, offerAll, offerFew } from "./offer.js";
+import { closedCalls, type Offer, offerAll, offerFew } from "./offer.js";
 import { turnsOf } from "./session.js";
+import type { Shortlist } from "./shortlist.js";
 import { checklistOf } from "./summary.js";
 import type { Turn } from "./turn.js";
 
@@ -47,6 +49,7 @@ export interface PromptParts {
   request: string;
   intent: Intent;
   tools: Offerable[];
+  shortlist: Shortlist;
   home: Home;
   config: Config;
   nowMs: number;
@@ -59,19 +62,30 @@ export interface PromptParts {
 export class Prompt {
   /** Set once a false claim has been withheld. */
   isCorrecting = false;
+  /** Of the latest request. */
+  #tier: Profile["tier"] = "local";
 
   constructor(private readonly parts: PromptParts) {}
 
   /** Whether a small model has made every call that code can tell the request needs. */
   get isCovered(): boolean {
-    return closedCalls(this.parts.tools, this.parts.intent, this.#made).length === 0;
+    return this.#needed(this.#made).length === 0;
+  }
+
+  /** A remote model is held only to the calls for devices, since it knows the other tools better than code does. */
+  #needed(made: string[]): ToolSpec[] {
+    const { tools, intent, shortlist } = this.parts;
+    return closedCalls(tools, intent, made, this.#tier === "local" ? shortlist.calls : []);
   }
 
   /** Whether the request has a part that no closed call stands for, beside one that does. */
   get isPartial(): boolean {
-    const { tools, intent } = this.parts;
-    const calls = closedCalls(tools, intent, []).length;
-    return calls > 0 && calls < intent.clauses.filter(({ mood }) => mood === "command" || mood === "question").length;
+    const { intent, shortlist } = this.parts;
+    const calls = this.#needed([]).length;
+    return (
+      calls > shortlist.calls.length &&
+      calls < intent.clauses.filter(({ mood }) => mood === "command" || mood === "question").length
+    );
   }
 
   /** The tools called in this turn. An approved call is stored twice, the second time right after its yes. */
@@ -85,6 +99,7 @@ export class Prompt {
   /** `tokensMax` holds the prompt below what the profile allows. */
   build({ tier, contextTokens }: Profile, tokensMax = Number.POSITIVE_INFINITY): ModelRequest {
     const { turn, config } = this.parts;
+    this.#tier = tier;
     const replyTokensMax = Math.min(config.LLM_REPLY_TOKENS, Math.floor(contextTokens / 4));
     const room = Math.min(contextTokens - replyTokensMax, tokensMax);
     const { entries, notes } = turn.session;
@@ -122,9 +137,10 @@ export class Prompt {
   }
 
   #offer(tier: Profile["tier"], tokensMax: number): Offer {
-    const { tools, request, intent } = this.parts;
+    const { tools, request, intent, shortlist } = this.parts;
     // A remote model that has only talked about a plain command is held to it like a small one.
-    if (tier === "local" || (this.isCorrecting && !this.isCovered)) return offerFew(tools, request, intent, this.#made);
+    if (tier === "local" || (this.isCorrecting && !this.isCovered))
+      return offerFew(this.#needed(this.#made), shortlist.tools, intent);
     return { tools: offerAll(tools, request, intent, tokensMax), toolChoice: "auto" };
   }
 

@@ -67,6 +67,8 @@ export class Turn {
   isRetry = false;
   /** The call that has put a question to the user. */
   asking: Action | undefined;
+  /** Put before the reply, and kept from the history: why another model than the usual one answered. */
+  remark: string | undefined;
   /** The call that waits for approval, and those after it. */
   #waiting: { summary: string; calls: ToolCall[] } | undefined;
 
@@ -153,7 +155,7 @@ export class Turn {
     const asked = open && { ...open, at: this.clock.now(), uptimeMs: this.clock.uptimeMs() };
     const isSettled = (isMet && !open && this.actions.every(wentWell)) || undefined;
     this.#store({ role: "assistant", content, native }, { question: asked, wish, devices, language, isSettled });
-    const response: Response = { type: "response", content, tier };
+    const response: Response = { type: "response", content: this.remark ? `${this.remark} ${content}` : content, tier };
     if (open || content.endsWith("?")) response.expects = open?.expects ?? "answer";
     const deeds = this.actions.filter((action) => isDeed(action) && !action.needsApproval && !action.isRepeat);
     if (deeds.length > 0) response.actions = deeds.map(({ name, outcome }) => ({ tool: name, outcome }));

@@ -72,10 +72,15 @@ export async function explain(
   asker: HelperOptions,
 ): Promise<Explanation> {
   if (isCommand(text)) throw new MoteError("usage", "That is a chat command. See /help in mote chat.");
-  const { config, home, models: helpers, settings } = runtime;
+  const { config, home, models: helpers, settings, registry } = runtime;
   const scene: Scene = { home, area: caller.area, languages: config.LANGUAGES };
   const startedMs = performance.now();
-  const { plan, tier, judgements, certainty, problem } = await understand(text, scene, { config, helpers, ...asker });
+  const { plan, tier, judgements, certainty, problem } = await understand(text, scene, {
+    config,
+    helpers,
+    beyond: async () => ({ tools: await registry.described(), skills: await runtime.skills() }),
+    ...asker,
+  });
   const ms = performance.now() - startedMs;
 
   const named = (device: KnownDevice): { id: string; name: string } => ({ id: device.id, name: device.name });

@@ -68,6 +68,9 @@ export class Backends implements Models, Helpers {
   readonly score: Helpers["score"] = async (...request) =>
     isOn("INTERPRETER_MODEL", this.options.config) ? (await this.#loadEncoders()).score(...request) : undefined;
 
+  readonly embed: Helpers["embed"] = async (...request) =>
+    isOn("INTERPRETER_MODEL", this.options.config) ? (await this.#loadEncoders()).embed(...request) : undefined;
+
   readonly nearest: Helpers["nearest"] = async (...request) =>
     isOn("EMBEDDING_MODEL", this.options.config) ? (await this.#loadEncoders()).nearest(...request) : undefined;
 

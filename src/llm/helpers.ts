@@ -19,11 +19,13 @@ export interface HelperOptions {
 export interface Helpers {
   /** INTERPRETER_MODEL with the packaged adapter and head. */
   score(text: string, candidates: readonly Candidate[], options: HelperOptions): Promise<Scores | undefined>;
+  /** The sentence vector of INTERPRETER_MODEL. */
+  embed(text: string, options: HelperOptions): Promise<number[] | undefined>;
   /** The indexes of the labels that are closest to the text by EMBEDDING_MODEL, the closest first. */
   nearest(
     text: string,
     labels: readonly string[],
     count: number,
-    options: HelperOptions,
+    options: HelperOptions & { cosineMin?: number },
   ): Promise<number[] | undefined>;
 }

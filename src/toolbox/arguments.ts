@@ -11,6 +11,11 @@ function coerce(text: string, property: unknown): unknown {
   return wantsNumber && /^-?\d+(\.\d+)?$/.test(word) ? Number(word) : text;
 }
 
+/** A schema that says `minLength: 0` outright gives a blank a meaning. */
+function mayBeBlank(property: unknown): boolean {
+  return isRecord(property) && property.minLength === 0;
+}
+
 /** Whether an argument stands for a stored result. */
 export function isReference(value: unknown): value is string {
   return typeof value === "string" && /^\{\{result:\w+\}\}$/.test(value);
@@ -36,7 +41,10 @@ export function tidyArguments(
   const isBlank = (value: unknown): boolean => value === null || (typeof value === "string" && value.trim() === "");
   return Object.fromEntries(
     Object.entries(args)
-      .filter(([name, value]) => required.includes(name) || !isBlank(value))
+      .filter(
+        ([name, value]) =>
+          required.includes(name) || !isBlank(value) || (value !== null && mayBeBlank(properties[name])),
+      )
       .map(([name, value]) => [name, typeof value === "string" ? coerce(value, properties[name]) : value]),
   );
 }

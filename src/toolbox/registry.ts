@@ -4,7 +4,6 @@ import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Log } from "../kernel/log.js";
 import { StateFile } from "../kernel/storage/state-file.js";
 import { clip, nearest } from "../kernel/text.js";
-import { isAtLeast, type Role } from "../kernel/trust.js";
 import { check } from "../kernel/zod.js";
 import type { Supply } from "./family.js";
 import type { Tool } from "./tool.js";
@@ -121,8 +120,10 @@ export class Registry {
     return [...this.#tools.values()];
   }
 
-  usableBy(role: Role): Tool[] {
-    return this.all().filter((tool) => this.isEnabled(tool) && isAtLeast(role, tool.role ?? "owner"));
+  /** The built-in and the added tools as they now are, each with its schema. */
+  async described(): Promise<(Tool & { parameters: Record<string, unknown> })[]> {
+    await this.update();
+    return this.all().map((tool) => ({ ...tool, parameters: this.parameters(tool) }));
   }
 
   named(name: string): Tool {

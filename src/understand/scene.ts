@@ -9,6 +9,8 @@ export interface Scene {
   languages?: readonly string[];
   /** The room that the speaker is in. */
   area?: string;
+  /** Mote's last reply, which "save that" means. */
+  said?: string;
   /** The ids of the devices that the chat last dealt with. */
   recent?: readonly string[];
   /** What was last asked of them. */

@@ -2,6 +2,9 @@ import { itemOf } from "../home/items.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import type { HelperOptions, Helpers } from "../llm/helpers.js";
 import { ModelError } from "../llm/model.js";
+import { hasRemote } from "../llm/remote/slots.js";
+import type { Errand, ErrandOptions } from "./errands/errands.js";
+
 import { foreignPlan, isUnreadable } from "./foreign.js";
 import type { Interpretation } from "./interpreter.js";
 import { type Plan, Planner } from "./plan.js";
@@ -16,11 +19,17 @@ export interface Understanding extends Interpretation {
   tier: "reflex" | "local";
   /** Why the interpreter was not asked, or could not answer. */
   problem?: string;
+  /** What the request was taken for, where the tools beyond the home were considered. */
+  errands?: Errand[];
 }
 
 export interface UnderstandOptions extends HelperOptions {
-  config: Pick<Config, "REFLEX" | "LLM_REMOTE_URL" | "LLM_LOCAL_MODEL" | "INTERPRETER_MODEL">;
+  config: Config;
   helpers: Helpers;
+  /** The chat's choice of model. */
+  route?: string;
+  /** What there is beyond the home. Absent to consider only that. */
+  beyond?(): Promise<Pick<ErrandOptions, "tools" | "skills">>;
 }
 
 /** Why the interpreter is not asked about this text, if it is not. */
@@ -36,9 +45,15 @@ export function whyOff(config: UnderstandOptions["config"]): string | undefined 
   return setting && `${setting} is none.`;
 }
 
-/** Takes a request the cheapest way that can account for it: reflex, then the interpreter. It changes nothing. */
+/** Takes a request the cheapest way that can account for it: reflex, the interpreter, an errand. It changes nothing. */
 export async function understand(text: string, scene: Scene, options: UnderstandOptions): Promise<Understanding> {
-  const understanding = await read(text, scene, options);
+  const readHome = (words: string): Promise<Understanding> => read(words, scene, options);
+  let understanding = await readHome(text);
+  const { plan, tier } = understanding;
+  const isReflex = tier === "reflex" && plan && (plan.calls.length > 0 || plan.question);
+  if (!isReflex && options.beyond && languagesOf(text.slice(0, TEXT_CHARS_MAX), scene).includes("en")) {
+    understanding = await (await import("./errands/settle.js")).settle(text, understanding, scene, options, readHome);
+  }
   return { ...understanding, plan: understanding.plan && (await withListFound(understanding.plan, scene)) };
 }
 
@@ -81,7 +96,7 @@ async function read(text: string, scene: Scene, options: UnderstandOptions): Pro
   };
   // With nothing for "it" to mean, a model could only guess.
   if (quick.plan && (quick.plan.lacks ?? "referent") === "referent") return quick;
-  const hasStronger = config.LLM_REMOTE_URL !== "";
+  const hasStronger = hasRemote(config);
   const problem = obstacleTo(text, scene, config);
   if (problem)
     return {

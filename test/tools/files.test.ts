@@ -184,7 +184,7 @@ describe("reading and writing", () => {
     for (const path of ["new/a", "new/a", "utf16"]) {
       await call("write_file", { path, content: "é\n", append: true }, { approve: false });
     }
-    expect([held("new/a"), held("utf16", "utf16le")]).toEqual(["é\né\n", "\uFEFFaé\n"]);
+    expect([held("new/a"), held("utf16", "utf16le")]).toEqual(["é\né\n", "\uFEFFa\né\n"]);
   });
 });
 

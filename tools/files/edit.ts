@@ -3,12 +3,14 @@ import { clip, defineTool, MoteError, type Services, type Tool } from "../../src
 import { applyEdits, type Edit, reverseEdit } from "./replace.js";
 import { countOf, encode, pathField, readWhole, replaceFile, restoring } from "./text-file.js";
 
+/** "" and " " both mean something here, which the explicit bound says. */
+const anyText = z.optional(z.string().check(z.minLength(0)));
 const replace_all = z.optional(z.boolean());
 const edit = z.strictObject({ old_string: z.string().check(z.minLength(1)), new_string: z.string(), replace_all });
 const input = z.strictObject({
   path: pathField,
-  old_string: z.optional(z.string()),
-  new_string: z.optional(z.string()),
+  old_string: anyText,
+  new_string: anyText,
   replace_all,
   edits: z.optional(z.array(edit).check(z.maxLength(64), z.describe("Several replacements, all or none"))),
 });
@@ -29,8 +31,6 @@ export function editTool({ workspace }: Services): Tool {
     name: "edit_file",
     description: "Replace exact text in a file in the workspace.",
     input,
-    // Shown as required, since a blank optional argument is dropped, and here "" and " " both mean something.
-    parameters: { ...z.toJSONSchema(input), $schema: undefined, required: ["path", "old_string", "new_string"] },
     effect: "risky",
     speaks: true,
     keywords: ["edit", "replace", "substitute"],

@@ -29,14 +29,24 @@ export function noSuchFile(shown: string): MoteError {
   return new MoteError("not_found", `There is no file "${shown}" in the workspace.`);
 }
 
-/** By its byte order mark. */
-export function encodingOf(real: string): Encoding {
-  const [mark, fd] = [Buffer.alloc(2), openSync(real, "r")];
+function bytesAt(real: string, position: number, count: number): Buffer {
+  const [bytes, fd] = [Buffer.alloc(count), openSync(real, "r")];
   try {
-    readSync(fd, mark);
+    readSync(fd, bytes, { position });
   } finally {
     closeSync(fd);
   }
+  return bytes;
+}
+
+export function endsLine(real: string, { size }: Stats, encoding: Encoding): boolean {
+  const end = encode("\n", encoding);
+  return size < end.length || bytesAt(real, size - end.length, end.length).equals(end);
+}
+
+/** By its byte order mark. */
+export function encodingOf(real: string): Encoding {
+  const mark = bytesAt(real, 0, 2);
   return ({ fffe: "utf16le", feff: "utf16be" } as const)[mark.toString("hex") as "fffe" | "feff"] ?? "utf8";
 }
 

@@ -2,7 +2,7 @@ import { appendFileSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import * as z from "zod/mini";
 import { defineTool, type Services, type Tool } from "../../src/api/index.js";
-import { countOf, encode, encodingOf, pathField, replaceFile, restoring, statFile } from "./text-file.js";
+import { countOf, encode, encodingOf, endsLine, pathField, replaceFile, restoring, statFile } from "./text-file.js";
 
 const sizeOf = (content: string): string => countOf(Buffer.byteLength(content), "byte");
 
@@ -26,7 +26,10 @@ export function writeTool({ workspace }: Services): Tool {
       const before = statFile(real, path);
       const undo = restoring(real, path, before);
       if (before && append) {
-        appendFileSync(real, encode(content, encodingOf(real)), { flush: true });
+        const encoding = encodingOf(real);
+        // A whole line goes on a line of its own.
+        const gap = /^[^\r\n].*\n$/s.test(content) && !endsLine(real, before, encoding) ? "\n" : "";
+        appendFileSync(real, encode(gap + content, encoding), { flush: true });
         return { text: `Added ${sizeOf(content)} to ${path}.`, undo };
       }
       mkdirSync(dirname(real), { recursive: true });

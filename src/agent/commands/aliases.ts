@@ -2,7 +2,7 @@ import type { Response } from "../../kernel/frames.js";
 import { clip, nearest } from "../../kernel/text.js";
 import { type Invocation, say } from "./command.js";
 
-const BRIEFING = "What is my briefing for today: the date, the weather, the headlines and my open tasks?";
+const BRIEFING = "Give me my daily briefing.";
 
 async function call({ turn, text }: Invocation, name: string, args: Record<string, unknown>): Promise<Response> {
   turn.begin(text);
@@ -25,7 +25,7 @@ async function callWeb(invocation: Invocation, name: string, field: string): Pro
 
 export const time = (invocation: Invocation): Promise<Response> => call(invocation, "get_current_time", {});
 
-export const daily = (invocation: Invocation): Promise<Response> => request(invocation, BRIEFING);
+export const daily = ({ desk, turn }: Invocation): Promise<Response> => desk.ask(BRIEFING, turn.inbound.caller.area);
 
 export const weather = (invocation: Invocation): Promise<Response> => callWeb(invocation, "get_weather", "location");
 
@@ -42,7 +42,7 @@ export async function skill(invocation: Invocation): Promise<Response> {
   const { turn, desk, words } = invocation;
   const { role } = turn.inbound.caller;
   await desk.registry.update("read_skill");
-  if (!desk.registry.usableBy(role).some(({ name }) => name === "read_skill")) {
+  if (!desk.toolbox.usableBy(turn.inbound.caller).some(({ name }) => name === "read_skill")) {
     return say(`Skills are not available: SKILLS is off, or read_skill is disabled or not for a ${role}.`);
   }
   const skills = await desk.skills();

@@ -9,16 +9,16 @@ const SECRET_CHARS_MIN = 4;
 
 /** The parts of a value that must not be shown. */
 export function secretsIn(name: SymbolName, value: Value): string[] {
-  const { secret, format } = SYMBOLS[name];
-  return (secret ? [String(value)] : format === "url" ? secretsInUrl(String(value)) : []).filter(Boolean);
+  const { secret } = SYMBOLS[name];
+  return (secret ? [String(value)] : secretsInUrl(String(value))).filter(Boolean);
 }
 
 function secretsInUrl(text: string): string[] {
   if (!URL.canParse(text)) return [];
   const { protocol, username, password, searchParams } = new URL(text);
   // On the web, a user with no password is a token.
-  const login = password || (protocol.startsWith("http") ? username : "");
-  const keys = [...searchParams].filter(([name]) => /key|token|secret|password/i.test(name));
+  const login = password || (/^(http|mpd)/.test(protocol) ? username : "");
+  const keys = [...searchParams].filter(([name]) => /key|token|secret|pass|pwd/i.test(name));
   // A query string decodes escapes without throwing on a stray percent sign.
   const decoded = new URLSearchParams(`p=${login.replace(/[+&]/g, encodeURIComponent)}`).get("p") ?? "";
   return [login, decoded, ...keys.map(([, value]) => value)];

@@ -80,11 +80,11 @@ export class Settings {
   /** Every symbol, with secrets hidden. */
   list(): Setting[] {
     return SYMBOL_NAMES.map((name) => {
-      const { secret, format, apply } = SYMBOLS[name];
+      const { secret, apply } = SYMBOLS[name];
       const source = this.sources[name];
       let value: Value = this.config[name];
       if (secret) value &&= HIDDEN;
-      if (format === "url") value = this.redact(String(value));
+      if (typeof value === "string" && URL.canParse(value)) value = this.redact(value);
       return { name, value, source, apply, overridden: isStrongerThanFile(source) };
     });
   }

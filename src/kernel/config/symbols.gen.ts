@@ -103,7 +103,7 @@ export interface Config {
   readonly VISION_MODEL: string;
   /** Its prices, in the form of LLM_REMOTE_PRICE. */
   readonly VISION_PRICE: string;
-  /** An HTTP proxy for the remote model and downloads. When unset, HTTP_PROXY, HTTPS_PROXY and NO_PROXY apply. */
+  /** An HTTP proxy for remote models, downloads and the web tools. When unset, HTTP_PROXY, HTTPS_PROXY and NO_PROXY apply. */
   readonly PROXY_URL: string;
   /** Which actions wait for an owner's yes. */
   readonly APPROVAL: "always" | "risky" | "never";
@@ -123,7 +123,7 @@ export interface Config {
   readonly FILE_BLOCK: readonly string[];
   /** allowlist runs the programs of SHELL_ALLOW with no shell; full hands the command to sh; deny refuses all. */
   readonly SHELL_POLICY: "allowlist" | "full" | "deny";
-  /** Programs that run_shell may start under the allowlist policy. */
+  /** Programs that run_shell and job_start may start, each alone or with fixed first arguments, such as git status. */
   readonly SHELL_ALLOW: readonly string[];
   /** Background programs that may run at once. */
   readonly JOBS_MAX: number;

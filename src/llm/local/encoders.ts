@@ -108,9 +108,14 @@ export class Encoders implements Helpers {
     return this.#interpreter.ask(options, (worker, _, signal) => worker.run("score", { text, candidates }, { signal }));
   }
 
-  nearest(text: string, labels: readonly string[], count: number, options: HelperOptions): Promise<number[]> {
+  embed(text: string, options: HelperOptions): Promise<number[]> {
+    return this.#interpreter.ask(options, (worker, _, signal) => worker.run("embed", { text }, { signal }));
+  }
+
+  nearest(...[text, labels, count, options]: Parameters<Helpers["nearest"]>): Promise<number[]> {
+    const { cosineMin } = options;
     return this.#forEmbedding().ask(options, (worker, _, signal) =>
-      worker.run("nearest", { text, labels, count }, { signal }),
+      worker.run("nearest", { text, labels, count, cosineMin }, { signal }),
     );
   }
 

@@ -46,8 +46,15 @@ export const OPERATIONS = {
     }),
     output: z.object({ overall: numbers, each: z.array(numbers) }),
   },
+  /** The sentence vector of the encoder that the packaged models were trained on. */
+  embed: { input: z.object({ text: z.string() }), output: numbers },
   nearest: {
-    input: z.object({ text: z.string(), labels: z.readonly(z.array(z.string())), count }),
+    input: z.object({
+      text: z.string(),
+      labels: z.readonly(z.array(z.string())),
+      count,
+      cosineMin: z.optional(z.number()),
+    }),
     output: z.array(count),
   },
 };

@@ -42,6 +42,7 @@ const handlers: Handlers = {
   generate: async (input, job) => (await started()).generate(input, job),
   loadEncoder: async (input, job) => (await started()).loadEncoder(input, job).catch(unloadable(input)),
   score: async (input, job) => (await started()).encoder.score(input, job),
+  embed: async (input) => (await started()).encoder.embed(input),
   nearest: async (input, job) => (await started()).encoder.nearest(input, job),
 };
 

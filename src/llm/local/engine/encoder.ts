@@ -49,12 +49,18 @@ export class Encoder {
     });
   }
 
-  nearest({ text, labels, count }: Input<"nearest">, job: Job): Promise<Output<"nearest">> {
+  embed({ text }: Input<"embed">): Promise<Output<"embed">> {
+    this.#requireTrainedModel();
+    return this.#labels.ahead(async () => [...(await this.#plainVector(text))]);
+  }
+
+  nearest({ text, labels, count, cosineMin = -1 }: Input<"nearest">, job: Job): Promise<Output<"nearest">> {
     return this.#labels.ahead(async () => {
       const wanted = await this.#plainVector(text);
       const known = await this.#labels.getSome(labels, job);
       return [...known]
         .map(([index, vector]) => ({ index, cosine: dot(wanted, vector) }))
+        .filter(({ cosine }) => cosine >= cosineMin)
         .sort((a, b) => b.cosine - a.cosine)
         .slice(0, count)
         .map(({ index }) => index);
@@ -84,12 +90,16 @@ export class Encoder {
     return this.#lastText.vector;
   }
 
-  async #loadInterpreter(): Promise<Interpreter> {
+  #requireTrainedModel(): void {
     const { name = "a model with no name" } = this.plain.model.fileInfo.metadata.general;
     if (!ADAPTED_MODEL.test(name)) {
       const why = `The interpreter was trained on all-MiniLM-L6-v2, and does not fit ${name}`;
       throw new ModelError("rejected", `${why}. Set INTERPRETER_MODEL to minilm-l6 or none.`);
     }
+  }
+
+  async #loadInterpreter(): Promise<Interpreter> {
+    this.#requireTrainedModel();
     try {
       return {
         context: await this.adapt(packagePath("models/interpreter/adapter.gguf")),

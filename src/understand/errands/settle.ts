@@ -1,0 +1,67 @@
+import { LOCAL, orderOf } from "../../llm/order.js";
+import type { ToolCall } from "../../toolbox/tool.js";
+import { type Plan, Planner } from "../plan.js";
+import type { Scene } from "../scene.js";
+import type { Understanding, UnderstandOptions } from "../understand.js";
+import { type Errand, HOME, readErrands } from "./errands.js";
+
+/** How sure the model has to be, by what its errand would take the place of. */
+const NEEDED = { nothing: 0.45, deed: 0.6, refusal: 0.75, plan: 0.95, withNoEncoder: 0.9 };
+
+type ReadHome = (text: string) => Promise<Understanding>;
+
+/** Whether an errand is sure enough to be carried out as it stands. */
+export function isSure({ calls, isDeed, probability }: Errand, needed = 0): boolean {
+  return calls.length > 0 && probability >= Math.max(needed, isDeed ? NEEDED.deed : NEEDED.nothing);
+}
+
+function needed(plan: Plan | undefined): number {
+  if (!plan) return 0;
+  return plan.calls.length > 0 ? NEEDED.plan : NEEDED.refusal;
+}
+
+async function planOf(errands: Errand[], planner: Planner, readHome: ReadHome): Promise<Plan | undefined> {
+  const { hitch, lacks } = errands.find((errand) => errand.hitch || errand.lacks) ?? {};
+  if (hitch) return planner.say(hitch === "negation" ? "leftAlone" : "cannotWait");
+  if (lacks)
+    return planner.of({
+      text: `I did not catch the ${lacks.replace(/_(ms|string)$/, "").replace("_", " ")}. Say it all again, with that in quotation marks.`,
+    });
+  const calls: ToolCall[] = [];
+  for (const errand of errands) {
+    const plan = errand.name === HOME ? (await readHome(errand.text)).plan : planner.of({ calls: errand.calls });
+    if (!plan?.calls.length || plan.question) return undefined;
+    calls.push(...plan.calls);
+  }
+  return planner.of({ calls });
+}
+
+/** Gives a request to the tools beyond the home if it is surely for them, whatever was `found` for it among the devices. */
+export async function settle(
+  text: string,
+  found: Understanding,
+  scene: Scene,
+  options: UnderstandOptions,
+  readHome: ReadHome,
+): Promise<Understanding> {
+  const { config, route, beyond } = options;
+  const [first] = orderOf(config, { route });
+  const isForRemote = first !== undefined && first !== LOCAL;
+  if (!beyond || (isForRemote && !found.plan) || (!first && !config.REFLEX)) return found;
+  const errands = await readErrands(text, { ...options, ...(await beyond()), said: scene.said });
+  const own = errands.filter(({ name }) => name !== HOME);
+  // With no model, only reading is safe enough to do on the words alone.
+  const isFit = (errand: Errand): boolean =>
+    first
+      ? isSure(errand, errands.length > 1 ? 0 : needed(found.plan))
+      : !errand.isDeed && isSure(errand, Math.max(NEEDED.withNoEncoder, needed(found.plan)));
+  if (own.length === 0 || !own.every(isFit)) return { ...found, errands };
+  const plan = isForRemote ? undefined : await planOf(errands, new Planner(scene.home), readHome);
+  return {
+    ...found,
+    plan: plan ?? (isForRemote ? undefined : found.plan),
+    errands,
+    tier: first ? "local" : "reflex",
+    certainty: undefined,
+  };
+}
