@@ -1,9 +1,9 @@
 import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
+import { proxyFor } from "../../src/kernel/net/proxy.js";
 import { ReplyLost, request } from "../../src/kernel/net/web-client.js";
 import { checkedAddresses, hostOf, isPublic, mayReach } from "../../src/kernel/net/web-guard.js";
-import { proxyFor } from "../../src/kernel/net/web-transport.js";
 import { mockSite, toLoopback } from "../support/web.js";
 
 function get(url, { settings, resolve = toLoopback, ...more } = {}) {
@@ -56,7 +56,9 @@ describe("the address check, with no connection", () => {
     vi.stubEnv("HTTP_PROXY", "proxy.test:3128").stubEnv("NO_PROXY", ".lan, b.test:443");
     const urls = ["https://a.test", "http://b.test", "https://b.test", "http://nas.lan", "http://localhost:1"];
     const proxy = "http://proxy.test:3128";
-    expect(urls.map((url) => proxyFor(new URL(url), ""))).toEqual([proxy, proxy, "", "", ""]);
+    expect(urls.map((url) => proxyFor(new URL(url)))).toEqual([proxy, proxy, "", "", ""]);
+    vi.stubEnv("NO_PROXY", "");
+    expect(proxyFor(new URL("http://a.test./"))).toBe(proxy);
   });
 });
 

@@ -50,15 +50,11 @@ async function shoot(commands: CommandLine[], file: string, signal: AbortSignal)
 }
 
 async function download(url: URL, { web, hide }: Parts, signal: AbortSignal): Promise<Picture> {
-  const headers: Record<string, string> = {};
-  if (url.username || url.password) {
-    const login = Buffer.from(decodeEscapes(`${url.username}:${url.password}`)).toString("base64");
+  const login = Buffer.from(decodeEscapes(`${url.username}:${url.password}`)).toString("base64");
+  if (url.username || url.password)
     for (const secret of [url.password, decodeEscapes(url.password), login]) hide(secret);
-    headers.authorization = `Basic ${login}`;
-    url.username = url.password = "";
-  }
   for (const [name, value] of url.searchParams) if (/pass|pwd|key|token|secret/i.test(name)) hide(value);
-  const reply = await web({ url: url.href, headers, signal, bytesMax: PICTURE_BYTES_MAX, isTrusted: true });
+  const reply = await web({ url: url.href, signal, bytesMax: PICTURE_BYTES_MAX, isTrusted: true });
   if (reply.status !== 200) {
     const fix = reply.status === 401 ? "the login in CAMERA, and that the camera accepts Basic logins" : "CAMERA";
     throw new MoteError("unavailable", `The camera at ${url.host} answered with HTTP ${reply.status}. Check ${fix}.`);

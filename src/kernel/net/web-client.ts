@@ -4,9 +4,10 @@ import { abortable } from "../clock.js";
 import type { Config } from "../config/symbols.gen.js";
 import { errnoOf, MoteError, messageOf } from "../errors.js";
 import { clip } from "../text.js";
+import { proxyFor } from "./proxy.js";
 import type { Resolver, WebReply, WebRequest } from "./web.js";
 import { checkedAddresses } from "./web-guard.js";
-import { type Answer, type Hop, proxyFor, sendByProxy, sendDirectly } from "./web-transport.js";
+import { type Answer, type Hop, sendByProxy, sendDirectly } from "./web-transport.js";
 
 const REDIRECTS_MAX = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];
@@ -88,7 +89,7 @@ async function readBody({ headers, body }: Answer, bytesMax: number): ReturnType
 }
 
 async function send(hop: Hop, isTrusted: boolean, config: Config, resolve?: Resolver): Promise<Answer> {
-  const proxy = proxyFor(hop.url, config.PROXY_URL);
+  const proxy = config.PROXY_URL || proxyFor(hop.url);
   const policy = { allowed: config.WEB_ALLOW_PRIVATE, isTrusted, isProxied: proxy !== "", resolve };
   const addresses = await abortable(checkedAddresses(hop.url, policy), hop.signal);
   return proxy ? sendByProxy(hop, proxy) : sendDirectly(hop, addresses);

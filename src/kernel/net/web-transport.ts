@@ -1,8 +1,7 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { isIP, type LookupFunction } from "node:net";
 import type { Readable } from "node:stream";
-import { errnoOf, MoteError } from "../errors.js";
-import { portOf } from "./web-guard.js";
+import { errnoOf } from "../errors.js";
 
 /** One request, with no redirect followed. */
 export interface Hop {
@@ -19,24 +18,6 @@ export interface Answer {
   status: number;
   headers: IncomingHttpHeaders;
   body: Readable;
-}
-
-const THIS_MACHINE = ["localhost", "127.0.0.1", "[::1]", "0.0.0.0"];
-
-const variable = (name: string): string => (process.env[name.toLowerCase()] || process.env[name] || "").trim();
-
-/** The proxy for `url`, or nothing. These are the rules of `createDispatcher`, which cannot be asked without undici. */
-export function proxyFor(url: URL, proxyUrl: string): string {
-  if (proxyUrl) return proxyUrl;
-  const isExempt = [...THIS_MACHINE, ...variable("NO_PROXY").split(/[,\s]+/)].some((entry) => {
-    const ending = `.${entry.toLowerCase().replace(/^\*?\./, "")}`;
-    return entry === "*" || [url.hostname, `${url.hostname}:${portOf(url)}`].some((own) => `.${own}`.endsWith(ending));
-  });
-  const name = url.protocol === "https:" && variable("HTTPS_PROXY") ? "HTTPS_PROXY" : "HTTP_PROXY";
-  const value = isExempt ? "" : variable(name);
-  const proxy = !value || value.includes("://") ? value : `http://${value}`;
-  if (!proxy || URL.canParse(proxy)) return proxy;
-  throw new MoteError("setting", `The ${name} variable is not a URL. Correct it, or set PROXY_URL.`);
 }
 
 /** Connects to `addresses` and no other, so a second answer from DNS cannot undo the check of the first. */
