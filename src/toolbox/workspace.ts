@@ -94,7 +94,8 @@ export class Workspace {
   resolve(path: string): string {
     const real = this.find(this.localize(path));
     const refusal = (why: string): MoteError => new MoteError("refused", `Refused: "${clip(path, 200)}" ${why}.`);
-    if (!real) throw refusal("leads outside the workspace. Use a path inside it");
+    // Nobody who writes ~/notes.txt means a folder named "~".
+    if (!real || path.startsWith("~/")) throw refusal("leads outside the workspace. Use a path inside it");
     if ([path, real].some((each) => this.blocks(this.nameOf(each)))) throw refusal("is blocked by FILE_BLOCK");
     return real;
   }

@@ -179,6 +179,22 @@ describe("reading and writing", () => {
     await expect(read("skills/none.md")).rejects.toThrow("There is no file");
   });
 
+  it("keeps a file's line endings and its read-only mode, and explains a path that cannot be", async () => {
+    const { text, held, ws } = await withFiles({ dos: "a\r\n", kept: "a" });
+    await text("write_file", { path: "dos", content: "b\n", append: true });
+    expect(held("dos")).toBe("a\r\nb\r\n");
+    chmodSync(join(ws, "kept"), 0o444);
+    expect(await text("write_file", { path: "kept", content: "b" })).toContain("is read-only");
+    expect(await text("edit_file", { path: "kept", old_string: "a", new_string: "b" })).toContain("is read-only");
+    expect(await text("write_file", { path: "dos/a/b", content: "" })).toContain("goes through a file");
+    expect(await text("write_file", { path: "~/a", content: "" })).toContain("outside the workspace");
+  });
+
+  it("finds text that only looks like a regular expression", async () => {
+    const { text } = await withFiles({ a: "TODO(me): a+b" });
+    for (const pattern of ["TODO(me)", "a+b"]) expect(await text("grep_files", { pattern })).toBe("a:1: TODO(me): a+b");
+  });
+
   it("appends without asking, in the file's encoding", async () => {
     const { call, held } = await withFiles({ utf16: Buffer.from("\uFEFFa", "utf16le") });
     for (const path of ["new/a", "new/a", "utf16"]) {

@@ -1,9 +1,10 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { MoteError, messageOf } from "../../src/kernel/errors.js";
 import { Workspace } from "../../src/toolbox/workspace.js";
+import shellTools from "../../tools/shell/index.js";
 import { jobTools } from "../../tools/shell/job-tools.js";
 import { allowlistProblem, commandLine } from "../../tools/shell/policy.js";
 import { splitWords } from "../../tools/shell/words.js";
@@ -59,6 +60,30 @@ describe("the shell policy", () => {
     expect((await run("ls")).text).toBe(
       'Refused: "ls" is not on the allowlist (date, echo). Adding it to SHELL_ALLOW would allow it.',
     );
+  });
+
+  it("refuses a path that leads inside only from where Mote stands", async () => {
+    const [config, workspace] = [await testConfig(), new Workspace(tempFolder(), { FILE_BLOCK: [] })];
+    const inside = relative(process.cwd(), workspace.root());
+    for (const start of ["/proc/self/cwd", "/dev/fd/../cwd", `${relative(workspace.root(), "/")}/proc/self/cwd`]) {
+      expect(() => commandLine(`ls ${start}/${inside}`, config, workspace)).toThrow("outside the workspace");
+    }
+    expect(commandLine(`ls ${workspace.root()}`, config, workspace)).toEqual(["ls", workspace.root()]);
+    expect(() => commandLine("ls ~/bin", config, workspace)).toThrow("outside the workspace");
+    expect(commandLine("grep ~/bin a", { ...config, SHELL_ALLOW: ["grep"] }, workspace)).toEqual([
+      "grep",
+      "~/bin",
+      "a",
+    ]);
+  });
+
+  it("says that * is not expanded, and distrusts what a download prints", async () => {
+    expect((await (await shell()).run("ls *.txt")).text).toContain("does not expand *");
+    const workspace = new Workspace(tempFolder(), { FILE_BLOCK: [] });
+    const [tool] = await shellTools({ workspace, config: await testConfig(), warn() {}, onStop() {} })();
+    const context = { signal: new AbortController().signal, output: () => ({ write: () => true, text: () => "" }) };
+    expect((await tool.run({ command: "echo curl" }, context)).untrusted).toBe(true);
+    expect((await tool.run({ command: "echo curly" }, context)).untrusted).toBe(false);
   });
 
   it("lets the default programs show things and no more", async () => {

@@ -1,7 +1,8 @@
 import * as z from "zod/mini";
 import { clip, defineTool, MoteError, type Services, type Tool } from "../../src/api/index.js";
+import { countOf } from "../board/wording.js";
 import { applyEdits, type Edit, reverseEdit } from "./replace.js";
-import { countOf, encode, pathField, readWhole, replaceFile, restoring } from "./text-file.js";
+import { encode, pathField, readWhole, replaceFile, requireWritable, restoring } from "./text-file.js";
 
 /** "" and " " both mean something here, which the explicit bound says. */
 const anyText = z.optional(z.string().check(z.minLength(0)));
@@ -37,7 +38,9 @@ export function editTool({ workspace }: Services): Tool {
     assess(call) {
       const edits = editsOf(call);
       // Tried first, so that nobody is asked to approve an edit that cannot be made.
-      applyEdits(readWhole(workspace.resolve(call.path), call.path).text, edits);
+      const { text, stats } = readWhole(workspace.resolve(call.path), call.path);
+      requireWritable(stats, call.path);
+      applyEdits(text, edits);
       const more = edits.length > 3 ? ` and make ${countOf(edits.length - 3, "more edit")}` : "";
       return {
         summary: `replace ${edits.slice(0, 3).map(describe).join(", ")}${more} in ${JSON.stringify(call.path)}`,

@@ -1,7 +1,8 @@
 import { createReadStream } from "node:fs";
 import * as z from "zod/mini";
 import { defineTool, MoteError, type Output, type Services, type Tool } from "../../src/api/index.js";
-import { countOf, encodingOf, noSuchFile, pathField, readWhole, statFile } from "./text-file.js";
+import { countOf } from "../board/wording.js";
+import { encodingOf, noSuchFile, pathField, readWhole, statFile } from "./text-file.js";
 
 const SKILL_PATH = /^skills\/([^/]+?)(?:\/SKILL)?\.md$/;
 const NEWLINE = 0x0a;

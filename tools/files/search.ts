@@ -3,8 +3,9 @@ import { readFile, stat } from "node:fs/promises";
 import { relative } from "node:path";
 import * as z from "zod/mini";
 import { clip, decodeText, defineTool, type Services, type Tool } from "../../src/api/index.js";
+import { countOf } from "../board/wording.js";
 import { type Match, withMatcher } from "./matcher.js";
-import { countOf, encodingOf, noSuchFile, pathField, WHOLE_BYTES_MAX } from "./text-file.js";
+import { encodingOf, noSuchFile, pathField, WHOLE_BYTES_MAX } from "./text-file.js";
 import { type Entry, gather, isFolder, report, walk } from "./walk.js";
 
 const MATCHES_MAX = 200;
@@ -55,11 +56,14 @@ export function globTool({ workspace, clock }: Services): Tool {
   });
 }
 
-function regexOf(pattern: string, flags: string): RegExp {
+/** A pattern is a regular expression first. "TODO(me)" and "C++" are meant as they stand. */
+function readingsOf(pattern: string, flags: string): [RegExp, RegExp?] {
+  const plain = pattern.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&");
+  const literal = new RegExp(plain, flags);
   try {
-    return new RegExp(pattern, /\\p\{/i.test(pattern) ? `${flags}u` : flags);
+    return plain === pattern ? [literal] : [new RegExp(pattern, /\\p\{/i.test(pattern) ? `${flags}u` : flags), literal];
   } catch {
-    return new RegExp(pattern.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&"), flags);
+    return [literal];
   }
 }
 
@@ -123,7 +127,9 @@ export function grepTool({ workspace, clock }: Services): Tool {
         const files: Entry[] = isFolder(real)
           ? await fitting(entries, "", `**/${glob.replace(/^\.?\//, "")}`, match)
           : [{ path: name, real, kind: "file" }];
-        return search(files, regexOf(pattern, ignore_case ? "i" : ""), match);
+        const [regex, literal] = readingsOf(pattern, ignore_case ? "i" : "");
+        const first = await search(files, regex, match);
+        return first.found.length === 0 && literal ? search(files, literal, match) : first;
       });
       return report(result.found, `No line matches ${JSON.stringify(pattern)}.`, [...result.notes, ...notes]);
     },

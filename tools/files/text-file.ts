@@ -12,10 +12,6 @@ export const pathField = z.string().check(z.minLength(1), z.maxLength(1024), z.d
 
 export type Encoding = "utf8" | "utf16le" | "utf16be";
 
-export function countOf(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
-}
-
 /** Undefined if nothing is there. A pipe or a device would block for ever, so only plain files pass. */
 export function statFile(real: string, shown: string): Stats | undefined {
   const stats = existsSync(real) ? statSync(real) : undefined;
@@ -23,6 +19,11 @@ export function statFile(real: string, shown: string): Stats | undefined {
     throw new MoteError("invalid", `"${shown}" is not a plain file.`);
   }
   return stats;
+}
+
+/** Replacing a file asks leave only of its folder, so its own mode is checked here. */
+export function requireWritable(stats: Stats | undefined, shown: string): void {
+  if (stats && !(stats.mode & 0o222)) throw new MoteError("refused", `Refused: "${shown}" is read-only.`);
 }
 
 export function noSuchFile(shown: string): MoteError {
@@ -39,9 +40,8 @@ function bytesAt(real: string, position: number, count: number): Buffer {
   return bytes;
 }
 
-export function endsLine(real: string, { size }: Stats, encoding: Encoding): boolean {
-  const end = encode("\n", encoding);
-  return size < end.length || bytesAt(real, size - end.length, end.length).equals(end);
+export function endsWith(real: string, { size }: Stats, end: Buffer): boolean {
+  return size >= end.length && bytesAt(real, size - end.length, end.length).equals(end);
 }
 
 /** By its byte order mark. */

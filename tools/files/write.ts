@@ -1,10 +1,29 @@
-import { appendFileSync, mkdirSync } from "node:fs";
+import { appendFileSync, mkdirSync, type Stats } from "node:fs";
 import { dirname } from "node:path";
 import * as z from "zod/mini";
-import { defineTool, type Services, type Tool } from "../../src/api/index.js";
-import { countOf, encode, encodingOf, endsLine, pathField, replaceFile, restoring, statFile } from "./text-file.js";
+import { defineTool, errnoOf, MoteError, type Services, type Tool } from "../../src/api/index.js";
+import { countOf } from "../board/wording.js";
+import {
+  encode,
+  encodingOf,
+  endsWith,
+  pathField,
+  replaceFile,
+  requireWritable,
+  restoring,
+  statFile,
+} from "./text-file.js";
 
 const sizeOf = (content: string): string => countOf(Buffer.byteLength(content), "byte");
+
+/** In the file's encoding and line ending. A whole line goes on a line of its own. */
+function addition(real: string, stats: Stats, content: string): Buffer {
+  const encoding = encodingOf(real);
+  const ends = (text: string): boolean => endsWith(real, stats, encode(text, encoding));
+  if (ends("\r\n")) return encode(content.replace(/\r?\n/g, "\r\n"), encoding);
+  const gap = stats.size > 0 && !ends("\n") && /^[^\r\n].*\n$/s.test(content) ? "\n" : "";
+  return encode(gap + content, encoding);
+}
 
 export function writeTool({ workspace }: Services): Tool {
   return defineTool({
@@ -16,7 +35,9 @@ export function writeTool({ workspace }: Services): Tool {
     speaks: true,
     keywords: ["write", "save", "create", "overwrite", "append"],
     assess({ path, content, append }) {
-      const exists = statFile(workspace.resolve(path), path) !== undefined;
+      const stats = statFile(workspace.resolve(path), path);
+      requireWritable(stats, path);
+      const exists = stats !== undefined;
       if (exists && append) return { summary: `append ${sizeOf(content)} to ${JSON.stringify(path)}` };
       const summary = `${exists ? "overwrite" : "create"} ${JSON.stringify(path)} with ${sizeOf(content)}`;
       return { summary, risky: exists };
@@ -26,13 +47,15 @@ export function writeTool({ workspace }: Services): Tool {
       const before = statFile(real, path);
       const undo = restoring(real, path, before);
       if (before && append) {
-        const encoding = encodingOf(real);
-        // A whole line goes on a line of its own.
-        const gap = /^[^\r\n].*\n$/s.test(content) && !endsLine(real, before, encoding) ? "\n" : "";
-        appendFileSync(real, encode(gap + content, encoding), { flush: true });
+        appendFileSync(real, addition(real, before, content), { flush: true });
         return { text: `Added ${sizeOf(content)} to ${path}.`, undo };
       }
-      mkdirSync(dirname(real), { recursive: true });
+      try {
+        mkdirSync(dirname(real), { recursive: true });
+      } catch (error) {
+        if (!["EEXIST", "ENOTDIR"].includes(errnoOf(error) ?? "")) throw error;
+        throw new MoteError("invalid", `"${path}" goes through a file as if it were a folder.`);
+      }
       replaceFile(real, content, before);
       return { text: `Wrote ${sizeOf(content)} to ${path}.`, undo };
     },

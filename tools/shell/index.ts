@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { defineTool, runProgram, type Services, type Tool } from "../../src/api/index.js";
 import { commandField, jobTools } from "./job-tools.js";
-import { allowlistProblem, commandLine, surroundings } from "./policy.js";
+import { allowlistProblem, commandLine, readsWeb, surroundings } from "./policy.js";
 
 export default function shellTools(services: Services): () => Promise<Tool[]> {
   const { workspace, config, warn } = services;
@@ -20,14 +20,15 @@ export default function shellTools(services: Services): () => Promise<Tool[]> {
       const line = commandLine(command, config, workspace);
       const output = context.output();
       const status = await runProgram(line, { ...surroundings(workspace), signal: context.signal, output });
-      const text = output.text().trimEnd();
+      const [text, untrusted] = [output.text().trimEnd(), readsWeb(command)];
       if (output.overflowed) {
         const note = "[cut: it printed more than TOOL_OUTPUT_MAX_KB and was stopped]";
-        return { text: `${text}\n${note}`, outcome: status === 0 ? "done" : "unknown" };
+        return { text: `${text}\n${note}`, outcome: status === 0 ? "done" : "unknown", untrusted };
       }
-      if (status === 0) return text || "It ran and printed nothing.";
+      if (status === 0) return { text: text || "It ran and printed nothing.", untrusted };
       const end = typeof status === "string" ? `was ended by ${status}` : `failed with status ${status}`;
-      return { text: `The command ${end}.\n${text}`.trim(), outcome: "failed" };
+      const hint = config.SHELL_POLICY !== "full" && text.includes("*") ? " The allowlist does not expand *." : "";
+      return { text: `The command ${end}.${hint}\n${text}`.trim(), outcome: "failed", untrusted };
     },
   });
   const tools = [shell, ...jobTools(services)];

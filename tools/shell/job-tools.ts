@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { clip, defineTool, MoteError, type Services, type Tool, within } from "../../src/api/index.js";
 import type { Job } from "./job.js";
 import { idsOf, Jobs } from "./jobs.js";
-import { commandLine, requireShell } from "./policy.js";
+import { commandLine, readsWeb, requireShell } from "./policy.js";
 
 /** Long enough for a mistyped command to fail, so that it is not reported as running. */
 const SETTLE_MS = 150;
@@ -34,6 +34,7 @@ function startTool(jobs: Jobs, { config, workspace, clock }: Services): Tool {
         return {
           text: `${stateOf(job)}\n${job.peek(PEEK_BYTES)}`.trim(),
           outcome: job.status === 0 ? "done" : "failed",
+          untrusted: readsWeb(command),
         };
       }
       job.ended.then(() => job.wasStopped || notify(stateOf(job))).catch(() => {});
@@ -56,7 +57,8 @@ function readTool(jobs: Jobs): Tool {
       const { text, droppedBytes } = job.take(config.TOOL_OUTPUT_MAX_KB * 1024);
       const dropped = droppedBytes > 0 && `[${droppedBytes} earlier bytes were dropped]`;
       const more = text && job.unreadBytes > 0 && `[${job.unreadBytes} more bytes wait; call again]`;
-      return [stateOf(job), dropped, text.trimEnd() || "No new output.", more].filter(Boolean).join("\n");
+      const lines = [stateOf(job), dropped, text.trimEnd() || "No new output.", more];
+      return { text: lines.filter(Boolean).join("\n"), untrusted: readsWeb(job.command) };
     },
   });
 }

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute } from "node:path";
 import { type CommandLine, type Config, clip, MoteError, type Workspace } from "../../src/api/index.js";
 import { isFolder, WALK_ENTRIES_MAX, walk } from "../files/walk.js";
@@ -39,9 +39,22 @@ function possiblePaths(argument: string): Set<string> {
   return new Set([argument, argument.slice(argument.indexOf("=") + 1), ...tails.slice(-256)]);
 }
 
+/** Links in /proc, such as self/cwd, lead elsewhere for the program than they do for the check. */
+function crossesProc(path: string, root: string): boolean {
+  let real = isAbsolute(path) ? "/" : root;
+  for (const step of path.split("/")) {
+    if (!existsSync(`${real}/${step}`)) return false;
+    real = realpathSync.native(`${real}/${step}`);
+    if (/^\/proc(\/|$)/.test(real)) return true;
+  }
+  return false;
+}
+
 function checkPaths(argument: string, rule: Rule, workspace: Workspace): void {
   for (const path of possiblePaths(argument)) {
-    if (workspace.find(path)) workspace.resolve(path);
+    // To grep, "~/bin" is text to look for.
+    const local = rule.opens === "existing" ? path.replace(/^~/, "./~") : path;
+    if (workspace.find(path) && !crossesProc(path, workspace.root())) workspace.resolve(local);
     else if (rule.opens !== "existing" || !isAbsolute(path) || existsSync(`/${path.split("/")[1]}`)) {
       throw refusal(`the argument "${clip(argument, 64)}" leads outside the workspace`, FULL);
     }
@@ -119,6 +132,9 @@ export function commandLine(command: string, config: Config, workspace: Workspac
   }
   return [program, ...(rule.restraints ?? []), ...hidingBlocked(name, args, rule, workspace), ...args];
 }
+
+/** Whether what a command prints is likely to be a stranger's text. */
+export const readsWeb = (command: string): boolean => /\b(curl|wget)\b/.test(command);
 
 /** Where and how a command runs. A relative folder on PATH would let a file in the workspace pass for a program. */
 export function surroundings(workspace: Workspace): { cwd: string; env: Record<string, string>; endsDaemons: true } {
