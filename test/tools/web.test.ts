@@ -20,6 +20,21 @@ describe("a page", () => {
     expect(readHtml(html)).toEqual({ title: "A & B", text });
   });
 
+  test("keeps its headline, and each cell in its column", () => {
+    const html = "<header>Logo<h1>News</h1>Sign in</header><table><tr><td><td>b<td>c<tr><td>1<td> <td>3</table>";
+    expect(readHtml(html).text).toBe("News\n\n| b | c\n1 | | 3");
+  });
+
+  test("of no known type is read if it is text", async () => {
+    const answer = ({ pathname }, response) =>
+      response
+        .writeHead(200, { "content-type": "application/octet-stream" })
+        .end(pathname === "/log" ? "a\tb" : "\x7fELF");
+    const { site, call } = await start(answer, () => ({ WEB_ALLOW_PRIVATE: ["127.0.0.1"] }));
+    expect((await call("fetch_url", { url: `${site.url}/log` })).text).toBe("a\tb");
+    expect((await call("fetch_url", { url: `${site.url}/program` })).text).toContain("cannot be read as text");
+  });
+
   test("keeps its words and hides its scripts at any depth", () => {
     const tags = fc.array(fc.constantFrom("<div>", "<b>", "<br>", "</i>", "<img>", "<p>"), { minLength: 1 });
     const property = fc.property(tags, fc.nat(600), (soup, times) => {

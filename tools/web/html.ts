@@ -14,6 +14,8 @@ const DEPTH_MAX = 256;
 /** What holds for the text inside an element. */
 interface Scope {
   isUnread?: boolean;
+  /** The header or footer of the whole page, of which only a headline is read. */
+  isFrame?: boolean;
   isMain?: boolean;
   isArticle?: boolean;
   isVerbatim?: boolean;
@@ -26,7 +28,8 @@ function scopeOf(name: string, { role = "", style = "", ...rest }: Record<string
   // Some pages hide all of themselves until a script has run.
   const isWhole = name === "html" || name === "body";
   return {
-    isUnread: outer.isUnread || UNREAD.has(name) || UNREAD_ROLES.has(role) || isFrame || (isHidden && !isWhole),
+    isUnread: outer.isUnread || UNREAD.has(name) || UNREAD_ROLES.has(role) || (isHidden && !isWhole),
+    isFrame: isFrame || (outer.isFrame && name !== "h1" && name !== "main"),
     isMain: outer.isMain || name === "main" || role === "main",
     isArticle: outer.isArticle || name === "article",
     isVerbatim: outer.isVerbatim || name === "pre",
@@ -38,8 +41,12 @@ function scopeOf(name: string, { role = "", style = "", ...rest }: Record<string
 class Draft {
   readonly #parts: string[] = [];
   #gap = "";
+  /** Opened since the last words. An empty cell keeps its place, or the next would pass for its column's value. */
+  #cells = 0;
 
   gap(gap: string): void {
+    if (gap === " | ") this.#cells++;
+    else if (gap.includes("\n")) this.#cells = 0;
     const wanted = gap === "\n- " && this.#gap === "\n\n" ? "\n\n- " : gap;
     // A paragraph that opens an item stays on the item's line.
     if (!this.#gap.endsWith("- ") && GAPS.indexOf(wanted) > GAPS.indexOf(this.#gap)) this.#gap = wanted;
@@ -49,7 +56,8 @@ class Draft {
     const words = isVerbatim ? text : text.replace(/\s+/g, " ").trim();
     if (!isVerbatim && /^\s/.test(text)) this.gap(" ");
     if (!words) return;
-    this.#parts.push(this.#gap + words);
+    this.#parts.push(this.#gap + "| ".repeat(Math.max(0, this.#cells - 1)) + words);
+    this.#cells = 0;
     this.#gap = !isVerbatim && /\s/.test(text.slice(-1)) ? " " : "";
   }
 
@@ -60,7 +68,7 @@ class Draft {
 
 /** A new parser would not know that it is inside something unread, so there it waits as long as it can. */
 function isHandover(name: string, scopes: Scope[]): boolean {
-  const depthMax = scopes.at(-1)?.isUnread ? 2 * DEPTH_MAX : DEPTH_MAX;
+  const depthMax = scopes.at(-1)?.isUnread || scopes.at(-1)?.isFrame ? 2 * DEPTH_MAX : DEPTH_MAX;
   return scopes.length >= depthMax && !["script", "style", "title"].includes(name);
 }
 
@@ -72,8 +80,8 @@ function gapAt(name: string): string {
 export function readHtml(html: string): { title: string; text: string } {
   const [title, main, whole] = [new Draft(), new Draft(), new Draft()];
   let scopes: Scope[] = [];
-  const drafts = ({ isUnread, isTitle, isMain }: Scope = scopes.at(-1) ?? {}): Draft[] =>
-    isUnread ? [] : isTitle ? [title] : isMain ? [main, whole] : [whole];
+  const drafts = ({ isUnread, isFrame, isTitle, isMain }: Scope = scopes.at(-1) ?? {}): Draft[] =>
+    isUnread || isFrame ? [] : isTitle ? [title] : isMain ? [main, whole] : [whole];
   for (let rest = html; rest; scopes = [{ isMain: scopes.at(-1)?.isMain }]) {
     const input = rest;
     rest = "";

@@ -22,8 +22,10 @@ function decode({ body, type }: WebReply): string {
 
 async function readable(reply: WebReply): Promise<string> {
   const type = reply.type.split(";")[0]?.trim().toLowerCase() ?? "";
-  const content = type === "" || TEXT_TYPE.test(type) ? decode(reply) : undefined;
-  if (content === undefined || content.includes("\0")) {
+  // Simple servers send any file that they do not know, such as a log, as an octet stream.
+  const isUnknown = type === "application/octet-stream";
+  const content = type === "" || isUnknown || TEXT_TYPE.test(type) ? decode(reply) : undefined;
+  if (content === undefined || content.includes("\0") || (isUnknown && /[^\P{Cc}\s]|\ufffd/u.test(content))) {
     throw new MoteError("invalid", `That is ${clip(type, 60) || "binary data"}, which cannot be read as text.`);
   }
   const isHtml = type ? type.includes("html") : /^\s*<(!doctype html|html|head|body)/i.test(content);
