@@ -3,6 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import command from "../../src/cli/commands/openapi.js";
+import { tidyArguments } from "../../src/toolbox/arguments.js";
 import { readApi } from "../../src/toolbox/openapi/api.js";
 import { parseDocument } from "../../src/toolbox/openapi/document.js";
 import { buildRequest } from "../../src/toolbox/openapi/request.js";
@@ -50,6 +51,15 @@ describe("a request", () => {
       return decodeURIComponent(/^http:\/\/api\.test\/v1\/a\/([^/?#]+)\/b$/.exec(url.href)[1]) === v;
     });
     fc.assert(property, { seed: 6, numRuns: 300 });
+  });
+
+  test("clears a field of text with a blank, in a PATCH alone", () => {
+    const requestBody = body({ properties: { note: { type: "string" }, kind: { type: "string", enum: ["a"] } } });
+    const sent = (method) => {
+      const api = read({ "/p": { [method]: { requestBody } } });
+      return build(api, tidyArguments({ note: "", kind: "" }, api.endpoints[0].schema, 99)).body;
+    };
+    expect([sent("patch"), sent("post")]).toEqual(['{"note":""}', "{}"]);
   });
 
   test("sends forms", async () => {

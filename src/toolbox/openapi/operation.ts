@@ -102,6 +102,12 @@ function readParameters(source: Source, { properties, required }: Arguments): Pa
   });
 }
 
+/** The toolbox drops a blank argument unless its schema says outright that it may be blank. */
+function clearable(field: Json): Json {
+  const isFreeText = [field.type].flat().includes("string") && !field.enum && !field.pattern;
+  return isFreeText ? { minLength: 0, ...field } : field;
+}
+
 function readBody({ document, method, spec, nodesMax }: Source, { properties, required }: Arguments): Body | undefined {
   const body = resolved(document, spec.requestBody);
   const types = Object.keys(recordOf(body.content));
@@ -124,7 +130,8 @@ function readBody({ document, method, spec, nodesMax }: Source, { properties, re
     return { ...shared, needs: [] };
   }
   const needs = itemsOf(schema.required).map(String);
-  for (const [name, field] of fields) properties.set(name, recordOf(field));
+  for (const [name, field] of fields)
+    properties.set(name, method === "PATCH" ? clearable(recordOf(field)) : recordOf(field));
   if (shared.isRequired) required.push(...needs);
   return { ...shared, needs, fields: fields.map(([name]) => name) };
 }
