@@ -112,6 +112,7 @@ it("plays by words, and reports the player after each control", async () => {
   expect(await ask("music_stop")).toBe("done: The music is stopped.");
   expect(await ask("music_next")).toMatch(/^failed.*Not playing/);
   expect(await ask("music_play", { query: "some music" })).toMatch(/^done: Playing "Low Tide"/);
+  expect(await ask("music_play", { query: "play some music" })).toMatch(/^done: Playing "Low Tide"/);
   expect(await ask("music_play", { url: "something by the harbour band" })).toMatch(/^done: Playing "Low Tide Again"/);
 });
 

@@ -4,7 +4,7 @@ import { findSongs } from "./library.js";
 import type { Command, Fields, Mpd } from "./mpd.js";
 import type { Change } from "./player.js";
 
-const ANY_MUSIC = /^(a |some |any |the |my )?(music|songs?|something|anything)$/i;
+const ANY_MUSIC = /^(play )?(a |some |any |the |my )?(music|songs?|something|anything)$/i;
 
 export const words = z.string().check(z.minLength(1), z.maxLength(200), z.describe("Title, artist, album or genre"));
 export const positionMs = z.int().check(z.gte(0), z.lte(1_000_000_000));
