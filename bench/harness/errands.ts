@@ -23,6 +23,9 @@ const TELLING = [
   "end_line",
 ];
 
+/** With no query, the news is the headlines anyway. */
+const IMPLIED = "top_headlines";
+
 const caseSchema = z.object({
   say: z.string(),
   tool: z.nullable(z.union([z.string(), z.array(z.string())])),
@@ -64,7 +67,7 @@ function hasArguments({ args: wanted, result, tool }: ErrandCase, { args }: Call
     const { any = [wanted[name]] } = z.object({ any: z.array(z.unknown()) }).safeParse(wanted[name]).data ?? {};
     return any.some((value) => plain(value || undefined) === plain(made[name] || undefined));
   };
-  return Array.isArray(tool) || [...Object.keys(wanted), ...TELLING].every(fits);
+  return Array.isArray(tool) || [...Object.keys(wanted), ...TELLING].filter((name) => name !== IMPLIED).every(fits);
 }
 
 function callsIn(folder: string, chat: string): Call[] {

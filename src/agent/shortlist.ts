@@ -46,6 +46,14 @@ async function nearestTool(
   return tools[index];
 }
 
+/** A small model makes up a value for any argument that it is shown. */
+function essentialsOf(tool: Offerable): Offerable {
+  const { properties, required } = tool.parameters;
+  if (!Array.isArray(required)) return tool;
+  const needed = Object.entries(properties ?? {}).filter(([name]) => required.includes(name));
+  return { ...tool, parameters: { ...tool.parameters, properties: Object.fromEntries(needed) } };
+}
+
 export async function shortlist(request: string, all: Offerable[], options: ShortlistOptions): Promise<Shortlist> {
   const { config, route, skills, signal, onStatus } = options;
   // A remote model's turn does not wait for the encoder on the chance that it will fail.
@@ -61,13 +69,13 @@ export async function shortlist(request: string, all: Offerable[], options: Shor
   );
   const unworded = tools.filter(({ name, keywords }) => !keywords && !errandModel().knows(name));
   const scoresOf = scorer(tools);
-  const chosen = new Set<Offerable>();
+  const chosen = new Map<string, Offerable>();
   for (const clause of clausesOf(request.slice(0, REQUEST_CHARS_MAX)).slice(0, TOOLS_MAX)) {
     const near = helpers && (await nearestTool(clause, unworded, helpers, { signal, onStatus }));
     const scores = scoresOf(bare(clause).text).map((score, n) => score + (tools[n] === near ? SCORE_MIN : 0));
     const most = Math.max(SCORE_MIN, ...scores);
     const best = tools[scores.indexOf(most)];
-    if (best) chosen.add(best);
+    if (best) chosen.set(best.name, errandModel().knows(best.name) ? essentialsOf(best) : best);
   }
-  return { calls: [], tools: [...chosen] };
+  return { calls: [], tools: [...chosen.values()] };
 }

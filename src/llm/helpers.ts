@@ -19,8 +19,8 @@ export interface HelperOptions {
 export interface Helpers {
   /** INTERPRETER_MODEL with the packaged adapter and head. */
   score(text: string, candidates: readonly Candidate[], options: HelperOptions): Promise<Scores | undefined>;
-  /** The sentence vector of INTERPRETER_MODEL. */
-  embed(text: string, options: HelperOptions): Promise<number[] | undefined>;
+  /** The sentence vector of INTERPRETER_MODEL. Undefined too if that would take a download that it is not worth. */
+  embed(text: string, options: HelperOptions & { isWorthDownload: boolean }): Promise<number[] | undefined>;
   /** The indexes of the labels that are closest to the text by EMBEDDING_MODEL, the closest first. */
   nearest(
     text: string,

@@ -11,9 +11,9 @@ function coerce(text: string, property: unknown): unknown {
   return wantsNumber && /^-?\d+(\.\d+)?$/.test(word) ? Number(word) : text;
 }
 
-/** A schema that says `minLength: 0` outright gives a blank a meaning. */
-function mayBeBlank(property: unknown): boolean {
-  return isRecord(property) && property.minLength === 0;
+/** A schema gives a blank a meaning by saying outright `minLength: 0`, or the type null. */
+function isMeant(blank: unknown, property: unknown): boolean {
+  return isRecord(property) && (blank === null ? [property.type].flat().includes("null") : property.minLength === 0);
 }
 
 /** Whether an argument stands for a stored result. */
@@ -41,10 +41,7 @@ export function tidyArguments(
   const isBlank = (value: unknown): boolean => value === null || (typeof value === "string" && value.trim() === "");
   return Object.fromEntries(
     Object.entries(args)
-      .filter(
-        ([name, value]) =>
-          required.includes(name) || !isBlank(value) || (value !== null && mayBeBlank(properties[name])),
-      )
+      .filter(([name, value]) => required.includes(name) || !isBlank(value) || isMeant(value, properties[name]))
       .map(([name, value]) => [name, typeof value === "string" ? coerce(value, properties[name]) : value]),
   );
 }

@@ -51,7 +51,7 @@ export async function understand(text: string, scene: Scene, options: Understand
   let understanding = await readHome(text);
   const { plan, tier } = understanding;
   const isReflex = tier === "reflex" && plan && (plan.calls.length > 0 || plan.question);
-  if (!isReflex && options.beyond && languagesOf(text.slice(0, TEXT_CHARS_MAX), scene).includes("en")) {
+  if (!isReflex && options.beyond) {
     understanding = await (await import("./errands/settle.js")).settle(text, understanding, scene, options, readHome);
   }
   return { ...understanding, plan: understanding.plan && (await withListFound(understanding.plan, scene)) };

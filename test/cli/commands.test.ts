@@ -90,7 +90,7 @@ describe("with no service", () => {
 
   it("failure mode 43: works without the optional package, and doctor names it", async () => {
     const copy = tempFolder();
-    for (const name of ["dist", "boards", "languages", "skills", "Kconfig.json", "package.json"]) {
+    for (const name of ["dist", "boards", "languages", "models", "skills", "Kconfig.json", "package.json"]) {
       cpSync(packagePath(name), join(copy, name), { recursive: true });
     }
     writeFileSync(join(copy, "model.gguf"), "GGUF");

@@ -22,23 +22,24 @@ describe("the guard", () => {
     await runtime.stop();
     const {
       call,
-      runtime: { registry },
+      runtime: { registry, toolbox },
     } = await withTool({}, {}, { folder });
     expect((await call("probe", {})).text).toBe("probe is disabled. The owner can run: mote tools enable probe");
-    expect(registry.usableBy("owner").map(({ name }) => name)).not.toContain("probe");
+    expect(toolbox.usableBy({ role: "owner" }).map(({ name }) => name)).not.toContain("probe");
     registry.setEnabled(registry.named("probe"), true);
     expect((await call("probe", {})).outcome).toBe("done");
   });
 
   it("gives each role its tools, and a plug-in to the owner alone", async () => {
     const { runtime, call } = await withTool();
-    const names = (role) =>
-      runtime.registry
-        .usableBy(role)
-        .map(({ name }) => name)
-        .sort();
-    expect(names("guest")).toEqual(["device_get", "get_current_time"]);
-    expect(names("member")).toEqual(["device_get", "device_set", "get_current_time"]);
+    await runtime.registry.update();
+    const names = (role) => runtime.toolbox.usableBy({ role }).map(({ name }) => name);
+    const guests = "device_get get_current_time get_weather calculate checklist ask_user read_result";
+    const members =
+      "device_set web_search news_search get_cpu get_cpu_temperature get_memory get_disk get_battery get_network service_status read_skill";
+    expect(names("guest").sort()).toEqual(guests.split(" ").sort());
+    expect(names("member").sort()).toEqual(`${guests} ${members}`.split(" ").sort());
+    expect(names("owner").length).toBeGreaterThan(30);
     for (const name of ["probe", "run_shell", "read_file", "write_file"]) {
       expect((await call(name, {}, { role: "member" })).text).toContain(`A member may not use ${name}`);
     }
@@ -144,8 +145,8 @@ describe("a tool that misbehaves", () => {
 
   it("floods: the text is cut between characters and marked", async () => {
     const { call } = await withTool({ run: () => "€".repeat(1e6) }, { TOOL_OUTPUT_MAX_KB: 1 });
-    expect((await call("probe", {})).text).toBe(
-      `${"€".repeat(341)}\n[cut: 1023 of 3000000 bytes shown (TOOL_OUTPUT_MAX_KB)]`,
+    expect((await call("probe", {})).text).toMatch(
+      /^€{341}\n\[cut: 1023 of 3000000 bytes shown \(TOOL_OUTPUT_MAX_KB\). The first 1 MB is kept/,
     );
   });
 

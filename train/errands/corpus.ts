@@ -18,9 +18,19 @@ const QUOTABLE = [
   "path",
 ];
 const QUOTES = ['""', '""', "''", "``", "“”"];
-const OPENERS =
-  "please |can you |could you |could you please |would you |hey, |ok |mote, |hey mote |just |now |quick one: |I need you to |go ahead and |um ";
-const CLOSERS = " please|, please| for me|, thanks| thanks| for me please| real quick| now";
+const QUESTION = /^\(?(wh|how|is |are |do |does |did |can |could |will |am |has |have |any|i |i'|my |please)/i;
+const ENDS_IN_TEXT = /\{(content|text|new_string):[\w-]+\}$/;
+const CLOSER = "( please|, please| for me|, thanks| thanks| for me please| real quick| now)";
+const FORMS = {
+  question: { opener: "(hey, |ok |mote, |so |tell me |do you know )", mark: "?", joint: "(? |? |, )" },
+  order: {
+    opener:
+      "(please |can you |could you |could you please |would you |hey, |ok |mote, |just |now |I need you to |go ahead and |um )",
+    mark: ".",
+    joint: "(, |, |. |. | - | because |, since )",
+  },
+};
+const REMARKED = 0.22;
 
 export interface Template {
   label: Label;
@@ -67,27 +77,36 @@ export class Corpus {
 
   sentence({ label, text: template }: Template, random: Random): Sentence {
     const places: Sentence["places"] = new Map();
-    const isQuestion =
-      /^\(?(wh|how|is |are |do |does |did |can |could |will |am |has |have |any|i |i'|my |please)/i.test(template);
-    let text = random.chance(0.25)
-      ? random.expand(isQuestion ? "(hey, |ok |mote, |so |tell me |do you know )" : `(${OPENERS})`)
-      : "";
+    const { before, after } = this.#dressing(template, label, random);
     const [head = "", ...rest] = random.expand(template).replace(/ +/g, " ").trim().split(SLOT);
-    text += mistyped(head, random);
+    let text = before + mistyped(head, random);
     for (let n = 0; n < rest.length; n += 3) {
-      const [slot = "", list = "", after = ""] = rest.slice(n, n + 3);
+      const [slot = "", list = "", words = ""] = rest.slice(n, n + 3);
       const value = this.#value(slot, list, random, /["'`]$/.test(text));
       if (slot) places.set(slot, [text.length, text.length + value.length]);
-      text += value + mistyped(after, random);
+      text += value + mistyped(words, random);
     }
-    if (random.chance(0.12) && /\w$/.test(text)) text += random.expand(`(${CLOSERS})`);
-    if (random.chance(0.35) && !/[.?!]$/.test(text)) text += isQuestion || /^(can|could|would)/.test(text) ? "?" : ".";
+    if (!/[.?!]$/.test(text)) text += after;
     if (random.chance(0.35)) text = text.replace(/^[a-z]/, (letter) => letter.toUpperCase());
     return {
       label,
       places,
       text: random.chance(0.2) ? text.replace(/[A-Z]/g, (letter) => letter.toLowerCase()) : text,
     };
+  }
+
+  /** What people put around a request. */
+  #dressing(template: string, { tool }: Label, random: Random): { before: string; after: string } {
+    const form = QUESTION.test(template) ? FORMS.question : FORMS.order;
+    const maybe = (share: number, choices: string): string => (random.chance(share) ? random.expand(choices) : "");
+    const before = maybe(0.25, form.opener);
+    const mark = maybe(0.35, /^(can|could|would)/.test(before) ? "?" : form.mark);
+    if (tool === "(home)" || !random.chance(REMARKED)) return { before, after: maybe(0.12, CLOSER) + mark };
+    const remark = this.#value("", "remark", random, true);
+    // After free text, a remark would be part of it.
+    return random.chance(0.6) && !ENDS_IN_TEXT.test(template)
+      ? { before, after: random.expand(form.joint) + remark + maybe(0.35, ".") }
+      : { before: remark + random.expand("(, |, |. |. |, so | so | - )") + before, after: mark };
   }
 
   #value(slot: string, list: string, random: Random, isQuoted: boolean): string {

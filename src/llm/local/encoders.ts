@@ -54,7 +54,7 @@ class Encoder {
     const failures = this.#failures;
     const remember = (error: unknown): void => {
       if (!(error instanceof ModelError) || error.kind === "rejected") return;
-      failures.set(this.#isPresent(), { error, untilMs: this.options.clock.uptimeMs() + REST_MS });
+      failures.set(this.isPresent(), { error, untilMs: this.options.clock.uptimeMs() + REST_MS });
     };
     try {
       const result = await this.runner.use(patience, work);
@@ -73,12 +73,12 @@ class Encoder {
     this.#failures = new Map();
   }
 
-  #isPresent(): boolean {
+  isPresent(): boolean {
     return this.options.store.locate(this.options.config[this.setting]).present;
   }
 
   #throwIfResting(): void {
-    const isPresent = this.#isPresent();
+    const isPresent = this.isPresent();
     const failure = this.#failures.get(isPresent);
     if (!failure) return;
     const { download } = this.runner;
@@ -108,7 +108,8 @@ export class Encoders implements Helpers {
     return this.#interpreter.ask(options, (worker, _, signal) => worker.run("score", { text, candidates }, { signal }));
   }
 
-  embed(text: string, options: HelperOptions): Promise<number[]> {
+  async embed(...[text, options]: Parameters<Helpers["embed"]>): Promise<number[] | undefined> {
+    if (!options.isWorthDownload && !this.#interpreter.isPresent()) return undefined;
     return this.#interpreter.ask(options, (worker, _, signal) => worker.run("embed", { text }, { signal }));
   }
 

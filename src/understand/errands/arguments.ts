@@ -1,5 +1,6 @@
 import { fold } from "../../home/names.js";
 import { readNumber } from "../prose/language.js";
+import type { Label } from "./model.js";
 
 const QUOTED = /^(?:"([^"]*)"|“([^”]*)”|`([^`]*)`|['‘](.*)['’])$/s;
 const POINTING = /^(this|that|it|(your|the|that) (last )?(answer|reply|result|output))$/;
@@ -24,7 +25,9 @@ function numberIn(words: string): number | undefined {
   return readNumber(fold(words).replace(/^(a|one) hundred$/, "100"));
 }
 
-function globOf(words: string): string {
+/** `at` says where in a name the words stand. */
+function globOf(words: string, at?: unknown): string {
+  if (at) return at === "start" ? `${words}*` : `*${words}${words.includes(".") ? "" : ".*"}`;
   const type = words.toLowerCase().replace(/^\.|(?<=\w{3})s$/g, "");
   const ending = ENDINGS.get(type) ?? (OWN_ENDINGS.test(type) || words.startsWith(".") ? type : undefined);
   if (ending) return `*.${ending}`;
@@ -49,12 +52,12 @@ function millisecondsIn(words: string): number | undefined {
 }
 
 /** What the words of a slot stand for. Undefined if they stand for nothing. `said` is what "save that" means. */
-export function argumentOf(tool: string, slot: string, words: string, said: string | undefined): unknown {
+export function argumentOf({ tool, given }: Label, slot: string, words: string, said: string | undefined): unknown {
   const quoted = words.match(QUOTED)?.find((group, n) => n > 0 && group !== undefined);
   const text = quoted ?? words;
   if (slot === "content" && quoted === undefined && POINTING.test(fold(text))) return said;
   if (slot === "url") return /^https?:\/\//i.test(text) ? text : `https://${text}`;
   if (slot === "position_ms") return millisecondsIn(text);
-  if (slot === "pattern" && tool === "glob_files") return globOf(text);
+  if (slot === "glob" || tool === "glob_files") return globOf(text, given.at);
   return NUMBERS.includes(slot) ? numberIn(text) : text;
 }

@@ -1,4 +1,3 @@
-import { fold } from "../../home/names.js";
 import type { HelperOptions, Helpers } from "../../llm/helpers.js";
 import { ModelError, type ToolSpec } from "../../llm/model.js";
 import type { Skill } from "../../toolbox/skills/library.js";
@@ -21,6 +20,13 @@ const CLAUSES_MAX = 4;
 const CERTAIN = 0.995;
 const PART = 0.8;
 
+const JOINER = /^(?:(?:and|then|also|plus)\b[\s,]*)+/i;
+const CONDITION = /\b(if|unless|once|in case)\b(?! (you|u|possible|thats))/;
+const RIDER = /^(only |but )*(if|unless|once|not (now|yet)|(actually |no )*dont( do (it|that))?$)/;
+/** Said of a pause, and no wish for a timer. */
+const BRIEFLY = /\bfor (a|one) (sec|second|moment|minute|bit|while)\b|\bdont (wait|block)\b/;
+const BLANK = "something";
+
 /** A request, or one part of it, that is for one tool. */
 export interface Errand {
   text: string;
@@ -35,7 +41,7 @@ export interface Errand {
   /** An argument that the tool needs and the words do not give. */
   lacks?: string;
   /** Its own words, less the arguments, hold it back. */
-  hitch?: "negation" | "later" | "condition";
+  hitch?: "negation" | "later";
 }
 
 export interface ErrandOptions extends HelperOptions {
@@ -57,19 +63,31 @@ export function errandModel(): ErrandModel {
 async function guess(text: string, { helpers, signal, onStatus }: ErrandOptions): Promise<Guess> {
   const byWords = errandModel().guess(text);
   if (!helpers || byWords.probability >= CERTAIN) return byWords;
+  const isWorthDownload = !byWords.label.tool.startsWith("(");
   try {
-    return errandModel().guess(text, await helpers.embed(gistOf(text), { signal, onStatus }));
+    return errandModel().guess(text, await helpers.embed(gistOf(text), { signal, onStatus, isWorthDownload }));
   } catch (error) {
     if (error instanceof ModelError && !signal.aborted) return byWords;
     throw error;
   }
 }
 
-function hitchIn(frame: string): Errand["hitch"] {
-  const clauses = clausesOf(frame).map((clause) => bare(clause).text);
-  if (clauses.some((text) => WORDS.negated.test(text) || WORDS.negatedVerb.test(text))) return "negation";
-  if (clauses.some((text) => WORDS.later.test(text))) return "later";
-  return /\b(if|unless|when|whenever|once|until)\b/.test(fold(frame)) ? "condition" : undefined;
+/** Of clauses with their arguments taken out. */
+function hitchIn(clauses: readonly string[]): Errand["hitch"] {
+  const texts = clauses.map((clause) => bare(clause).text.replace(BRIEFLY, ""));
+  if (texts.some((text) => WORDS.negated.test(text) || WORDS.negatedVerb.test(text))) return "negation";
+  return texts.some((text) => WORDS.later.test(text) || CONDITION.test(text)) ? "later" : undefined;
+}
+
+/** The clauses that ask for a deed or bear on it. A reason may hold any word: "pause the music, I don't want it on". */
+function bearingOn(name: string, text: string, copied: readonly string[]): string[] {
+  const clauses = clausesOf(copied.reduce((rest, words) => rest.replace(words, BLANK), text));
+  const bears = (clause: string): boolean => {
+    const { text: own } = bare(clause);
+    const isRider = [WORDS.laterFirst, RIDER].some((opening) => opening.test(own));
+    return isRider || clause.includes(BLANK) || errandModel().guess(own.replace(WORDS.negated, "")).label.tool === name;
+  };
+  return clauses.length > 1 && clauses.some(bears) ? clauses.filter(bears) : clauses;
 }
 
 function shapeOf({ parameters: { properties, required } }: ToolSpec): { known: string[]; required: string[] } {
@@ -90,43 +108,57 @@ async function errandOf(text: string, options: ErrandOptions): Promise<Errand> {
   // A plug-in may have taken the name for a tool of another shape.
   if (!tool || !label.slots.every((slot) => known.includes(slot))) return errand;
   const words = errandModel().fill(text, label, required);
-  const given = Object.entries(label.given).map(([slot, value]) => [slot, value === "*" ? text : value]);
-  const copied = [...words].map(([slot, said]) => [slot, argumentOf(label.tool, slot, said, options.said)]);
+  const given = Object.entries(label.given)
+    .filter(([slot]) => known.includes(slot))
+    .map(([slot, value]) => [slot, value === "*" ? text : value]);
+  const copied = [...words].map(([slot, said]) => [slot, argumentOf(label, slot, said, options.said)]);
   const args = Object.fromEntries([...given, ...copied]);
   if (args.append && args.content) args.content += "\n";
   const lacks = [...required, ...words.keys()].find((slot) => args[slot] === undefined);
-  const frame = [...words.values()].reduce((rest, said) => rest.replace(said, "it"), text);
   const isDeed = tool.effect !== "read";
   const calls = [{ name: tool.name, args }];
-  return { ...errand, calls, copied: [...words.values()], isDeed, lacks, hitch: isDeed ? hitchIn(frame) : undefined };
+  return {
+    ...errand,
+    calls,
+    copied: [...words.values()],
+    isDeed,
+    lacks,
+    hitch: isDeed ? hitchIn(bearingOn(tool.name, text, [...words.values()])) : undefined,
+  };
+}
+
+/** An errand for each clause, if the request joins several. A clause with no "and" is more likely a reason. */
+async function partsOf(whole: Errand, options: ErrandOptions): Promise<Errand[] | undefined> {
+  const clauses = clausesOf(whole.text);
+  const isJoined =
+    clauses.slice(1).some((clause) => JOINER.test(clause)) ||
+    clauses.filter((clause) => clause.endsWith("?")).length > 1;
+  // The "and" of "save salt and pepper to a.txt" joins no requests.
+  const isCut =
+    whole.probability >= PART && whole.copied.some((words) => !clauses.some((clause) => clause.includes(words)));
+  if (!isJoined || isCut || whole.hitch || clauses.length > CLAUSES_MAX) return undefined;
+  const parts = new Map<string, Errand>();
+  for (const clause of clauses) {
+    const part = await errandOf(clause.replace(JOINER, "").replace(/[,;]$/, ""), { ...options, said: undefined });
+    const key = part.name === HOME ? clause : JSON.stringify([part.name, part.copied]);
+    if (part.probability >= PART && (part.calls.length > 0 || part.name === HOME)) parts.set(key, part);
+  }
+  const found = [...parts.values()];
+  return found.length > 1 && !found.some(({ lacks }) => lacks) ? found : undefined;
 }
 
 /** Reads an English request as errands: one, or one for each of its clauses. None if it is not for this model. */
 export async function readErrands(text: string, options: ErrandOptions): Promise<Errand[]> {
-  const isAdded = ({ name }: Offerable): boolean => !errandModel().knows(name);
   if (text.length > TEXT_CHARS_MAX || piecesOf(text).length > PIECES_MAX) return [];
-  if (options.tools.some((tool) => isAdded(tool) && isAimedAt(tool, gistOf(text)))) return [];
+  const gist = gistOf(text);
+  if (options.tools.some((tool) => !errandModel().knows(tool.name) && isAimedAt(tool, gist))) return [];
   const whole = await errandOf(text, options);
-  if (whole.calls.length === 0 && whole.name !== HOME) {
-    const named = routineErrand(
-      text,
-      1,
-      options.skills.find((skill) => isAimedAt(skill, text)),
-      options,
-    );
-    if (named.calls.length > 0 && !hitchIn(text)) return [named];
-  }
-  const clauses = clausesOf(text);
-  // The "and" of "save salt and pepper to a.txt" joins no requests.
-  const isInOneClause = (words: string): boolean => clauses.some((clause) => clause.includes(words));
-  const isCut = whole.probability >= PART && !whole.copied.every(isInOneClause);
-  if (clauses.length < 2 || clauses.length > CLAUSES_MAX || isCut || whole.hitch) return [whole];
-  const parts: Errand[] = [];
-  for (const clause of clauses)
-    parts.push(await errandOf(clause.replace(/^(and|then|also|\s)+\b|[,;]$/gi, ""), { ...options, said: undefined }));
-  const requests = parts.filter(
-    ({ calls, name, probability }) => (calls.length > 0 || name === HOME) && probability >= PART,
+  const isFree = whole.calls.length === 0 && whole.name !== HOME && !hitchIn([text]);
+  const named = routineErrand(
+    text,
+    1,
+    isFree ? options.skills.find((skill) => isAimedAt(skill, gist)) : undefined,
+    options,
   );
-  const distinct = new Set(requests.map(({ calls }) => JSON.stringify(calls)));
-  return distinct.size > 1 && !requests.some(({ lacks }) => lacks) ? requests : [whole];
+  return named.calls.length > 0 ? [named] : ((await partsOf(whole, options)) ?? [whole]);
 }

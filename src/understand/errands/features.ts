@@ -17,7 +17,10 @@ function bucketOf(feature: string, buckets: number): number {
   return ((hash >>> 0) ^ (hash >>> 17)) & (buckets - 1);
 }
 
-/** Words, their stems and pairs, and how the sentence opens: what is to be saved or found may hold any word. */
+/**
+ * Words and their pairs; parts of words, which survive a slip of typing; and how the sentence opens, since what is to be
+ * saved or found may hold any word.
+ */
 export function sentenceFeatures(pieces: readonly Piece[]): number[] {
   const keys = pieces.map(({ key }) => key).filter((key) => !/^[.?!]$/.test(key));
   const [first, second] = keys.slice(
@@ -32,6 +35,10 @@ export function sentenceFeatures(pieces: readonly Piece[]): number[] {
     `opening ${first} ${second}`,
     `last ${keys.at(-1)}`,
     ...keys.flatMap((key, n) => [key, `stem ${key.slice(0, STEM_CHARS)}`, `${keys[n - 1]} ${key}`]),
+    ...keys.flatMap((key) =>
+      /^[a-z]{5,}$/.test(key) ? [`letters ${[...key].sort().join("")}`, `ending ${key.slice(-STEM_CHARS)}`] : [],
+    ),
+    `numbers ${Math.min(3, keys.filter((key) => key === "<number>").length)}`,
   ];
   return [...new Set(features.map((feature) => bucketOf(feature, SENTENCE_BUCKETS)))];
 }

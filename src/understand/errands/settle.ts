@@ -3,10 +3,11 @@ import type { ToolCall } from "../../toolbox/tool.js";
 import { type Plan, Planner } from "../plan.js";
 import type { Scene } from "../scene.js";
 import type { Understanding, UnderstandOptions } from "../understand.js";
+import { languagesOf, TEXT_CHARS_MAX } from "../words/reading.js";
 import { type Errand, HOME, readErrands } from "./errands.js";
 
 /** How sure the model has to be, by what its errand would take the place of. */
-const NEEDED = { nothing: 0.45, deed: 0.6, refusal: 0.75, plan: 0.95, withNoEncoder: 0.9 };
+const NEEDED = { nothing: 0.45, deed: 0.6, refusal: 0.75, plan: 0.95, withNoEncoder: 0.9, foreign: 0.97 };
 
 type ReadHome = (text: string) => Promise<Understanding>;
 
@@ -48,13 +49,20 @@ export async function settle(
   const [first] = orderOf(config, { route });
   const isForRemote = first !== undefined && first !== LOCAL;
   if (!beyond || (isForRemote && !found.plan) || (!first && !config.REFLEX)) return found;
-  const errands = await readErrands(text, { ...options, ...(await beyond()), said: scene.said });
+  // A few English words can pass for another language, but the encoder is not woken to find that out.
+  const isEnglish = languagesOf(text.slice(0, TEXT_CHARS_MAX), scene).includes("en");
+  const least = Math.max(isEnglish ? 0 : NEEDED.foreign, first ? 0 : NEEDED.withNoEncoder);
+  const errands = await readErrands(text, {
+    ...options,
+    helpers: isEnglish ? options.helpers : undefined,
+    ...(await beyond()),
+    said: scene.said,
+  });
   const own = errands.filter(({ name }) => name !== HOME);
   // With no model, only reading is safe enough to do on the words alone.
   const isFit = (errand: Errand): boolean =>
-    first
-      ? isSure(errand, errands.length > 1 ? 0 : needed(found.plan))
-      : !errand.isDeed && isSure(errand, Math.max(NEEDED.withNoEncoder, needed(found.plan)));
+    (first !== undefined || !errand.isDeed) &&
+    isSure(errand, Math.max(least, errands.length > 1 ? 0 : needed(found.plan)));
   if (own.length === 0 || !own.every(isFit)) return { ...found, errands };
   const plan = isForRemote ? undefined : await planOf(errands, new Planner(scene.home), readHome);
   return {
