@@ -67,6 +67,26 @@ test("a restart waits for the old keeper, and a killed keeper or gpioset is repl
   }
 });
 
+test("a line that is left held, because its keeper was killed with Mote, is safe after the next start", async () => {
+  const board = fakeBoard({ Fan: FAN });
+  const mote = moteOn(board);
+  const service = await mote.serve();
+  await mote.ask("turn on the fan");
+  service.child.kill("SIGSTOP");
+  process.kill(board.keepers()[0], "SIGKILL");
+  await service.kill("SIGKILL");
+  expect(board.holder(17)).toBeDefined();
+  expect(await mote.ask("is the fan on")).toContain("is off");
+  expect([board.levels(17), board.holder(17)]).toEqual(["010", undefined]);
+});
+
+test("a gpioset behind a wrapper lets go of the line too", async () => {
+  const board = fakeBoard({ Fan: FAN });
+  board.write("wrappers/gpioset", `#!/bin/sh\n${board.root}/bin/gpioset "$@"\nexit`);
+  const { stdout } = await moteOn(board, `${board.root}/wrappers:${board.path}`).run(["ask", "turn on the fan"]);
+  expect([stdout, board.levels(17), board.holder(17)]).toEqual(["Turned on the Fan.\n", "010", undefined]);
+});
+
 test("a one-off command says that its output does not last", async () => {
   const board = fakeBoard({ Fan: FAN });
   const { stderr, status } = await moteOn(board).run(["ask", "turn on the fan"]);

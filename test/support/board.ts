@@ -6,7 +6,7 @@ import { tempFolder } from "./basics.js";
 const gpioTool = (version, state) => `#!/bin/sh
 tool=\${0##*/}
 fail() { echo "$tool: $1" >&2; exit 1; }
-[ "$1" = --version ] && { echo "$tool (libgpiod) v${version === 1 ? "1.6.3" : "2.2.1"}"; exit; }
+[ "$1" = --version ] && { echo "$tool (libgpiod) v${version === 1 ? "1.6.3" : "2.1.3"}"; exit; }
 while :; do
   case ${version}$tool$1 in
     1gpioset--mode=signal | 2gpioget--numeric) usual=yes ;;
@@ -43,9 +43,9 @@ export function fakeBoard(hardware, { version = 2, files = {} } = {}) {
   write("lines/gpio-line", "");
   for (const tool of ["gpioset", "gpioget"]) write(`bin/${tool}`, gpioTool(version, join(root, "lines")));
   for (const [path, text] of Object.entries(files)) write(path, text);
-  const commandOf = (pid) => {
+  const commandOf = (pid, file = "cmdline") => {
     try {
-      return readFileSync(`/proc/${pid}/cmdline`, "utf8");
+      return readFileSync(`/proc/${pid}/${file}`, "utf8");
     } catch {
       return "";
     }
@@ -58,10 +58,10 @@ export function fakeBoard(hardware, { version = 2, files = {} } = {}) {
     path: `${root}/bin:${process.env.PATH}`,
     /** Every level that the line has been driven to, such as "010". */
     levels: (line) => read(`lines/${line}`).replaceAll("\n", ""),
-    holder: (line) => [Number(read(`lines/${line}.owner`))].find(commandOf),
+    holder: (line) => [Number(read(`lines/${line}.owner`))].find((pid) => commandOf(pid)),
     keepers: () =>
       readdirSync("/proc")
-        .filter((pid) => commandOf(pid).includes(`mote-keeper ${home}\0`))
+        .filter((pid) => commandOf(pid).includes("output-keeper") && commandOf(pid, "environ").includes(`=${home}\0`))
         .map(Number),
   };
 }

@@ -51,6 +51,17 @@ test("version 1 drives an active-low line, and a busy line or a wrong entry fail
   expect(log.join()).toMatch(/rig\.json: "Heater": "activelow" is not a key .* "active_low"/);
 });
 
+test("a gpioset that lets go of its line has set it, but confirms nothing", async () => {
+  const files = { "bin/gpioset": '#!/bin/sh\necho "$*" >>"$0.log"', "bin/gpioget": "#!/bin/sh\necho '\"4\"=active'" };
+  const board = fakeBoard({ Fan: { type: "gpio_out", line: 17 }, Door: { type: "gpio_in", line: 4 } }, { files });
+  const { ask, runtime } = await start(board);
+  expect(await ask("turn on the fan")).toMatch(/^Unconfirmed/);
+  expect(await ask("is the fan on")).not.toMatch(/is (on|off)/);
+  expect(await ask("is the door on")).toContain("is on");
+  await runtime.stop();
+  expect(board.read("bin/gpioset.log").match(/17=./g)).toEqual(["17=0", "17=1", "17=0"]);
+});
+
 test("sensors are read when asked for, and a bad reading is none", async () => {
   const [w1, iio] = ["sys/bus/w1/devices", "sys/bus/iio/devices/iio:device3"];
   const hardware = {

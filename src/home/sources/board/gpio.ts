@@ -9,7 +9,7 @@ import type { Wiring } from "./wiring.js";
  * them: Mote inverts by itself, so that the numbers in the list of processes are the levels on the pins.
  */
 async function argumentsOf(program: "gpioset" | "gpioget", pin: Wiring<"gpio_out" | "gpio_in">): Promise<string[]> {
-  const isV1 = /\bv?[01]\.\d/.test((await outputOf([program, "--version"], "gpiod")).split("\n")[0] ?? "");
+  const isV1 = Number((await outputOf([program, "--version"], "gpiod")).match(/(\d+)\.\d/)?.[1]) < 2;
   const bias = pin.bias ? [`--bias=${isV1 && pin.bias === "disabled" ? "disable" : pin.bias}`] : [];
   if (isV1) return [...(program === "gpioset" ? ["--mode=signal"] : []), ...bias, pin.chip];
   return [...(program === "gpioget" ? ["--numeric"] : []), ...bias, "--chip", pin.chip];
@@ -34,7 +34,8 @@ export function gpioInput(pin: Wiring<"gpio_in">): SensorDriver {
     async read() {
       options ??= await argumentsOf("gpioget", pin);
       const level = await outputOf(["gpioget", ...options, String(pin.line)], "gpiod");
-      if (level === "0" || level === "1") return Number(level);
+      if (/(^|=)(1|active)$/.test(level)) return 1;
+      if (/(^|=)(0|inactive)$/.test(level)) return 0;
       throw new MoteError("unavailable", "gpioget printed neither 0 nor 1.");
     },
   };

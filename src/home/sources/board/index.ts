@@ -4,7 +4,7 @@ import { clip } from "../../../kernel/text.js";
 import type { RunningSource, SourceContext } from "../source.js";
 import { gpioInput, gpioOutput } from "./gpio.js";
 import { i2cSensor } from "./i2c.js";
-import { awaitOldKeepers } from "./keeper.js";
+import { clearOldKeepers } from "./keeper.js";
 import { Output } from "./output.js";
 import { idOf, type Part, type PartContext, SOURCE } from "./part.js";
 import { Sensor } from "./sensor.js";
@@ -61,7 +61,7 @@ export default async function startBoard(context: SourceContext): Promise<Runnin
   const { sound, faults } = readWiring(board?.hardware ?? {});
   for (const [name, problem] of faults) leaveOut(name, problem);
   const ports = sound.filter((each) => each.type === "serial").map((each) => new SerialPort(each, contextOf(each)));
-  await awaitOldKeepers(clock, folder);
+  await clearOldKeepers(clock, folder);
   const devices: Part[] = [];
   for (const wiring of sound.filter((each) => each.type !== "serial")) {
     try {

@@ -2,8 +2,9 @@
  * The shell program that owns one output. It is a process apart, so that it acts when Mote is hung, stopped or killed.
  *
  * It reads "N VALUE" to drive a value, or "N ?" to check that the line is still held, and answers "= ok N VALUE" or
- * "= failed N". Any other line that it prints is a cause. LIMIT hundredths of a second after the output has left SAFE
- * it drives SAFE and says "= expired". It drives SAFE and ends when its input closes, or at SIGTERM.
+ * "= failed N". It says "loose" for "ok" if the program set the line and then let go of it. Any other line that it
+ * prints is a cause. LIMIT hundredths of a second after the output has left SAFE it drives SAFE and says "= expired".
+ * It drives SAFE and ends when its input closes, or at SIGTERM.
  *
  * `drive` is a command that sets the output to $value. It may `hold` a program that has to stay alive.
  */
@@ -17,11 +18,13 @@ holds() {
     [ "$parent" = $$ ] && [ "$state" != Z ]
 }
 
+# If the program is a wrapper, it is a child that has the line.
 release() {
-  n=0 signal=TERM
+  n=0 signal=TERM children=
   while holds && [ $((n += 1)) -le 100 ]; do
     [ $n = 50 ] && signal=KILL
-    kill -s $signal "$holder" 2>/dev/null
+    read -r children 2>/dev/null <"/proc/$holder/task/$holder/children"
+    kill -s $signal $children "$holder" 2>/dev/null
     sleep 0.01
   done
   holder=
@@ -32,12 +35,13 @@ hold() {
   [ "$value" = "$at" ] && holds && return
   release
   "$@" &
-  holder=$! n=0 asleep=0
+  holder=$! n=0 asleep=0 grip=ok
   while holds && [ $((n += 1)) -le 150 ]; do
     case $(ls -l "/proc/$holder/fd" 2>/dev/null) in *gpio-line*) return 0 ;; esac
     [ "$state" = S ] && [ $((asleep += 1)) = 10 ] && return 0
     sleep 0.02
   done
+  holds || { wait "$holder" && holder= grip=loose && return; }
   release
   false
 }
@@ -92,6 +96,6 @@ while :; do
     *)
       if [ "$LIMIT" ] && [ -z "$due" ] && [ "$value" != "$SAFE" ]; then tick; due=$((now + LIMIT)); fi
       apply ;;
-  esac && echo "= ok \${request% *} $at" || echo "= failed \${request% *}"
+  esac && echo "= \${grip:-ok} \${request% *} $at" || echo "= failed \${request% *}"
 done
 `;

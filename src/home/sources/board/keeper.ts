@@ -9,12 +9,21 @@ import { keeperScript } from "./keeper-script.js";
 import { searchPath } from "./system.js";
 
 const ANSWER_MS = 8000;
-const HANDOVER_POLL_MS = 50;
+const HANDOVER_POLL_MS = 100;
+/** Shows in `ps`. It does not say "mote", so that `pkill -9 -f mote` leaves the keepers to make the outputs safe. */
+const TITLE = "output-keeper";
 
 /** How a keeper sets its output. Whatever the owner wrote is in `env`, never in `command`. */
 export interface Drive {
   command: string;
   env: Record<string, string>;
+}
+
+/** What an output was last set to. */
+export interface Driven {
+  value: number;
+  /** False if the program that set it has let go, so that it may be anywhere by now. */
+  isHeld: boolean;
 }
 
 export interface KeeperOptions {
@@ -28,21 +37,39 @@ export interface KeeperOptions {
   onLost(): void;
 }
 
-/** Shows in the list of processes, where the next Mote on this data folder looks for it. */
-const titleOf = (folder: string): string => `mote-keeper ${realpathSync(folder)}`;
-
-/** Waits for the keepers of a Mote that has just died, whose last act would undo this one's first. */
-export async function awaitOldKeepers(clock: Clock, folder: string): Promise<void> {
-  const ending = `\0${titleOf(folder)}\0`;
-  const isKeeper = (pid: string): boolean => {
+/** The processes that have the folder's mark in their environment: keepers, and what they have started. */
+function keptFor(folder: string): { pid: number; isKeeper: boolean }[] {
+  const mark = `KEEPER_OF=${realpathSync(folder)}`;
+  const wordsOf = (pid: number, file: string): string[] => {
     try {
-      return readFileSync(`/proc/${pid}/cmdline`, "utf8").endsWith(ending);
+      return readFileSync(`/proc/${pid}/${file}`, "utf8").split("\0");
     } catch {
-      return false;
+      return [];
     }
   };
-  const old = readdirSync("/proc").filter((name) => /^\d+$/.test(name) && isKeeper(name));
-  for (let waitedMs = 0; waitedMs < ANSWER_MS && old.some(isKeeper); waitedMs += HANDOVER_POLL_MS) {
+  const pids = readdirSync("/proc").map(Number);
+  return pids
+    .filter((pid) => pid > 0 && wordsOf(pid, "environ").includes(mark))
+    .map((pid) => ({ pid, isKeeper: wordsOf(pid, "cmdline").includes(TITLE) }));
+}
+
+function kill(pid: number): void {
+  try {
+    process.kill(pid, "SIGKILL");
+  } catch {
+    // It has ended already.
+  }
+}
+
+/**
+ * Waits for the keepers of a Mote that has just died, whose last act would undo this one's first. One that was killed
+ * along with it has left its gpioset holding the line, perhaps on, and nothing else can drive that line until it ends.
+ */
+export async function clearOldKeepers(clock: Clock, folder: string): Promise<void> {
+  for (let waitedMs = 0; waitedMs < ANSWER_MS; waitedMs += HANDOVER_POLL_MS) {
+    const old = keptFor(folder);
+    if (old.length === 0) return;
+    if (!old.some(({ isKeeper }) => isKeeper)) for (const { pid } of old) kill(pid);
     await sleep(clock, HANDOVER_POLL_MS);
   }
 }
@@ -53,7 +80,7 @@ export class Keeper {
   readonly #ended: Promise<void>;
   /** Requests are numbered, so that a late answer is never taken for that of the next. */
   #request = 0;
-  #answer: ((answer: number | MoteError) => void) | undefined;
+  #answer: ((answer: Driven | MoteError) => void) | undefined;
   #isStopping = false;
   #cause = "";
 
@@ -62,8 +89,8 @@ export class Keeper {
     const limit = limitS === undefined ? "" : String(Math.round(limitS * 100));
     const env = { ...drive.env, PATH: searchPath(), SAFE: String(safe), LIMIT: limit };
     // The script is not an argument, which would fill a screen of `ps`. A session of its own keeps Ctrl-C from it.
-    this.#child = spawn("/bin/sh", ["-c", 'eval "$SCRIPT"', titleOf(folder)], {
-      env: { ...env, SCRIPT: keeperScript(drive.command) },
+    this.#child = spawn("/bin/sh", ["-c", 'eval "$SCRIPT"', TITLE], {
+      env: { ...env, KEEPER_OF: realpathSync(folder), SCRIPT: keeperScript(drive.command) },
       detached: true,
       stdio: ["pipe", "pipe", "ignore"],
     });
@@ -77,9 +104,9 @@ export class Keeper {
     });
   }
 
-  /** Drives a value, or with "?" only checks. Resolves to the value that the output is held at. One call at a time. */
-  async ask(value: number | "?"): Promise<number> {
-    const answered = new Promise<number | MoteError>((resolve) => {
+  /** Drives a value, or with "?" only checks. One call at a time. */
+  async ask(value: number | "?"): Promise<Driven> {
+    const answered = new Promise<Driven | MoteError>((resolve) => {
       this.#answer = resolve;
     });
     this.#child.stdin.write(`${++this.#request} ${value}\n`);
@@ -101,13 +128,14 @@ export class Keeper {
   #hear(line: string): void {
     const [mark, word, request, value] = line.split(" ");
     if (mark !== "=") {
-      this.#cause ||= clip(line.replace(/^mote-keeper .*?: \d+: (eval: )?/, ""), 200);
+      this.#cause ||= clip(line.replace(/^output-keeper: (line )?\d+: (eval: )?/, ""), 200);
       return;
     }
     const failure = new MoteError("unavailable", this.#cause || "The output is not being held.");
     this.#cause = "";
+    const answer = word === "failed" ? failure : { value: Number(value), isHeld: word === "ok" };
     if (word === "expired") this.options.onExpired();
-    else if (Number(request) === this.#request) this.#answer?.(word === "ok" ? Number(value) : failure);
+    else if (Number(request) === this.#request) this.#answer?.(answer);
   }
 
   /** A keeper that was killed leaves its gpioset holding the line. */
@@ -115,10 +143,6 @@ export class Keeper {
     const { pid } = this.#child;
     this.#child.stdin.destroy();
     this.#answer?.(new MoteError("unavailable", "Its keeper process has ended."));
-    try {
-      if (pid) process.kill(-pid, "SIGKILL");
-    } catch {
-      // It left nothing.
-    }
+    if (pid) kill(-pid);
   }
 }

@@ -1,6 +1,6 @@
 import { MoteError, messageOf } from "../../../kernel/errors.js";
 import type { Command, State } from "../../device.js";
-import { type Drive, Keeper } from "./keeper.js";
+import { type Drive, type Driven, Keeper } from "./keeper.js";
 import { identityOf, idOf, type Part, type PartContext, repeating } from "./part.js";
 import type { Wiring } from "./wiring.js";
 
@@ -27,6 +27,7 @@ export class Output implements Part {
   #live: { keeper: Keeper; actuator: Actuator } | undefined;
   #queue: Promise<unknown> = Promise.resolve();
   #isAway = false;
+  #isHeld = true;
   #isStopped = false;
 
   constructor(
@@ -71,7 +72,7 @@ export class Output implements Part {
       ...identityOf(wiring),
       kind,
       verbs: hasLevel ? ["on", "off", "set"] : ["on", "off"],
-      reports: driver.isMute ? [] : hasLevel ? ["value", "level"] : ["value"],
+      reports: driver.isMute || !this.#isHeld ? [] : hasLevel ? ["value", "level"] : ["value"],
       levelStep: Math.max(1, 100 / top),
       send: (command) => this.#inTurn(() => this.#send(command)),
       refresh: () => this.#check(),
@@ -152,9 +153,14 @@ export class Output implements Part {
     return "active_low" in this.wiring && this.wiring.active_low ? top - value : value;
   }
 
-  async #report({ observe, top }: Actuator, driven: number): Promise<void> {
+  async #report({ observe, top }: Actuator, driven: Driven): Promise<void> {
+    if (driven.isHeld !== this.#isHeld) {
+      this.#isHeld = driven.isHeld;
+      this.#describe(top > 1, top);
+    }
     if (!observe) return;
-    const value = this.#flip(await observe(driven), top);
+    if (!driven.isHeld) return this.context.sink.report(idOf(this.wiring.name), { value: undefined }, false);
+    const value = this.#flip(await observe(driven.value), top);
     const state: State = { value: value > 0 ? "on" : "off" };
     if (top > 1 && this.wiring.kind !== "switch") state.level = Math.round((value / top) * 100);
     this.context.sink.report(idOf(this.wiring.name), state, true);
