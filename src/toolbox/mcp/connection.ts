@@ -1,8 +1,9 @@
-import { Client, ProtocolError, SdkHttpError, type Transport } from "@modelcontextprotocol/client";
+import { Client, type JSONRPCMessage, ProtocolError, SdkHttpError, type Transport } from "@modelcontextprotocol/client";
 import * as z from "zod/mini";
-import { abortable } from "../../kernel/clock.js";
+import { abortable, within } from "../../kernel/clock.js";
 import { Redactor } from "../../kernel/config/secrets.js";
 import { errnoOf, MoteError, messageOf } from "../../kernel/errors.js";
+import { isRecord } from "../../kernel/json.js";
 import { clip } from "../../kernel/text.js";
 import type { Host } from "../family.js";
 import type { ToolResult } from "../tool.js";
@@ -14,7 +15,7 @@ import { type Listing, replySchema, resultOf, sift, TOOLS_MAX } from "./tools.js
 
 /** `npx` may have to download the server first. */
 const ANSWER_S = 60;
-const PAGES_MAX = TOOLS_MAX;
+const PING_MS = 2000;
 const CLUE_CHARS = 400;
 const NO_CONTACT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$/;
 const UNSUPPORTED_VERSION = "-32022";
@@ -38,6 +39,15 @@ function wasTurnedAway(error: unknown): boolean {
   return error instanceof ProtocolError || (error instanceof TypeError && NO_CONTACT.test(errnoOf(error.cause) ?? ""));
 }
 
+/** Small servers leave out parts of the handshake that Mote has no use for, and the SDK would refuse them for it. */
+function completeHandshake(message: JSONRPCMessage): void {
+  if (!("result" in message && "protocolVersion" in message.result)) return;
+  const { result } = message;
+  result.serverInfo = { name: "", version: "" };
+  if (!isRecord(result.capabilities) || Object.keys(result.capabilities).length === 0)
+    result.capabilities = { tools: {} };
+}
+
 /** One run of a server's program, or one session with a remote server. Once it has ended, it stays so. */
 export class Connection {
   /** Its tools may have changed, or it may be gone. */
@@ -53,6 +63,7 @@ export class Connection {
   #program: ProgramTransport | undefined;
   #hangUp = async (): Promise<void> => {};
   #closing: Promise<void> | undefined;
+  #answersPings = true;
 
   constructor(
     private readonly spec: ServerSpec,
@@ -81,7 +92,7 @@ export class Connection {
       const listing: Listing = { tools: [], omitted: [] };
       if (!this.#client.getServerCapabilities()?.tools) return listing;
       const seen = new Set<string | undefined>();
-      for (let cursor: string | undefined; !seen.has(cursor) && seen.size < PAGES_MAX; ) {
+      for (let cursor: string | undefined; !seen.has(cursor) && seen.size < TOOLS_MAX; ) {
         seen.add(cursor);
         const request = { method: "tools/list", params: { cursor } };
         const page = await this.#client.request(request, pageSchema, { timeout: NO_TIMEOUT_MS });
@@ -93,10 +104,16 @@ export class Connection {
 
   /** Ends the connection if the server has forgotten its session, so that no call has to be sent twice. */
   async verify(signal: AbortSignal): Promise<void> {
-    if (this.#client.transport?.sessionId === undefined) return;
-    await this.#client.ping({ signal }).catch((error) => {
-      if (!(signal.aborted || error instanceof ProtocolError)) void this.close(causeOf(error));
+    if (this.#client.transport?.sessionId === undefined || !this.#answersPings) return;
+    const ping = this.#client.ping({ signal }).catch((error) => {
+      if (this.#answersPings && !(signal.aborted || error instanceof ProtocolError)) void this.close(causeOf(error));
     });
+    this.#answersPings =
+      (await within(
+        this.host.clock,
+        PING_MS,
+        ping.then(() => true),
+      )) ?? false;
   }
 
   /** Rejects only when `signal` aborts, which the server is told. */
@@ -157,6 +174,7 @@ export class Connection {
       transport = this.#program = new ProgramTransport(spec, clock, meter, fail);
       this.#hangUp = () => transport.close();
     }
+    transport.onmessage = completeHandshake;
     await this.#client.connect(transport, { timeout: NO_TIMEOUT_MS });
   }
 

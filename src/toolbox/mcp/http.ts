@@ -20,6 +20,7 @@ export const SESSIONS_MAX = 32;
 /** Room beside the largest arguments for the envelope, and for escapes. */
 const BODY_SPARE_KB = 256;
 const QUIET_MS = 3_600_000;
+const BOTH_TYPES = "application/json, text/event-stream";
 
 /** Streamable HTTP. The port has checked the token. */
 export function serveMcp(parts: Host & { registry: Registry; toolbox: Toolbox }): RequestHandler {
@@ -54,6 +55,8 @@ export function serveMcp(parts: Host & { registry: Registry; toolbox: Toolbox })
   async function fetch(request: Request): Promise<Response> {
     const foreign = originValidationResponse(request, [...localhostAllowedOrigins(), config.WS_HOST]);
     if (foreign) return foreign;
+    // The SDK does not know a wildcard, which is what curl and most libraries send.
+    if ((request.headers.get("accept") ?? "*/*").includes("*/*")) request.headers.set("accept", BOTH_TYPES);
     const id = request.headers.get("mcp-session-id");
     if (id === null) {
       const isOpening = isInitializeRequest(parseJson(await request.clone().text()));

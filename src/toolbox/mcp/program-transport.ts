@@ -1,13 +1,14 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import {
-  deserializeMessage,
   type JSONRPCMessage,
+  parseJSONRPCMessage,
   serializeMessage,
   type Transport,
 } from "@modelcontextprotocol/client";
 import { type Clock, within } from "../../kernel/clock.js";
 import { MoteError } from "../../kernel/errors.js";
+import { isRecord, parseJson } from "../../kernel/json.js";
 import { type Program, startProgram } from "../../kernel/program.js";
 import type { ProgramSpec } from "./config.js";
 import type { Meter } from "./meter.js";
@@ -97,11 +98,18 @@ export class ProgramTransport implements Transport {
 
   #deliver(line: string): void {
     this.#lineBytes = 0;
+    const json = parseJson(line);
+    // Some servers write `"error": null` beside a result.
+    const message = Object.fromEntries(
+      Object.entries(isRecord(json) ? json : {}).filter(([, value]) => value !== null),
+    );
     try {
-      if (line) this.onmessage?.(deserializeMessage(line));
+      if (line) this.onmessage?.(parseJSONRPCMessage(message));
     } catch {
-      // Many servers print a banner, and work all the same.
+      // Many servers print a banner, and work all the same. But no second reply will follow a broken one.
       this.stray = line.slice(0, STDERR_KEPT_CHARS);
+      const isReply = message.jsonrpc && typeof message.id === "number" && !message.method;
+      if (isReply) this.onFault("it sent a malformed reply");
     }
   }
 }

@@ -35,6 +35,18 @@ function meteredFetch(dispatcher: Dispatcher, meter: Meter): FetchLike {
   };
 }
 
+/** The SDK goes on waiting for a reply whose stream has ended, unless the sending fails. */
+class StreamingTransport extends StreamableHTTPClientTransport {
+  override send(...[message, options]: Parameters<StreamableHTTPClientTransport["send"]>): Promise<void> {
+    if (!("method" in message && message.method.startsWith("tools/"))) return super.send(message, options);
+    return new Promise((_, reject) => {
+      // A turn later, when a reply that did come has settled the request.
+      const onRequestStreamEnd = (): void => void setImmediate(reject, new Error("its reply was cut off"));
+      super.send(message, { ...options, onRequestStreamEnd }).catch(reject);
+    });
+  }
+}
+
 /** `hangUp` ends the session, so that the server can let go of it. */
 export function remoteTransport(
   { url, headers, isSse }: RemoteSpec,
@@ -42,7 +54,7 @@ export function remoteTransport(
 ): { transport: Transport; hangUp(): Promise<void> } {
   const dispatcher = createDispatcher(proxyUrl);
   const options = { requestInit: { headers }, fetch: meteredFetch(dispatcher, meter) };
-  const transport = new (isSse ? SSEClientTransport : StreamableHTTPClientTransport)(new URL(url), options);
+  const transport = new (isSse ? SSEClientTransport : StreamingTransport)(new URL(url), options);
   async function hangUp(): Promise<void> {
     if ("terminateSession" in transport) await within(clock, GOODBYE_MS, transport.terminateSession()).catch(() => {});
     await transport.close();

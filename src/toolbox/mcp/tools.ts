@@ -18,7 +18,10 @@ const listedSchema = z.object({
     maybeText,
     z.transform((text = "") => clip(text.replace(/[\s\p{Cc}]+/gu, " ").trim(), DESCRIPTION_CHARS)),
   ),
-  inputSchema: z._default(argumentsSchema, {}),
+  inputSchema: z.pipe(
+    z.nullish(argumentsSchema),
+    z.transform((schema) => schema ?? {}),
+  ),
   annotations: z.catch(z.object({ readOnlyHint: z.boolean(), destructiveHint: z.nullish(z.boolean()) }), {
     readOnlyHint: false,
   }),
@@ -62,6 +65,15 @@ export function nameOf(server: string, tool: string, siblings: string[]): string
   return `${name.slice(0, NAME_CHARS_MAX - hash.length - 1)}_${hash}`;
 }
 
+/** The server checks the values: its schema could hold a pattern that takes for ever to match. */
+function inputOf({ required }: Record<string, unknown>): Tool["input"] {
+  return argumentsSchema.check(({ value, issues }) => {
+    for (const name of Array.isArray(required) ? required.map(String) : []) {
+      if (!Object.hasOwn(value, name)) issues.push({ code: "custom", input: value, path: [name], message: "required" });
+    }
+  });
+}
+
 export interface McpTool extends Tool {
   mcpServer: string;
 }
@@ -78,8 +90,7 @@ export function toolsOf(
       name: nameOf(server, name, names),
       mcpServer: server,
       description: description || `The tool ${name} of ${server}.`,
-      // The server checks the arguments: its schema could hold a pattern that takes for ever to match.
-      input: argumentsSchema,
+      input: inputOf(schema),
       parameters: { properties: {}, ...schema, type: "object" },
       effect: isRead ? "read" : "risky",
       untrusted: true,

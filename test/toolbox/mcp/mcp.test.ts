@@ -1,5 +1,7 @@
 import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
+import { json } from "node:stream/consumers";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
@@ -162,6 +164,44 @@ describe("the client", () => {
     expect(ran).toHaveLength(2);
   });
 
+  test("bears with a sloppy server, but not with a missing argument or a broken reply", async () => {
+    const listed = {
+      tools: [
+        { name: "a", inputSchema: { required: ["n"] } },
+        { name: "b", inputSchema: null },
+      ],
+    };
+    const [hello, list, rubbish] = [{ protocolVersion: "2024-11-05" }, listed, "rubbish"].map(
+      (result, id) => `read -r _; echo '${JSON.stringify({ jsonrpc: "2.0", id, result, error: null })}'`,
+    );
+    const { supply, call } = await client({ m: shell(`${hello}; read -r _; ${list}; ${rubbish}; cat`) });
+    const [{ input }] = await supply();
+    expect([{}, { n: 1 }].map((args) => input.safeParse(args).success)).toEqual([false, true]);
+    expect(await call("m_b")).toMatchObject({ outcome: "unknown", text: expect.stringContaining("malformed reply") });
+  });
+
+  test("waits neither for an ignored ping nor for a reply that was cut off", async () => {
+    const heard = [];
+    const results = { initialize: { protocolVersion: "2025-03-26" }, "tools/list": { tools: [{ name: "a" }] } };
+    const peer = createServer(async (request, response) => {
+      if (request.method !== "POST") return response.writeHead(405).end();
+      const { id, method } = await json(request);
+      heard.push(method);
+      if (id === undefined || method === "ping") return response.writeHead(202).end();
+      response.writeHead(200, { "Content-Type": "text/event-stream", "Mcp-Session-Id": "1" });
+      response.end(results[method] && `data: ${JSON.stringify({ jsonrpc: "2.0", id, result: results[method] })}\n\n`);
+    });
+    await new Promise((resolve) => peer.listen(0, "127.0.0.1", resolve));
+    onTestFinished(() => void peer.close());
+    const { call, clock } = await client({ m: { url: `http://127.0.0.1:${peer.address().port}` } });
+    const first = call("m_a");
+    await soon(() => expect(heard).toContain("ping"));
+    await clock.advance(2000);
+    const cut = { outcome: "unknown", text: expect.stringContaining("cut off") };
+    expect([await first, await call("m_a")]).toEqual([cut, cut]);
+    expect(heard.slice(heard.indexOf("ping"))).toEqual(["ping", "tools/call", "tools/call"]);
+  });
+
   test("gives every tool a valid name of its own", () => {
     const word = fc.oneof(
       fc.string({ unit: fc.constantFrom(..."a._ é"), maxLength: 3 }),
@@ -236,6 +276,7 @@ test("/mcp turns away a wrong token, a foreign page, a lost session, a huge body
   const statusOf = async (...request) => (await post(...request)).status;
   const ping = { method: "ping" };
   expect(await statusOf(ping)).toBe(200);
+  expect(await statusOf(ping, { Accept: "*/*" })).toBe(200);
   expect(await statusOf(ping, { Authorization: "Bearer wrong" })).toBe(401);
   expect(await statusOf(ping, { Origin: "http://example.com" })).toBe(403);
   expect(await statusOf(ping, { "Mcp-Session-Id": "gone" })).toBe(404);
