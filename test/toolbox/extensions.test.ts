@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
@@ -89,6 +89,13 @@ describe("a script's declaration", () => {
     expect([5, 6].map((n) => input.safeParse({ n }).success)).toEqual([true, false]);
   });
 
+  it("stops a pattern that would match for hours, and fills in defaults", () => {
+    const properties = { s: { type: "string", pattern: "^(a+)+$", default: "a" } };
+    const { input } = read({ input: { type: "object", properties } });
+    expect(input.safeParse({ s: `${"a".repeat(60)}b` }).error.message).toContain("timed out");
+    expect(input.parse({})).toEqual({ s: "a" });
+  });
+
   it("refuses what is misspelt", () => {
     expect(() => read({ efect: "risky" })).toThrow(/a\.js.*efect/);
     expect(() => read({ input: { n: "numbr" } })).toThrow("a.js: input: n must be");
@@ -128,13 +135,20 @@ describe("skills", () => {
     await fc.assert(property, { seed: 6, numRuns: 200 });
   });
 
+  it("takes a colon in a plain description, and the example in the docs", async () => {
+    const { description } = await parseSkill('---\ndescription: Use when: it is "tea" time\n---\nBrew.', "tea.md");
+    expect(description).toBe('Use when: it is "tea" time');
+    const [, example] = readFileSync(packagePath("docs", "skills.md"), "utf8").match(/```text\n(.*?)```/s);
+    expect((await parseSkill(example, "SKILL.md")).wantedName).toBe("plant-care");
+  });
+
   it("follows the files, and reports a broken one until it is mended", async () => {
     const folder = tempFolder();
     const warnings = new Map();
     const library = new SkillLibrary({ folder, warn: (name, problem) => warnings.set(name, problem) });
     const described = async (name) => (await library.list()).find((skill) => skill.name === name)?.description;
     put(folder, "skills/weather.md", Buffer.from("\uFEFF# Weather\nLook outside.", "utf16le"));
-    put(folder, "skills/tea/SKILL.md", "---\nname: tea\ndescription: Use: often\n---");
+    put(folder, "skills/tea/SKILL.md", "---\nname: tea\ndescription: [Use] often\n---");
     expect([await described("weather"), await described("tea")]).toEqual(["Look outside.", undefined]);
     expect(warnings.get("skill tea")).toMatch(/tea\/SKILL\.md: .*line 3/);
 

@@ -23,10 +23,12 @@ const oneLine = (text: string, charsMax: number): string => clip(text.replace(/\
 
 async function readFrontMatter(yaml: string, where: string): Promise<z.infer<typeof frontSchema>> {
   const { parse } = (await import("yaml")).default;
+  // A colon in a plain description is not YAML, but other agents take it, so published skills have it.
+  const mended = yaml.replace(/^description: +(\p{L}.*: .*)$/mu, (_, text) => `description: ${JSON.stringify(text)}`);
   let front: unknown;
   try {
     // In the failsafe schema every value is text, so a skill can be named 2048.
-    front = parse(yaml, { schema: "failsafe", logLevel: "error" });
+    front = parse(mended, { schema: "failsafe", logLevel: "error" });
   } catch (error) {
     const cause = messageOf(error).replace(/:?\n.*/s, "");
     throw new MoteError("invalid", `${where}: its front matter is not YAML: ${cause}. Quote a value that has a colon.`);
