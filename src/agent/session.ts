@@ -144,11 +144,12 @@ export class Session {
   }
 
   /** What "it", "the same" and "undo that" refer to: the latest turn, unless that ended before `sinceMs`. */
-  recall(sinceMs: number): Pick<Scene, "recent" | "wish" | "undo" | "said"> {
+  recall(sinceMs: number): Pick<Scene, "recent" | "wish" | "undo" | "said" | "called"> {
     const turn = (this.#entries.at(-1)?.at ?? 0) < sinceMs ? [] : this.lastTurn;
     return {
       recent: [...new Set(turn.flatMap(({ devices = [] }) => devices))],
       said: turn.findLast(({ message }) => message.role === "assistant")?.message.content || undefined,
+      called: turn.flatMap(({ message }) => (message.role === "tool" ? message.name : [])).at(-1),
       wish: turn.findLast(({ wish }) => wish)?.wish,
       undo: turn.flatMap(({ undo }) => (Array.isArray(undo) ? undo : [])).reverse(),
     };

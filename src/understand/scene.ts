@@ -11,6 +11,8 @@ export interface Scene {
   area?: string;
   /** Mote's last reply, which "save that" means. */
   said?: string;
+  /** The tool that the last turn called last. */
+  called?: string;
   /** The ids of the devices that the chat last dealt with. */
   recent?: readonly string[];
   /** What was last asked of them. */

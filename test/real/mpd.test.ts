@@ -107,6 +107,8 @@ it("plays by words, and reports the player after each control", async () => {
   expect(await ask("music_seek", { position_ms: 65_000 })).toMatch(/^done: Paused .*, at 1:05 of 1:30\.$/);
   expect(await ask("music_seek", { position_ms: 100_000 })).toMatch(/^failed.*only 90 s/);
   expect(await ask("music_set_volume", { volume: 35 })).toBe("done: The volume is 35%.");
+  expect(await ask("music_set_volume", { by: -15 })).toBe("done: The volume is 20%.");
+  expect(await ask("music_set_volume", { by: 15 })).toBe("done: The volume is 35%.");
   expect(await ask("music_resume")).toMatch(/^done: Playing .*, at 1:0\d/);
   expect(await ask("music_status")).toMatch(/^done: Playing "Low Tide".* The volume is 35%\.$/);
   expect(await ask("music_stop")).toBe("done: The music is stopped.");

@@ -70,6 +70,7 @@ export const CONTROLS: Control<unknown>[] = [
   }),
   control({
     name: "music_next",
+    skips: true,
     description: "Skip to the next song.",
     input: NO_INPUT,
     keywords: ["next song", "next track", "skip"],
@@ -78,6 +79,7 @@ export const CONTROLS: Control<unknown>[] = [
   }),
   control({
     name: "music_previous",
+    skips: true,
     description: "Go back to the previous song.",
     input: NO_INPUT,
     keywords: ["previous song", "previous track", "last song", "back a song"],
@@ -98,15 +100,26 @@ export const CONTROLS: Control<unknown>[] = [
   }),
   control({
     name: "music_set_volume",
-    description: "Set the music volume, from 0 to 100.",
-    input: z.strictObject({ volume: z.int().check(z.gte(0), z.lte(100)) }),
+    description: "Set the music volume, from 0 to 100, or change it by some points.",
+    input: z
+      .strictObject({
+        volume: z.optional(z.int().check(z.gte(0), z.lte(100))),
+        by: z.optional(z.int().check(z.gte(-100), z.lte(100))),
+      })
+      .check(z.refine(({ volume, by }) => volume !== undefined || by !== undefined, "give volume, or by")),
     keywords: ["volume", "louder", "quieter", "mute"],
-    assess: ({ volume }) => ({ summary: `set the music volume to ${volume}%` }),
-    plan: ({ volume }, before) => ({
-      commands: [["setvol", volume]],
-      isMet: (status) => (hasVolume(status) ? Math.abs(Number(status.volume) - volume) <= MIXER_STEP : undefined),
-      describe: describeVolume,
-      undo: hasVolume(before) ? [{ name: "music_set_volume", args: { volume: Number(before.volume) } }] : undefined,
+    assess: ({ volume, by = 0 }) => ({
+      summary: volume === undefined ? `turn the music ${by < 0 ? "down" : "up"}` : `set the music volume to ${volume}%`,
     }),
+    plan({ volume: given, by = 0 }, before) {
+      if (given === undefined && !hasVolume(before)) throw new MoteError("unavailable", describeVolume(before));
+      const volume = given ?? Math.min(100, Math.max(0, Number(before.volume) + by));
+      return {
+        commands: [["setvol", volume]],
+        isMet: (status) => (hasVolume(status) ? Math.abs(Number(status.volume) - volume) <= MIXER_STEP : undefined),
+        describe: describeVolume,
+        undo: hasVolume(before) ? [{ name: "music_set_volume", args: { volume: Number(before.volume) } }] : undefined,
+      };
+    },
   }),
 ];

@@ -48,7 +48,7 @@ function labelOf(header: string): Label {
   const [tool = "", ...pairs] = header.split(/\s+/);
   const given = pairs
     .map((pair) => pair.split("="))
-    .map(([key, value = ""]) => [key, /^(\d+|true|false)$/.test(value) ? JSON.parse(value) : value]);
+    .map(([key, value = ""]) => [key, /^(-?\d+|true|false)$/.test(value) ? JSON.parse(value) : value]);
   return { tool, given: Object.fromEntries(given), slots: [] };
 }
 

@@ -1,3 +1,4 @@
+import { existsSync, statSync } from "node:fs";
 import { MoteError } from "../errors.js";
 import { isRecord, isTooDeep, JSON_DEPTH_MAX, parseJson } from "../json.js";
 import { clip, decodeText } from "../text.js";
@@ -12,6 +13,9 @@ function faultAt(path: string, text: string, offset: number, problem: string): M
 
 /** The text of a file that a person wrote, or `undefined` if there is none. */
 export function readUserText(path: string): string | undefined {
+  // Reading a pipe would block the whole process until someone wrote to it.
+  if (existsSync(path) && statSync(path).isFIFO())
+    throw new MoteError("setting", `${path}: this is a pipe. Give a plain file.`);
   const bytes = readIfPresent(path);
   if (!bytes) return undefined;
   if (bytes.length > BYTES_MAX) throw new MoteError("setting", `${path}: larger than 1 MB. Is it the right file?`);

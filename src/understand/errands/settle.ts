@@ -49,10 +49,14 @@ export async function settle(
   const [first] = orderOf(config, { route });
   const isForRemote = first !== undefined && first !== LOCAL;
   if (!beyond || (isForRemote && !found.plan) || (!first && !config.REFLEX)) return found;
+  // With no device for "it" to mean, it is what the last call was about.
+  const isSequel = found.plan?.lacks === "referent" && scene.called !== undefined && !scene.recent?.length;
+  if (isSequel && isForRemote) return { ...found, plan: undefined };
+  const words = isSequel && scene.called?.startsWith("music_") ? text.replace(/\b(it|that)\b/i, "the music") : text;
   // A few English words can pass for another language, but the encoder is not woken to find that out.
   const isEnglish = languagesOf(text.slice(0, TEXT_CHARS_MAX), scene).includes("en");
   const least = Math.max(isEnglish ? 0 : NEEDED.foreign, first ? 0 : NEEDED.withNoEncoder);
-  const errands = await readErrands(text, {
+  const errands = await readErrands(words, {
     ...options,
     helpers: isEnglish ? options.helpers : undefined,
     ...(await beyond()),
