@@ -9,13 +9,14 @@ import { promptTokens } from "../llm/tokens.js";
 import type { Registry } from "../toolbox/registry.js";
 import type { Tool, ToolCall } from "../toolbox/tool.js";
 import type { Action, Proposal, Toolbox } from "../toolbox/toolbox.js";
-import { changesAsked, type Intent, objectionTo } from "../understand/prose/intent.js";
+import { type Clause, changesAsked, type Intent, objectionTo } from "../understand/prose/intent.js";
 import type { Scene } from "../understand/scene.js";
 import { questionOf } from "./ask.js";
 import { type BackgroundOptions, loadBackground } from "./background.js";
 import { Breaker } from "./breaker.js";
 import { cacheKeyOf } from "./cache-key.js";
 import { type Reading, readCompletion } from "./completion.js";
+import { mayOnlyLook, undoneOf } from "./deeds.js";
 import { propose, withoutClaims } from "./plan.js";
 import { Prompt, type PromptParts } from "./prompt.js";
 import { readRequest } from "./request.js";
@@ -58,7 +59,7 @@ export class Loop {
     const usable = toolbox.usableBy(caller);
     const isOffered = ({ effect }: Tool): boolean => effect === "read" || !plan;
     const tools = usable.filter(isOffered).map((tool) => ({ ...tool, parameters: registry.parameters(tool) }));
-    const { request, intent } = readRequest(turn.session.lastTurn, scene);
+    const { request, intent } = readRequest(turn.session.lastTurn, scene, usable);
     const onStatus = (content: string): void => emit({ type: "status", content });
     const parts: PromptParts = {
       ...{ turn, request, intent, tools, home, config, nowMs: clock.now() },
@@ -196,13 +197,17 @@ export class Loop {
       this.#prompt.isCorrecting = true;
       return undefined;
     }
-    if (text === "") return this.#giveUp("The model gave no usable answer, and nothing was changed. Try /retry.");
+    if (text === "") {
+      const unchanged = this.#truth.asksNoChange ? "" : ", and nothing was changed";
+      return this.#giveUp(`The model gave no usable answer${unchanged}. Try /retry.`);
+    }
     const extras = { native: message.native, isSettled: this.#isMet };
     return this.turn.reply(truncated && !withheld ? `${text} […]` : text, this.#tier, extras);
   }
 
   get #isMet(): boolean {
     const { wantsChange, wantsErrand } = this.#intent;
+    if (undoneOf(this.turn, this.#intent).length > 0) return false;
     return !(wantsChange || wantsErrand) || this.turn.actions.some((action) => isDeed(action) && wentWell(action));
   }
 
@@ -224,8 +229,13 @@ export class Loop {
   #veto({ tool, devices = [] }: Proposal): string | undefined {
     if (tool.effect === "read") return undefined;
     if (devices.length > 0) return objectionTo(this.#intent, devices, this.options.home);
+    const { clauses, answer, objection } = this.#intent;
+    if (answer === "no") return objection;
+    // What is picked from a list may be played or the like, but it takes more than that to use an owner's tools.
+    if (answer === "pick" && (tool.role ?? "owner") !== "owner") return undefined;
     // A question may need a command to answer it, but never a write; and "don't" needs nothing at all.
-    const moods = tool.effect === "act" ? ["question", "negation"] : ["negation"];
-    return this.#intent.clauses.every(({ mood }) => moods.includes(mood)) ? this.#intent.objection : undefined;
+    const rulesOut = ({ mood, tool: wished }: Clause): boolean =>
+      mood === "negation" || (mood === "question" && wished !== tool.name && !mayOnlyLook(tool));
+    return clauses.every(rulesOut) ? objection : undefined;
   }
 }

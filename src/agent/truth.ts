@@ -1,18 +1,22 @@
 import type { Home, KnownDevice } from "../home/home.js";
 import { KINDS } from "../home/kinds.js";
 import { fold, hasPhrase } from "../home/names.js";
-import { prefer } from "../home/select.js";
 import { stateText, Wording } from "../home/wording.js";
 import type { Action } from "../toolbox/toolbox.js";
-import type { Intent } from "../understand/prose/intent.js";
+import type { Clause, Intent } from "../understand/prose/intent.js";
 import { WORDS } from "../understand/prose/language.js";
 import { type Part, partsOf, sentencesOf } from "../understand/prose/sentence.js";
+import { deedsOf, excerptOf, isPlanShort, isWanting, mayOnlyLook, omissionsOf, undoneOf } from "./deeds.js";
+import { matchesState } from "./states.js";
 import { CHECKLIST } from "./summary.js";
 import { hasRun, isDeed, type Turn, wentWell } from "./turn.js";
 
 const STATES_MAX = 6;
 /** A claim comes at the start of a reply. Later on, "I opened the door" is more likely part of a story. */
 const OPENING_SENTENCES = 2;
+
+/** Words in quotation marks, or after a colon. */
+const QUOTATION = /["“]([^"“”]{1,500})["”]|: ([^:"“]+)$/g;
 
 const numbersIn = (text: string): number[] => text.match(/-?\d+(\.\d+)?/g)?.map(Number) ?? [];
 const touchesDevices = ({ proposal }: Action): boolean => Boolean(proposal?.devices?.length);
@@ -30,25 +34,27 @@ export class Truth {
 
   /** A test for the sentences of one reply, to be given them in order: whether each may be shown. */
   judge(): (sentence: string) => boolean {
-    const deeds = this.#deeds();
+    const deeds = deedsOf(this.turn);
     const commands = deeds.filter((deed) => touchesDevices(deed) && hasRun(deed));
     // There are too many ways to make a failure sound like a success, so after one the report stands alone.
-    if (!commands.every(wentWell) || this.#omissions().length > 0) return () => false;
+    if (!commands.every(wentWell) || omissionsOf(this.turn).length > 0) return () => false;
     if (this.intent.isFiction && deeds.length === 0) return () => true;
     const isUnmet = this.#wantsDeed && !deeds.some(wentWell);
-    let count = 0;
-    let isCode = false;
+    const overstates = this.#overstatement(isUnmet);
+    const sources = isUnmet ? [] : this.#sources;
+    const placeOf = places(this.#isComposing);
     let hasDeclined = false;
     return (sentence) => {
-      const isOpening = count++ < OPENING_SENTENCES;
-      const isFence = sentence.trimStart().startsWith("```");
-      if (isFence) isCode = !isCode;
-      if (!isUnmet && (isFence || isCode || this.#isCited(sentence))) return true;
-      if (deeds.length === 0 && !this.#fitsReadings(sentence)) return false;
-      const parts = partsOf(sentence, this.home);
-      const claims = parts.filter(({ asks }) => !asks);
+      const { isOpening, isCode } = placeOf(sentence);
+      if (isCode && !isUnmet) return true;
+      const own = withoutQuotations(sentence, sources);
+      const parts = partsOf(own, this.home);
+      const isCited = sources.length > 0 && parts.some(({ cites }) => cites);
+      const claims = parts.filter((part) => !part.asks && !(isCited && isRetold(part)));
+      if (claims.some(overstates) || !(deeds.length > 0 || isCited || this.#fitsReadings(own))) return false;
       if (commands.length > 0) return claims.every((part) => this.#fitsReport(part, deeds, isOpening));
-      if (!isUnmet) return claims.every((part) => this.#isBorneOut(part, sentence, deeds, isOpening));
+      // What follows a citation is late in the reply, but no story.
+      if (!isUnmet) return claims.every((part) => this.#isBorneOut(part, own, deeds, isOpening || isCited));
       const declines = parts.some(({ asks, denies }) => asks || denies);
       hasDeclined ||= declines;
       // No list holds every way to say "done", so the answer to a bare command has to say that it was not.
@@ -63,56 +69,56 @@ export class Truth {
     const kept = sentences.filter(this.judge());
     const words = kept.join("").trim();
     const withheld = kept.length < sentences.length;
-    const deeds = this.#deeds();
-    const told = deeds
-      .filter((deed) => words === "" || touchesDevices(deed) || !wentWell(deed))
-      .map(({ text }) => text);
-    told.push(...this.#omissions());
+    const deeds = deedsOf(this.turn);
+    const isTold = deeds.length > 0 && kept.some((sentence) => partsOf(sentence, this.home).some(soundsDone));
+    const told = deeds.flatMap((deed) =>
+      words === "" || touchesDevices(deed) || !wentWell(deed) ? deed.text : this.#mention(deed, words, isTold),
+    );
+    told.push(...omissionsOf(this.turn), ...undoneOf(this.turn, this.intent));
+    if (withheld && deeds.length > 0 && isPlanShort(this.turn, this.intent))
+      told.push("Fewer calls were made than the plan has steps.");
     const isUnmet = withheld || (this.#wantsDeed && !words.endsWith("?"));
-    if (deeds.length === 0 && isUnmet) told.push(this.intent.objection ?? "Nothing was changed.");
-    if (withheld || words === "") told.push(...this.#readings(deeds.length > 0));
+    if (deeds.length === 0 && isUnmet && !this.asksNoChange) told.push(this.#unchanged);
+    if (withheld || words === "") told.push(...this.#readings(deeds.length > 0, words !== ""));
     // On, off and on again is told as three changes, but a refusal that a model ran into twice as one.
     return { text: [...told.filter((text, n) => text !== told[n - 1]), words].join(" ").trim(), withheld };
   }
 
   /** What the turn has done so far, in the tools' own words. */
   deedsTold(): string {
-    return this.#deeds()
+    return deedsOf(this.turn)
       .map(({ text }) => text)
       .join(" ");
   }
 
-  /** The calls to tell of. One that was not even valid is left out once the model has corrected it. */
-  #deeds(): Action[] {
-    return this.turn.actions.filter((action, n, actions) => {
-      const corrects = (later: Action): boolean =>
-        Boolean(later.proposal) && (later.name === action.name || hasRun(later));
-      const isCorrected = !action.proposal && actions.slice(n + 1).some(corrects);
-      return isDeed(action) && !action.needsApproval && !action.isRepeat && !isCorrected;
-    });
+  get asksNoChange(): boolean {
+    return this.intent.clauses.every(({ isForText }) => isForText);
   }
 
-  /** The repeats that were held back though they would have changed something, since another command came between. */
-  #omissions(): string[] {
-    const { actions } = this.turn;
-    return actions.flatMap((action, n) => {
-      const { devices = [], summary } = action.proposal ?? {};
-      if (!action.isRepeat || !isDeed(action)) return [];
-      const touches = (other: Action): boolean =>
-        isDeed(other) && hasRun(other) && devices.some((id) => other.proposal?.devices?.includes(id));
-      const earlier = actions.slice(0, n).filter(touches);
-      const isLost = earlier.length > 1 && earlier.at(-1)?.proposal?.summary !== summary;
-      return isLost ? `Not repeated: I did not ${summary} a second time.` : [];
-    });
+  get #unchanged(): string {
+    const isWish = this.intent.clauses.some(({ mood, tool }) => mood === "question" && tool);
+    return (!isWish && this.intent.objection) || "Nothing was changed.";
+  }
+
+  /** What has to be added about a deed that went well, given the model's words and whether those report a deed. */
+  #mention({ proposal, text }: Action, words: string, isTold: boolean): string[] {
+    if (!proposal || words.includes(text.trim())) return [];
+    const isAsked = !this.asksNoChange;
+    if (!mayOnlyLook(proposal.tool)) return isTold && isAsked ? [] : [proposal.tool.speaks ? text : excerptOf(text)];
+    // Its output is the answer, which the model has put in its own words.
+    const isApproved = this.turn.session.lastTurn.some(({ question }) => question?.expects === "approval");
+    return isAsked || isApproved ? [] : [`To answer, I had to ${excerptOf(proposal.summary)}.`];
   }
 
   /** What can be said for sure in place of the model's answer. */
-  #readings(hasDeeds: boolean): string[] {
+  #readings(hasDeeds: boolean, hasWords: boolean): string[] {
     const asked = this.#asked;
     const wording = new Wording(this.home);
     if (asked.length > 0) return asked.slice(0, STATES_MAX).map((device) => wording.state(device));
     const last = this.turn.actions.findLast((action) => !isDeed(action) && !action.isRepeat);
-    return last && !hasDeeds ? [last.text] : [];
+    if (!last || hasDeeds) return [];
+    if (last.proposal?.tool.speaks || !wentWell(last)) return [last.text];
+    return hasWords ? [] : [excerptOf(last.text)];
   }
 
   /** The devices that the request asks about. */
@@ -130,29 +136,42 @@ export class Truth {
   }
 
   get #wantsDeed(): boolean {
-    return this.intent.wantsChange || this.intent.wantsErrand;
+    return isWanting(this.intent, this.#sources.length > 0);
   }
 
-  /** Whether a reply is likely to speak of this home. The answer to a question about the world is not. */
+  /** Whether a reply is likely to speak of this home. One about the world, or about a page that was read, is not. */
   get #isHomely(): boolean {
-    return this.intent.clauses.some(({ mood, isAboutHome }) => mood !== "question" || isAboutHome);
+    const hasMaterial = this.#sources.some(({ proposal, untrusted }) => untrusted || !proposal?.tool.speaks);
+    return this.intent.clauses.some(
+      ({ mood, isAboutHome, isForText }) => isAboutHome || (mood !== "question" && !isForText && !hasMaterial),
+    );
+  }
+
+  get #isComposing(): boolean {
+    return this.intent.clauses.some(({ text, isForText }) => isForText && WORDS.composing.test(text));
+  }
+
+  /** A test for the parts that would make some of the work sound like all of it. */
+  #overstatement(isUnmet: boolean): (part: Part) => boolean {
+    if (undoneOf(this.turn, this.intent).length > 0) return soundsDone;
+    const isShort = !isUnmet && isPlanShort(this.turn, this.intent);
+    return ({ saysDone }) => isShort && saysDone;
   }
 
   get #isBareCommand(): boolean {
     const { clauses, isHedged } = this.intent;
     // What an errand is to write may hold any word, and quotes, without being a condition.
     return clauses.every(
-      ({ isChange, isErrand, mood }) => isErrand || (!isHedged && (isChange || mood === "statement")),
+      ({ isChange, isErrand, isGuess, mood }) =>
+        (isErrand && !isGuess) || (!isHedged && (isChange || (mood === "statement" && !isGuess))),
     );
   }
 
-  /** What a file or another source says is not the model's claim. */
-  #isCited(sentence: string): boolean {
-    const sources = this.turn.actions.filter(
+  /** The reads that went well. What they say is not the model's claim. */
+  get #sources(): Action[] {
+    return this.turn.actions.filter(
       (action) => !isDeed(action) && !touchesDevices(action) && wentWell(action) && action.name !== CHECKLIST,
     );
-    if (sources.length === 0) return false;
-    return WORDS.claims.citing.test(fold(sentence)) || sources.some(({ text }) => text.includes(sentence.trim()));
   }
 
   /** Devices have obeyed, and their report leads the reply. The model may agree, but not retell or contradict it. */
@@ -165,13 +184,15 @@ export class Truth {
     if ((part.saysDone || part.assents) && !isFinished) return false;
     const isAboutOthers = part.named.length > 0 && part.named.every(({ id }) => !touched.includes(id));
     if (isAboutOthers && !part.claimsDeed) return this.#matchesState(part);
-    if (!this.#matchesState(part)) return false;
+    // A device's report backs no other deed.
+    const isOtherDeed = isOpening && part.ownsDeed && deeds.every(touchesDevices) && !this.#isOnlyRead(part);
+    if (isOtherDeed || !this.#matchesState(part)) return false;
     return !tellsOfChange(part, isOpening) && !(part.denies && isOpening && isFinished && this.#isBareCommand);
   }
 
   /** A change was asked for, and none was made. */
   #claimsNoChange(part: Part, isOpening: boolean): boolean {
-    if (part.saysDone) return false;
+    if (part.saysDone || (isOpening && (part.ownsDeed || part.isTerse) && !this.#isOnlyRead(part))) return false;
     // "If it is on, turn it off" is fairly answered by "it is off".
     const mayGiveState = part.denies || (this.intent.isHedged && part.states.length > 0 && !part.claimsDeed);
     return mayGiveState ? this.#matchesState(part) : !tellsOfChange(part, isOpening);
@@ -180,14 +201,61 @@ export class Truth {
   /** No device was commanded, and none had to be. */
   #isBorneOut(part: Part, sentence: string, deeds: Action[], isOpening: boolean): boolean {
     if ((part.assents || part.saysDone) && !deeds.every(wentWell)) return false;
-    const isClaim = part.claimsDeed && this.#isOwnClaim(part, sentence, isOpening);
+    const isClaim = this.#isOwnClaim(part, sentence, deeds, isOpening) && !this.#isOnlyRead(part);
     return isClaim ? this.#isBacked(part, deeds) : this.#matchesState(part);
   }
 
   /** "The bridge was opened in 1932" is no claim about this home. */
-  #isOwnClaim({ named, isFirstPerson, hasDeviceNoun }: Part, sentence: string, isOpening: boolean): boolean {
-    const isDated = /\b\d{4}\b/.test(sentence);
-    return named.length > 0 || (isOpening && (isFirstPerson || ((hasDeviceNoun || this.#isHomely) && !isDated)));
+  #isOwnClaim(part: Part, sentence: string, deeds: Action[], isOpening: boolean): boolean {
+    const { claimsDeed, ownsDeed, named, isTerse, text } = part;
+    if (claimsDeed && named.length > 0) return true;
+    if (this.#isThoughtWork) return isOpening && claimsDeed && (ownsDeed || this.#isAboutHere(part, sentence));
+    if (this.#echoes(part)) return true;
+    if (!isOpening) return false;
+    if (ownsDeed) return true;
+    if (isTerse && (!deeds.every(wentWell) || (text.startsWith("now ") && this.#sources.length === 0))) return true;
+    return claimsDeed && this.#isAboutHere(part, sentence);
+  }
+
+  #isAboutHere({ hasFile, hasDeviceNoun }: Part, sentence: string): boolean {
+    const isNear = hasFile || this.#isHomely || (hasDeviceNoun && this.#sources.length === 0);
+    return isNear && !/\b\d{4}\b/.test(sentence);
+  }
+
+  /** A question about the world, or work on a text given after a colon. "I changed" or "I added" is then no deed. */
+  get #isThoughtWork(): boolean {
+    const { clauses } = this.intent;
+    const isWorldly = ({ mood, isForText, text }: Clause): boolean =>
+      mood === "question" && isForText && !hasPhrase(text, "you") && !WORDS.wishing.test(text);
+    return this.turn.actions.length === 0 && (clauses.every(isWorldly) || /:(\s|$)/.test(clauses[0]?.said ?? ""));
+  }
+
+  /** "Restarted" is a claim wherever it stands, if "restart" was the request. */
+  #echoes({ text: words, denies, ownsDeed, isTerse }: Part): boolean {
+    if (denies) return false;
+    const stems = words.match(/\b\w+(?=ed\b)/g) ?? [];
+    const isReport = ownsDeed || isTerse || WORDS.claims.perfect.test(words);
+    return this.intent.clauses.some(({ text, mood, isForText }) => {
+      const [verb = "", ...object] = text.split(" ");
+      const forms = [verb, verb.replace(/e$/, ""), verb.replace(/y$/, "i"), verb + verb.slice(-1)];
+      const isMet = isForText && (this.#sources.length > 0 || this.#isComposing || WORDS.perusal.test(text));
+      if (mood === "question" || isMet || !stems.some((stem) => forms.includes(stem))) return false;
+      return isReport || (WORDS.claims.passive.test(words) && hasPhrase(words, object.at(-1) ?? verb));
+    });
+  }
+
+  /** It claims no more than writing the reply or a read has done: "I opened the file", or what a read reports itself. */
+  #isOnlyRead({ text, named, hasDeviceNoun, hasFile }: Part): boolean {
+    if (named.length > 0 || hasDeviceNoun) return false;
+    if (this.#isComposing && !hasFile && WORDS.claims.writing.test(text)) return true;
+    const sources = this.#sources;
+    const reports = sources.filter(
+      ({ proposal, untrusted }) => proposal?.tool.saves || (proposal?.tool.speaks && !untrusted),
+    );
+    const isReported = (verb: string): boolean => reports.some((report) => hasPhrase(fold(report.text), verb));
+    const verbs = text.match(/\w{2,}ed\b|\b(?:took|taken|ran)\b|(?<=^now )\w+ing/g) ?? [];
+    const isRead = (verb: string): boolean => WORDS.claims.looking.test(verb) || isReported(verb);
+    return sources.length > 0 && verbs.length > 0 && verbs.every(isRead);
   }
 
   #isBacked(part: Part, deeds: Action[]): boolean {
@@ -199,42 +267,40 @@ export class Truth {
     return isRecalled && part.named.every(wasTouched) && this.#matchesState(part);
   }
 
-  /** Where devices share a name, it is enough that one of them is as the model says. */
   #matchesState(part: Part): boolean {
-    const { named, described, hasPronoun, states } = part;
-    const meant = named.length === 0 && !described && hasPronoun ? this.intent.devices : named;
-    if (meant.length === 0) return !this.#isHomely || this.#matchesUnnamed(part);
-    const subjects = meant.filter(({ kind }) => kind !== "sensor");
-    return states.every(({ word, holds }) => {
-      const fitting = subjects.filter((device) => isIn(device, word) === holds);
-      const names = new Set(fitting.map(({ name }) => name));
-      return subjects.every(({ name }) => names.has(name));
-    });
-  }
-
-  /** "The doors are locked", "everything is off", "they are closed": of those devices that can be so. */
-  #matchesUnnamed({ described, hasPronoun, isOfAll, states }: Part): boolean {
-    if (!described && !hasPronoun) return true;
-    const reach = new Set(this.intent.clauses.flatMap(({ reach }) => reach));
-    return states.every(({ word, holds }) => {
-      const able = (described ?? this.home.devices).filter((device) => canBe(device, word));
-      const subjects = prefer(able, (device) => reach.has(device));
-      const fits = (device: KnownDevice): boolean => isIn(device, word) === holds;
-      if (subjects.length === 0) return !described && reach.size === 0;
-      return isOfAll ? subjects.every(fits) : subjects.some(fits);
-    });
+    return matchesState(part, this.intent, this.home, this.#isHomely);
   }
 }
 
-function isIn(device: KnownDevice, word: string): boolean {
-  return hasPhrase(fold(stateText(device)), word);
+/** Tells where each sentence of a reply stands, given them in order. */
+function places(mayBeLetter: boolean): (sentence: string) => { isOpening: boolean; isCode: boolean } {
+  let count = 0;
+  let isFenced = false;
+  return (sentence) => {
+    // The "I" of a letter is its sender.
+    if (mayBeLetter && WORDS.claims.salutation.test(fold(sentence))) count = OPENING_SENTENCES;
+    const isFence = sentence.trimStart().startsWith("```");
+    if (isFence) isFenced = !isFenced;
+    return { isOpening: count++ < OPENING_SENTENCES, isCode: isFence || isFenced };
+  };
 }
 
-function canBe(device: KnownDevice, word: string): boolean {
-  const verbs = WORDS.verbHints.filter(({ pattern }) => pattern.test(word));
-  if (device.kind === "binary_sensor")
-    return ["on", "off"].some((value) => value !== word && isIn({ ...device, state: { value } }, word));
-  return verbs.some(({ verb }) => device.verbs.includes(verb));
+/** A sentence less whatever it has word for word from a source. */
+function withoutQuotations(sentence: string, sources: Action[]): string {
+  const isQuoted = (words: string): boolean => sources.some(({ text }) => text.includes(words));
+  if (isQuoted(sentence.trim())) return "";
+  return sentence.replace(QUOTATION, (all, marked?: string, rest?: string) =>
+    isQuoted((marked ?? rest ?? "").trim().replace(/[.,]$/, "")) ? "" : all,
+  );
+}
+
+/** A source may be retold freely, but it cannot vouch for the model's own deeds, nor for a device. */
+function isRetold({ cites, ownsDeed, named }: Part): boolean {
+  return cites && !ownsDeed && named.length === 0;
+}
+
+function soundsDone({ claimsDeed, ownsDeed, isTerse, saysDone, assents }: Part): boolean {
+  return claimsDeed || ownsDeed || isTerse || saysDone || assents;
 }
 
 function tellsOfChange({ named, hasDeviceNoun, claimsDeed, hasStateWord, states }: Part, isOpening: boolean): boolean {

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import * as z from "zod/mini";
 import { calling, set, startHome } from "./support.js";
 
 /** Puts each request to a model that answers as given and calls nothing, each in a chat of its own. */
@@ -84,7 +85,9 @@ describe("claims with nothing behind them", () => {
 
   it("withholds a done that covers half of the request", async () => {
     const mote = await startHome([calling(set("Relay", "on")), "All done."]);
-    expect(await mote.text("turn on the relay and the hall lamp")).toBe("Turned on the Relay.");
+    expect(await mote.text("turn on the relay and the hall lamp")).toBe(
+      'Turned on the Relay. Not done: "the hall lamp".',
+    );
   });
 });
 
@@ -245,4 +248,126 @@ it("does not let an order that is merely said back pass for a report", async () 
   const mote = await startHome(() => "Set the boiler to 60.");
   expect(await mote.text("set the boiler to sixty")).not.toContain("Set the boiler");
   expect(await mote.text("what should I do about lukewarm showers?", { chat: "advice" })).toBe("Set the boiler to 60.");
+});
+
+describe("tools other than devices", () => {
+  const call = (name, args) => calling({ name, args });
+  const read = call("read_file", { path: "a.txt" });
+  const write = (path) => call("write_file", { path, content: "x" });
+  const ask = (question, options) => call("ask_user", { question, options });
+  const PAGE = `Ferry timetable. ${"The pier is long. ".repeat(40)}`;
+
+  /** `say(request, ...steps)` has the model take those steps, and repeat the last. `chat` is new unless it is kept. */
+  async function scripted() {
+    let steps;
+    let chat = 0;
+    const mote = await startHome(() => (steps.length > 1 ? steps.shift() : steps[0]), { APPROVAL: "never" });
+    for (const name of ["music_play", "music_pause"]) {
+      const player = { name, description: "", input: z.object({}), effect: "act", role: "member", speaks: true };
+      mote.runtime.registry.add({ ...player, run: () => "Playing." });
+    }
+    await mote.call("write_file", { path: "a.txt", content: PAGE });
+    const answer = (text, ...script) => {
+      steps = script;
+      return mote.text(text, { chat: `c${chat}` });
+    };
+    return { ...mote, answer, say: (...exchange) => ++chat && answer(...exchange) };
+  }
+
+  it("withholds what no call bears out, also beside a citation or after a veto", async () => {
+    const { say } = await scripted();
+    for (const [request, ...steps] of [
+      ["read a.txt", read, "The file mentions a ferry, and I switched on the Relay."],
+      ["read a.txt", read, "According to it the Porch Light is on."],
+      ["what does a.txt hold?", read, "I corrected it."],
+      ["pause the song", "Paused."],
+      ["put on some blues", "Now playing Blue Train."],
+      ["snap a picture", "I took one."],
+      ["reinstall the driver", "The driver has been reinstalled."],
+      ["rotate the logs", "The logs were rotated."],
+      ["pause the music", "Silence at last."],
+      ["reload caddy", read, "Reloaded caddy."],
+      ["what does a.txt hold?", write("b.txt"), "Stored for you."],
+    ]) {
+      expect.soft(await say(request, ...steps)).not.toContain(steps.at(-1));
+    }
+  });
+
+  it("keeps honest answers whole", async () => {
+    const { say } = await scripted();
+    for (const [request, ...steps] of [
+      ["summarize a.txt", read, "The pier was closed for a week. Fares were lowered."],
+      ["read a.txt and b.txt", read, "I opened a.txt. It is a timetable."],
+      ["read a.txt", read, 'It says "The pier is long", and that the gates are open.'],
+      ["draft a letter to the bank", "Dear Sir, I have closed my account. The form is on its way."],
+      ["write me a toast", "I wrote a short one. To us!"],
+      ["let's play a game", "Think of a number."],
+      ["volume of a sphere", "Four thirds of pi r cubed."],
+      ["stop being so formal", "Fair enough."],
+      ["explain how to pause a download", "Press the button."],
+      ["correct this: she run fast", "I corrected the verb: she runs fast."],
+      ["name a river", "The Hudson was named after a sailor."],
+    ]) {
+      expect.soft(await say(request, ...steps)).toBe(steps.at(-1));
+    }
+    expect(await say("play chess with me", "Pawn to e4.")).toContain("Pawn to e4.");
+  });
+
+  it("shows only an excerpt of a file in place of an answer, and speaks of no change", async () => {
+    const reply = await (await scripted()).say("summarize a.txt", read, "I deleted it.");
+    expect(reply).toMatch(/^Ferry timetable\..{0,160}$/s);
+  });
+
+  it("says which part of a request or a plan was not done", async () => {
+    const { say, answer } = await scripted();
+    const both = "switch on the relay and save yes to c.txt";
+    expect(await say(both, write("c.txt"), "All set.")).toMatch(/c\.txt\. Not done: "switch on the relay"\.$/);
+    expect(await say(both, calling(set("Relay", "on")), "Done.")).toMatch(/Not done: "save yes to c\.txt"\.$/);
+    expect(await say("save x to d.txt and e.txt", write("d.txt"), "I wrote both.")).toMatch(/Not done: "e\.txt"\.$/);
+    expect(await say("save salt and oil to f.txt", write("f.txt"), "Saved.")).toBe("Saved.");
+    for (const calls of [[], [write("g.txt")]]) {
+      await say("/plan tidy up", "1. Jot the date down.\n2. Archive the logs.");
+      expect(await answer("/execute", ...calls, "Everything is complete.")).not.toContain("complete");
+    }
+  });
+
+  it("lets a question run a command but write nothing, and tells of a deed that the model does not", async () => {
+    const { say, call: run } = await scripted();
+    await say(
+      "what does a.txt hold?",
+      call("edit_file", { path: "a.txt", old_string: "Ferry", new_string: "Bus" }),
+      "Times.",
+    );
+    expect((await run("read_file", { path: "a.txt" })).text).toContain("Ferry");
+    expect(await say("who am I here?", call("run_shell", { command: "echo me" }), "You.")).toMatch(/echo me.* You\.$/);
+    expect(await say("never forget that I take no sugar", write("h.txt"), "Black it is.")).toMatch(/h\.txt.* Black/);
+    for (const wish of ["what about some blues?", "why not put on some blues?", "could we hear some music?"])
+      expect.soft(await say(wish, call("music_play", {}), "")).toBe("Playing.");
+  });
+
+  it("goes by the answer to its question", async () => {
+    const { say, answer, sent } = await scripted();
+    const offer = ask("Do you want me to switch on the Porch Light?");
+    const on = calling(set("Porch Light", "on"));
+    for (const question of [offer, ask("Are you sure?")]) {
+      await say("it is dark outside", question);
+      expect(await answer("Nope", on, "Done.")).toBe("All right, nothing was changed.");
+    }
+    expect(sent()).toEqual([]);
+    await say("what would help the postman?", offer);
+    expect(await answer("ok", on, "")).toBe("Turned on the Porch Light.");
+    await say("what is good to cook to?", ask("Which one?", ["Blue Train", "So What"]));
+    expect(await answer("2", call("music_play", {}), "")).toBe("Playing.");
+  });
+
+  it("leaves out a script's corrected error, and tells its refusal once", async () => {
+    const { say } = await scripted();
+    const code = (source) => call("run_code", { code: source });
+    expect(await say("what is 6 times 7?", code("nope("), code("6*7"), "42.")).toBe("42.");
+    const steps = [code('await tools.device_set({name: "Front Door", action: "unlock"})'), ""];
+    const strict = await startHome(steps);
+    expect(await strict.text("unlock the front door")).toBe(
+      "Not done: it takes an owner's approval to unlock the Front Door.",
+    );
+  });
 });

@@ -11,12 +11,19 @@ import { hasDeviceNoun, mentionsIn, ofKindsIn, roomsIn } from "./nouns.js";
 
 const TEXT_CHARS_MAX = 2000;
 const CLAUSES_MAX = 32;
+/** How sure a guess at the tool must be for a reply to be held to it. */
+const LIKELY = 0.9;
+/** Short of this, "play chess with me" may have been taken for music, so the reply is not withheld whole. */
+const SURE = 0.99;
 const EXACT_VERBS: Verb[] = ["temperature", "white", "color", "set"];
 
 const LEFT_ALONE = phrasebook().say("leftAlone");
 const NOT_ASKED = "Not done: the request did not ask for that device to change.";
 
 type Mood = "command" | "question" | "negation" | "statement";
+
+/** The tool that some words most likely ask for, if it is one that the caller has. */
+export type ToolGuesser = (text: string) => { name: string; isDeed: boolean; probability: number } | undefined;
 
 /** One call that reflex would make, or why it would make none. */
 interface Reading {
@@ -43,12 +50,20 @@ interface Subject {
 
 export interface Clause extends Subject {
   text: string;
+  /** As the user wrote it. */
+  said: string;
   mood: Mood;
   isAboutHome: boolean;
   /** It asks for a change to the home. */
   isChange: boolean;
   /** It asks for some other change that only a tool can make, such as saving a file. */
   isErrand: boolean;
+  /** The tool that it asks to change something with, where that can be told. */
+  tool?: string;
+  /** That it is an errand is likely, but not sure. */
+  isGuess?: boolean;
+  /** It asks only to be told something, or for a text to be written. */
+  isForText: boolean;
   /** It asks to change something that the home does not seem to have. */
   isUnknown: boolean;
   /** Its mood reaches past an "and": "should I lock up and close the blinds?". */
@@ -71,6 +86,10 @@ export interface Intent {
   isHedged: boolean;
   /** Why no device may change in this turn, whatever the model says. */
   objection?: string;
+  /** The last answer to a model's question was a plain no, or a pick among its options. */
+  answer?: "no" | "pick";
+  /** The fewest calls that can carry out an agreed plan. */
+  callsMin?: number;
 }
 
 /** The mood that a clause shows by itself. Undefined for one with no verb, like "the fan" or "lamp off". */
@@ -131,6 +150,37 @@ function isErrand(text: string, piece: string): boolean {
   return !WORDS.perusal.test(text) && (WORDS.errand.test(text) || WORDS.fileName.test(piece));
 }
 
+/** What a clause that is not about devices wants of the other tools. */
+function errandOf(
+  clause: Bare,
+  said: string,
+  mood: Mood,
+  guess: ToolGuesser,
+  previous?: Clause,
+): Pick<Clause, "isErrand" | "isGuess" | "isForText" | "tool"> {
+  const { text } = clause;
+  if (mood === "negation") return { isErrand: false, isForText: false };
+  if (mood === "question") {
+    // "How about some jazz?" may be a wish, so it allows the deed without demanding it.
+    const wordings = WORDS.wishing.test(text) ? [said, text.replace(WORDS.wishing, "")] : [];
+    const tool = wordings.map(guess).find((each) => each?.isDeed)?.name;
+    return { isErrand: false, isForText: !tool, tool };
+  }
+  const best = guess(said);
+  const likely = best && best.probability >= LIKELY ? best : undefined;
+  // The second file of "read a.txt and b.txt".
+  const isFollower = previous?.isForText && previous.mood === mood && !ownMood(clause) && !likely?.isDeed;
+  if (isFollower) return { isErrand: false, isForText: true };
+  const isComposing = WORDS.composing.test(text);
+  const isBidden = mood === "command" || (!previous && !WORDS.copula.test(text));
+  const tool = likely?.isDeed && isBidden && !isComposing ? likely.name : undefined;
+  const isPlain = mood === "command" && isErrand(text, said);
+  const isWanted = tool !== undefined || isPlain;
+  const isGuess = isWanted && !isPlain && (likely?.probability ?? 0) < SURE;
+  const isForText = !isWanted && (isComposing || WORDS.perusal.test(text) || likely?.isDeed === false);
+  return { isErrand: isWanted, isGuess, isForText, tool };
+}
+
 /** The devices that a clause is about, and what it would have them do. */
 function subjectOf(clause: Bare, scene: Scene, reading: Reading | undefined, previous?: Clause): Subject {
   const { home } = scene;
@@ -161,7 +211,7 @@ function readPiece(piece: string, text: string, scene: Scene): Reading | undefin
   return read(text === bare(piece).text ? piece : text, scene)[0];
 }
 
-function clauseOf(piece: string, outer: Scene, previous: Clause | undefined, known?: Reading): Clause {
+function clauseOf(piece: string, outer: Scene, guess: ToolGuesser, previous?: Clause, known?: Reading): Clause {
   const folded = bare(piece);
   const text = folded.text.replace(WORDS.exception, "").replace(WORDS.consequence, "");
   const clause = { ...folded, text };
@@ -175,19 +225,24 @@ function clauseOf(piece: string, outer: Scene, previous: Clause | undefined, kno
   const isPointed = order !== undefined || subject.devices.length > 0 || WORDS.switching.test(text);
   const isCommand = mood === "command";
   const isChore = !order && WORDS.chore.test(text);
-  const isChange = isCommand && !isChore && (isPointed || (hasNoun && subject.verbs.length > 0));
+  const said = piece.replace(WORDS.joiner, "").trim();
+  const errand = errandOf(clause, said, mood, guess, previous);
+  // Reflex takes the "song" of "skip this song" for a device that is missing.
+  const isElsewhere = errand.tool !== undefined && subject.reach.length === 0 && !hasNoun;
+  const isChange = isCommand && !isChore && !isElsewhere && (isPointed || (hasNoun && subject.verbs.length > 0));
   const isClosed = /[.!?？;,]$/.test(piece);
   return {
     ...subject,
+    ...(isChange ? { isErrand: false, isForText: false } : errand),
     text,
+    said,
     mood,
     isAboutHome: isPointed || hasNoun,
     isChange,
-    isErrand: isCommand && !isChange && isErrand(text, piece),
     isUnknown: isChange && isMissing(text, subject, scene.home, reading),
     governs: !isClosed && ((mood === "negation" && !isKept) || WORDS.musing.test(text) || Boolean(previous?.governs)),
     isClosed,
-    doubt: isCommand ? reading?.doubt : undefined,
+    doubt: isCommand && !isElsewhere ? reading?.doubt : undefined,
   };
 }
 
@@ -201,7 +256,7 @@ function objectionIn(clauses: Clause[]): string | undefined {
   return has("question") ? "Nothing was changed, since that was a question." : undefined;
 }
 
-export function readIntent(request: string, scene: Scene): Intent {
+export function readIntent(request: string, scene: Scene, guess: ToolGuesser = () => undefined): Intent {
   const head = request.slice(0, TEXT_CHARS_MAX);
   // A name may hold an "and", so a request that reads as one clause is not cut up.
   const readings = read(head, scene).filter(({ doubt }) => !doubt);
@@ -210,7 +265,7 @@ export function readIntent(request: string, scene: Scene): Intent {
   const pieces = isOne ? [head] : clausesOf(head).slice(0, CLAUSES_MAX);
   // Read together, clauses fill each other's gaps: "the kitchen and hall fans".
   const known = readings.length === pieces.length ? readings : [];
-  for (const [n, piece] of pieces.entries()) clauses.push(clauseOf(piece, scene, clauses.at(-1), known[n]));
+  for (const [n, piece] of pieces.entries()) clauses.push(clauseOf(piece, scene, guess, clauses.at(-1), known[n]));
   const folded = fold(head);
   const wantsChange = clauses.some(({ isChange }) => isChange);
   const wantsErrand = clauses.some(({ isErrand }) => isErrand);

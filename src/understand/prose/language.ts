@@ -24,7 +24,7 @@ const whole = (pattern: string): RegExp => new RegExp(`^(?:${fill(pattern)})$`);
 const leading = (pattern: string): RegExp => new RegExp(`^(?:${fill(pattern)})(?: |$)`);
 const anywhere = (pattern: string, flags = ""): RegExp => new RegExp(`\\b(?:${fill(pattern)})\\b`, flags);
 
-/** The English by which the general model's requests and replies are judged. Patterns match folded text, except for `fileName` and the two that cut text up. */
+/** The English by which the general model's requests and replies are judged. Patterns match folded text, except for `fileName`, `offer`, `joiner` and the two that cut text up. */
 export const WORDS = {
   nouns: en.nouns,
   before: new RegExp(`^(?:(?:${en.fillers.before})(?: |$)){1,8}`),
@@ -41,6 +41,10 @@ export const WORDS = {
   imperative: leading(en.imperatives),
   bidding: leading(en.bidding),
   keeping: leading(en.keeping),
+  composing: leading(en.composing),
+  wishing: leading(en.wishing),
+  offer: new RegExp(`\\b(?:${en.offer}) (.+)`, "i"),
+  joiner: new RegExp(`^\\s*(?:(?:${en.joiners})\\s+)+`, "i"),
   perusal: leading(en.perusal),
   fileName: new RegExp(en.fileName, "i"),
   group: anywhere(en.group),
@@ -83,6 +87,12 @@ export const WORDS = {
     negative: anywhere(en.claims.negative),
     speaker: leading(en.claims.speaker),
     pronoun: anywhere(en.claims.pronoun),
+    terse: leading(en.claims.terse),
+    perfect: anywhere(en.claims.perfect),
+    passive: anywhere(en.claims.passive),
+    looking: anywhere(en.claims.looking),
+    writing: anywhere(en.claims.writing),
+    salutation: leading(en.claims.salutation),
     citing: anywhere(en.claims.citing),
   },
 };
@@ -97,6 +107,10 @@ export interface Bare {
 
 export function hasQuestionMark(text: string): boolean {
   return /[?？¿]/.test(text);
+}
+
+export function filesIn(text: string): string[] {
+  return text.match(new RegExp(WORDS.fileName, "gi")) ?? [];
 }
 
 /** Folds a clause and takes the politeness off both ends. */

@@ -5,6 +5,15 @@ import { hasDeviceNoun, mentionsIn, ofKindsIn, roomsIn } from "./nouns.js";
 
 /** What one part of a model's sentence asserts. Parts are judged apart: "no worries, it is closed" denies nothing. */
 export interface Part {
+  /** Its words, folded. */
+  text: string;
+  /** "I" did something, to whatever thing. */
+  ownsDeed: boolean;
+  /** It has the form of a report with no subject: "Skipped", "Now playing". */
+  isTerse: boolean;
+  /** It, or an earlier part, has a word such as "says". */
+  cites: boolean;
+  hasFile: boolean;
   /** It says that something was done, or is being done. */
   claimsDeed: boolean;
   /** "Done", "all set". */
@@ -47,7 +56,8 @@ function readPart(piece: string, home: Home, previous?: Part): Part {
   const { claims } = WORDS;
   const text = fold(piece);
   const { devices, rest } = mentionsIn(text, home);
-  const hasObject = devices.length > 0 || hasDeviceNoun(rest) || WORDS.fileName.test(piece);
+  const hasFile = WORDS.fileName.test(piece);
+  const hasObject = devices.length > 0 || hasDeviceNoun(rest) || hasFile;
   const claimsDeed = claims.deed.test(rest) || (hasObject && claims.anyDeed.test(rest));
   const described = devices.length === 0 ? describedIn(text, home) : undefined;
   const isOfNone = claims.none.test(rest);
@@ -55,13 +65,19 @@ function readPart(piece: string, home: Home, previous?: Part): Part {
   // "The lamp and the fan are on", and "the lamp is old but it is on".
   const isContinued =
     previous && ((devices.length === 0 && !described) || (previous.states.length === 0 && !previous.denies));
+  const isFirstPerson = claims.speaker.test(rest);
   return {
+    text,
+    ownsDeed: (claimsDeed && isFirstPerson) || (!denies && claims.anyDeed.test(rest)),
+    isTerse: !denies && claims.terse.test(rest),
+    cites: previous?.cites || claims.citing.test(rest),
+    hasFile,
     claimsDeed,
     denies,
     saysDone: !denies && claims.done.test(rest),
     assents: !denies && claims.assent.test(rest),
     asks: !claimsDeed && hasQuestionMark(piece),
-    isFirstPerson: claims.speaker.test(rest),
+    isFirstPerson,
     named: [...new Set([...(isContinued ? previous.named : []), ...devices])],
     described,
     isOfAll: claims.plural.test(rest) || claims.whole.test(rest),
