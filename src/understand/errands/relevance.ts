@@ -33,7 +33,9 @@ export function scorer(tools: readonly Offerable[]): (request: string) => number
   const words = tools.map(({ name, description }) => ({ name: stemsOf(name), description: stemsOf(description) }));
   return (request) => {
     const folded = fold(request);
-    const scores = tools.map(({ keywords = [] }) => {
+    const scores = tools.map((tool) => {
+      const { keywords } = tool;
+      if (!keywords) return Number(isAimedAt(tool, request));
       const said = keywords.map(fold).filter((word) => hasPhrase(folded, word));
       // The first word is the verb, which outweighs the rest: "save the file" does not read one.
       return said.length + (said.some((word) => `${folded} `.startsWith(`${word} `)) ? VERB_WEIGHT : 0);

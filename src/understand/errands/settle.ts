@@ -1,19 +1,30 @@
 import { LOCAL, orderOf } from "../../llm/order.js";
 import type { ToolCall } from "../../toolbox/tool.js";
 import { type Plan, Planner } from "../plan.js";
+import { bare, WORDS } from "../prose/language.js";
 import type { Scene } from "../scene.js";
 import type { Understanding, UnderstandOptions } from "../understand.js";
 import { languagesOf, TEXT_CHARS_MAX } from "../words/reading.js";
 import { type Errand, HOME, readErrands } from "./errands.js";
 
 /** How sure the model has to be, by what its errand would take the place of. */
-const NEEDED = { nothing: 0.45, deed: 0.6, refusal: 0.75, plan: 0.95, withNoEncoder: 0.9, foreign: 0.97 };
+const NEEDED = {
+  nothing: 0.45,
+  deed: 0.6,
+  askedDeed: 0.95,
+  refusal: 0.75,
+  plan: 0.95,
+  withNoEncoder: 0.9,
+  foreign: 0.97,
+};
 
 type ReadHome = (text: string) => Promise<Understanding>;
 
 /** Whether an errand is sure enough to be carried out as it stands. */
-export function isSure({ calls, isDeed, probability }: Errand, needed = 0): boolean {
-  return calls.length > 0 && probability >= Math.max(needed, isDeed ? NEEDED.deed : NEEDED.nothing);
+export function isSure({ text, calls, isDeed, probability }: Errand, needed = 0): boolean {
+  const { text: words, isRequest } = bare(text);
+  const forDeed = !isRequest && WORDS.question.test(words) ? NEEDED.askedDeed : NEEDED.deed;
+  return calls.length > 0 && probability >= Math.max(needed, isDeed ? forDeed : NEEDED.nothing);
 }
 
 function needed(plan: Plan | undefined): number {
