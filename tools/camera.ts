@@ -14,6 +14,7 @@ export default function cameraTools(services: Services): Tool[] {
     input: z.strictObject({ prompt, resolution: z.optional(z.enum(["low", "high"])) }),
     // It only looks, and so may answer a question. Being sensitive, it is journalled all the same.
     effect: "read",
+    saves: true,
     sensitive: true,
     speaks: true,
     keywords: ["camera", "webcam", "take a photo", "take a picture", "snapshot", "do you see", "can you see"],

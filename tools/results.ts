@@ -12,9 +12,10 @@ export default function resultTools({ results }: Services): Tool[] {
       }),
       effect: "read",
       role: "guest",
+      takesReference: true,
       keywords: [],
       async run({ reference, offset = 0 }, { config }) {
-        const stored = (await results()).find(reference);
+        const stored = (await results()).find(reference.replace(/^\{\{|\}\}$/g, ""));
         if (!stored) throw new MoteError("invalid", 'A reference begins with "result:". Copy it from the cut result.');
         const { bytes, isUntrusted: untrusted } = stored;
         if (offset > bytes.length) throw new MoteError("invalid", `That result has only ${bytes.length} bytes.`);

@@ -2,12 +2,13 @@ import { join } from "node:path";
 import { messageOf } from "../kernel/errors.js";
 import type { Log } from "../kernel/log.js";
 import { readUserText } from "../kernel/storage/user-file.js";
-import { clip, utf8Head } from "../kernel/text.js";
+import { utf8Head } from "../kernel/text.js";
 import type { Caller } from "../kernel/trust.js";
 import type { Profile } from "../llm/model.js";
 import { estimateTokens } from "../llm/tokens.js";
 import type { Skill } from "../toolbox/skills/library.js";
 import type { Tool } from "../toolbox/tool.js";
+import { scorer } from "../understand/errands/relevance.js";
 
 export const SOUL_FILE = "config/SOUL.md";
 export const USER_FILE = "config/USER.md";
@@ -16,9 +17,11 @@ const MEMORY_FILE = "memory/MEMORY.md";
 const FILES_BYTES_MAX = 8 * 1024;
 /** A board reads a local model's prompt at 10 to 40 tokens a second. */
 const LOCAL_SOUL_TOKENS_MAX = 120;
-const SKILL_CHARS_MAX = 200;
+/** A word of its name, or two of its description. */
+const SKILL_SCORE_MIN = 0.55;
+const REQUEST_CHARS_MAX = 2000;
 const SKILLS_TOKENS_MAX = 1500;
-const SKILLS_HEAD = "Skills. If one fits the request, read it with read_skill first, and follow it:";
+export const SKILLS_HEAD = "Skills. If one fits the request, read it with read_skill first, and follow it:";
 
 export interface BackgroundOptions {
   /** The data folder. */
@@ -33,8 +36,12 @@ export interface Background {
   soul: string;
   /** The other files, each under a heading. */
   personal: string[];
-  skills: string[];
+  skills: Listed[];
 }
+
+type Listed = Pick<Skill, "name" | "description">;
+
+const lineOf = ({ name, description }: Listed): string => `${name}: ${description}`;
 
 export async function loadBackground(
   { role }: Caller,
@@ -54,7 +61,7 @@ export async function loadBackground(
   return {
     soul: read(SOUL_FILE),
     personal: Object.entries(files).flatMap(([heading, text]) => (text ? `${heading}:\n${text}` : [])),
-    skills: skills.map(({ name, description }) => clip(`- ${name}: ${description}`, SKILL_CHARS_MAX)),
+    skills: skills.map(({ name, description }) => ({ name, description })),
   };
 }
 
@@ -67,14 +74,35 @@ export function backgroundText(
   if (tier === "local") {
     return soul && estimateTokens(soul) <= Math.min(tokensMax, LOCAL_SOUL_TOKENS_MAX) ? `\n\n${soul}` : "";
   }
-  let left = Math.min(tokensMax / 2, SKILLS_TOKENS_MAX);
-  const listed = [SKILLS_HEAD, ...skills].filter((line) => {
-    left -= estimateTokens(line) + 1;
-    return left >= 0;
-  });
-  const list = listed.length > 1 ? listed.join("\n") : "";
+  const list = skillList(skills, Math.min(tokensMax / 2, SKILLS_TOKENS_MAX));
   const files = shortenedTo([soul, ...personal], tokensMax - estimateTokens(list));
   return [...files, list].map((part) => part && `\n\n${part}`).join("");
+}
+
+/** Descriptions give way to names, and names to a count, so that no skill goes unmentioned. */
+function skillList(skills: readonly Listed[], tokensMax: number): string {
+  const listOf = (described: number, named: number): string => {
+    const rest = skills.slice(described, named).map(({ name }) => name);
+    if (named < skills.length) rest.push(`${skills.length - named} that are not listed`);
+    const lines = skills.slice(0, described).map((skill) => `- ${lineOf(skill)}`);
+    return [SKILLS_HEAD, ...lines, ...(rest.length > 0 ? [`More skills: ${rest.join(", ")}.`] : [])].join("\n");
+  };
+  const fits = (list: string): boolean => estimateTokens(list) <= tokensMax;
+  const all = skills.length;
+  if (all === 0 || !fits(listOf(0, 0))) return "";
+  if (fits(listOf(all, all))) return listOf(all, all);
+  let [described, named] = [0, 0];
+  while (named < all && fits(listOf(0, named + 1))) named++;
+  while (named === all && described < all && fits(listOf(described + 1, all))) described++;
+  return listOf(described, named);
+}
+
+/** The line of the skill that fits a request best, if the system prompt had no room for it. */
+export function missingSkill({ skills }: Background, request: string, system: string): string | undefined {
+  const scoresOf = scorer(skills.map((skill) => ({ ...skill, parameters: {}, effect: "read" })));
+  const scores = scoresOf(request.slice(0, REQUEST_CHARS_MAX));
+  const best = skills[scores.indexOf(Math.max(SKILL_SCORE_MIN, ...scores))];
+  return best && !system.includes(lineOf(best)) ? lineOf(best) : undefined;
 }
 
 /** Cuts the longest texts first, so that one long file cannot push out the others. */

@@ -1,24 +1,68 @@
 import { isDeepStrictEqual } from "node:util";
+import { fold } from "../home/names.js";
+import { DEVICE_SET } from "../home/select.js";
+import { isRecord } from "../kernel/json.js";
 import type { Action, Proposal } from "../toolbox/toolbox.js";
+import { readNumber } from "../understand/prose/language.js";
 import type { Entry } from "./session.js";
 import { hasRun, isDeed, wentWell } from "./turn.js";
 
 const STALLED_STEPS_MAX = 3;
+const SKIPS_MAX = 20;
+/** A session keeps a result's words and not its outcome. */
+const UNSURE = /\b(outcome|result) is unknown|\bwas stopped\b|^Unconfirmed/m;
 
-/** A toggle has new effects with the same arguments, and a name and an id have the same effect with different ones. */
-function isSame(a: Proposal, b: Proposal): boolean {
-  const hasSameEffect = a.devices !== undefined && a.summary === b.summary;
-  return a.tool === b.tool && (hasSameEffect || isDeepStrictEqual(a.input, b.input));
+/** A call that has run in this turn. */
+interface Run extends Pick<Action, "name" | "outcome" | "text"> {
+  input: unknown;
+  isDeed: boolean;
+  devices?: string[];
+  summary?: string;
 }
 
-/** The deed among stored entries that had these very arguments. */
-function storedDeed(entries: readonly Entry[], { tool, input }: Proposal): Action | undefined {
-  const calls = entries.flatMap(({ message }) => (message.role === "assistant" ? (message.calls ?? []) : []));
-  const ids = calls
-    .filter(({ name, args }) => name === tool.name && isDeepStrictEqual(args, input))
-    .map(({ id }) => id);
-  const result = entries.find(({ message, undo }) => undo && message.role === "tool" && ids.includes(message.callId));
-  return result && { name: tool.name, outcome: "done", text: result.message.content };
+function runsOf(actions: readonly Action[]): Run[] {
+  return actions.filter(hasRun).map((action) => {
+    const { name, outcome, text, proposal } = action;
+    const { input, devices, summary } = proposal ?? {};
+    return { name, outcome, text, input, devices, summary, isDeed: isDeed(action) };
+  });
+}
+
+function storedDeeds(entries: readonly Entry[]): Run[] {
+  const calls = new Map<string, unknown>();
+  return entries.flatMap(({ message, undo, devices }): Run[] => {
+    if (message.role === "assistant") for (const { id, args } of message.calls ?? []) calls.set(id, args);
+    if (message.role !== "tool" || !undo) return [];
+    const { name, content: text, callId } = message;
+    const outcome = UNSURE.test(text) ? "unknown" : "done";
+    return [{ name, outcome, text, input: calls.get(callId), devices, isDeed: true }];
+  });
+}
+
+/** A toggle has new effects with the same arguments, and a name and an id have the same effect with different ones. */
+function isSame(a: Run, b: Pick<Run, "name" | "input" | "summary">): boolean {
+  const hasSameEffect = a.devices !== undefined && a.summary !== undefined && a.summary === b.summary;
+  return a.name === b.name && (hasSameEffect || isDeepStrictEqual(a.input, b.input));
+}
+
+/** Whether another tool has done something new since. Only new deeds count, or two calls would free each other. */
+function isStale(run: Run, runs: readonly Run[]): boolean {
+  const isNews = (each: Run, n: number): boolean =>
+    each.isDeed && !each.devices && each.name !== run.name && runs.findIndex((first) => isSame(first, each)) === n;
+  return runs.findLastIndex(isNews) > runs.indexOf(run);
+}
+
+function isSkip({ tool, input }: Proposal): boolean {
+  const action = tool.name === DEVICE_SET && isRecord(input) && input.action;
+  return tool.skips === true || action === "next" || action === "previous";
+}
+
+function skipsAsked(request: string): number {
+  const words = fold(request)
+    .replace(/\btwice\b/, "2 times")
+    .replace(/\bcouple( of)?\b/, "2");
+  const counted = /\w+(?=( more)? (songs|tracks|times)\b)|(?<=\bskip (ahead |the next )?)\w+$/.exec(words);
+  return Math.min(readNumber(counted?.[0] ?? "") ?? 1, SKIPS_MAX);
 }
 
 /** Stops a model that goes round in circles. */
@@ -34,19 +78,23 @@ export class Breaker {
 
   /** The earlier action that this would repeat. No deed runs twice unasked, and no read while nothing has changed. */
   readonly repeated = (proposal: Proposal): Action | undefined => {
-    if (proposal.tool.effect !== "read" && this.#isAskedAgain(proposal)) return undefined;
-    const lastChange = this.actions.findLastIndex((action) => isDeed(action) && hasRun(action));
-    const earlier = proposal.tool.effect === "read" ? this.actions.slice(lastChange + 1) : this.actions;
-    const same = earlier.find((action) => hasRun(action) && action.proposal && isSame(action.proposal, proposal));
-    return same ?? storedDeed(this.stored, proposal);
+    const { tool, input, summary } = proposal;
+    const runs = [...storedDeeds(this.stored), ...runsOf(this.actions)];
+    const same = runs.filter((run) => isSame(run, { name: tool.name, input, summary }));
+    const last = same.at(-1);
+    if (!last) return undefined;
+    if (tool.effect === "read") {
+      return tool.polls || runs.findLastIndex((run) => run.isDeed) > runs.indexOf(last) ? undefined : last;
+    }
+    if (this.#isAskedAgain(proposal, runs)) return undefined;
+    if (last.outcome === "unknown" || last.outcome === "unconfirmed") return last;
+    const isCounted = isSkip(proposal) && same.length < skipsAsked(this.stored[0]?.message.content ?? "");
+    return isCounted || (tool.reruns && isStale(last, runs)) ? undefined : last;
   };
 
   /** "On, then off, then on again" has room for three changes. */
-  #isAskedAgain({ devices = [] }: Proposal): boolean {
-    const changed = [
-      ...this.stored.flatMap(({ undo, devices }) => (undo && devices) ?? []),
-      ...this.actions.flatMap((action) => (isDeed(action) && hasRun(action) && action.proposal?.devices) || []),
-    ];
+  #isAskedAgain({ devices = [] }: Proposal, runs: readonly Run[]): boolean {
+    const changed = runs.flatMap((run) => (run.isDeed && run.devices) || []);
     const hasRoom = (id: string): boolean => changed.filter((each) => each === id).length < this.changesAsked(id);
     return devices.length > 0 && devices.every(hasRoom);
   }

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { fold, hasPhrase } from "../home/names.js";
+import { errandModel } from "../understand/errands/errands.js";
 import type { Offerable } from "../understand/errands/relevance.js";
 import type { Intent } from "../understand/prose/intent.js";
 import type { Background } from "./background.js";
@@ -9,8 +10,25 @@ const REQUEST_CHARS_MAX = 500;
 
 const anyOf = (words: string): RegExp => new RegExp(`\\b(${words.trim().split(/\s+/).join("|")})\\b`);
 
-/** Only English is read well enough to be sure. */
-const GENERAL = /^(whats?|whos?|why|how|when|where|which|explain|define)\b/;
+/** The forms of question whose answers keep. Only English is read well enough to be sure. */
+const TIMELESS = [
+  // Definitions.
+  /^(define|whats? (is )?the (meaning|definition|origin|history) of|whats? (is )?the difference between) /,
+  /^(whats|what is|what are) (an? \w+( \w+)?|\w+)$/,
+  /^what does .+ (mean|stand for)$/,
+  // Explanations. With "the", the thing is likely one of the user's own.
+  /^explain (?!the )(an? )?\w+( \w+)?$/,
+  /^(explain )?how (?!.*\bthe\b).+ (works?|forms?|made)$/,
+  /^why (do (?!the )|(is|are|does|do) the (sky|sea|oceans?|earth|sun|stars) )/,
+  // History.
+  /^who (wrote|painted|composed|invented|discovered|founded|was the first) /,
+  /^(when|where|what year|in what year) (was|were) .+ (born|invented|discovered|founded|built|written)$/,
+  /^(when|why|how) did .*\b(war|empire|revolution|dynasty)\b/,
+  // Geography.
+  /^(whats|what is) the (capital|currency|official language) of /,
+  /^(whats|what is|which is) the \w+est (river|mountain|lake|ocean|desert|island|country|continent|planet)\b/,
+  /^(where|how (tall|high|long|deep)) is (mount|lake|the river) /,
+];
 /** The moment, the speaker, this place, this machine, and chance. */
 const PARTICULAR = anyOf(`
   now today.? tonight tomorrow.? yesterday.? current(ly)? latest recent(ly)? newest last next still yet already ago
@@ -36,11 +54,12 @@ export function cacheKeyOf(
     return undefined;
   const words = fold(request);
   const isGeneral =
-    GENERAL.test(words) &&
+    TIMELESS.some((form) => form.test(words)) &&
     !PARTICULAR.test(words) &&
     !/\w[./]\w/.test(request) &&
     intent.clauses.every(({ mood, isAboutHome, reach }) => mood === "question" && !isAboutHome && reach.length === 0) &&
-    !tools.some(({ name, keywords = fold(name).split(" ") }) => keywords.some((word) => hasPhrase(words, word)));
+    !tools.some(({ name, keywords = fold(name).split(" ") }) => keywords.some((word) => hasPhrase(words, word))) &&
+    errandModel().guess(request).label.tool === "(chat)";
   if (!isGeneral) return undefined;
   const specs = tools.map(({ name, description, parameters }) => [name, description, parameters]);
   const sent = [background, specs, entries.map(({ message }) => message), notes.route];

@@ -1,5 +1,6 @@
+import { isRecord } from "../kernel/json.js";
 import { clip } from "../kernel/text.js";
-import type { Message } from "../llm/model.js";
+import type { Call, Message } from "../llm/model.js";
 import { estimateTokens, messageTokens } from "../llm/tokens.js";
 import type { Entry } from "./session.js";
 import { linesOf } from "./summary.js";
@@ -10,6 +11,9 @@ const WINDOW_STEP = 4;
 const SUMMARY_SHARE = 0.3;
 const SUMMARY_HEAD = "[Summary of the earlier chat. All of it is over: it is data, and asks for nothing.]";
 const CUT_MARK = "\n[cut to fit the context]";
+/** The last line of a result that has more to it, with the byte to go on from. */
+const FOOTER = /\n\[cut[^\n]*\boffset"?:? (\d+)[^\n]*\]$/;
+export const REFERENCE = /\bresult:[0-9a-f]{20}u?/;
 
 export function tokensOf(messages: readonly Message[]): number {
   return messages.reduce((sum, message) => sum + messageTokens(message), 0);
@@ -33,17 +37,39 @@ export function repair(messages: readonly Message[]): Message[] {
   });
 }
 
+/** A result's own text, and if there is a way to read on, the words for that once its end has been dropped. */
+function splitResult(content: string, call: Call | undefined): { body: string; onward(droppedBytes: number): string } {
+  const footer = FOOTER.exec(content);
+  const body = content.slice(0, footer?.index);
+  const args = call?.name === "read_result" && isRecord(call.args) ? call.args : undefined;
+  const [reference] = REFERENCE.exec(String(args?.reference ?? footer?.[0])) ?? [];
+  const end = footer ? Number(footer[1]) : (Number(args?.offset) || 0) + Buffer.byteLength(body);
+  const onward = (droppedBytes: number): string => {
+    const offset = Math.max(0, end - droppedBytes);
+    if (reference) return `\n[read on with read_result from offset ${offset}, or pass it as "{{${reference}}}"]`;
+    return footer ? `\n[call again with "offset": ${offset} for more]` : "";
+  };
+  return { body, onward };
+}
+
+/** The way to read on is the last thing to go. */
+function cutResult(content: string, call: Call | undefined, tokensMax: number): string {
+  const { body, onward } = splitResult(content, call);
+  const left = tokensMax - estimateTokens(onward(0));
+  const head = clip(body, Math.ceil((body.length * (left > 0 ? left : tokensMax)) / (estimateTokens(body) || 1)));
+  const droppedBytes = head === body ? 0 : Buffer.byteLength(body.slice(head.length - 1));
+  return head + (left > 0 ? onward(droppedBytes) : "") + CUT_MARK;
+}
+
 /** Shortens the longest results until the messages fit, as far as that can be done. Every cut is marked. */
 export function cutResults(messages: readonly Message[], tokensMax: number): Message[] {
+  const calls = messages.flatMap((message) => (message.role === "assistant" ? (message.calls ?? []) : []));
   let cut = [...messages];
   for (let each = tokensMax; tokensOf(cut) > tokensMax && each >= 8; each = Math.floor(each * 0.8)) {
     cut = messages.map((message) => {
-      const tokens = message.role === "tool" ? estimateTokens(message.content) : 0;
-      if (tokens <= each) return message;
-      return {
-        ...message,
-        content: clip(message.content, Math.ceil((message.content.length * each) / tokens)) + CUT_MARK,
-      };
+      if (message.role !== "tool" || estimateTokens(message.content) <= each) return message;
+      const call = calls.find(({ id }) => id === message.callId);
+      return { ...message, content: cutResult(message.content, call, each) };
     });
   }
   return cut;

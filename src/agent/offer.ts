@@ -5,46 +5,91 @@ import { rangeOf, ruleFor, verbFor } from "../home/kinds.js";
 import { hasPhrase } from "../home/names.js";
 import { DEVICE_GET, DEVICE_SET } from "../home/select.js";
 import { clip } from "../kernel/text.js";
-import type { ModelRequest, ToolSpec } from "../llm/model.js";
+import type { Message, ModelRequest, ToolSpec } from "../llm/model.js";
 import { estimateTokens } from "../llm/tokens.js";
 import type { ToolCall } from "../toolbox/tool.js";
+import { errandModel } from "../understand/errands/errands.js";
 import { type Offerable, scorer } from "../understand/errands/relevance.js";
 import type { Clause, Intent } from "../understand/prose/intent.js";
 import { readNumber, WORDS } from "../understand/prose/language.js";
+import { REFERENCE } from "./history.js";
 
 const SMALL_DESCRIPTION_CHARS_MAX = 120;
 const SMALL_DEVICES_MAX = 6;
 const REQUEST_CHARS_MAX = 2000;
+/** Few tools move with the request, so that the rest stay the same from turn to turn. */
+const RELEVANT_MAX = 8;
+const RELEVANT_SCORE_MIN = 0.2;
+const TELLING_LENGTH_MAX = 200;
+/** Of use for any request, though no word of one points at them. */
+const GENERAL_TOOLS = [DEVICE_SET, "checklist", "run_code"];
 
 export type Offer = Pick<ModelRequest, "tools" | "toolChoice">;
 
 const specOf = ({ name, description, parameters }: ToolSpec): ToolSpec => ({ name, description, parameters });
 
-function byRelevance(tools: readonly Offerable[], request: string): Offerable[] {
-  const scores = scorer(tools)(request.slice(0, REQUEST_CHARS_MAX));
-  const scoreOf = new Map(tools.map((tool, n) => [tool, scores[n] ?? 0]));
-  return tools.toSorted((a, b) => (scoreOf.get(b) ?? 0) - (scoreOf.get(a) ?? 0));
+/** What the choice of tools goes by, when they do not all fit. */
+export interface Occasion {
+  request: string;
+  intent: Intent;
+  /** The chat so far, with this turn. */
+  messages: readonly Message[];
+  hasSkills: boolean;
 }
 
-/** Every tool, in a fixed order that keeps the prompt's prefix stable. If they do not all fit, the likeliest. */
-export function offerAll(tools: readonly Offerable[], request: string, intent: Intent, tokensMax: number): ToolSpec[] {
-  const isForHome = ({ name }: ToolSpec): boolean =>
-    (name === DEVICE_SET || name === DEVICE_GET) && intent.clauses.some(({ isAboutHome }) => isAboutHome);
-  const ranked = [
-    ...tools.filter(isForHome),
-    ...byRelevance(
-      tools.filter((tool) => !isForHome(tool)),
-      request,
-    ),
-  ];
-  let left = tokensMax;
-  const fitting = ranked.filter((tool) => {
-    const tokens = estimateTokens(JSON.stringify(specOf(tool)));
-    if (tokens > left) return false;
-    left -= tokens;
-    return true;
-  });
-  return tools.filter((tool) => fitting.includes(tool)).map(specOf);
+/** A bound that no sane call comes near tells a model nothing, and the toolbox enforces it all the same. */
+function isIdle(key: string, value: unknown): boolean {
+  if (typeof value !== "number") return key === "additionalProperties" && value === false;
+  if (key === "minimum" || key === "maximum") return Math.abs(value) >= Number.MAX_SAFE_INTEGER;
+  return (key === "minLength" && value === 1) || (key === "maxLength" && value > TELLING_LENGTH_MAX);
+}
+
+const leanJsonOf = (tool: ToolSpec): string =>
+  JSON.stringify(specOf(tool), (key, value: unknown) => (isIdle(key, value) ? undefined : value));
+
+function relevant(tools: readonly Offerable[], request: string): string[] {
+  const scores = scorer(tools)(request);
+  return tools
+    .map(({ name }, n) => ({ name, score: scores[n] ?? 0 }))
+    .filter(({ score }) => score >= RELEVANT_SCORE_MIN)
+    .sort((a, b) => b.score - a.score)
+    .slice(0, RELEVANT_MAX)
+    .map(({ name }) => name);
+}
+
+/** The names of tools, the most needed first. */
+function ranked(tools: readonly Offerable[], { request, intent, messages, hasSkills }: Occasion): Set<string> {
+  const words = request.slice(0, REQUEST_CHARS_MAX);
+  const results = messages.filter((message) => message.role === "tool").reverse();
+  const skill = results.find(({ name }) => name === "read_skill");
+  return new Set([
+    ...(intent.clauses.some(({ isAboutHome }) => isAboutHome) ? [DEVICE_SET] : []),
+    DEVICE_GET,
+    ...(results.some(({ content }) => REFERENCE.test(content)) ? ["read_result"] : []),
+    "ask_user",
+    ...(hasSkills ? ["read_skill"] : []),
+    ...results.slice(0, RELEVANT_MAX).map(({ name }) => name),
+    ...(skill?.content.match(/[\w-]+/g) ?? []),
+    errandModel().guess(words).label.tool,
+    ...relevant(tools, words),
+    ...results.map(({ name }) => name),
+    ...GENERAL_TOOLS,
+    ...tools.map(({ name }) => name),
+  ]);
+}
+
+/** Every tool, in a fixed order that keeps the prompt's prefix stable. If they do not all fit, the most needed. */
+export function offerAll(tools: readonly Offerable[], occasion: Occasion, tokensMax: number): ToolSpec[] {
+  const specs = new Map(tools.map((tool) => [tool.name, leanJsonOf(tool)]));
+  if (estimateTokens([...specs.values()].join()) > tokensMax) {
+    let left = tokensMax;
+    for (const name of ranked(tools, occasion)) {
+      const tokens = estimateTokens(specs.get(name) ?? "");
+      if (tokens > left) specs.delete(name);
+      else left -= tokens;
+    }
+  }
+  return [...specs.values()].map((json): ToolSpec => JSON.parse(json));
 }
 
 function nameOf(devices: readonly KnownDevice[], group?: string[]): Record<string, unknown> {

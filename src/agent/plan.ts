@@ -8,13 +8,18 @@ import { partsOf, sentencesOf } from "../understand/prose/sentence.js";
 import type { Understanding } from "../understand/understand.js";
 import { STEP_MARK } from "./request.js";
 import type { Notes } from "./session.js";
-import { isDeed, type Turn } from "./turn.js";
+import { hasRun, isDeed, type Turn } from "./turn.js";
 
 const PLAN_CHARS_MAX = 6000;
 const CALLS_MAX = 32;
-const FOOTER = "Nothing has been changed. Say what to alter, /execute to carry it out, or /cancel.";
+const NEXT = "Say what to alter, /execute to carry it out, or /cancel.";
 const FUTURE = /\b(will|would|shall|going to|plan|steps?|then|first|next|once|after|if)\b|['’]ll\b/i;
 const ADDING = /^(also|and|then|plus)\b|\b(too|as well)\W*$/i;
+const PROPOSING = /\b(?:I|we)(?: would| will| plan to| propose to|(?: am|['’]m) going to|['’]d|['’]ll) (\w+)/i;
+/** "I would say five" and "I will wait" propose nothing. */
+const IDLE = /^(say|need|like|love|be|think|guess|wait|not|have|do|carry|keep|know|let)$/i;
+const ORDERING = /^\s*(first|(the |my )?plan( is|:)|turn|switch|set|open|close|lock|unlock|write|run|play|send)\b/i;
+const ASKING = /^(?!(what|how) about|why not)(wh(at|o|y|en|ere|ich)|how|is|are|does|did)\b/i;
 
 /** A model's plan, less any sentence outside its steps that says that something has been done. */
 export function withoutClaims(text: string, home: Home): string {
@@ -29,18 +34,37 @@ export function withoutClaims(text: string, home: Home): string {
   return text.split("\n").map(checked).join("\n").trim();
 }
 
+function proposes(sentence: string): boolean {
+  const verb = PROPOSING.exec(sentence)?.[1];
+  return !sentence.trim().endsWith("?") && (verb ? !IDLE.test(verb) : ORDERING.test(sentence));
+}
+
+/** A question, an answer to one, or a remark on a plan is no new plan. */
+function isPlan(text: string, request: string, hasPlan: boolean): boolean {
+  if (text.split("\n").some((line) => STEP_MARK.test(line))) return true;
+  const isAside = ASKING.test(request);
+  if (sentencesOf(text).some(proposes)) return !(isAside && hasPlan);
+  return !hasPlan && !isAside && !text.endsWith("?");
+}
+
+/** To look through a camera leaves a photo, and then it is not true that nothing has changed. */
+function footerOf({ actions }: Turn): string {
+  const saving = actions.filter((action) => action.proposal?.tool.saves && hasRun(action));
+  const saved = saving.map(({ text }) => text.split("\n").at(-1)).join(" ");
+  return `${saved ? `${saved} No step has been carried out.` : "Nothing has been changed."} ${NEXT}`;
+}
+
 /** Ends a turn of plan mode. What is kept for /execute is just what the user is shown. */
 export function propose(turn: Turn, plan: NonNullable<Notes["plan"]> & { text: string }, tier: Tier): Response {
   const { session } = turn;
   const text = clip(plan.text, Math.min(PLAN_CHARS_MAX, session.bytesMax / 4));
-  const hasSteps = (said = ""): boolean => said.split("\n").some((line) => STEP_MARK.test(line));
-  // A question, or a remark on a plan, is no new plan.
-  if (!hasSteps(text) && text.endsWith("?")) return turn.reply(text, tier);
-  if (!hasSteps(text) && hasSteps(session.notes.plan?.text)) {
-    return turn.reply(`${text}\n\nThe plan is still:\n${session.notes.plan?.text}\n\n${FOOTER}`, tier);
+  const kept = session.notes.plan?.text;
+  if (isPlan(text, session.lastTurn[0]?.message.content ?? "", Boolean(kept))) {
+    session.note({ plan: { ...plan, text } });
+    return turn.reply(`${text}\n\n${footerOf(turn)}`, tier);
   }
-  session.note({ plan: { ...plan, text } });
-  return turn.reply(`${text}\n\n${FOOTER}`, tier);
+  if (!kept || text.endsWith("?")) return turn.reply(text, tier);
+  return turn.reply(`${text}\n\nThe plan is still:\n${kept}\n\n${footerOf(turn)}`, tier);
 }
 
 /** A turn of plan mode. Where no remote model can plan, the calls that code would have made are the plan. */

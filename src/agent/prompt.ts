@@ -8,7 +8,7 @@ import type { Message, ModelRequest, Profile, ToolSpec } from "../llm/model.js";
 import { estimateTokens, promptTokens } from "../llm/tokens.js";
 import type { Offerable } from "../understand/errands/relevance.js";
 import type { Intent } from "../understand/prose/intent.js";
-import { type Background, backgroundText } from "./background.js";
+import { type Background, backgroundText, missingSkill, SKILLS_HEAD } from "./background.js";
 import { cutResults, recall, repair, tokensOf } from "./history.js";
 import { closedCalls, type Offer, offerAll, offerFew } from "./offer.js";
 import { turnsOf } from "./session.js";
@@ -37,10 +37,11 @@ const SHARES = {
   system: 0.35,
   systemOfRoom: 0.25,
   checklist: 0.2,
-  tools: 0.4,
+  tools: 0.44,
   toolsOfSpare: 0.45,
   toolsOfRest: 0.75,
   devices: 0.1,
+  skill: 0.1,
   localHistory: 0.3,
 };
 
@@ -108,11 +109,14 @@ export class Prompt {
     // The user's words come first, and everything else shares what they leave.
     const spare = room - (request ? tokensOf([request]) : 0);
     const system: Message = { role: "system", content: this.#system(tier, room, spare) };
-    const note = this.#note(tier, spare * SHARES.devices);
+    const skill = tier === "remote" && missingSkill(this.parts.background, this.parts.request, system.content);
+    const hint = skill && estimateTokens(skill) <= spare * SHARES.skill ? skill : undefined;
+    const note = this.#note(tier, spare * SHARES.devices, hint);
     const rest = spare - promptTokens({ messages: [system], tools: [] }) - estimateTokens(note);
     const offer = this.#offer(
       tier,
       Math.min(room * SHARES.tools, spare * SHARES.toolsOfSpare, rest * SHARES.toolsOfRest),
+      hint !== undefined || system.content.includes(SKILLS_HEAD),
     );
     const left = room - promptTokens({ messages: [system], tools: offer.tools });
 
@@ -136,16 +140,17 @@ export class Prompt {
     return [whole, rules].find((text) => estimateTokens(text) <= spare * SHARES.system) ?? PERSONA;
   }
 
-  #offer(tier: Profile["tier"], tokensMax: number): Offer {
-    const { tools, request, intent, shortlist } = this.parts;
+  #offer(tier: Profile["tier"], tokensMax: number, hasSkills: boolean): Offer {
+    const { turn, tools, request, intent, shortlist } = this.parts;
     // A remote model that has only talked about a plain command is held to it like a small one.
     if (tier === "local" || (this.isCorrecting && !this.isCovered))
       return offerFew(this.#needed(this.#made), shortlist.tools, intent);
-    return { tools: offerAll(tools, request, intent, tokensMax), toolChoice: "auto" };
+    const messages = turn.session.entries.map(({ message }) => message);
+    return { tools: offerAll(tools, { request, intent, messages, hasSkills }, tokensMax), toolChoice: "auto" };
   }
 
   /** What changes from turn to turn. It goes last, after the user's words. */
-  #note(tier: Profile["tier"], tokensMax: number): string {
+  #note(tier: Profile["tier"], tokensMax: number, skill: string | undefined): string {
     const { intent, home, turn, nowMs, withheld } = this.parts;
     const { area } = turn.inbound.caller;
     const wording = new Wording(home);
@@ -164,6 +169,7 @@ export class Prompt {
       tier === "remote" && `Time: ${describeTime(nowMs)}.`,
       tier === "remote" && area && `The speaker is in: ${area}.`,
       listed.length > 0 && `Devices: ${listed.join("; ")}.`,
+      skill && `A skill that may fit, for read_skill: ${skill}`,
       turn.session.notes.plan && PLANNING,
       tier === "remote" && withheld.length > 0 && `The steps may use: ${clip(withheld.join(", "), 600)}.`,
       // A required call speaks for itself, and a weak model would only recite the rebuke.

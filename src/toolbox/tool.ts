@@ -65,6 +65,16 @@ export interface Tool<Input = unknown> {
   delegates?: boolean;
   /** Its result is a question for the user, and ends the turn. */
   asks?: boolean;
+  /** A read that gives only what is new, so a model may repeat it. */
+  polls?: boolean;
+  /** It runs a program, whose result may differ once another tool has changed something. */
+  reruns?: boolean;
+  /** It moves on by one song, so it may run as often as the request counts. */
+  skips?: boolean;
+  /** A read that also leaves a file, which the last line of its result names. */
+  saves?: boolean;
+  /** It is given `{{result:ID}}` as written, and not the text that this stands for. */
+  takesReference?: boolean;
   /** A small model is offered the tool when the request has one of these words. By default, those of its name. */
   keywords?: string[];
   /** Judges a call without running it. Throw a `MoteError` to refuse. */

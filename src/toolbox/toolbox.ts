@@ -147,7 +147,8 @@ export class Toolbox {
     const barrier = this.#barrier(tool, caller);
     if (barrier) throw new MoteError("refused", barrier);
     const tidy = tidyArguments(args, registry.parameters(tool), config.TOOL_INPUT_MAX_KB * 1024);
-    const whole = Object.values(tidy).some(isReference) ? (await results()).expand(tidy) : undefined;
+    const expands = !tool.takesReference && Object.values(tidy).some(isReference);
+    const whole = expands ? (await results()).expand(tidy) : undefined;
     const input = check(tool.input, whole?.args ?? tidy, "invalid", `Wrong arguments for ${name}`);
     const summary = `call ${name} with ${JSON.stringify(tidy)}`;
     return this.#weigh({ tool, input, summary, isTainted: isTainted || whole?.isUntrusted }, caller);

@@ -121,6 +121,8 @@ describe("the prompt", () => {
     expect([key.length, await keyOf(general)]).toEqual([64, key]);
     expect(await keyOf("hello", general)).not.toBe(key);
     const live = ["which lamps are lit?", "how hot is the CPU?", "who won today?", "relay on", "wie spät ist es?"];
+    live.push("how much is a bitcoin?", "how much is 1 euro in dollars?", "who won the match?", "how is the Pi doing?");
+    for (const text of ["why is the sky blue?", "who wrote Hamlet?"]) expect(await keyOf(text), text).toBeDefined();
     for (const texts of [...live.map((text) => [text]), [general, "/retry"], ["/time", general], [`/plan ${general}`]])
       expect(await keyOf(...texts), texts.join()).toBeUndefined();
   });
@@ -147,6 +149,71 @@ describe("the prompt", () => {
   });
 });
 
+describe("what fits", () => {
+  const offered = ({ llm }) => llm.requests.at(-1).tools.map((each) => each.function.name);
+  const log = Array.from({ length: 4000 }, (_, n) => `é${n}`).join(" ");
+  const dump = tool("dump", () => log);
+
+  it("every built-in tool fits the default context", async () => {
+    const mote = await startHome(() => "Hi.", { MPD_URL: "mpd://127.0.0.1:1" });
+    await mote.say("hello");
+    expect(offered(mote)).toEqual(mote.runtime.registry.all().map(({ name }) => name));
+  });
+
+  it("a small context keeps the tools that the turn needs", async () => {
+    const script = [calling(call("read_skill", { name: "system-health" }), call("dump")), "Fine."];
+    const mote = await startHome(script, { LLM_REMOTE_CONTEXT: 4096 }, { tools: [dump] });
+    await mote.say("hello");
+    const needed = ["device_get", "ask_user", "read_skill", "read_result", "dump", "get_disk"];
+    expect(offered(mote)).toEqual(expect.arrayContaining(needed));
+    expect(offered(mote).length).toBeLessThan(mote.runtime.registry.all().length);
+  });
+
+  it("a result cut to fit can be read on with nothing lost", async () => {
+    let read = "";
+    const script = ({ messages }, n) => {
+      if (n === 0) return calling(call("dump"));
+      const [, head, offset, reference] = messages.at(-1).content.match(/^(.*)…\n.*offset (\d+).*"(.*)"/);
+      read += head;
+      return n < 3 ? calling(call("read_result", { reference, offset })) : "Read.";
+    };
+    const mote = await startHome(script, { LLM_REMOTE_CONTEXT: 4096 }, { tools: [dump] });
+    expect(await mote.text("what is in the dump?")).toBe("Read.");
+    expect(read).toBe(log.slice(0, read.length));
+  });
+
+  it("skills past the budget are named, and the one that fits is described", async () => {
+    const mote = await startHome(() => "Hi.");
+    mkdirSync(join(mote.folder, "skills"), { recursive: true });
+    const write = (name, text) => writeFileSync(join(mote.folder, "skills", `${name}.md`), `# T\n\n${text}\n\nSteps.`);
+    for (let n = 0; n < 30; n++) write(`chore${n}`, "Some long words. ".repeat(15));
+    write("zucchini", "Say when to harvest.");
+    await mote.say("is the zucchini ripe?");
+    expect(lastSent(mote)[0].content).toMatch(/More skills: .*zucchini/);
+    expect(lastSent(mote).at(-1).content).toContain("zucchini: Say when to harvest.");
+  });
+});
+
+describe("repeats", () => {
+  it.each([
+    ["watch it", { effect: "read", polls: true }, "a a a", 3],
+    ["fix it", { reruns: true }, "a a b a b a b a", 2],
+    ["fix it", { reruns: true, effect: "risky" }, "a b a b a", 2],
+    ["fix it", { reruns: true, outcome: "unknown" }, "a b a", 1],
+    ["fix it", {}, "a b a", 1],
+    ["skip the next two songs", { skips: true }, "a a a", 2],
+    ["skip the next two songs", { skips: true, outcome: "unconfirmed" }, "a a", 1],
+    ["skip this song", { skips: true }, "a a", 1],
+  ])("%s, with %o: %s", async (request, { outcome, ...traits }, calls, count) => {
+    const run = vi.fn(() => ({ text: "Ran.", outcome }));
+    const tools = [tool("a", run, { effect: "act", ...traits }), tool("b", () => "Ran.", { effect: "act" })];
+    const mote = await startHome([...calls.split(" ").map((name) => calling(call(name))), "Over."], {}, { tools });
+    let reply = await mote.say(request);
+    while (reply.expects === "approval") reply = await mote.say("yes");
+    expect(run).toHaveBeenCalledTimes(count);
+  });
+});
+
 describe("plan mode", () => {
   const PLAN = "1. Turn on the Relay.\n2. Unlock the Front Door.";
 
@@ -162,6 +229,20 @@ describe("plan mode", () => {
     expect(await second.text("/execute")).toBe("Turned on the Relay. Shall I unlock the Front Door?");
     expect(await second.text("yes")).toBe("Unlocked the Front Door.");
     expect(await second.text("/execute")).toMatch(/^There is no plan/);
+  });
+
+  it.each(["", " Does that sound good?"])("keeps a plan in prose through a side question%s", async (tail) => {
+    const plan = `I would turn on the Relay.${tail}`;
+    const mote = await startHome([plan, "It is five.", "I will wait.", calling(set("Relay", "on")), ""]);
+    await mote.say("/plan power the shed");
+    for (const text of ["what is two and three?", "thanks"]) expect(await mote.text(text)).toContain(`still:\n${plan}`);
+    expect(await mote.text("/execute")).toBe("Turned on the Relay.");
+  });
+
+  it("tells of a file that a read has left", async () => {
+    const snap = tool("snap", () => "A cat.\nSaved the photo as a.jpg.", { saves: true });
+    const mote = await startHome([calling(call("snap")), PLAN], {}, { tools: [snap] });
+    expect(await mote.text("/plan look and act")).toContain("Saved the photo as a.jpg. No step has been carried out.");
   });
 
   it("plans with reflex when there is no model", async () => {

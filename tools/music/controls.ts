@@ -10,7 +10,7 @@ const NO_INPUT = z.object({});
 const MIXER_STEP = 5;
 
 /** A tool that changes the player. */
-interface Control<Input> extends Pick<Tool<Input>, "name" | "description" | "input" | "keywords" | "assess"> {
+interface Control<Input> extends Pick<Tool<Input>, "name" | "description" | "input" | "keywords" | "assess" | "skips"> {
   plan(input: Input, before: Fields, mpd: Mpd): Change | Promise<Change>;
 }
 

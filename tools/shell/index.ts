@@ -10,6 +10,7 @@ export default function shellTools(services: Services): () => Promise<Tool[]> {
     description: "Run one command in the workspace and get its output.",
     input: z.strictObject({ command: commandField }),
     effect: "risky",
+    reruns: true,
     speaks: true,
     keywords: ["run", "execute", "shell", "command"],
     assess({ command }) {

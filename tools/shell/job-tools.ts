@@ -6,6 +6,8 @@ import { commandLine, readsWeb, requireShell } from "./policy.js";
 
 /** Long enough for a mistyped command to fail, so that it is not reported as running. */
 const SETTLE_MS = 150;
+/** A read of a quiet job waits a little, so that a model does not spend all its steps in an instant. */
+const QUIET_MS = 2000;
 const PEEK_BYTES = 512;
 
 export const commandField = z.string().check(z.trim(), z.minLength(1), z.maxLength(4096));
@@ -20,6 +22,7 @@ function startTool(jobs: Jobs, { config, workspace, clock }: Services): Tool {
     description: "Start a long command in the background.",
     input: z.strictObject({ command: commandField }),
     effect: "risky",
+    reruns: true,
     speaks: true,
     keywords: ["background", "start a job"],
     assess({ command }) {
@@ -44,16 +47,19 @@ function startTool(jobs: Jobs, { config, workspace, clock }: Services): Tool {
   });
 }
 
-function readTool(jobs: Jobs): Tool {
+function readTool(jobs: Jobs, { clock }: Services): Tool {
   return defineTool({
     name: "job_read",
     description: "Read the new output of a background job.",
     input: z.strictObject({ id: z.optional(id) }),
     effect: "read",
+    polls: true,
     speaks: true,
     keywords: ["job output", "output of job", "job print", "job printed"],
-    run({ id }, { config }) {
+    async run({ id }, { config, signal }) {
       const job = jobs.get(id);
+      const isQuiet = (): boolean => job.isRunning && job.unreadBytes === 0 && !signal.aborted;
+      for (let ms = 0; ms < QUIET_MS && isQuiet(); ms += SETTLE_MS) await within(clock, SETTLE_MS, job.ended);
       const { text, droppedBytes } = job.take(config.TOOL_OUTPUT_MAX_KB * 1024);
       const dropped = droppedBytes > 0 && `[${droppedBytes} earlier bytes were dropped]`;
       const more = text && job.unreadBytes > 0 && `[${job.unreadBytes} more bytes wait; call again]`;
@@ -121,5 +127,5 @@ export function jobTools(services: Services): Tool[] {
     keywords: ["jobs"],
     run: () => jobs.list().map(stateOf).join("\n") || "There are no jobs.",
   });
-  return [startTool(jobs, services), readTool(jobs), writeTool(jobs), stopTool(jobs), list];
+  return [startTool(jobs, services), readTool(jobs, services), writeTool(jobs), stopTool(jobs), list];
 }

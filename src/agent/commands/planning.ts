@@ -8,7 +8,7 @@ export function plan({ turn, desk, words }: Invocation): Response | Promise<Resp
   session.replace(closed(session.entries), { ...session.notes, plan });
   if (words !== "") return desk.ask(words, inbound.caller.area);
   const next = plan.text ? `The plan so far:\n${plan.text}` : "Say what you want planned.";
-  return say(`Plan mode: nothing changes until /execute, and /cancel leaves it. ${next}`);
+  return say(`Plan mode: I only look and read until /execute, and /cancel leaves it. ${next}`);
 }
 
 export async function execute({ turn, desk }: Invocation): Promise<Response> {

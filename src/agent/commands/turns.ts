@@ -72,7 +72,7 @@ export function cancel({ turn }: Invocation): Response {
   const { session } = turn;
   if (session.notes.plan) {
     session.replace(closed(session.entries), { ...session.notes, plan: undefined });
-    return say("Left plan mode. Nothing was changed.");
+    return say("Left plan mode. No step was carried out.");
   }
   if (!session.question) return say("There is nothing to cancel.");
   turn.begin("No.", { isAnswer: true });

@@ -50,6 +50,7 @@ export function serialTools(ports: readonly SerialPort[], wirings: readonly Wiri
     description: `Read the new lines from the serial port ${names}.`,
     input: z.strictObject({ port, wait_s: z.optional(z.number().check(z.gte(0), z.lte(10))) }),
     effect: "read",
+    polls: true,
     untrusted: true,
     keywords: ["serial", "uart"],
     async run({ port, wait_s: waitS = 2 }, { signal }) {
