@@ -45,7 +45,7 @@ it("takes up live settings and another model, and says what needs a restart", as
   expect((await run("config set REFLEX false")).stderr).toContain("now uses REFLEX");
   expect((await run("config set POOL_BLOCKS 3")).stderr).toContain("Restart the service to apply POOL_BLOCKS");
   expect((await run(["model", "use", model])).stderr).toContain("now uses LLM_LOCAL_MODEL");
-  expect(await run("ask what time is it")).toMatchObject({ status: 1, stderr: containing(`${model} is not a GGUF`) });
+  expect(await run("ask who wrote Hamlet")).toMatchObject({ status: 1, stderr: containing(`${model} is not a GGUF`) });
   writeFileSync(join(home, "config.json"), "{");
   service.child.kill("SIGHUP");
   await eventually(() => expect(service.stderr).toContain("not reloaded"));
