@@ -2,6 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, relative, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import { type BuildOptions, build, type Plugin, transform } from "esbuild";
 
 /** Importing a built-in as ESM reads every lazy getter on it, which loads modules that nobody asked for. */
@@ -23,6 +24,24 @@ const withoutUnused: Plugin = {
   setup(bundler) {
     bundler.onResolve({ filter: /^(worker-timers|socks)$/ }, ({ path }) => ({ path, namespace: "unused" }));
     bundler.onLoad({ filter: /./, namespace: "unused" }, () => ({ contents: "module.exports = {};" }));
+  },
+};
+
+/** Classic zod shares its files with zod/mini, and all that it uses of them would land in the core. So it gets a copy. */
+const classicZodApart: Plugin = {
+  name: "classic-zod-apart",
+  setup(bundler) {
+    const namespace = "classic-zod";
+    bundler.onResolve({ filter: /^zod(\/v4)?$/ }, ({ path }) => ({
+      path: fileURLToPath(import.meta.resolve(path)),
+      namespace,
+    }));
+    bundler.onResolve({ filter: /^\./, namespace }, ({ path, importer }) => ({
+      path: resolve(dirname(importer), path),
+      namespace,
+      sideEffects: false,
+    }));
+    bundler.onLoad({ filter: /./, namespace }, ({ path }) => ({ contents: readFileSync(path) }));
   },
 };
 
@@ -61,7 +80,7 @@ const shared: BuildOptions = {
     // A copy of Node's own streams, for browsers.
     "readable-stream": "node:stream",
   },
-  plugins: [lazyBuiltins, withoutUnused],
+  plugins: [lazyBuiltins, withoutUnused, classicZodApart],
   banner: { js: 'const require=process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
   logLevel: "warning",
 };

@@ -92,7 +92,7 @@ describe("a script's declaration", () => {
   it("stops a pattern that would match for hours, and fills in defaults", () => {
     const properties = { s: { type: "string", pattern: "^(a+)+$", default: "a" } };
     const { input } = read({ input: { type: "object", properties } });
-    expect(input.safeParse({ s: `${"a".repeat(60)}b` }).error.message).toContain("timed out");
+    expect(input.safeParse({ s: `${"a".repeat(60)}b` }).error.message).toContain("took too long");
     expect(input.parse({})).toEqual({ s: "a" });
   });
 

@@ -1,34 +1,15 @@
-import { type Context, createContext, runInContext } from "node:vm";
-import { fromJSONSchema } from "zod";
 import * as z from "zod/mini";
 import { HIDDEN } from "../../kernel/config/secrets.js";
 import type { Web, WebReply } from "../../kernel/net/web.js";
 import { ReplyLost } from "../../kernel/net/web-client.js";
 import { clip, decodeText } from "../../kernel/text.js";
+import { parseInTime, validatorOf } from "../json-schema.js";
 import { defineTool, type Tool, type ToolResult } from "../tool.js";
 import type { Endpoint } from "./api.js";
-import { fault, type Json, recordOf } from "./document.js";
 import { buildRequest } from "./request.js";
 
 const REPLY_BYTES_MAX = 1024 * 1024;
-const CHECK_MS_MAX = 1000;
 const GATEWAY_TIMEOUT = 504;
-
-let stopwatch: Context | undefined;
-
-/** A document's pattern can backtrack for hours, and only `vm` can interrupt one. */
-function issuesOf(schema: Json, args: Json): z.core.$ZodIssue[] {
-  // Built for each call, since a large API's validators would hold megabytes. Its own registry goes with it.
-  const validator = fromJSONSchema(schema, { registry: z.registry() });
-  stopwatch ??= createContext();
-  stopwatch.work = () => validator.safeParse(args).error?.issues ?? [];
-  try {
-    return runInContext("work()", stopwatch, { timeout: CHECK_MS_MAX });
-  } catch (error) {
-    if (recordOf(error).code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
-    throw fault("The arguments took too long to check against the document's patterns.");
-  }
-}
 
 function resultOf({ status, type, body, isCut }: WebReply, isRead: boolean, secrets: string[]): ToolResult {
   const isBinary = /^(image|audio|video)\/|pdf|zip/.test(type) || body.includes(0);
@@ -52,10 +33,10 @@ export function toolFor(endpoint: Endpoint, web: Web, secrets: string[]): Tool {
     name,
     description,
     parameters: schema,
-    input: z.record(z.string(), z.unknown()).check(({ value, issues }) => {
-      for (const { path, message } of issuesOf(schema, value))
-        issues.push({ code: "custom", input: value, path, message });
-    }),
+    // Built for each call, since a large API's validators would hold megabytes.
+    input: z
+      .record(z.string(), z.unknown())
+      .check(({ value, issues }) => void parseInTime(validatorOf(schema), value, issues)),
     effect: isRead ? "read" : "risky",
     untrusted: true,
     assess(args) {

@@ -1,13 +1,9 @@
-import { createRequire } from "node:module";
-import { runInNewContext } from "node:vm";
 import * as z from "zod/mini";
 import { MoteError, messageOf } from "../../kernel/errors.js";
 import { parseJson } from "../../kernel/json.js";
-import { packagePath } from "../../kernel/paths.js";
 import { check } from "../../kernel/zod.js";
+import { parseInTime, validatorOf } from "../json-schema.js";
 import type { Tool } from "../tool.js";
-
-const CHECK_MS_MAX = 500;
 
 const TYPES: Record<string, z.ZodMiniType> = {
   string: z.string(),
@@ -38,31 +34,10 @@ function fieldOf(name: string, form: unknown): z.ZodMiniType {
   return about ? field.register(z.globalRegistry, { description: about }) : field;
 }
 
-/** A script's pattern can backtrack for hours, outside the sandbox, and only `vm` can interrupt one. */
-function timed(schema: z.core.$ZodType): Tool["input"] {
-  return z.transform((args, { issues }) => {
-    const fail = (message: string, path: PropertyKey[] = []): void =>
-      void issues.push({ code: "custom", input: args, path, message });
-    const parse = () => z.safeParse(schema, args);
-    try {
-      const { data, error }: ReturnType<typeof parse> = runInNewContext(
-        "parse()",
-        { parse },
-        { timeout: CHECK_MS_MAX },
-      );
-      for (const { message, path } of error?.issues ?? []) fail(message, path);
-      return data;
-    } catch (error) {
-      return fail(`they could not be checked against the script's schema (${messageOf(error)})`);
-    }
-  });
-}
-
 function inputOf(input: Record<string, unknown>): Pick<Tool, "input" | "parameters"> {
   if (input.type === "object") {
-    // Kept out of the bundle, where all of zod would land in the chunk that every idle service loads.
-    const classic: typeof import("zod") = createRequire(packagePath("package.json"))("zod");
-    return { input: timed(classic.fromJSONSchema(input)), parameters: input };
+    const validator = validatorOf(input);
+    return { input: z.transform((args, { issues }) => parseInTime(validator, args, issues)), parameters: input };
   }
   const fields = Object.entries(input).map(([name, form]) => [name, fieldOf(name, form)]);
   return { input: z.strictObject(Object.fromEntries(fields)) };
