@@ -73,7 +73,13 @@ const shared: BuildOptions = {
   chunkNames: "chunks/[name]-[hash]",
   minifySyntax: true,
   minifyWhitespace: true,
-  external: ["node-llama-cpp", "@jitl/quickjs-wasmfile-release-sync", "bufferutil", "utf-8-validate"],
+  external: [
+    "node-llama-cpp",
+    "sherpa-onnx-node",
+    "@jitl/quickjs-wasmfile-release-sync",
+    "bufferutil",
+    "utf-8-validate",
+  ],
   alias: {
     // Its main entry is UMD, which hides its requires from the bundler.
     "jsonc-parser": "jsonc-parser/lib/esm/main.js",

@@ -243,6 +243,58 @@ export interface Config {
   readonly MQTT_TOPIC_STATUS: string;
   /** What MQTT senders may do. Choose owner only if the broker limits who can publish requests. */
   readonly MQTT_ROLE: "guest" | "member" | "owner";
+  /** Listen on this board's microphone while the service runs. */
+  readonly VOICE: boolean;
+  /** The microphone: an ALSA device, pipewire or pipewire:TARGET, or file:PATH for a WAV file or a pipe of 16 kHz 16-bit mono samples. */
+  readonly VOICE_INPUT: string;
+  /** The loudspeaker: an ALSA device, pipewire or pipewire:TARGET, file:PATH to write a WAV file, or none. */
+  readonly VOICE_OUTPUT: string;
+  /** The room that this board's microphone is in. */
+  readonly VOICE_AREA: string;
+  /** What a speaker may do. Anyone within earshot can speak, so an owner can be anyone. */
+  readonly VOICE_ROLE: "guest" | "member" | "owner";
+  /** The language that is listened for. */
+  readonly VOICE_LANGUAGE: string;
+  /** What hears the wake word: builtin, which transcribes all speech on this board; a Wyoming server as tcp://HOST:PORT; or none, for push-to-talk. */
+  readonly VOICE_WAKE: string;
+  /** The wake word: any phrase for builtin, or one that the Wyoming server has a model for. */
+  readonly VOICE_WAKE_WORD: string;
+  /** The silence that ends a request. */
+  readonly VOICE_PAUSE_MS: number;
+  /** The longest request. */
+  readonly VOICE_SPEECH_MAX_S: number;
+  /** Questions in a row that are listened to with no new wake word. */
+  readonly VOICE_FOLLOW_UPS_MAX: number;
+  /** Speech to text: builtin, a Wyoming server as tcp://HOST:PORT, an OpenAI-compatible server by its URL, or volcengine. */
+  readonly STT: string;
+  /** For builtin: whisper-tiny, whisper-base (when unset), whisper-small, or a folder with a Whisper export for sherpa-onnx. Otherwise the server's name for a model. */
+  readonly STT_MODEL: string;
+  /** The API key or access token of that service. */
+  readonly STT_KEY: string;
+  /** Text to speech, in the same forms as STT. */
+  readonly TTS: string;
+  /** For builtin: a Piper voice's name (en_US-ljspeech-medium when unset), or the path of its .onnx file. Otherwise the server's name for a voice. */
+  readonly TTS_VOICE: string;
+  /** An OpenAI-compatible server's name for its speech model. */
+  readonly TTS_MODEL: string;
+  /** The API key or access token of that service. */
+  readonly TTS_KEY: string;
+  /** How long a speech back end may stay silent. */
+  readonly SPEECH_TIMEOUT_S: number;
+  /** Unload the built-in engine after this long without use, unless a microphone is open. 0 keeps it. */
+  readonly SPEECH_IDLE_S: number;
+  /** The id of your Volcengine speech app. */
+  readonly VOLCENGINE_APP_ID: string;
+  /** Volcengine's address. */
+  readonly VOLCENGINE_URL: string;
+  /** Serve as a Wyoming conversation agent on this port, for Home Assistant. 0 is off. */
+  readonly WYOMING_PORT: number;
+  /** The address to listen on. The protocol has no login. */
+  readonly WYOMING_HOST: string;
+  /** What its senders may do. */
+  readonly WYOMING_ROLE: "guest" | "member" | "owner";
+  /** Wyoming satellites that Mote serves itself, each as tcp://HOST:PORT, or tcp://HOST:PORT/ROOM. */
+  readonly VOICE_SATELLITES: readonly string[];
   /** An OpenAI-compatible server, with or without /v1 or /chat/completions, or the name of a preset. */
   readonly LLM_REMOTE2_URL: string;
   /** Its API key. */
