@@ -101,12 +101,12 @@ export class Agent {
     return understanding;
   }
 
-  #sceneOf({ session }: Turn, area: string | undefined): Scene {
+  #sceneOf({ session, inbound: { isSpoken } }: Turn, area: string | undefined): Scene {
     const { config, home, clock } = this.options;
     const { language } = session;
     // The chat's own language is tried first.
     const languages = config.LANGUAGES.toSorted((a, b) => Number(b === language) - Number(a === language));
-    return { home, area, languages, ...session.recall(clock.now() - RECALL_MS) };
+    return { home, area, isSpoken, languages, ...session.recall(clock.now() - RECALL_MS) };
   }
 
   async #loop(turn: Turn, scene: Scene): Promise<Loop> {

@@ -21,6 +21,8 @@ export interface Origin {
   defaultChat: string;
   /** For a medium that anyone can publish to: plain text is a message, `type` is optional, and echoes are ignored. */
   lenient?: boolean;
+  /** Its text is a transcript of speech, so words may have been misheard. */
+  isSpoken?: boolean;
   /** Resolves once the frame has left, which is how the bus sees a slow peer. */
   send(frame: OutFrame): void | Promise<void>;
 }
@@ -35,6 +37,7 @@ export interface Inbox {
 export interface Inbound {
   text: string;
   caller: Caller;
+  isSpoken?: boolean;
   signal: AbortSignal;
   emit(frame: Progress | Notice): void;
 }
@@ -152,13 +155,14 @@ export class Bus {
 
   async #run(job: Job): Promise<Response | Failure> {
     const { config, clock, handle } = this.options;
-    const { text, caller, abort } = job;
+    const { text, caller, abort, origin } = job;
     const disarm = clock.after((config.TURN_TIMEOUT_S + config.MODEL_WAIT_S) * 1000, () =>
       abort.abort(new MoteError("timeout", "The request took too long. Try again, or raise TURN_TIMEOUT_S.")),
     );
     try {
       abort.signal.throwIfAborted();
-      return await handle({ text, caller, signal: abort.signal, emit: (frame) => this.#emit(job, frame) });
+      const emit: Inbound["emit"] = (frame) => this.#emit(job, frame);
+      return await handle({ text, caller, isSpoken: origin.isSpoken, signal: abort.signal, emit });
     } catch (error) {
       return this.#failure(error);
     } finally {

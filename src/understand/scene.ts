@@ -9,6 +9,8 @@ export interface Scene {
   languages?: readonly string[];
   /** The room that the speaker is in. */
   area?: string;
+  /** The sentence is a transcript, so its words may have been misheard. */
+  isSpoken?: boolean;
   /** Mote's last reply, which "save that" means. */
   said?: string;
   /** The tool that the last turn called last. */
