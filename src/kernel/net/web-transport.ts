@@ -8,7 +8,7 @@ export interface Hop {
   url: URL;
   method: string;
   headers: Record<string, string>;
-  body?: string;
+  body?: string | Buffer;
   signal: AbortSignal;
   /** Called once the server may have the request. */
   onSent(): void;

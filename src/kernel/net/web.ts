@@ -2,7 +2,7 @@ export interface WebRequest {
   url: string;
   method?: string;
   headers?: Record<string, string>;
-  body?: string;
+  body?: string | Buffer;
   signal: AbortSignal;
   /** Of the body, once it is decompressed. */
   bytesMax: number;
