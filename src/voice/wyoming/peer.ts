@@ -2,7 +2,7 @@ import { connect, type Socket } from "node:net";
 import * as z from "zod/mini";
 import { type Clock, sleep } from "../../kernel/clock.js";
 import { errnoOf, MoteError, messageOf } from "../../kernel/errors.js";
-import { type Data, encodeEvent, PART_BYTES_MAX, readEvents, type WyomingEvent } from "./wire.js";
+import { type Data, EventReader, encodeEvent, PART_BYTES_MAX, type WyomingEvent } from "./wire.js";
 
 const RETRY_MIN_MS = 500;
 const RETRY_MAX_MS = 15_000;
@@ -24,7 +24,7 @@ export interface PeerOptions {
 
 /** One connection. Its faults are clauses, for `explain` to make a sentence of. */
 export class Peer {
-  readonly #events: AsyncGenerator<WyomingEvent>;
+  readonly #reader: EventReader;
 
   constructor(
     private readonly socket: Socket,
@@ -35,7 +35,7 @@ export class Peer {
     signal.addEventListener("abort", close);
     // An error reaches whoever reads or writes next.
     socket.on("error", () => {}).once("close", () => signal.removeEventListener("abort", close));
-    this.#events = readEvents(socket.setNoDelay().iterator({ destroyOnReturn: false }), bytesMax);
+    this.#reader = new EventReader(socket.setNoDelay()[Symbol.asyncIterator](), bytesMax);
   }
 
   static dial(url: string, options: PeerOptions): Peer {
@@ -51,14 +51,14 @@ export class Peer {
   }
 
   read(): Promise<WyomingEvent> {
-    return this.#patiently(this.#next());
+    return this.#patiently(this.#reader.read());
   }
 
   /** The next event of one of these types. Others do not extend the wait, and an `error` is thrown. */
   expect(...types: string[]): Promise<WyomingEvent> {
     const find = async (): Promise<WyomingEvent> => {
       for (;;) {
-        const event = await this.#next();
+        const event = await this.#reader.read();
         if (types.includes(event.type)) return event;
         if (event.type === "error") throw new Error(`it said "${textOf(event).slice(0, 200)}"`);
       }
@@ -96,12 +96,6 @@ export class Peer {
 
   close(): void {
     this.socket.destroy();
-  }
-
-  async #next(): Promise<WyomingEvent> {
-    const { done, value } = await this.#events.next();
-    if (done) throw new Error("it closed the connection");
-    return value;
   }
 
   #patiently<T>(work: Promise<T>): Promise<T> {

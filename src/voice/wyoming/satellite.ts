@@ -173,7 +173,7 @@ class Satellite implements Station {
     this.#changes.emit("heard");
   }
 
-  /** A chime makes a satellite say `played` too, so that counts only together with the audio's own length. */
+  /** Some say `played` once their player has taken the audio, so the audio's own length is waited for too. */
   async #played(endMs: number, signal: AbortSignal): Promise<void> {
     const { clock } = this.base;
     const leftMs = Math.max(endMs - clock.uptimeMs(), 0);

@@ -30,44 +30,57 @@ export function encodeEvent(type: string, data: Data = {}, payload: Uint8Array =
   return Buffer.concat([Buffer.from(`${JSON.stringify(header)}\n${json}`), payload]);
 }
 
-/** Takes from `source` only as it is asked for events. No header, data or payload may be larger than `bytesMax`. */
-export async function* readEvents(source: AsyncIterable<Buffer>, bytesMax: number): AsyncGenerator<WyomingEvent> {
-  const parser = parse(bytesMax);
-  parser.next();
-  for await (const chunk of source) {
-    for (let step = parser.next(chunk); step.value; step = parser.next()) yield step.value;
+/** Takes from its source only as it is asked for events, one at a time, which holds back a peer that sends faster. */
+export class EventReader {
+  #rest: Buffer = Buffer.alloc(0);
+
+  /** No header, data or payload may be larger than `bytesMax`. */
+  constructor(
+    private readonly source: AsyncIterator<Buffer>,
+    private readonly bytesMax: number,
+  ) {}
+
+  async read(): Promise<WyomingEvent> {
+    await this.#fill();
+    // Another protocol, such as TLS, may never send a line's end.
+    if (this.#rest[0] !== OPENING_BRACE) throw notWyoming();
+    const line = await this.#take(() => this.#rest.indexOf(NEWLINE) + 1 || Infinity);
+    const header = headerSchema.safeParse(parseJson(line.toString())).data;
+    if (!header) throw notWyoming();
+    const data = header.data_length ? parseJson((await this.#bytes(header.data_length)).toString()) : null;
+    if (data !== null && !isRecord(data)) throw notWyoming();
+    const payload = header.payload_length ? await this.#bytes(header.payload_length) : Buffer.alloc(0);
+    return { type: header.type, data: { ...header.data, ...data }, payload };
   }
-}
 
-/** Yields each event, or nothing to be given the next chunk. */
-function* parse(bytesMax: number): Generator<WyomingEvent | undefined, never, Buffer | undefined> {
-  let rest: Buffer = Buffer.alloc(0);
+  #bytes(count: number): Promise<Buffer> {
+    if (count > this.bytesMax) throw tooLarge(this.bytesMax);
+    return this.#take((taken) => count - taken);
+  }
 
-  /** Takes `bytes` bytes, or else a line. */
-  function* take(bytes?: number): Generator<undefined, Buffer, Buffer | undefined> {
-    if (bytes !== undefined && bytes > bytesMax) throw tooLarge(bytesMax);
+  async #take(countMissing: (taken: number) => number): Promise<Buffer> {
     let part = Buffer.alloc(0);
-    for (let length = 0; ; rest = (yield) ?? rest) {
-      // Another protocol, such as TLS, may never send a line's end.
-      if (bytes === undefined && length === 0 && (rest[0] ?? OPENING_BRACE) !== OPENING_BRACE) throw notWyoming();
-      const missing = bytes === undefined ? rest.indexOf(NEWLINE) + 1 || Infinity : bytes - length;
-      const piece = rest.subarray(0, missing);
-      rest = rest.subarray(piece.length);
-      if (length + piece.length > bytesMax) throw tooLarge(bytesMax);
-      if (length === 0 && piece.length === missing) return piece;
+    for (let taken = 0; ; ) {
+      await this.#fill();
+      const missing = countMissing(taken);
+      const piece = this.#rest.subarray(0, missing);
+      this.#rest = this.#rest.subarray(piece.length);
+      const needed = taken + piece.length;
+      if (needed > this.bytesMax) throw tooLarge(this.bytesMax);
+      if (taken === 0 && piece.length === missing) return piece;
       // Doubling keeps a part that arrives byte by byte cheap.
-      if (length + piece.length > part.length) part = Buffer.concat([part], 2 * (length + piece.length));
-      length += piece.copy(part, length);
-      if (piece.length === missing) return part.subarray(0, length);
+      if (needed > part.length) part = Buffer.concat([part], 2 * needed);
+      taken += piece.copy(part, taken);
+      if (piece.length === missing) return part.subarray(0, taken);
     }
   }
 
-  for (;;) {
-    const header = headerSchema.safeParse(parseJson((yield* take()).toString())).data;
-    if (!header) throw notWyoming();
-    const data = header.data_length ? parseJson((yield* take(header.data_length)).toString()) : null;
-    if (data !== null && !isRecord(data)) throw notWyoming();
-    yield { type: header.type, data: { ...header.data, ...data }, payload: yield* take(header.payload_length ?? 0) };
+  async #fill(): Promise<void> {
+    while (this.#rest.length === 0) {
+      const { done, value } = await this.source.next();
+      if (done) throw new Error("it closed the connection");
+      this.#rest = value;
+    }
   }
 }
 
