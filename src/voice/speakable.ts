@@ -11,11 +11,12 @@ const LAST_RESORT = /^.+(?: |[^\ud800-\udbff]$)/s;
 const LONG_URL = /:\/\/[!-~]{100}$/;
 
 const STOP = /[.!?…]["'”’»)\]*_`]*$/;
+/** The number of a list item, a title or other abbreviation, an initial, a German ordinal. */
 const NO_STOP =
-  /(?:^ *\d{1,2}|\b(?:Dra?|Mrs?|Prof|Sra?|Mt|Nr|vs|cf|ca|bzw|[Aa]pprox|[Ee]\.g|[Ii]\.e|z\. ?B|d\. ?h|ej)|(?<!\d )(?<![^ ])[A-Zzdp]|(?<!\d )\bMs|\b(?:[Aa]m|de[mnr]|[vz][ou]m|tag,|woch,) \d\d?)\.$/;
+  /(?:^ *\d{1,2}|\b(?:Dra?|Mrs?|Prof|Sra?|Mt|St|Nr|vs|cf|ca|bzw|[Aa]pprox|[Ee]\.g|[Ii]\.e|z\. ?B|d\. ?h|ej)|(?<!\d )(?<![^ ])[A-Zzdp]|(?<!\d )\bMs|\b(?:[Aa]m|de[mnr]|[vz][ou]m|tag,|woch,) \d\d?)\.$/;
 /** These end a sentence only if a capital follows. */
 const DOUBTFUL_STOP =
-  /(?:\b(?:etc|usw|No|St|Jr|Inc|Ltd|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)\.|[a-z]\.[a-z]\.|[A-Z]\.[A-Z]\.|\.\.\.|…|[!?]["”]) +$/;
+  /(?:\b(?:etc|usw|No|Jr|Inc|Ltd|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)\.|[a-z]\.[a-z]\.|[A-Z]\.[A-Z]\.|\.\.\.|…|[!?]["”]) +$/;
 
 /**
  * Turns a streamed reply into sentences that can be read aloud. It decides one character at a time, so the result does
@@ -47,7 +48,7 @@ export class Sentences {
 
   #newSieve(): Sieve {
     return new Sieve(
-      (char) => this.#add(char),
+      (char) => (/[\n\r]/.test(char) ? this.#finish() : this.#add(char)),
       () => {
         this.#open = "";
       },
@@ -55,13 +56,10 @@ export class Sentences {
   }
 
   #add(char: string): void {
-    if (/[\n\r]/.test(char)) return this.#finish();
     const isSpace = /\s/.test(char);
     if (isSpace && /^$| $/.test(this.#open)) return;
     if (/[!-(*-~]/.test(char) && LONG_URL.test(this.#open)) return;
-    if (this.#open.endsWith(" ") && /[\p{Lu}¿¡*"“]/u.test(char) && DOUBTFUL_STOP.test(this.#open)) {
-      if (!this.#open.endsWith("St. ")) this.#finish();
-    }
+    if (/[\p{Lu}¿¡*"“]/u.test(char) && DOUBTFUL_STOP.test(this.#open)) this.#finish();
     const isOver = isSpace ? this.#isAtStop() : /[。！？]/.test(char);
     this.#open += isSpace ? " " : char;
     if (isOver) this.#finish();

@@ -73,6 +73,7 @@ function money(sign: string, count: string, scale: string): string {
 }
 
 const NAMES: Rule[] = [
+  [/(?<=[A-Za-z][\d_-]*)-?(\d{5,})/g, (digits) => ` ${spelled(digits)}`],
   [/\b(e\.g\.|i\.e\.|(?:approx|vs|dr|mrs?|prof)\.(?= \S))/gi, (short) => WORDS[short.toLowerCase()] ?? short],
   [/\betc\b(?!\/)(?:\.(?! *$))?/g, "et cetera"],
   [/(?:\bNo\. ?|#)(?=\d)/g, "number "],
@@ -128,7 +129,9 @@ const QUANTITIES: Rule[] = [
   [/(?<=\d)e([-+]?\d+)\b/g, (power) => ` times ten to the power of ${power.replace("+", "")}`],
   // Between numbers a dash is a range, unless the sentence is a sum.
   [/(?<=[\d)]) ?- ?(?=[-\d(].*(?:=| is about ))/g, " minus "],
-  [all(`(?<=\\d(?:${UNIT})?)(?:[-–]| [-–] )(?=-?[$€£]?\\d)`), " to "],
+  [all(`(?<=\\d(?:${UNIT})?)[-–](?=-?[$€£]?\\d)`), " to "],
+  // With spaces it may be a pause, as in "Lamp 2 - 50%".
+  [/(?<!\b[A-Z][a-z]+ \d+)(?<=[\d%°]|°[CF]) [-–] (?=-?[$€£]?\d)/g, " to "],
   [MINUS, " minus "],
   [/(?<![\w.])\.(?=\d)/g, "0."],
   [/(\d+(?:\.\d+){2,})/g, (version) => ` ${version.split(".").map(amount).join(" point ")}`],

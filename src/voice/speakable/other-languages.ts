@@ -8,6 +8,8 @@ interface Words {
   to: string;
   /** A number with a fraction, in two groups. */
   decimal: RegExp;
+  /** The word for 1 before this unit. */
+  one(unit: string): string;
   time(hour: number, minute: number): string;
   date(year: string, month: number, day: number): string;
   /** Applied last. */
@@ -16,8 +18,8 @@ interface Words {
 
 const MONATE = "Januar Februar März April Mai Juni Juli August September Oktober November Dezember".split(" ");
 const MESES = "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre".split(" ");
-/** Devices write a point where people write a comma, but "1.000" is a thousand. */
-const COMMA_DECIMAL = /(?<![\d.,])(?![1-9]\d{0,2}\.\d{3}(?![\d,]))(\d+(?:\.\d{3})*)[.,](\d+)(?![.,]?\d)/g;
+/** Mote writes a point where people write a comma. It drops a last zero, so "1.500" is no fraction. */
+const COMMA_DECIMAL = /(?<![\d.,])(?![1-9]\d{0,2}\.\d\d0(?![\d,]))(\d+(?:\.\d{3})*)[.,](\d+)(?![.,]?\d)/g;
 
 const LANGUAGES: Record<string, Words> = {
   de: {
@@ -26,6 +28,7 @@ const LANGUAGES: Record<string, Words> = {
     dot: " Punkt ",
     to: " bis ",
     decimal: COMMA_DECIMAL,
+    one: (unit) => (/^\S*(nde|ute|ile|nze)\b/.test(unit) ? "eine" : "ein"),
     time: (hour, minute) => `${hour === 1 ? "ein" : hour} Uhr${minute ? ` ${minute}` : ""}`,
     date: (year, month, day) => `${day}. ${MONATE[month - 1]} ${year}`,
     grammar: [[/\bz\. ?B\./g, "zum Beispiel"]],
@@ -36,6 +39,7 @@ const LANGUAGES: Record<string, Words> = {
     dot: " punto ",
     to: " a ",
     decimal: COMMA_DECIMAL,
+    one: (unit) => (/^(\S*a|parte)( |$)/.test(unit) ? "una" : "un"),
     time: (hour, minute) => `${hour === 1 ? "una" : hour} ${minute ? `y ${minute}` : "en punto"}`,
     date: (year, month, day) => `${day} de ${MESES[month - 1]} de ${year}`,
     grammar: [[/\bp\. ?ej\./g, "por ejemplo"]],
@@ -46,6 +50,7 @@ const LANGUAGES: Record<string, Words> = {
     dot: "点",
     to: "到",
     decimal: /(?<![\d.])(\d+)\.(\d+)(?!\.?\d)/g,
+    one: () => "1",
     time: (hour, minute) => `${hour === 2 ? "两" : hour}点${minute ? `${minute < 10 ? "零" : ""}${minute}分` : "整"}`,
     date: (year, month, day) => `${year}年${month}月${day}日`,
     grammar: [
@@ -72,7 +77,13 @@ export function inOtherLanguage(text: string, language: string): string {
     ],
     [MINUS, words.minus],
     [/([$€£¥]) ?(\d+(?:[.,]\d+)*)/g, "$2 $1"],
-    [MEASURE, (count, symbol) => `${count} ${unitName(symbol, language, count === "1")}`],
+    [
+      MEASURE,
+      (count, symbol) => {
+        const unit = unitName(symbol, language, count === "1");
+        return `${count === "1" ? words.one(unit) : count} ${unit}`;
+      },
+    ],
     [words.decimal, (whole, fraction) => `${whole}${words.point}${[...fraction].join(" ")}`],
     ...words.grammar,
   ]);

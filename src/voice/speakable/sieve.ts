@@ -46,7 +46,8 @@ export class Sieve {
 
   end(): void {
     // A reply that is cut off in "<thi" has nothing more to say.
-    if (this.#closer === undefined && this.#held.length === 1) this.onChar(this.#held);
+    if (this.#closer !== undefined || /^[<[]./.test(this.#held)) return;
+    for (const char of this.#held) this.onChar(char);
   }
 
   #sift(char: string): void {
