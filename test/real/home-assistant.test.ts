@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { startServer, startSource } from "../home/home-assistant/harness.js";
-import { tempFolder } from "../support/basics.js";
+import { freePort, tempFolder } from "../support/basics.js";
 import { startMote } from "../support/mote.js";
 import { startHomeAssistant } from "./support/home-assistant.js";
 import { startMosquitto } from "./support/mosquitto.js";
@@ -161,6 +161,26 @@ describe("real Home Assistant", () => {
 
     await expose([entity_id], false);
     await until(() => expect(device(entity_id)).toBeUndefined());
+  });
+
+  it("has Mote as its conversation agent, over Wyoming", async () => {
+    const port = await freePort();
+    await connect({ WYOMING_PORT: port });
+    await server.addIntegration("wyoming", { host: "127.0.0.1", port });
+    const ask = async (text) => {
+      const request = { text, agent_id: "conversation.mote", language: "en" };
+      return (await server.call("conversation/process", request)).response;
+    };
+    await server.rest("services/light/turn_on", { entity_id: "light.bed_light" });
+    expect(await ask("turn off the bed light")).toMatchObject({
+      response_type: "action_done",
+      speech: { plain: { speech: expect.stringMatching(/^Turned off/) } },
+    });
+    expect((await stateOf("light.bed_light")).state).toBe("off");
+
+    await server.rest("services/lock/lock", { entity_id: "lock.front_door" });
+    expect((await ask("unlock the front door")).speech.plain.speech).toMatch(/owner/);
+    expect((await stateOf("lock.front_door")).state).toBe("locked");
   });
 
   it("refuses a wrong token, and one that is not an administrator's", async () => {
