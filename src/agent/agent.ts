@@ -138,7 +138,7 @@ export class Agent {
     const planner = new Planner(scene.home, language);
     const assent = assentIn(text, { ...scene, languages: [...new Set([language ?? "en", "en"])] });
     const isYes = assent === "yes" && question.expects === "approval";
-    const plan = question.expects === "answer" ? answerTo(question, text, assent === "yes", scene, planner) : undefined;
+    const plan = question.expects === "answer" ? await answerTo(question, text, assent, scene, planner) : undefined;
     const isExpired = this.#hasExpired(question);
     // Long after the question, the name of some other device is a request of its own.
     const isNew =
@@ -185,17 +185,19 @@ function typeOf({ question, calls }: Plan): string {
   return question ? "ask" : calls.length > 0 ? "calls" : "say";
 }
 
-function answerTo(
+async function answerTo(
   asked: Question & { expects: "answer" },
   text: string,
-  isYes: boolean,
+  assent: ReturnType<typeof assentIn>,
   scene: Scene,
   planner: Planner,
-): Plan | undefined {
+): Promise<Plan | undefined> {
   const devices = asked.devices.flatMap((id) => scene.home.get(id) ?? []);
   const wish = asked.wish ?? (asked.order ? wishBehind(asked.order) : {});
-  if (isYes && asked.isProposal) return planner.grant(devices, wish);
-  return choose(text, { devices, wish }, scene) ?? (isYes ? planner.which(devices, wish) : undefined);
+  if (assent === "yes" && asked.isProposal) return planner.grant(devices, wish);
+  const plan = choose(text, { devices, wish }, scene) ?? (assent === "yes" ? planner.which(devices, wish) : undefined);
+  if (plan || assent || !scene.isSpoken) return plan;
+  return (await import("../understand/hearing/hearing.js")).hearChoice(text, { devices, wish }, scene);
 }
 
 async function carryOut(turn: Turn, plan: Plan, tier: "reflex" | "local"): Promise<Response> {

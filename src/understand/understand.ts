@@ -21,6 +21,8 @@ export interface Understanding extends Interpretation {
   problem?: string;
   /** What the request was taken for, where the tools beyond the home were considered. */
   errands?: Errand[];
+  /** The plan is for what the words sound like, and not for the words as they stand. */
+  isMended?: boolean;
 }
 
 export interface UnderstandOptions extends HelperOptions {
@@ -49,8 +51,8 @@ export function whyOff(config: UnderstandOptions["config"]): string | undefined 
 export async function understand(text: string, scene: Scene, options: UnderstandOptions): Promise<Understanding> {
   const readHome = (words: string): Promise<Understanding> => read(words, scene, options);
   let understanding = await readHome(text);
-  const { plan, tier } = understanding;
-  const isReflex = tier === "reflex" && plan && (plan.calls.length > 0 || plan.question);
+  const { plan, tier, isMended } = understanding;
+  const isReflex = tier === "reflex" && !isMended && plan && (plan.calls.length > 0 || plan.question);
   if (!isReflex && options.beyond) {
     understanding = await (await import("./errands/settle.js")).settle(text, understanding, scene, options, readHome);
   }
@@ -88,12 +90,25 @@ function better(quick: Understanding, found: Interpretation, hasStronger: boolea
 }
 
 async function read(text: string, scene: Scene, options: UnderstandOptions): Promise<Understanding> {
-  const { config, helpers } = options;
+  const { config } = options;
   const quick: Understanding = {
     plan: config.REFLEX ? reflex(text, scene) : undefined,
     tier: "reflex",
     judgements: [],
   };
+  const interpreted = (): Promise<Understanding> => interpret(text, scene, quick, options);
+  if (!scene.isSpoken || !config.REFLEX) return interpreted();
+  return (await import("./hearing/hearing.js")).hear(text, scene, quick, interpreted);
+}
+
+/** Asks the interpreter, unless reflex has settled the matter. */
+async function interpret(
+  text: string,
+  scene: Scene,
+  quick: Understanding,
+  options: UnderstandOptions,
+): Promise<Understanding> {
+  const { config, helpers } = options;
   // With nothing for "it" to mean, a model could only guess.
   if (quick.plan && (quick.plan.lacks ?? "referent") === "referent") return quick;
   const hasStronger = hasRemote(config);

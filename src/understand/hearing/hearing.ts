@@ -1,0 +1,132 @@
+/** Makes sense of speech that a recogniser got a little wrong, and asks where that would be a guess. */
+import { choose } from "../choice.js";
+import { isAct } from "../judgement.js";
+import { isOrdering } from "../mood.js";
+import { isRiskyWish } from "../orders.js";
+import { type Plan, Planner } from "../plan.js";
+import { reflex } from "../reflex.js";
+import { isRiskyCall } from "../risk.js";
+import type { Scene } from "../scene.js";
+import type { Understanding } from "../understand.js";
+import { means, type Piece } from "../words/lattice.js";
+import { pathsThrough } from "../words/paths.js";
+import { latticeOf, TEXT_CHARS_MAX } from "../words/reading.js";
+import { type Reading, readingsOf, withoutMarks } from "./search.js";
+
+/** The most that a reading may cost if it is to be acted on: for any one mend, and for all. */
+const CLOSE = { mend: 0.58, all: 1 };
+/** The most that it may cost if no model takes the words to be for the home: as a full order, and as anything else. */
+const UNSECONDED = { order: 0.8, other: 0.25 };
+
+/** The best reading of a transcript. */
+interface Heard extends Reading {
+  /** The plan, or the question that it has to be. */
+  safe: Plan;
+  /** No other reading is as good. */
+  isClear: boolean;
+  isClose: boolean;
+}
+
+const gistOf = ({ calls, question, text }: Plan): string => JSON.stringify([calls, question?.wish, text]);
+const isRead = ({ wish, calls }: Plan): boolean => wish?.verb === "read" || calls[0]?.name === "get_current_time";
+const isRefusal = ({ calls, question }: Plan): boolean => calls.length === 0 && !question;
+const isUnderstood = (plan: Plan | undefined): plan is Plan => plan !== undefined && !plan.lacks;
+
+function isRisky({ calls, devices, question }: Plan, { home }: Scene): boolean {
+  const isAsking = question?.devices.some((device) => isRiskyWish(device, question.wish)) ?? false;
+  return isAsking || calls.some((call) => isRiskyCall(call, devices, home));
+}
+
+function questionOn(plan: Plan, rivals: Plan[], scene: Scene): Plan {
+  const planner = new Planner(scene.home, plan.language);
+  const { wish, question } = plan;
+  if (question?.isProposal || isRefusal(plan)) return plan;
+  const isSibling = (other: Plan): boolean =>
+    other.devices.length === 1 && !isRisky(other, scene) && JSON.stringify(other.wish) === JSON.stringify(wish);
+  const devices = [...new Set([plan, ...rivals].flatMap((each) => each.devices))];
+  if (wish && devices.length > 1 && [plan, ...rivals].every(isSibling)) return planner.which(devices, wish);
+  // "Which one?" does not say what would be done, so it cannot stand for a yes.
+  if (question) return isRisky(plan, scene) || plan.calls.length > 0 ? planner.say("unsure") : plan;
+  return isRead(plan) ? plan : planner.offer(plan);
+}
+
+function weigh(readings: Reading[], scene: Scene): Heard | undefined {
+  const best = readings.find(({ mends }) => !mends.some(({ isReversal }) => isReversal));
+  if (!best) return undefined;
+  const { plan, mends, cost } = best;
+  const rivals = readings.map((each) => each.plan).filter((other) => gistOf(other) !== gistOf(plan));
+  const [isClear, isClose] = [rivals.length === 0, cost <= CLOSE.all && mends.every((mend) => mend.cost <= CLOSE.mend)];
+  const isSafe = isClear && isClose && !isRisky(plan, scene);
+  return { ...best, safe: isSafe ? plan : questionOn(plan, rivals, scene), isClear, isClose };
+}
+
+/** "The study, lamp" is one device, and not a room and then a lamp. */
+function withoutPause(text: string, plan: Plan, scene: Scene): Plan {
+  const whole = /[,.?].*\w/.test(text) && !/\band\b/i.test(text) ? reflex(withoutMarks(text), scene) : undefined;
+  if (!whole?.calls.length || whole.question || plan.isMixed || isRisky(whole, scene)) return plan;
+  const isSameWish = JSON.stringify(whole.wish) === JSON.stringify(plan.wish ?? plan.question?.wish);
+  return isSameWish && whole.devices.every((device) => plan.devices.includes(device)) ? whole : plan;
+}
+
+/** It begins with a verb and names a thing, which words that only happen to make sense seldom do. */
+function isFullOrder({ text, plan }: Heard, scene: Scene): boolean {
+  const [path = []] = pathsThrough(latticeOf(text, scene, plan.language), 1);
+  const first = path.find((piece) => !means(piece, "skip", "please", "request") || means(piece, "verb"));
+  const isThing = (piece: Piece): boolean =>
+    piece.type === "name" ||
+    piece.type === "place" ||
+    piece.type === "term" ||
+    (means(piece, "noun") && !means(piece, "do"));
+  return !isRead(plan) && first !== undefined && isOrdering(first) && path.some(isThing);
+}
+
+/** What to do about a reading that is not good enough alone, given what was `found` for the words as they stand. */
+function reconcile(heard: Heard, isFull: boolean, found: Understanding, scene: Scene): Plan | undefined {
+  const {
+    plan,
+    judgements: [judgement],
+  } = found;
+  const planner = new Planner(scene.home);
+  if (plan?.calls.length)
+    return isRisky(plan, scene) || (isRefusal(heard.plan) && heard.isClose) ? planner.offer(plan) : plan;
+  if (isRefusal(heard.plan)) return plan;
+  const { question } = plan ?? {};
+  // The model's guess and the closest sounds are two witnesses.
+  const isSeconded =
+    question?.isProposal && gistOf(planner.grant(question.devices, question.wish)) === gistOf(heard.plan);
+  if (isSeconded && heard.isClear && !isRisky(heard.plan, scene)) return heard.plan;
+  // Much that is said is not for the home at all, and some of that sounds like something that is.
+  const isForHome = judgement ? isAct(judgement.choice) || judgement.choice === "missing" : false;
+  const costMax = isForHome ? Number.POSITIVE_INFINITY : isFull ? UNSECONDED.order : UNSECONDED.other;
+  const isGuess = !heard.isClose && (isRead(heard.plan) || heard.plan.question);
+  return heard.cost <= costMax && !isGuess && !isRefusal(heard.safe) ? heard.safe : plan;
+}
+
+/** Understands a transcript. `quick` is reflex's plan for it as it stands, and `interpret` asks the model about that. */
+export async function hear(
+  text: string,
+  scene: Scene,
+  quick: Understanding,
+  interpret: () => Promise<Understanding>,
+): Promise<Understanding> {
+  if (isUnderstood(quick.plan)) return { ...quick, plan: withoutPause(text, quick.plan, scene) };
+  const read = (words: string): Plan | undefined => [reflex(words, scene)].find(isUnderstood);
+  const heard = text.length > TEXT_CHARS_MAX ? undefined : weigh(readingsOf(text, scene, read), scene);
+  if (!heard) return interpret();
+  const isFull = isFullOrder(heard, scene);
+  if (isFull && heard.isClose && heard.isClear) return { ...quick, plan: heard.safe, isMended: true };
+  const found = await interpret();
+  const plan = reconcile(heard, isFull, found, scene);
+  return plan === found.plan ? found : { ...found, plan, isMended: true };
+}
+
+/** Reads a spoken answer to "Which one?" that makes no sense as it stands. A yes is never made of other words. */
+export function hearChoice(text: string, question: NonNullable<Plan["question"]>, scene: Scene): Plan | undefined {
+  // "The studio temperature?" is a request of its own.
+  const own = reflex(text, { ...scene, recent: [], wish: undefined });
+  const isOther = isUnderstood(own) && !own.devices.some((device) => question.devices.includes(device));
+  if (isOther || text.length > TEXT_CHARS_MAX) return undefined;
+  const readings = readingsOf(text, scene, (words) => choose(words, question, scene));
+  const heard = weigh(readings, scene);
+  return heard?.isClose ? heard.safe : undefined;
+}
