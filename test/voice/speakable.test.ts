@@ -54,6 +54,10 @@ test.each([
   ],
   ["It is 14:05 on Friday, 1 March 2030.", "It is two oh five PM on Friday, the first of March, twenty thirty."],
   ["7:00, 07:30, 0:00 or 9 p.m. Then stop", "seven o'clock, seven thirty AM, midnight or nine PM.|Then stop"],
+  [
+    "From 2019 to 2021, sensor.shed_top rose 5 ft",
+    "From twenty nineteen to twenty twenty-one, sensor dot shed top rose five feet",
+  ],
   ["at 1:05 of 3:00", "at one minute five seconds of three minutes"],
   [
     "2005-12-22, in 1999, the 1980s, 40th",

@@ -120,7 +120,9 @@ const DATES_AND_TIMES: Rule[] = [
   [/(?<=\b(?:1[1-9]|20)|\bthe '?|')(\d0)s\b/g, "$1's"],
   [/\b(\d\d)?(\d0)'s\b/g, (century, tens) => `${(century ? year(century + tens) : amount(tens)).replace(/y$/, "ie")}s`],
   [
-    all(`(?<=\\b(?:[Ii]n|[Ss]ince|until|year|${MONTHS.join("|")}) )${YEAR}\\b(?![.,]\\d|${UNIT})(?:[-–]${YEAR}\\b)?`),
+    all(
+      `(?<=\\b(?:[Ii]n|[Ss]ince|[Ff]rom|by|before|after|until|year(?: is| was)?|${MONTHS.join("|")}) )${YEAR}\\b(?![.,]\\d|${UNIT})(?:(?:[-–]| to )${YEAR}\\b)?`,
+    ),
     (first, _unit, last) => `${year(first)}${last && ` to ${year(last)}`}`,
   ],
 ];
@@ -161,7 +163,7 @@ const QUANTITIES: Rule[] = [
 ];
 
 const THE_REST: Rule[] = [
-  [/(?<=[\w)])\.(?=[a-z][a-z\d]*\b(?!\.\s*[a-z]\b\.))(?<!\b[a-z]\.(?=[a-z]\.))|(?<!\S)\.(?=[a-z])/g, " dot "],
+  [/(?<=[\w)])\.(?=[a-z]\w*\b(?!\.\s*[a-z]\b\.))(?<!\b[a-z]\.(?=[a-z]\.))|(?<!\S)\.(?=[a-z])/g, " dot "],
   [/(?<=\b(?:and|on|yes|his|he))\/(?=(?:or|off|no|her|she)\b)/g, " or "],
   [/\bor or\b/g, "or"],
   [/~?\//g, " slash "],

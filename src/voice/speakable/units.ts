@@ -1,6 +1,6 @@
 const COLUMNS = ["en", "de", "es", "zh"];
 
-/** Symbols, then the name in each of `COLUMNS`. What stands in brackets is added for the plural. */
+/** Symbols, then the name in each of `COLUMNS`. What stands in brackets or after a comma is for the plural. */
 const TABLE = `
 °C|degree(s) Celsius|Grad Celsius|grado(s) Celsius|摄氏度
 °F|degree(s) Fahrenheit|Grad Fahrenheit|grado(s) Fahrenheit|华氏度
@@ -33,6 +33,7 @@ mm/h|millimetre(s) per hour|Millimeter pro Stunde|milímetro(s) por hora|毫米�
 cm|centimetre(s)|Zentimeter|centímetro(s)|厘米
 m|metre(s)|Meter|metro(s)|米
 km|kilometre(s)|Kilometer|kilómetro(s)|公里
+ft|foot,feet|Fuß|pie(s)|英尺
 mi|mile(s)|Meile(n)|milla(s)|英里
 m² m2|square metre(s)|Quadratmeter|metro(s) cuadrado(s)|平方米
 m³ m3|cubic metre(s)|Kubikmeter|metro(s) cúbico(s)|立方米
@@ -81,5 +82,6 @@ const SYMBOLS = [...NAMES.keys()].sort((a, b) => b.length - a.length).map((symbo
 export const UNIT = `(?!(?<!\\d{3}|\\.\\d+)[AK]\\b) ?(${SYMBOLS.join("|")})(?![A-Za-zÀ-ÿ'’]|-[a-z])`;
 
 export function unitName(symbol: string, language: string, isOne: boolean): string {
-  return (NAMES.get(symbol)?.[COLUMNS.indexOf(language)] ?? symbol).replace(/\((\w+)\)/g, isOne ? "" : "$1");
+  const [one = symbol, many = one] = NAMES.get(symbol)?.[COLUMNS.indexOf(language)]?.split(",") ?? [];
+  return isOne ? one.replace(/\(\w+\)/g, "") : many.replace(/[()]/g, "");
 }
