@@ -26,7 +26,7 @@ describe("a transcript", () => {
     ["Luck the back door.", "lock Back Door"],
     ["Turn the hive lower up to degrees.", "temperature22 Hive Lower"],
     ["Turned on the lantern.", "on Lantern"],
-    ["At rice to the shopping list.", "add:rice Shopping"],
+    ["At milk to the shopping list.", "add:milk Shopping"],
     ["Turn on the lantern?", "on Lantern"],
   ])("is mended by sound, as typed text is not: %s", async (text, expected) => {
     expect(await heard(text)).toBe(expected);
