@@ -7,12 +7,17 @@ import type { HubFile } from "./hub.js";
 /** Downloads a ready GGUF, and returns the path of the verified draft. */
 export async function copyGguf(source: GgufSource, transfer: Transfer): Promise<string> {
   const file = await transfer.hub.find(source, source.file);
+  return copyFile(file, source, transfer);
+}
+
+/** Downloads any file, resuming the draft of the same `source`, and returns the path of the verified draft. */
+export async function copyFile(file: HubFile, source: { kind: string }, transfer: Transfer): Promise<string> {
   const draft = await Draft.open(transfer, source.kind, [source, file.size, file.etag], file.size);
   try {
     // A power cut may have damaged what an earlier run wrote, so a resumed draft earns one attempt from the start.
     for (let attemptsLeft = draft.size > 0 ? 2 : 1; ; attemptsLeft--) {
       await fill(draft, file, transfer);
-      const fault = await verify(draft, file);
+      const fault = await verify(draft, file, source.kind);
       if (!fault) break;
       await draft.truncate(0);
       if (attemptsLeft === 1) throw fault;
@@ -32,7 +37,7 @@ async function fill(draft: Draft, file: HubFile, { hub, report }: Transfer): Pro
   }
 }
 
-async function verify(draft: Draft, file: HubFile): Promise<MoteError | undefined> {
+async function verify(draft: Draft, file: HubFile, kind: string): Promise<MoteError | undefined> {
   const hash = createHash("sha256");
   let magic = "";
   let size = 0;
@@ -41,7 +46,7 @@ async function verify(draft: Draft, file: HubFile): Promise<MoteError | undefine
     size += chunk.length;
     hash.update(chunk);
   }
-  const malformed = magic !== "GGUF" || size !== file.size;
+  const malformed = kind === "gguf" && (magic !== "GGUF" || size !== file.size);
   return (
     checksumError(file, hash.digest("hex")) ??
     (malformed ? new MoteError("invalid", `what the hub sent as ${file.name} is not a GGUF file`) : undefined)

@@ -4,7 +4,6 @@ import { type FileHandle, open, readdir, rm, statfs } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { MoteError } from "../../kernel/errors.js";
 import { MB } from "../../kernel/memory-guard.js";
-import type { Source } from "./catalogue.js";
 import type { Hub, HubFile } from "./hub.js";
 import type { Progress } from "./job.js";
 
@@ -30,7 +29,7 @@ export class Draft {
   ) {}
 
   /** Opens the draft that the same `identity` began, if any, after checking that the rest of it will fit. */
-  static async open(transfer: Transfer, kind: Source["kind"], identity: unknown, finalSize: number): Promise<Draft> {
+  static async open(transfer: Transfer, kind: string, identity: unknown, finalSize: number): Promise<Draft> {
     const { folder, signal } = transfer;
     const name = `${kind}-${createHash("sha256").update(JSON.stringify(identity)).digest("hex").slice(0, 16)}`;
     const outdated = (await readdir(folder)).filter((other) => other.startsWith(kind) && !other.startsWith(name));
@@ -84,7 +83,7 @@ export class Draft {
   }
 }
 
-async function checkRoom(folder: string, bytes: number): Promise<void> {
+export async function checkRoom(folder: string, bytes: number): Promise<void> {
   const { bavail, bsize } = await statfs(folder);
   if (bavail * bsize >= bytes + DISK_RESERVE_BYTES) return;
   const [needMb, freeMb] = [Math.ceil((bytes + DISK_RESERVE_BYTES) / MB), Math.floor((bavail * bsize) / MB)];
