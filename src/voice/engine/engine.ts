@@ -6,6 +6,7 @@ import { voiceFiles, whisperFiles } from "../models/locate.js";
 import { type Detector, RATE, type Sound, type SpeechOptions, type Synthesizer, type Transcriber } from "../speech.js";
 import { sileroDetector } from "./detector.js";
 import { type EngineOptions, Host } from "./host.js";
+import { whisperLanguage } from "./language.js";
 import { phonemize } from "./phonemes.js";
 import { piecesOf } from "./pieces.js";
 import type { Request } from "./protocol.js";
@@ -15,6 +16,8 @@ import type { WorkerProcess } from "./worker-process.js";
 
 /** sherpa silently drops what lies beyond Whisper's window. */
 const UTTERANCE_S_MAX = 29.5;
+/** Less holds no word, and far less crashes sherpa. */
+const UTTERANCE_S_MIN = 0.1;
 
 /** At work, a model takes `workBytes` and twice the size of its files. */
 const MODELS = {
@@ -46,11 +49,12 @@ export class Engine implements Transcriber, Synthesizer {
       throw new MoteError("too_large", `Whisper hears at most ${UTTERANCE_S_MAX} s at a time. Say it in parts.`);
     }
     const { encoder, decoder, tokens } = whisperFiles(this.options.config);
-    if (samples.length === 0) return "";
+    const code = whisperLanguage(language);
+    if (samples.length < UTTERANCE_S_MIN * RATE) return "";
     const transcript = await this.#host.enqueue(signal, async () => {
       const worker = await this.#workerWith({ type: "loadWhisper", encoder, decoder, tokens });
       signal.throwIfAborted();
-      return worker.ask({ type: "transcribe", samples, language: language.toLowerCase().replace(/[-_].*/, "") });
+      return worker.ask({ type: "transcribe", samples, language: code });
     });
     return spokenWords(transcript);
   }
