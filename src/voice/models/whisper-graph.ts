@@ -137,7 +137,9 @@ export function decoderGraph(weights: Weights, sizes: Sizes): Graph {
   let x = g.op("Add", [embed(g, tokens), g.slice(g.floats("decoder.embed_positions.weight"), start, end, 0)]);
   for (let i = 0; i < sizes.decoder_layers; i++) {
     const layer = `decoder.layers.${i}`;
-    const own = (all: string): string => g.op("Gather", [all, g.int(i)]);
+    // With a constant index, ONNX Runtime would copy out every layer's share at once, for each token.
+    const index = g.op("Add", [g.op("Squeeze", [g.op("Sub", [start, start])]), g.int(i)]);
+    const own = (all: string): string => g.op("Gather", [all, index]);
     const normed = g.norm(`${layer}.self_attn_layer_norm`, x);
     const grown = (past: string, part: string): string => {
       const added = g.linear(`${layer}.self_attn.${part}`, normed);
