@@ -50,6 +50,13 @@ function damaged(why: string): MoteError {
   return new MoteError("invalid", `The WAV file is damaged: ${why}. Record or copy it again.`);
 }
 
+function readData(bytes: Buffer, at: number, size: number): Buffer {
+  const rest = bytes.subarray(at);
+  if (size >= UNKNOWN_BYTES_MIN || (size === 0 && !isChunk(bytes, at))) return rest;
+  if (rest.length < size) throw damaged(`it is truncated, at ${rest.length} of ${size} bytes`);
+  return rest.subarray(0, size);
+}
+
 function findChunks(bytes: Buffer): { format: Buffer; data: Buffer } {
   let format: Buffer | undefined;
   let data: Buffer | undefined;
@@ -57,11 +64,7 @@ function findChunks(bytes: Buffer): { format: Buffer; data: Buffer } {
     const [id, size] = [bytes.toString("latin1", at, at + 4), bytes.readUInt32LE(at + 4)];
     at += 8;
     if (id === "fmt ") format = bytes.subarray(at, at + size);
-    if (id === "data") {
-      const isStreamed = size >= UNKNOWN_BYTES_MIN || (size === 0 && !isChunk(bytes, at));
-      data = bytes.subarray(at, isStreamed ? undefined : at + size);
-      if (!isStreamed && data.length < size) throw damaged(`it is truncated, at ${data.length} of ${size} bytes`);
-    }
+    if (id === "data") data = readData(bytes, at, size);
     at += size;
     // An odd chunk should be padded with a zero, which some writers forget.
     if (size % 2 === 1 && !(isChunk(bytes, at) && !isChunk(bytes, at + 1))) at++;
