@@ -123,11 +123,11 @@ test("a checkpoint of another kind is refused", async () => {
 
 test("each row of a matrix gets its own scale, and becomes a column", async () => {
   const header = Buffer.from(JSON.stringify({ "model.w": { dtype: "F32", shape: [3, 2], data_offsets: [0, 24] } }));
-  const parts = [BigUint64Array.of(BigInt(header.length)), header, Float32Array.of(127, -3.6, 20, -254, 0, 0)];
+  const parts = [BigUint64Array.of(BigInt(header.length)), header, Float32Array.of(63, -3.6, 20, -126, 0, 0)];
   const bytes = Buffer.concat(parts.map((part) => Buffer.from(part.buffer, part.byteOffset, part.byteLength)));
   const file = await open(join(folderOf({ w: bytes }), "w"));
   onTestFinished(() => file.close());
   const scales = new Float32Array(3);
-  expect([...(await (await Weights.read(file, "w")).int8("w", scales))]).toEqual([127, 10, 0, -4, -127, 0]);
+  expect([...(await (await Weights.read(file, "w")).int8("w", scales))]).toEqual([63, 10, 0, -4, -63, 0]);
   expect([...scales]).toEqual([1, 2, 1]);
 });

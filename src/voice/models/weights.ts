@@ -6,6 +6,8 @@ import { decode, SOURCE_BYTES } from "../../llm/store/convert/quantize.js";
 import { parseHeader, type StoredTensor } from "../../llm/store/convert/safetensors.js";
 
 const BLOCK_ROWS = 64;
+/** Seven bits, because x86 without VNNI adds pairs of products in 16 bits, and with eight they saturate. */
+const LEVEL_MAX = 63;
 
 export class Weights {
   private constructor(
@@ -65,7 +67,7 @@ export class Weights {
 function quantize(values: Float32Array, target: Int8Array, stride: number): number {
   // One native call, for this process runs without the optimiser.
   const largest = Math.max(Reflect.apply(Math.max, null, values), -Reflect.apply(Math.min, null, values));
-  const scale = largest === 0 ? 1 : largest / 127;
+  const scale = largest === 0 ? 1 : largest / LEVEL_MAX;
   for (let i = 0, at = 0, count = values.length; i < count; i++, at += stride) {
     target[at] = (((values[i] as number) / scale + 128.5) | 0) - 128;
   }
