@@ -198,6 +198,7 @@ export class Runtime {
     await this.#addTools(mqtt);
     const http = this.options.isService && config.WS ? await this.#startHttp() : undefined;
     await this.#startChannels({ config, log, socket, mqtt, http });
+    if (this.options.isService && config.WYOMING_PORT) await this.#startWyoming();
     // Stopped before the channels, so that every message still gets its last frame.
     this.#started.push(() => this.bus.close());
     if (this.options.isService && config.LLM_LOCAL_PRELOAD) this.models.keepLoaded(this.health.unit("model"));
@@ -324,6 +325,14 @@ export class Runtime {
     this.#started.push(() => http.stop());
     health.unit("http").up(`listening on ${config.WS_HOST}:${http.port}`);
     return http;
+  }
+
+  async #startWyoming(): Promise<void> {
+    const { serveWyoming } = await import("./voice/wyoming/server.js");
+    await this.health.starting("wyoming channel", async (status) => {
+      const server = await serveWyoming({ ...this.#host, status, inbox: this.bus.inbox("wyoming") });
+      this.#started.push(() => server.stop());
+    });
   }
 
   async #startChannels(shared: Omit<ChannelContext, "inbox" | "status">): Promise<void> {
