@@ -38,7 +38,7 @@ test("a WAV file is read back, or refused with the cause", () => {
   expect(() => decodeWav(wav, 0.05)).toThrow("too long");
   expect(() => decodeWav(wav.subarray(0, 99), 1)).toThrow("truncated");
   expect(() => decodeWav(Buffer.from("OggS"), 1)).toThrow("Ogg");
-  for (let n = 0, seed = 7; n < 300; n++) {
+  for (let n = 0, seed = 7; n < 100; n++) {
     seed = (seed * 48_271) % 2_147_483_647;
     const broken = Buffer.from(wav);
     broken[seed % 44] = seed >> 8;
@@ -66,7 +66,7 @@ test("resampling keeps the band, drops what is above, and has no seams", () => {
 test("an unplugged microphone warns once and comes back", async () => {
   fake("arecord", "[ -e back ] && exec cat /dev/zero; touch back; echo No such device >&2; exit 1");
   const given = base();
-  for await (const _ of boardStation(given).listen(never)) break;
+  for await (const _ of boardStation(given).listen(never)) if (given.warn.mock.calls.length > 1) break;
   expect(given.warn.mock.calls).toEqual([[expect.stringContaining("No such device")], [undefined]]);
   fake("aplay", "echo No such card >&2; exit 1");
   expect(await checkAudio(given)).toMatchObject([

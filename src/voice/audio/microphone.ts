@@ -8,6 +8,8 @@ import { bytesOf } from "./pcm.js";
 const FRAME_BYTES = 2 * FRAME_SAMPLES;
 /** Two seconds. */
 const RING_BYTES = 64 * FRAME_BYTES;
+/** Half a second, so that a device that fails right after each start is one outage. */
+const RECOVERED_FRAMES = 16;
 const STALL_MS = 5000;
 const RETRY_MIN_MS = 250;
 const RETRY_MAX_MS = 5000;
@@ -88,10 +90,13 @@ export async function* listen(
 ): AsyncIterable<Int16Array> {
   let failures = 0;
   while (!signal.aborted) {
+    let frames = 0;
     try {
       for await (const frame of capture(input, clock, signal)) {
-        if (failures > 0) warn(undefined);
-        failures = 0;
+        if (failures > 0 && ++frames === RECOVERED_FRAMES) {
+          failures = 0;
+          warn(undefined);
+        }
         yield frame;
       }
       return;
