@@ -7,6 +7,7 @@ export interface Flags {
   yes?: boolean;
   chat?: string;
   area?: string;
+  out?: string;
   header?: string[];
   env?: string[];
 }

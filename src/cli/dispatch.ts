@@ -26,6 +26,12 @@ const COMMANDS = new Map<string, Entry>(
     run: entry("", "run as a service", [], () => import("./commands/run.js")),
     chat: entry("", "chat with your home", ["chat", "area"], () => import("./commands/chat.js")),
     ask: entry("TEXT", "one turn", ["json", "chat", "area"], () => import("./commands/ask.js")),
+    voice: entry(
+      "ask IN.wav | say TEXT | setup",
+      "speech",
+      ["json", "chat", "area", "out"],
+      () => import("./commands/voice.js"),
+    ),
     devices: entry("[hidden]", "list devices, and what was skipped", ["json"], () => import("./commands/devices.js")),
     tools: entry(
       "list | call NAME JSON | enable NAME | disable NAME",
@@ -78,6 +84,7 @@ const OPTIONS = {
   json: { type: "boolean" },
   yes: { type: "boolean" },
   chat: { type: "string" },
+  out: { type: "string" },
   area: { type: "string" },
   header: { type: "string", multiple: true },
   env: { type: "string", multiple: true },
@@ -89,6 +96,7 @@ const FLAG_HELP: Record<keyof Flags, string[]> = {
   json: ["--json", "print the result as JSON"],
   yes: ["--yes", "approve a risky tool call"],
   chat: ["--chat ID", "use this chat and its history"],
+  out: ["--out FILE", "write the speech to a WAV file"],
   area: ["--area ROOM", "the room that you are in"],
   header: ["--header 'NAME: VALUE'", "send this to the server, such as a token"],
   env: ["--env NAME=VALUE", "give the server this variable"],

@@ -3,7 +3,7 @@ import { type Client, withClient } from "../client.js";
 import { type Command, print, printJson, remark, stopSignal, usageError } from "../command.js";
 import { askLine, converse, isInteractive, PATIENT } from "../conversation.js";
 
-function statusOf(frame: FinalFrame): number {
+export function statusOf(frame: FinalFrame): number {
   if (frame.type === "error") return 1;
   return frame.actions?.some(({ outcome }) => outcome === "failed" || outcome === "unknown") ? 1 : 0;
 }
