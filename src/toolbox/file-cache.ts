@@ -1,6 +1,7 @@
-import { readdirSync, statSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { errnoOf, messageOf } from "../kernel/errors.js";
 import { storageError } from "../kernel/storage/durable.js";
+import { stampOf } from "../kernel/storage/watched-file.js";
 
 /** The names in a folder that may be absent, sorted, without hidden ones such as an editor's. */
 export function visibleNames(folder: string): string[] {
@@ -11,16 +12,6 @@ export function visibleNames(folder: string): string[] {
   } catch (error) {
     if (errnoOf(error) === "ENOENT") return [];
     throw storageError(`read ${folder}`, error);
-  }
-}
-
-function stampOf(path: string): string {
-  try {
-    const { ino, size, ctimeMs } = statSync(path);
-    return `${ino} ${size} ${ctimeMs}`;
-  } catch {
-    // Loading it will say what is wrong.
-    return "";
   }
 }
 

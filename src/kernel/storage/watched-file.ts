@@ -21,7 +21,7 @@ export interface WatchOptions {
 }
 
 /** Differs whenever the file does. Polling this works on every file system, through renames and through links. */
-function stampOf(path: string): string {
+export function stampOf(path: string): string {
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
     return stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : "";

@@ -1,21 +1,12 @@
-import { statSync } from "node:fs";
 import { basename } from "node:path";
 import { messageOf } from "../../kernel/errors.js";
+import { stampOf } from "../../kernel/storage/watched-file.js";
 import type { Host, Supply } from "../family.js";
 import type { Tool } from "../tool.js";
 import { loadApi } from "./api.js";
 import { type DocumentFile, documentFiles } from "./files.js";
 
 const PROBLEMS_SHOWN_MAX = 3;
-
-function stampOf(path: string): string {
-  try {
-    const { ino, size, ctimeMs } = statSync(path);
-    return `${ino} ${size} ${ctimeMs}`;
-  } catch {
-    return "";
-  }
-}
 
 async function load(file: DocumentFile, host: Host): Promise<{ tools: Tool[]; problem?: string }> {
   try {
