@@ -37,6 +37,7 @@ describe("a transcript", () => {
     ["Turn off the studio, fan.", "off Studio Fan"],
     ["Turn of the lantern.", "off Lantern"],
     ["Set the hive lower to twenty-one point five.", "temperature21.5 Hive Lower"],
+    ["Arc lamp 250%.", "set50 Arc Lamp"],
     ["Set the arc lamp to 50%.", "set50 Arc Lamp"],
   ])("may be written as a recogniser writes: %s", async (text, expected) => {
     expect(await heard(text)).toBe(expected);
@@ -60,6 +61,7 @@ describe("a transcript", () => {
     "If you switch on the Shander Lear.",
     "I turned on the lantern.",
     "Set the arc lamp to nifty percent.",
+    "Set the arc lamp to 250%.",
     "Turn on the bathroom light.",
   ])("changes nothing: %s", async (text) => {
     expect((await planFor(text))?.calls ?? []).toEqual([]);

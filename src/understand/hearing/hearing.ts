@@ -11,12 +11,14 @@ import type { Understanding } from "../understand.js";
 import { means, type Piece } from "../words/lattice.js";
 import { pathsThrough } from "../words/paths.js";
 import { latticeOf, TEXT_CHARS_MAX } from "../words/reading.js";
+import { JOINED_TO } from "./mends.js";
 import { type Reading, readingsOf, withoutMarks } from "./search.js";
 
 /** The most that a reading may cost if it is to be acted on: for any one mend, and for all. */
-const CLOSE = { mend: 0.58, all: 1 };
+const CLOSE = { mend: 0.58, longName: 0.72, all: 1 };
 /** The most that it may cost if no model takes the words to be for the home: as a full order, and as anything else. */
 const UNSECONDED = { order: 0.8, other: 0.25 };
+const ITEM_COST_MAX = 0.55;
 
 /** The best reading of a transcript. */
 interface Heard extends Reading {
@@ -55,8 +57,13 @@ function weigh(readings: Reading[], scene: Scene): Heard | undefined {
   if (!best) return undefined;
   const { plan, mends, cost } = best;
   const rivals = readings.map((each) => each.plan).filter((other) => gistOf(other) !== gistOf(plan));
-  const [isClear, isClose] = [rivals.length === 0, cost <= CLOSE.all && mends.every((mend) => mend.cost <= CLOSE.mend)];
-  const isSafe = isClear && isClose && !isRisky(plan, scene);
+  const [isClear, isClose] = [
+    rivals.length === 0,
+    cost <= CLOSE.all && mends.every((mend) => mend.cost <= (mend.isLongName ? CLOSE.longName : CLOSE.mend)),
+  ];
+  // Nothing can check the words of a list's item, and the transcript is known to be faulty.
+  const isUnchecked = plan.wish?.verb === "add" && cost > ITEM_COST_MAX;
+  const isSafe = isClear && isClose && !isUnchecked && !isRisky(plan, scene);
   return { ...best, safe: isSafe ? plan : questionOn(plan, rivals, scene), isClear, isClose };
 }
 
@@ -68,7 +75,7 @@ function withoutPause(text: string, plan: Plan, scene: Scene): Plan {
   return isSameWish && whole.devices.every((device) => plan.devices.includes(device)) ? whole : plan;
 }
 
-/** It begins with a verb and names a thing, which words that only happen to make sense seldom do. */
+/** It begins with a name, or with a verb and then names a thing, which words that only happen to make sense seldom do. */
 function isFullOrder({ text, plan }: Heard, scene: Scene): boolean {
   const [path = []] = pathsThrough(latticeOf(text, scene, plan.language), 1);
   const first = path.find((piece) => !means(piece, "skip", "please", "request") || means(piece, "verb"));
@@ -77,7 +84,15 @@ function isFullOrder({ text, plan }: Heard, scene: Scene): boolean {
     piece.type === "place" ||
     piece.type === "term" ||
     (means(piece, "noun") && !means(piece, "do"));
-  return !isRead(plan) && first !== undefined && isOrdering(first) && path.some(isThing);
+  return !isRead(plan) && first !== undefined && (first.type === "name" || (isOrdering(first) && path.some(isThing)));
+}
+
+/** The model acts on the words as they stand. It is overruled if they sound like something else. */
+function checked(plan: Plan, heard: Heard, scene: Scene): Plan {
+  const isOtherDevice = heard.mends.some(({ isLongName }) => isLongName) && gistOf(heard.plan) !== gistOf(plan);
+  if (isOtherDevice && heard.plan.calls.length > 0 && isRead(heard.plan) === isRead(plan)) return heard.safe;
+  const isDoubted = heard.isClose && heard.mends.length > 0 && (isRisky(plan, scene) || isRefusal(heard.plan));
+  return isDoubted ? new Planner(scene.home).offer(plan) : plan;
 }
 
 /** What to do about a reading that is not good enough alone, given what was `found` for the words as they stand. */
@@ -87,8 +102,7 @@ function reconcile(heard: Heard, isFull: boolean, found: Understanding, scene: S
     judgements: [judgement],
   } = found;
   const planner = new Planner(scene.home);
-  if (plan?.calls.length)
-    return isRisky(plan, scene) || (isRefusal(heard.plan) && heard.isClose) ? planner.offer(plan) : plan;
+  if (plan?.calls.length) return checked(plan, heard, scene);
   if (isRefusal(heard.plan)) return plan;
   const { question } = plan ?? {};
   // The model's guess and the closest sounds are two witnesses.
@@ -109,8 +123,10 @@ export async function hear(
   quick: Understanding,
   interpret: () => Promise<Understanding>,
 ): Promise<Understanding> {
-  if (isUnderstood(quick.plan)) return { ...quick, plan: withoutPause(text, quick.plan, scene) };
-  const read = (words: string): Plan | undefined => [reflex(words, scene)].find(isUnderstood);
+  const isOutOfRange = quick.plan && isRefusal(quick.plan) && JOINED_TO.test(text);
+  if (isUnderstood(quick.plan) && !isOutOfRange) return { ...quick, plan: withoutPause(text, quick.plan, scene) };
+  const read = (words: string): Plan | undefined =>
+    [reflex(words, scene)].find((plan) => isUnderstood(plan) && !(isOutOfRange && isRefusal(plan)));
   const heard = text.length > TEXT_CHARS_MAX ? undefined : weigh(readingsOf(text, scene, read), scene);
   if (!heard) return interpret();
   const isFull = isFullOrder(heard, scene);

@@ -8,6 +8,7 @@ const SPAN_TOKENS_MAX = 4;
 const PER_SPAN_MAX = 8;
 const COST_MAX = 0.9;
 const HOMOPHONE_MAX = 0.15;
+const LONG_PHONES_MIN = 7;
 const NEGATION_MAX = 0.65;
 
 /** What is added to a mend's distance in sound. */
@@ -37,6 +38,8 @@ export interface Mend extends Span {
   cost: number;
   /** It turns one order into another. That is never done, but it can show that another reading is in doubt. */
   isReversal?: boolean;
+  /** It is a long name of this home, which other words seldom resemble by chance. */
+  isLongName?: boolean;
 }
 
 /** The words that a mend takes out, or those that it puts in. */
@@ -97,6 +100,8 @@ class Swap {
     // No word is dropped or made up whole, and one lamp does not become several.
     const isRecount = gone.mean("noun") && (is === `${was}s` || was === `${is}s`);
     if (!was || !is || isRecount || this.#lost.some((at) => isFixed(lattice, at))) return false;
+    // An article that was heard right excuses nothing in the word after it.
+    if (saying.words[0] === "the" && this.#heard.all[0] === "the") return false;
     // "Said the lamp to red" can only be an order. Anywhere else, such a word makes a report or a condition.
     const isOpeningVerb = this.#lost.join() === "0" && added.mean("verb", "do");
     if (gone.mean("if", "except") && !this.#isJoined && !isOpeningVerb) return false;
@@ -130,7 +135,10 @@ class Swap {
 
   /** A name was heard as several words, whose own meanings then say little: "room bar". */
   get #isJoined(): boolean {
-    return this.#gone.all.length > this.#added.all.length && (this.saying.isName || this.#added.mean("noun", "room"));
+    return (
+      this.#gone.all.length > this.#added.all.filter((word) => word !== "the").length &&
+      (this.saying.isName || this.#added.mean("noun", "room"))
+    );
   }
 }
 
@@ -150,6 +158,7 @@ function cheapest(lattice: Lattice, places: number[], alike: [Saying, number][])
             text,
             cost: Math.max(swap.cost, isNot([saying, remoteness]) ? 0 : least),
             isReversal: swap.isReversal,
+            isLongName: saying.isName && saying.phones.length >= LONG_PHONES_MIN,
           }
         : [];
     })
@@ -159,9 +168,11 @@ function cheapest(lattice: Lattice, places: number[], alike: [Saying, number][])
 }
 
 /** "To fifty" is often written 250. */
-function numberMend({ tokens }: Lattice, from: number): Mend[] {
-  const rest = /^2([1-9]\d(?:\.\d)?|100)$/.exec(tokens[from]?.word ?? "")?.[1];
-  return rest ? [{ from, to: from + 1, text: `to ${rest}`, cost: COSTS.doubt }] : [];
+export const JOINED_TO = /(?<!to |[\d.,])2(?=(?:[1-9]\d|100)\b)/i;
+
+function numberMend({ tokens, text }: Lattice, from: number): Mend[] {
+  const { word = "", from: at } = tokens[from] ?? {};
+  return text.search(JOINED_TO) === at ? [{ from, to: from + 1, text: `to ${word.slice(1)}`, cost: COSTS.any }] : [];
 }
 
 /** For each token, the mends that start at it. */

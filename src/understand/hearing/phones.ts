@@ -7,6 +7,7 @@
 const RULES: [RegExp, string][] = [
   [/^(?:to|two)$/, "T5"],
   [/^(?:one|won)$/, "WUN"],
+  [/^mr$/, "MIST8"],
   [/^the$/, "QU"],
   [/^k(?=n)|^w(?=r)|(?<=m)b$|(?<=^w)h|(?<=[aeiou])h$|(?<=[sf])t(?=en$)/g, ""],
   [/(?<=[^aeiou])a$/, "U"],

@@ -42,11 +42,14 @@ function indexOf(phrases: string[][], wordsMax: number, isName: boolean): Index 
   return index;
 }
 
+/** An article runs into the word after it: "the pendants" sounds like "dependence". */
+const withArticles = (name: string[]): string[][] => [name, ...name.map((word) => ["the", word])];
+
 function indexesOf(lexicon: Lexicon, vocabulary: Vocabulary): Index[] {
   const { devices, places } = vocabulary.home;
   const names = (): string[] => [...devices.flatMap(({ name, aliases = [] }) => [name, ...aliases]), ...places.keys()];
   const phrases = (): string[][] => Array.from(lexicon.entries.keys(), (key) => key.split(" "));
-  const own = indexes.get(vocabulary) ?? indexOf(names().map(wordsOf), NAME_WORDS_MAX, true);
+  const own = indexes.get(vocabulary) ?? indexOf(names().map(wordsOf).flatMap(withArticles), NAME_WORDS_MAX, true);
   const common = indexes.get(lexicon) ?? indexOf(phrases(), PHRASE_WORDS_MAX, false);
   indexes.set(vocabulary, own).set(lexicon, common);
   return [own, common];
