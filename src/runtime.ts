@@ -69,6 +69,13 @@ export class Runtime {
   readonly models: Backends;
   readonly bus: Bus;
   readonly socket = new ControlSocket();
+  /** Loaded by a service that listens, or by the first command that needs it. */
+  readonly voice = once(async () => {
+    const { Voice } = await import("./voice/voice.js");
+    const voice = new Voice({ ...this.#host, guard: this.guard, inbox: this.bus.inbox("voice") });
+    this.#host.onStop(() => voice.stop());
+    return voice;
+  });
   readonly #clock: Clock;
   readonly #folder: string;
   readonly #host: Host;
@@ -212,6 +219,7 @@ export class Runtime {
       abortable(settled, impatience).catch(() => {}),
     );
     if (!this.options.isService) await this.#awaitAnswers();
+    if (this.isService && (config.VOICE || config.VOICE_SATELLITES.length > 0)) (await this.voice()).start();
     socket.serve(async (line, cut, peer) => (await import("./control/serve.js")).serve(this, line, cut, peer));
     starting.up();
   }
@@ -330,7 +338,12 @@ export class Runtime {
   async #startWyoming(): Promise<void> {
     const { serveWyoming } = await import("./voice/wyoming/server.js");
     await this.health.starting("wyoming channel", async (status) => {
-      const server = await serveWyoming({ ...this.#host, status, inbox: this.bus.inbox("wyoming") });
+      const server = await serveWyoming({
+        ...this.#host,
+        status,
+        inbox: this.bus.inbox("wyoming"),
+        areaOf: (id) => this.home.areaOfHardware(id),
+      });
       this.#started.push(() => server.stop());
     });
   }

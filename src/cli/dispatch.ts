@@ -27,8 +27,8 @@ const COMMANDS = new Map<string, Entry>(
     chat: entry("", "chat with your home", ["chat", "area"], () => import("./commands/chat.js")),
     ask: entry("TEXT", "one turn", ["json", "chat", "area"], () => import("./commands/ask.js")),
     voice: entry(
-      "ask IN.wav | say TEXT | setup",
-      "speech",
+      "ask IN.wav | say TEXT | listen | setup",
+      "speak and listen",
       ["json", "chat", "area", "out"],
       () => import("./commands/voice.js"),
     ),

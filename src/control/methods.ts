@@ -144,6 +144,16 @@ export const METHODS = {
   rooms: { params: none, result: z.array(text) },
   explain: { params: z.object({ text, area: maybeText }), result: explanation },
   bench: { params: none, result: speeds },
+  /** A recording is sent in pieces, and then used by `ask` or `transcribe`. `listen` tells its events as status frames. */
+  voice: {
+    params: z.discriminatedUnion("do", [
+      z.object({ do: z.literal("record"), samples: text }),
+      z.object({ do: z.literal("ask"), chat: text, area: maybeText }),
+      z.object({ do: z.literal(["render", "say"]), text }),
+      z.object({ do: z.literal(["transcribe", "listen", "press"]) }),
+    ]),
+    result: z.object({ frame: z.optional(z.unknown()), text: maybeText, wav: maybeText }),
+  },
 };
 
 export type Method = keyof typeof METHODS;

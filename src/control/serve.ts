@@ -76,6 +76,7 @@ const HANDLERS: Handlers = {
   ],
   explain: async (runtime, { text, area }, asker) =>
     (await import("./explain.js")).explain(runtime, text, { ...OWNER, area }, asker),
+  voice: async (...request) => (await import("./voice.js")).voice(...request),
   bench: async (runtime, _, asker) => (await import("./bench.js")).bench(runtime, asker),
 };
 

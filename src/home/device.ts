@@ -146,6 +146,8 @@ export interface Area {
   name: string;
   aliases?: string[];
   floor?: { name: string; aliases?: string[] };
+  /** The source's own ids for the hardware in it, voice satellites among them. */
+  hardware?: string[];
 }
 
 /** How a source of devices tells the home what it sees. Nothing here touches the disk. */

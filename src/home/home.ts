@@ -128,6 +128,10 @@ export class Home implements DeviceSink {
     this.#change({ overrides: new OverrideIndex(overrides), protections: new Protections(overrides) });
   }
 
+  areaOfHardware(id: string): string | undefined {
+    return this.#inputs.areas.find(({ hardware }) => hardware?.includes(id))?.name;
+  }
+
   setAreas(areas: readonly Area[]): void {
     this.#change({ areas });
   }

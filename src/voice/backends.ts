@@ -2,87 +2,99 @@ import { MoteError } from "../kernel/errors.js";
 import type { MemoryGuard } from "../kernel/memory-guard.js";
 import type { Web } from "../kernel/net/web.js";
 import { plainDetector } from "./audio/detector.js";
-import { join, resample } from "./audio/resample.js";
+import { resample } from "./audio/resample.js";
+import { MARGIN_FRAMES, SPEECH_FRAMES_MIN } from "./endpointer.js";
 import { Engine } from "./engine/engine.js";
-import { Sentences } from "./speakable.js";
-import { FRAME_SAMPLES, RATE, type Sound, type Synthesizer, type Transcriber, type VoiceBase } from "./speech.js";
+import type { Reply } from "./reply.js";
+import {
+  type Detector,
+  FRAME_SAMPLES,
+  RATE,
+  type Sound,
+  type Synthesizer,
+  type Transcriber,
+  type VoiceBase,
+} from "./speech.js";
 
 const BATCH_SAMPLES = 32 * FRAME_SAMPLES;
-const SPEECH_FRAMES_MIN = 4;
-const MARGIN_FRAMES = 10;
 /** Whisper makes these of a cough or a click. */
 const INVENTION = /^\W*(you|thank you|thanks for watching|bye)\W*$/i;
 const INVENTION_FRAMES_MAX = 10;
 
+export interface Utterance {
+  samples: Int16Array;
+  speechFrames: number;
+  /** It may not be meant for Mote, so it must not leave this board. */
+  isPrivate?: boolean;
+}
+
+export function tooLong({ VOICE_SPEECH_MAX_S: seconds }: VoiceBase["config"]): MoteError {
+  return new MoteError("too_large", `That was longer than ${seconds} seconds (VOICE_SPEECH_MAX_S). Say it in parts.`);
+}
+
 /** Hears and speaks with whatever STT and TTS name at the moment of use. */
 export class SpeechBackends {
-  readonly #engine: Engine;
+  readonly engine: Engine;
 
-  constructor(private readonly base: VoiceBase & { guard: MemoryGuard; web: Web }) {
-    this.#engine = new Engine(base);
+  constructor(private readonly base: VoiceBase & { guard: Pick<MemoryGuard, "room">; web: Web }) {
+    this.engine = new Engine(base);
+  }
+
+  /** Silero where the engine runs anyway. While that is down, the plain one stands in, so that a failure can be told. */
+  detector(): Detector {
+    const plain = plainDetector();
+    if (this.base.config.STT !== "builtin") return plain;
+    const silero = this.engine.detector();
+    return { hear: (samples) => silero.hear(samples).catch(() => plain.hear(samples)), close: () => silero.close() };
   }
 
   /** The words in a recording, or "" if it has none. Audio without speech reaches no transcriber. */
   async wordsIn(sound: Sound, signal: AbortSignal): Promise<string> {
-    const { STT, VOICE_SPEECH_MAX_S } = this.base.config;
-    const { samples } = resample(sound, RATE);
-    const marks = await this.#speechMarks(samples);
-    const speechFrames = marks.filter(Boolean).length;
-    if (speechFrames < SPEECH_FRAMES_MIN) return "";
-    const [first, end] = [marks.indexOf(true), marks.lastIndexOf(true) + 1];
-    if ((end - first) * FRAME_SAMPLES > VOICE_SPEECH_MAX_S * RATE) {
-      throw new MoteError(
-        "failed",
-        `The speech is longer than ${VOICE_SPEECH_MAX_S} s. Shorten it, or raise VOICE_SPEECH_MAX_S.`,
-      );
+    const utterance = await this.#speechIn(resample(sound, RATE).samples);
+    return utterance ? this.transcribe(utterance, signal) : "";
+  }
+
+  close(): Promise<void> {
+    return this.engine.close();
+  }
+
+  async #speechIn(samples: Int16Array): Promise<Utterance | undefined> {
+    const detector = this.detector();
+    const whole = samples.subarray(0, samples.length - (samples.length % FRAME_SAMPLES));
+    const marks: boolean[] = [];
+    try {
+      for (let at = 0; at < whole.length; at += BATCH_SAMPLES)
+        marks.push(...(await detector.hear(whole.slice(at, at + BATCH_SAMPLES))));
+    } finally {
+      detector.close();
     }
-    const speech = samples.slice(
-      Math.max(0, first - MARGIN_FRAMES) * FRAME_SAMPLES,
-      (end + MARGIN_FRAMES) * FRAME_SAMPLES,
-    );
-    const text = await (await this.#pick(STT)).transcribe(speech, { signal, language: this.#language });
+    const speechFrames = marks.filter(Boolean).length;
+    if (speechFrames < SPEECH_FRAMES_MIN) return undefined;
+    const [first, end] = [marks.indexOf(true), marks.lastIndexOf(true) + 1];
+    if ((end - first) * FRAME_SAMPLES > this.base.config.VOICE_SPEECH_MAX_S * RATE) throw tooLong(this.base.config);
+    return {
+      speechFrames,
+      samples: samples.slice(Math.max(0, first - MARGIN_FRAMES) * FRAME_SAMPLES, (end + MARGIN_FRAMES) * FRAME_SAMPLES),
+    };
+  }
+
+  /** Empty if it has no words. */
+  async transcribe({ samples, speechFrames, isPrivate }: Utterance, signal: AbortSignal): Promise<string> {
+    const { STT, VOICE_LANGUAGE: language } = this.base.config;
+    const text = await (await this.#pick(isPrivate ? "builtin" : STT)).transcribe(samples, { signal, language });
     const isInvented = speechFrames <= INVENTION_FRAMES_MAX && INVENTION.test(text);
     return isInvented || !/[\p{L}\p{N}]/u.test(text) ? "" : text.trim();
   }
 
-  async *speak(text: string, signal: AbortSignal): AsyncIterable<Sound> {
-    const language = this.#language;
-    const sentences = new Sentences(language);
-    for (const sentence of [...sentences.push(text), ...sentences.end()]) {
-      yield* (await this.#pick(this.base.config.TTS)).synthesize(sentence, { signal, language });
-    }
-  }
-
-  async soundOf(text: string, signal: AbortSignal): Promise<Sound> {
-    const sounds: Sound[] = [];
-    for await (const sound of this.speak(text, signal)) sounds.push(sound);
-    return join(sounds);
-  }
-
-  close(): Promise<void> {
-    return this.#engine.close();
-  }
-
-  get #language(): string {
-    return this.base.config.VOICE_LANGUAGE || "en";
-  }
-
-  async #speechMarks(samples: Int16Array): Promise<boolean[]> {
-    const detector = this.base.config.STT === "builtin" ? this.#engine.detector() : plainDetector();
-    const whole = samples.subarray(0, samples.length - (samples.length % FRAME_SAMPLES));
-    const marks: boolean[] = [];
-    try {
-      for (let at = 0; at < whole.length; at += BATCH_SAMPLES) {
-        marks.push(...(await detector.hear(whole.slice(at, at + BATCH_SAMPLES))));
-      }
-      return marks;
-    } finally {
-      detector.close();
+  async *speak(reply: Reply, signal: AbortSignal): AsyncIterable<Sound> {
+    const { config } = this.base;
+    for await (const sentence of reply.read(signal)) {
+      yield* (await this.#pick(config.TTS)).synthesize(sentence, { signal, language: config.VOICE_LANGUAGE });
     }
   }
 
   async #pick(setting: string): Promise<Transcriber & Synthesizer> {
-    if (setting === "builtin") return this.#engine;
+    if (setting === "builtin") return this.engine;
     if (setting.startsWith("tcp:")) return (await import("./wyoming/client.js")).default(this.base);
     if (setting === "volcengine") return (await import("./services/volcengine.js")).default(this.base);
     return (await import("./services/openai.js")).default(this.base);

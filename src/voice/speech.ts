@@ -7,6 +7,9 @@ import type { Log } from "../kernel/log.js";
 export const RATE = 16_000;
 export const FRAME_SAMPLES = 512;
 
+/** Of a file, silence included. */
+export const RECORDING_S_MAX = 300;
+
 /** Mono, 16 bits. */
 export interface Sound {
   rate: number;

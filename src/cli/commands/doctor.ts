@@ -159,12 +159,11 @@ function devices({ devices: all, skipped }: Running["home"], hasHomeAssistant: b
   return finding("devices", "warn", `None found. ${fix}`);
 }
 
-function audio(): Finding {
-  const cards =
-    readIfPresent("/proc/asound/cards")
-      ?.toString()
-      .match(/^\s*\d+ \[/gm)?.length ?? 0;
-  return finding("audio", "off", `${cards} sound card${cards === 1 ? "" : "s"}; this version has no voice channel.`);
+async function audio({ config }: Settings): Promise<Finding[]> {
+  if (!config.VOICE) return [finding("audio", "off", "VOICE is off. See mote voice setup.")];
+  const { checkAudio } = await import("../../voice/audio/check.js");
+  const findings = await checkAudio({ config, clock: systemClock });
+  return findings.map(({ name, result, detail }) => finding("audio", result, `${name}: ${detail}`));
 }
 
 /** A check that throws is a finding too, and the others still run. */
@@ -218,7 +217,7 @@ const doctor: Command = async ({ args, flags, inputs }) => {
     ...live,
     ...(await attempt("local model", () => localModels(settings))),
     ...(await attempt("remote model", () => remoteModels(settings, unseen))),
-    ...(await attempt("audio", audio)),
+    ...(await attempt("audio", () => audio(settings))),
   ].map((each) => ({ ...each, detail: settings.redact(each.detail) }));
   if (flags.json) printJson(findings);
   else printTable(findings.map(({ check, result, detail }) => [result, check, detail]));

@@ -8,7 +8,7 @@ interface Finding {
   detail: string;
 }
 
-async function checkMicrophone({ config: { VOICE_INPUT: input }, clock }: VoiceBase): Promise<Finding> {
+async function checkMicrophone({ config: { VOICE_INPUT: input }, clock }: Omit<VoiceBase, "log">): Promise<Finding> {
   // Reading a pipe would take its sound from the service.
   if (input.startsWith("file:")) return { result: "ok", detail: `${input} is no device, and was not read.` };
   let [count, peak] = [0, 0];
@@ -35,7 +35,7 @@ async function* tone(loudness: number): AsyncIterable<Sound> {
 }
 
 async function checkSpeaker(
-  { config: { VOICE_OUTPUT: output }, clock }: VoiceBase,
+  { config: { VOICE_OUTPUT: output }, clock }: Omit<VoiceBase, "log">,
   playsTone: boolean,
 ): Promise<Finding> {
   if (output === "none" || output.startsWith("file:")) return { result: "ok", detail: `${output} is no device.` };
@@ -49,7 +49,7 @@ async function checkSpeaker(
 
 /** Records for a second, and tries the speaker with silence unless a tone is asked for. */
 export async function checkAudio(
-  base: VoiceBase,
+  base: Omit<VoiceBase, "log">,
   playsTone = false,
 ): Promise<({ name: "microphone" | "speaker" } & Finding)[]> {
   return [

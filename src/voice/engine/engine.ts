@@ -23,7 +23,7 @@ const UTTERANCE_S_MIN = 0.1;
 const MODELS = {
   loadWhisper: {
     name: "Whisper",
-    workBytes: 250 * MB,
+    workBytes: 400 * MB,
     otherwise: "set STT_MODEL to a smaller model or STT to a server",
   },
   loadVoice: { name: "The Piper voice", workBytes: 40 * MB, otherwise: "set TTS to a server" },

@@ -128,7 +128,10 @@ export async function loadRegistry(connection: Connection, entities: ReadonlyMap
   return {
     isStarting: config.state !== "RUNNING",
     temperatureUnit: config.unit_system?.temperature,
-    areas: [...areas.values()],
+    areas: [...areas].map(([areaId, area]) => ({
+      ...area,
+      hardware: deviceList.filter(({ area_id }) => area_id === areaId).map(({ id }) => id),
+    })),
     exposed,
     loose: [...loose],
     marks,
