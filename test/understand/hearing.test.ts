@@ -1,9 +1,10 @@
 import { describe, expect, it } from "vitest";
+import { isFinal } from "../../src/kernel/frames.js";
 import { hear, hearChoice } from "../../src/understand/hearing/hearing.js";
 import { Planner } from "../../src/understand/plan.js";
 import { understand } from "../../src/understand/understand.js";
 import { Random } from "../../train/random.js";
-import { addDevice } from "../support/mote.js";
+import { addDevice, startMote } from "../support/mote.js";
 import { fullHome, gist } from "./support.js";
 
 const home = fullHome();
@@ -139,4 +140,24 @@ describe("a spoken choice", () => {
   ])("%s", (text, question, expected) => {
     expect(gist(hearChoice(text, question, scene), home)).toBe(expected);
   });
+});
+
+it("holds a spoken conversation through the bus", async () => {
+  const { runtime, add } = await startMote();
+  add("light", "Chandelier", { area: "Lounge" });
+  add("switch", "Dryer", { area: "Cellar" });
+  add("switch", "Kitchen Fan", { area: "Kitchen" });
+  add("switch", "Attic Fan", { area: "Attic" });
+  const speak = (content) =>
+    new Promise((resolve) => {
+      const send = (frame) => void (isFinal(frame) && resolve(frame.content));
+      const origin = { sender: "hall", role: "member", defaultChat: "hall", isSpoken: true, send };
+      runtime.bus.inbox("voice").offer(JSON.stringify({ type: "message", content }), origin);
+    });
+
+  expect(await speak("Switch on the Shander Lear.")).toBe("Turned on the Chandelier.");
+  expect(await speak("Switch on the fryer.")).toBe("Do you want me to turn on the Dryer?");
+  expect(await speak("Yes.")).toBe("Turned on the Dryer.");
+  expect(await speak("Switch on the fan.")).toMatch(/^Which one/);
+  expect(await speak("The kitchen one?")).toBe("Turned on the Kitchen Fan.");
 });

@@ -4,7 +4,8 @@ import type { Scene } from "../scene.js";
 import { type Lattice, means, type Piece } from "../words/lattice.js";
 import { languagesOf, latticeOf } from "../words/reading.js";
 import { tokenize } from "../words/tokens.js";
-import { isUnknown, type Mend, mendsOf } from "./mends.js";
+import { type Mend, mendsOf } from "./mends.js";
+import { isUnknown } from "./swap.js";
 
 const TOKENS_MAX = 24;
 const MENDS_MAX = 3;
