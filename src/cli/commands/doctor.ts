@@ -10,7 +10,6 @@ import { MoteError, messageOf } from "../../kernel/errors.js";
 import { createLog } from "../../kernel/log.js";
 import { MB } from "../../kernel/memory-guard.js";
 import { readMemory } from "../../kernel/memory-probe.js";
-import { readIfPresent } from "../../kernel/storage/durable.js";
 import { DAMAGED_MARK } from "../../kernel/storage/state-file.js";
 import { isFree, type Slot, slotsOf, visionSlot } from "../../llm/remote/slots.js";
 import { isOn, MODEL_SETTINGS } from "../../llm/store/settings.js";

@@ -267,7 +267,7 @@ export interface Config {
   readonly VOICE_FOLLOW_UPS_MAX: number;
   /** Speech to text: builtin, a Wyoming server as tcp://HOST:PORT, an OpenAI-compatible server by its URL, or volcengine. */
   readonly STT: string;
-  /** For builtin: whisper-tiny, whisper-base (when unset), whisper-small, or a folder with a Whisper export for sherpa-onnx. Otherwise the server's name for a model. */
+  /** For builtin: whisper-tiny, whisper-base (when unset), whisper-small, or a folder with a Whisper export for sherpa-onnx or the original safetensors. Otherwise the server's name for a model, or a Volcengine cluster. */
   readonly STT_MODEL: string;
   /** The API key or access token of that service. */
   readonly STT_KEY: string;
@@ -275,7 +275,7 @@ export interface Config {
   readonly TTS: string;
   /** For builtin: a Piper voice's name (en_US-ljspeech-medium when unset), or the path of its .onnx file. Otherwise the server's name for a voice. */
   readonly TTS_VOICE: string;
-  /** An OpenAI-compatible server's name for its speech model. */
+  /** An OpenAI-compatible server's name for its speech model, or a Volcengine cluster. */
   readonly TTS_MODEL: string;
   /** The API key or access token of that service. */
   readonly TTS_KEY: string;
