@@ -91,7 +91,7 @@ for (const command of commands) {
   const speech = await speaker.speak(command);
   clips.push(speech.subarray(0, speech.findLastIndex((sample) => Math.abs(sample) >= SPEECH_LEVEL_MIN) + 1));
 }
-await speaker.close();
+await speaker.engine.close();
 
 const { engine, config } = await Studio.open(REPLY_VOICE);
 const [whisper, piper] = [await startWhisper(), await startPiper()];

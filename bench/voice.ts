@@ -60,7 +60,7 @@ async function spoken(suites: Suite[]): Promise<Suite[]> {
         }
       }
     }
-    await studio.close();
+    await studio.engine.close();
   }
   return suites.map((suite, n) => ({ ...suite, cases: takes[n] ?? [] }));
 }
@@ -74,7 +74,7 @@ async function humanErrors(): Promise<string> {
       pairs.push([said, await studio.hear(decodeWav(readFileSync(join(list, `../${name}.wav`)), 30).samples)]);
     }
   }
-  await studio.close();
+  await studio.engine.close();
   return `${describeErrors(wordErrors(pairs))} in ${pairs.length} clips`;
 }
 

@@ -13,7 +13,7 @@ import { defaultModelFolder } from "../../src/kernel/paths.js";
 import { join as joinSounds, resample } from "../../src/voice/audio/resample.js";
 import { decodeWav, encodeWav } from "../../src/voice/audio/wav.js";
 import { SpeechBackends } from "../../src/voice/backends.js";
-import { Engine } from "../../src/voice/engine/engine.js";
+import type { Engine } from "../../src/voice/engine/engine.js";
 import { fetchSpeechModels } from "../../src/voice/models/fetch.js";
 import { voiceFiles, whisperFiles } from "../../src/voice/models/locate.js";
 import { RATE, type Sound } from "../../src/voice/speech.js";
@@ -76,8 +76,8 @@ export class Studio {
   private constructor(readonly config: Config) {
     const base = { config, clock: systemClock, log };
     const guard = new MemoryGuard({ ...base, read: readMemory });
-    this.engine = new Engine({ ...base, guard });
     this.#backends = new SpeechBackends({ ...base, guard, web: (sent) => request(sent, config) });
+    this.engine = this.#backends.engine;
   }
 
   /** Fetches the models if they are absent. */
@@ -109,10 +109,6 @@ export class Studio {
     const { encoder, decoder } = whisperFiles(this.config);
     const name = `${hashOf(this.#printOf(encoder), this.#printOf(decoder), samples)}.heard`;
     return String(await kept(name, () => this.#backends.wordsIn({ rate: RATE, samples }, SPEECH_OPTIONS.signal)));
-  }
-
-  async close(): Promise<void> {
-    await Promise.all([this.engine.close(), this.#backends.close()]);
   }
 
   #printOf(path: string): string {
