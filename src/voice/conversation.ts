@@ -1,14 +1,15 @@
 import type { Inbox } from "../kernel/bus.js";
-import type { Cancel } from "../kernel/clock.js";
+import { abortable, type Cancel } from "../kernel/clock.js";
 import { messageOf } from "../kernel/errors.js";
 import type { OutFrame } from "../kernel/frames.js";
 import { type SpeechBackends, tooLong } from "./backends.js";
 import { Ear, type Heard } from "./ear.js";
 import { Mouth } from "./mouth.js";
-import { afterWakeWord, isEcho, saysStop } from "./overheard.js";
+import { holdsWakeWord } from "./overheard.js";
 import { Reply } from "./reply.js";
 import type { Station, StationEvent, VoiceBase, Waker } from "./speech.js";
 import { takeTurn } from "./turn.js";
+import { judge, type Listening } from "./verdict.js";
 
 /** How long speech is waited for, after the wake word or a question. */
 const OPEN_MS = 8000;
@@ -21,7 +22,7 @@ export interface ConversationOptions extends VoiceBase {
   waker?(onWake: () => void): Waker;
   /** False if another station has just taken the same request. */
   claim(text: string, endMs: number): boolean;
-  warn(problem: string | undefined): void;
+  warn(part: "speech" | "loudspeaker", problem: string | undefined): void;
   onEvent?(event: StationEvent): void;
 }
 
@@ -29,7 +30,9 @@ export interface ConversationOptions extends VoiceBase {
 export class Conversation {
   readonly #ear: Ear;
   readonly #mouth: Mouth;
-  /** Set while a request needs no wake word. */
+  /** Why a request needs no wake word. It outlasts the wait for as long as speech that began in time is unread. */
+  #listening: Listening | undefined;
+  /** Set during the wait for speech. */
   #cancelOpen: Cancel | undefined;
   /** Aborts the turn and the speech that are under way. */
   #interrupt = new AbortController();
@@ -38,6 +41,9 @@ export class Conversation {
   #reading: Promise<void> = Promise.resolve();
   #unread = 0;
   #followUps = 0;
+  /** The last wake word cut something off, so a "stop" after it has been obeyed already. */
+  #hasInterrupted = false;
+  #isIdle = true;
   #isOver = false;
 
   constructor(
@@ -48,8 +54,7 @@ export class Conversation {
     this.#ear = new Ear(options, options.speech, {
       isOpen: () => this.#cancelOpen !== undefined,
       isSpeaking: () => this.#mouth.isSpeaking,
-      isBusy: () => this.#busy.size > 0,
-      isSpotting: () => options.config.VOICE_WAKE === "builtin" && !station.wakesItself,
+      isOverhearing: () => (this.#isSpotting || this.#busy.size > 0) && this.#unread < UNREAD_MAX,
       onStart: () => this.#show({ type: "speech-started" }),
       onHeard: (heard) => this.#enqueue(heard),
     });
@@ -58,165 +63,197 @@ export class Conversation {
   /** Listens until the signal aborts, or until the station's sound has ended and all of it has been answered. */
   async run(signal: AbortSignal): Promise<void> {
     const detector = this.options.speech.detector();
-    const waker = this.options.waker?.(() => this.#hasSaidWakeWord() || this.wake());
-    const stop = (): void => this.#interrupt.abort();
-    signal.addEventListener("abort", stop);
+    const waker = this.options.waker?.(() => this.#onDetection());
+    const end = (): void => this.#end();
+    signal.addEventListener("abort", end);
     try {
       for await (const frame of this.station.listen(signal)) {
         if (frame === "wake") this.wake();
         else {
           if (!this.station.wakesItself) waker?.hear(frame);
           this.#ear.hear(frame, (await detector.hear(frame))[0] === true);
+          this.#settle();
         }
       }
-      if (!signal.aborted) await this.#reading;
-      await Promise.all(this.#busy);
+      await abortable(this.#reading, signal).catch(() => {});
+      while (this.#busy.size > 0) await Promise.all(this.#busy);
     } finally {
-      this.#isOver = true;
-      signal.removeEventListener("abort", stop);
-      this.#close();
+      signal.removeEventListener("abort", end);
+      this.#end();
       detector.close();
       waker?.close();
     }
   }
 
-  /** The wake word, or the button of push-to-talk. */
+  /** The button of push-to-talk, or a station that has heard the wake word itself. */
   wake(): void {
-    this.#ear.wake();
-    this.#awaken();
+    this.#ear.wake(false);
+    this.#awaken("woken");
   }
 
   say(text: string): Promise<void> {
     this.#show({ type: "replying", text });
-    return this.#mouth.say(Reply.of(text, this.options.config.VOICE_LANGUAGE), this.#interrupt.signal);
+    return this.#track(this.#mouth.say(Reply.of(text, this.options.config.VOICE_LANGUAGE), this.#interrupt.signal));
   }
 
-  #awaken(): void {
+  get #isSpotting(): boolean {
+    return this.options.config.VOICE_WAKE === "builtin" && !this.station.wakesItself;
+  }
+
+  #onDetection(): void {
+    if (holdsWakeWord(this.#mouth.said.join(" "), this.options.config.VOICE_WAKE_WORD)) return;
+    this.#ear.wake(true);
+    this.#awaken("woken");
+  }
+
+  #awaken(listening: Listening): void {
+    this.#hasInterrupted = this.#busy.size > 0;
     this.#hush();
     this.#followUps = 0;
     this.#show({ type: "woken" });
-    this.#open();
+    this.#open(listening);
   }
 
   #hush(): void {
     this.#interrupt.abort();
-    this.#interrupt = new AbortController();
+    if (!this.#isOver) this.#interrupt = new AbortController();
   }
 
-  #open(): void {
+  #open(listening: Listening): void {
     this.#close();
     if (this.#isOver) return;
+    this.#listening = listening;
     this.#cancelOpen = this.options.clock.after(OPEN_MS, () => {
-      this.#close();
-      if (!this.#ear.isMidRequest && this.#unread === 0) this.#show({ type: "idle" });
+      this.#cancelOpen = undefined;
+      this.#settle();
     });
   }
 
   #close(): void {
     this.#cancelOpen?.();
-    this.#cancelOpen = undefined;
+    this.#cancelOpen = this.#listening = undefined;
   }
 
-  #hasSaidWakeWord(): boolean {
-    const { VOICE_WAKE_WORD: phrase } = this.options.config;
-    const tails = this.#mouth.said.flatMap((sentence) =>
-      sentence.split(" ").map((_, n, words) => words.slice(n).join(" ")),
-    );
-    return tails.some((tail) => afterWakeWord(tail, phrase) !== undefined);
+  /** Ends the exchange if nothing of it is left. */
+  #settle(): void {
+    if (this.#isIdle || this.#cancelOpen || this.#busy.size > 0) return;
+    if (this.#listening && (this.#ear.isMidRequest || this.#unread > 0)) return;
+    this.#close();
+    this.#show({ type: "idle" });
+  }
+
+  #end(): void {
+    this.#isOver = true;
+    this.#ear.close();
+    this.#hush();
+    this.#close();
+    this.#settle();
   }
 
   #enqueue(heard: Heard): void {
     if (heard.isAddressed) this.#show({ type: "speech-ended" });
-    else if (this.#unread >= UNREAD_MAX) return;
     // By the time that the words are known, the echo's source may have been forgotten.
     const said = this.#mouth.said;
     this.#unread++;
     this.#reading = this.#reading
       .then(() => this.#read(heard, said))
-      .catch((error) => this.#fail(error, heard.isAddressed))
-      .finally(() => this.#unread--);
+      .catch((error) => this.#onUnreadable(heard, error))
+      .finally(() => {
+        this.#unread--;
+        this.#settle();
+      });
   }
 
   async #read(heard: Heard, said: string[]): Promise<void> {
     const { config, warn } = this.options;
-    if (!heard.text) throw tooLong(config);
     const text = await heard.text;
-    warn(undefined);
     if (this.#isOver) return;
-    const isOwn = isEcho(text, said);
-    const rest =
-      isOwn || this.#hasSaidWakeWord() ? undefined : afterWakeWord(text, config.VOICE_WAKE_WORD, heard.holdsWakeWord);
-    if (
-      this.#busy.size > 0 &&
-      !isOwn &&
-      saysStop(text, said) &&
-      (rest ?? text).split(" ").length <= (heard.overlaps ? 12 : 2)
-    ) {
+    if (text !== "") warn("speech", undefined);
+    const listening = this.#listening;
+    const isStoppable = this.#busy.size > 0 || (listening !== undefined && this.#hasInterrupted);
+    const verdict = judge(text, heard, { config, said, listening, isStoppable });
+    if (verdict.type === "stop") {
       this.#hush();
-      this.#show({ type: "idle" });
-      return;
+      this.#close();
     }
-    // The wake word before this one may have been still on its way through the transcriber.
-    const isAddressed =
-      heard.isAddressed || (this.#cancelOpen !== undefined && !heard.overlaps && this.#followUps === 0);
-    if (rest !== undefined && !isAddressed) {
-      if (config.VOICE_WAKE === "none") return;
-      this.#awaken();
-    } else if (!isAddressed) return;
-    // Mixed with Mote's own voice, the words after the wake word cannot be trusted.
-    const request = isOwn || heard.overlaps ? "" : (rest ?? text);
-    if (request !== "") this.#request(request, heard.endMs);
-    else if (!this.#cancelOpen) this.#show({ type: "idle" });
+    // The time to answer starts when the question has been heard in the room.
+    if (verdict.type === "echo" && listening) this.#open(listening);
+    if (verdict.type !== "request") return;
+    if (verdict.wakes) this.#awaken("spotted");
+    if (heard.isOverlong) this.#apologize(tooLong(config));
+    else if (verdict.text !== "") this.#request(verdict.text, heard.endMs);
+  }
+
+  #onUnreadable({ isAddressed }: Heard, error: unknown): void {
+    if (this.#isOver) return;
+    // A board that leaves all hearing to servers may have no engine to find a "stop" with, and that is no fault.
+    if (isAddressed || this.#isSpotting) this.options.warn("speech", messageOf(error));
+    if (isAddressed) this.#apologize(error);
+  }
+
+  #apologize(error: unknown): void {
+    const text = messageOf(error);
+    this.#close();
+    this.#show({ type: "failed", text });
+    // The name of a setting is for the log.
+    this.#announce(text.replace(/ \([A-Z_]+\)/, ""));
+  }
+
+  #announce(text: string): void {
+    if (!this.#isOver) this.say(text).catch((error) => this.#onMute(error));
   }
 
   #request(text: string, endMs: number): void {
     this.#close();
-    if (!this.options.claim(text, endMs)) {
-      this.#show({ type: "idle" });
-      return;
-    }
+    this.#hasInterrupted = false;
+    if (!this.options.claim(text, endMs)) return;
     this.#hush();
     this.#show({ type: "heard", text });
-    this.#track(this.#answer(text, this.#interrupt.signal));
+    void this.#track(this.#answer(text, this.#interrupt.signal));
   }
 
   async #answer(text: string, signal: AbortSignal): Promise<void> {
-    const { config, inbox } = this.options;
+    const { config, inbox, warn } = this.options;
     const reply = new Reply(config.VOICE_LANGUAGE);
     const onFrame = (frame: OutFrame): void => {
       if (frame.type === "delta") reply.stream(frame.content);
-      if (frame.type === "notice" && !this.#isOver) this.#track(this.say(frame.content));
+      if (frame.type === "tool") reply.pause();
+      if (frame.type === "notice") this.#announce(frame.content);
     };
+    const wasSaid = this.#mouth.say(reply, signal).then(
+      () => true,
+      (error) => this.#onMute(error),
+    );
     const { name: chat, area } = this.station;
-    const turn = takeTurn(inbox, { text, role: config.VOICE_ROLE, chat, area, signal, onFrame }).then((frame) => {
-      if (!signal.aborted) this.#show({ type: "replying", text: frame.content });
-      reply.finish(frame.content);
-      return frame;
-    });
-    // A question that could not be spoken has no answer to listen for, but its turn still has to end.
-    const [frame] = await Promise.all([turn, this.#mouth.say(reply, signal).finally(() => turn)]);
-    if (signal.aborted) return;
-    if (frame.type === "response" && frame.expects && this.#followUps++ < config.VOICE_FOLLOW_UPS_MAX) this.#open();
-    else this.#show({ type: "idle" });
+    const frame = await takeTurn(inbox, { text, role: config.VOICE_ROLE, chat, area, signal, onFrame });
+    if (!signal.aborted) this.#show({ type: "replying", text: frame.content });
+    reply.finish(frame.content);
+    // A question that could not be spoken has no answer to listen for.
+    if (!(await wasSaid) || signal.aborted) return;
+    warn("loudspeaker", undefined);
+    const isQuestion = frame.type === "response" && frame.expects !== undefined;
+    if (isQuestion && this.#followUps++ < config.VOICE_FOLLOW_UPS_MAX) this.#open("asked");
   }
 
-  #track(work: Promise<void>): void {
-    const tracked = work.catch((error) => this.#fail(error, false)).finally(() => this.#busy.delete(tracked));
-    this.#busy.add(tracked);
-  }
-
-  #fail(error: unknown, isTold: boolean): void {
-    if (this.#isOver) return;
+  #onMute(error: unknown): void {
     const text = messageOf(error);
-    this.options.warn(text);
-    this.#close();
+    this.options.warn("loudspeaker", text);
     this.#show({ type: "failed", text });
-    // The name of a setting is for the log.
-    if (isTold) this.#track(this.say(text.replace(/ \([A-Z_]+\)/, "")));
-    this.#show({ type: "idle" });
+  }
+
+  #track(work: Promise<void>): Promise<void> {
+    const tracked: Promise<void> = work
+      .catch(() => {})
+      .then(() => {
+        this.#busy.delete(tracked);
+        this.#settle();
+      });
+    this.#busy.add(tracked);
+    return work;
   }
 
   #show(event: StationEvent): void {
+    this.#isIdle = event.type === "idle";
     this.station.show?.(event);
     this.options.onEvent?.(event);
   }

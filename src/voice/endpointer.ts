@@ -30,16 +30,21 @@ export class Endpointer {
     return this.#frames;
   }
 
+  /** Whether one more frame of speech would be too many. */
+  get isFull(): boolean {
+    return this.#frames >= MARGIN_FRAMES + framesIn(this.config.VOICE_SPEECH_MAX_S * 1000);
+  }
+
   /** A copy of the utterance so far. */
   samples(): Int16Array {
-    return this.#block.slice(0, (this.#frames - Math.max(0, this.#quietFrames - MARGIN_FRAMES)) * FRAME_SAMPLES);
+    const surplus = Math.max(0, this.#quietFrames - MARGIN_FRAMES);
+    return this.#block.slice(0, Math.max(0, this.#frames - surplus) * FRAME_SAMPLES);
   }
 
   push(frame: Int16Array, isSpeech: boolean): Mark | undefined {
     if (this.#isOver) this.#reset();
     if (this.speechFrames === 0) this.keepLast(MARGIN_FRAMES);
-    const isFull = this.#frames >= MARGIN_FRAMES + framesIn(this.config.VOICE_SPEECH_MAX_S * 1000);
-    if ((isSpeech && isFull) || this.#frames === CAPACITY_FRAMES) {
+    if ((isSpeech && this.isFull) || this.#frames === CAPACITY_FRAMES) {
       this.keepLast(MARGIN_FRAMES);
       this.#isOverlong = true;
     }

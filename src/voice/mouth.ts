@@ -9,8 +9,8 @@ const WAITING_MAX = 8;
 
 /** Says one thing at a time through a station, and remembers it for as long as it could come back as an echo. */
 export class Mouth {
-  /** From the first sound of a reply until its last has been heard. */
-  isSpeaking = false;
+  /** That of the reply which is sounding. */
+  #sounding: AbortSignal | undefined;
   #recent: { reply: Reply; endMs: number }[] = [];
   #queue: Promise<unknown> = Promise.resolve();
   #waiting = 0;
@@ -21,10 +21,15 @@ export class Mouth {
     private readonly clock: Clock,
   ) {}
 
+  /** From the first sound of a reply until its last has been heard, or it is cut off. */
+  get isSpeaking(): boolean {
+    return this.#sounding?.aborted === false;
+  }
+
   /** What could be echoing now. */
   get said(): string[] {
     this.#recent = this.#recent.filter(({ endMs }) => this.clock.uptimeMs() - endMs < ECHO_MS);
-    return this.#recent.flatMap(({ reply }) => reply.sentences);
+    return this.#recent.flatMap(({ reply }) => reply.said);
   }
 
   async say(reply: Reply, signal: AbortSignal): Promise<void> {
@@ -43,7 +48,7 @@ export class Mouth {
     } catch (error) {
       if (!signal.aborted) throw error;
     } finally {
-      this.isSpeaking = false;
+      this.#sounding = undefined;
       spoken.endMs = this.clock.uptimeMs();
     }
   }
@@ -51,7 +56,7 @@ export class Mouth {
   async *#sounds(reply: Reply, signal: AbortSignal): AsyncIterable<Sound> {
     for await (const sound of this.speech.speak(reply, signal)) {
       if (signal.aborted) return;
-      this.isSpeaking = true;
+      this.#sounding = signal;
       yield sound;
     }
   }

@@ -7,10 +7,11 @@ import { phonesOf, runTogether } from "../understand/hearing/phones.js";
 const SLACK = { wake: 0.26, knownWake: 0.45, same: 0.3 };
 const ECHO_WORDS_MIN = 6;
 const ECHO_SHARE_MIN = 0.7;
-const STOP = /\b(stop+|cancel|quiet|shut up|enough|never ?mind|halt|ruhe|basta|callate|silencio)\b|停|别说/;
+const STOP = /\b(stop+|cancel|quiet|shut up|enough|never ?mind|halt|ruhe|basta|callate|silencio)\b|停|别说/g;
+const ASSENT = /^(yes|yeah|yep|sure|ok|okay|no|nope|ja|nein|si|是|好|不)$/;
 const WORD = /\p{Script=Han}|[\p{L}\p{N}'’]+/gu;
 
-const wordsOf = (text: string): string[] => fold(text).match(WORD) ?? [];
+export const wordsOf = (text: string): string[] => fold(text).match(WORD) ?? [];
 const soundOf = (words: readonly string[]): string =>
   runTogether(words.map((word) => (/^[a-z]+$/.test(word) ? phonesOf(word) : word)));
 
@@ -40,20 +41,42 @@ export function afterWakeWord(text: string, phrase: string, isKnown = false): st
   return best.end > 0 ? text.slice(best.end).replace(/^[\s\p{P}]+/u, "") : undefined;
 }
 
+/** Whether the wake word is anywhere in the text. */
+export function holdsWakeWord(text: string, phrase: string): boolean {
+  return [...text.matchAll(WORD)].some(({ index }) => afterWakeWord(text.slice(index), phrase) !== undefined);
+}
+
 /** Whether someone has called on Mote to stop, in a word that was not among its own. */
 export function saysStop(text: string, said: readonly string[]): boolean {
-  const [word] = fold(text).match(STOP) ?? [];
-  return word !== undefined && !said.some((sentence) => fold(sentence).includes(word));
+  const [heard, own] = [wordsOf(text), fold(said.join(" "))];
+  // Among its other words, "top" may have been misheard. A call on its own has not been.
+  const missing = heard.length > 2 ? wordsOf(own).filter((word) => !heard.includes(word)) : [];
+  const isOwn = (call: string): boolean =>
+    own.includes(call) || missing.some((word) => unlikeness([word], wordsOf(call)) <= SLACK.same);
+  return (fold(text).match(STOP) ?? []).some((call) => !isOwn(call));
+}
+
+/** Whether Mote said these words, in this order. */
+export function isAmong(words: readonly string[], said: readonly string[]): boolean {
+  return ` ${said.flatMap(wordsOf).join(" ")} `.includes(` ${words.join(" ")} `);
 }
 
 /** Whether the text is a long stretch of what Mote said. An answer may well repeat a short one: "the hall lamp". */
 export function isEcho(text: string, said: readonly string[]): boolean {
-  const [heard, own] = [wordsOf(text), said.map(wordsOf)];
-  const all = own.flat();
-  const isMostOf = (sentence: string[]): boolean =>
-    heard.length > 1 && heard.length >= sentence.length * ECHO_SHARE_MIN;
-  const sources = heard.length >= ECHO_WORDS_MIN ? [all] : own.filter(isMostOf);
-  return sources.some((words) =>
-    words.some((_, n) => unlikeness(heard, words.slice(n, n + heard.length)) <= SLACK.same),
-  );
+  const heard = wordsOf(text);
+  const [opening = ""] = heard;
+  if (heard.length < 2) return false;
+  // However short, a piece of "say yes or no" must not pass for a yes.
+  if (heard.some((word) => ASSENT.test(word)) && isAmong(heard, said)) return true;
+  const own = said.map(wordsOf).flatMap((sentence) => sentence.map((word) => ({ word, sentence })));
+  return own.some(({ word: first }, n) => {
+    // "Yes, unlock the front door" is the question again, but for the word that matters.
+    if (ASSENT.test(opening) && opening !== first) return false;
+    const stretch = own.slice(n, n + heard.length);
+    const isMostOf = (sentence: string[]): boolean =>
+      stretch.filter((other) => other.sentence === sentence).length >= sentence.length * ECHO_SHARE_MIN;
+    const isLong = heard.length >= ECHO_WORDS_MIN || stretch.some(({ sentence }) => isMostOf(sentence));
+    const words = stretch.map(({ word }) => word);
+    return isLong && unlikeness(heard, words) <= SLACK.same;
+  });
 }

@@ -6,8 +6,9 @@ const SPOKEN_CHARS_MAX = 1200;
 
 /** The sentences of one reply, each ready to be spoken as soon as it is finished. */
 export class Reply {
-  /** All that has been, or is about to be, said. */
-  readonly sentences: string[] = [];
+  /** What has been handed on to be spoken. */
+  readonly said: string[] = [];
+  readonly #sentences: string[] = [];
   readonly #stream: Sentences;
   readonly #changes = new EventEmitter();
   #chars = 0;
@@ -27,40 +28,46 @@ export class Reply {
     this.#add(this.#stream.push(delta));
   }
 
+  /** A model that turns to a tool has finished its sentence, though no space follows to show it. */
+  pause(): void {
+    this.#add(this.#stream.end());
+  }
+
   /** The whole text may hold more than was streamed, and before it too: a device's report. */
   finish(text: string): void {
     const whole = new Sentences(this.language);
-    const streamed = [...this.sentences];
-    const isNew = (sentence: string): boolean =>
-      !streamed.includes(sentence) || !streamed.splice(streamed.indexOf(sentence), 1);
-    const rest = [...whole.push(text), ...whole.end()].filter(isNew);
-    this.#add(rest);
-    // A question is never lost to the cut, since its answer is listened for.
-    const last = rest.at(-1);
-    if (this.#chars > SPOKEN_CHARS_MAX && last && !this.sentences.includes(last)) {
-      if (/[?？]$/.test(last)) this.sentences.push(last);
-      else if (this.language === "en") this.sentences.push("There is more, but I will stop there.");
-    }
+    const rest = [...whole.push(text), ...whole.end()];
+    for (const streamed of this.#sentences) if (rest.includes(streamed)) rest.splice(rest.indexOf(streamed), 1);
+    const cut = this.#add(rest);
+    // A question, with its "Say yes or no", is never lost to the cut, since its answer is listened for.
+    const ending = cut.slice(-2);
+    const asked = ending.findIndex((sentence) => /[?？]$/.test(sentence));
+    if (asked >= 0) this.#sentences.push(...ending.slice(asked));
+    else if (cut.length > 0 && this.language === "en")
+      this.#sentences.push("There is more, but I will leave it there.");
     this.#isOver = true;
     this.#changes.emit("change");
   }
 
   async *read(signal: AbortSignal): AsyncIterable<string> {
-    for (let n = 0; n < this.sentences.length || !this.#isOver; ) {
-      const sentence = this.sentences[n];
+    while (this.said.length < this.#sentences.length || !this.#isOver) {
+      const sentence = this.#sentences[this.said.length];
       if (sentence === undefined) await once(this.#changes, "change", { signal });
       else {
-        n++;
+        this.said.push(sentence);
         yield sentence;
       }
     }
   }
 
-  #add(sentences: string[]): void {
+  /** Returns those that there is no room for. */
+  #add(sentences: string[]): string[] {
+    const cut: string[] = [];
     for (const sentence of sentences) {
-      if (this.#chars <= SPOKEN_CHARS_MAX) this.sentences.push(sentence);
+      (this.#chars <= SPOKEN_CHARS_MAX ? this.#sentences : cut).push(sentence);
       this.#chars += sentence.length;
     }
     this.#changes.emit("change");
+    return cut;
   }
 }

@@ -46,7 +46,7 @@ export class Voice {
   /** Opens the microphones of a service. It waits for none of them, and none can keep the service from running. */
   start(): void {
     const { config, warn } = this.options;
-    if (config.VOICE) this.#openBoard(this.#stopping.signal);
+    if (config.VOICE) this.#openBoard();
     for (const url of config.VOICE_SATELLITES) {
       this.converse(satellite(url, this.options, (problem) => warn(`satellite ${new URL(url).host}`, problem)));
     }
@@ -58,14 +58,15 @@ export class Voice {
     await Promise.all(this.#running);
   }
 
-  converse(station: Station, signal = this.#stopping.signal, onEvent?: (event: StationEvent) => void): Running {
+  converse(station: Station, leaving?: AbortSignal, onEvent?: (event: StationEvent) => void): Running {
     const { options } = this;
+    const signal = leaving ? AbortSignal.any([leaving, this.#stopping.signal]) : this.#stopping.signal;
     const warn = (part: string) => (problem: string | undefined) => options.warn(`${part} (${station.name})`, problem);
     const conversation = new Conversation(station, {
       ...options,
       onEvent,
       speech: this.speech,
-      warn: warn("speech"),
+      warn: (part, problem) => warn(part)(problem),
       claim: (text, endMs) => this.#claim(station, text, endMs),
       waker: options.config.VOICE_WAKE.startsWith("tcp:")
         ? (onWake) => wyomingWaker(options, onWake, warn("wake word"))
@@ -85,7 +86,7 @@ export class Voice {
   async listen(watcher: (event: StationEvent) => void, signal: AbortSignal): Promise<void> {
     this.#watchers.add(watcher);
     signal.addEventListener("abort", () => this.#watchers.delete(watcher));
-    await (this.#board ?? this.#openBoard(AbortSignal.any([signal, this.#stopping.signal]))).done;
+    await (this.#board ?? this.#openBoard(signal)).done;
   }
 
   press(): void {
@@ -131,7 +132,7 @@ export class Voice {
     return boardStation({ ...this.options, warn: (problem) => this.options.warn("microphone", problem) });
   }
 
-  #openBoard(signal: AbortSignal): Running {
+  #openBoard(signal?: AbortSignal): Running {
     const board = this.converse(this.#boardStation(), signal, (event) => {
       for (const watcher of this.#watchers) watcher(event);
     });
