@@ -30,7 +30,7 @@ export function judge(text: string, heard: Heard, situation: Situation): Verdict
   if (isStoppable && wordsOf(request).length <= STOP_WORDS_MAX && saysStop(request, said)) return { type: "stop" };
   // A spotted wake word may have been still in the transcriber when this began.
   const isAddressed = listening === "spotted" || (listening !== undefined && heard.isAddressed);
-  const wakes = rest !== undefined && canWake(situation) && !(isAddressed && listening !== "asked");
+  const wakes = rest !== undefined && canWake(situation) && !(isAddressed && listening === "woken");
   return isAddressed || wakes ? { type: "request", text: request, wakes } : { type: "other" };
 }
 

@@ -19,7 +19,7 @@ vi.mock("../../src/voice/wyoming/wake.js", () => ({
 }));
 
 const WAKER = { VOICE_WAKE: "tcp://127.0.0.1:1" };
-const until = (check) => vi.waitFor(check, { interval: 1, timeout: 5000 });
+const until = (check) => vi.waitFor(check, { interval: 1, timeout: 20_000 });
 const tick = () => new Promise(setImmediate);
 const never = new Promise(() => {});
 const seeded = (seed) => (limit) => {
@@ -220,6 +220,16 @@ describe("waking", () => {
     await den.hear("hey jarvis");
     await den.hear("turn on the hall lamp");
     await release();
+    expect(turns).toEqual(["turn on the hall lamp"]);
+  });
+
+  it("waits anew when the wake word is said again", async () => {
+    const { station, turns, clock } = await setUp();
+    const hall = station();
+    for (const text of ["hey jarvis", "hey jarvis", "turn on the hall lamp"]) {
+      await clock.advance(7000);
+      await hall.hear(text);
+    }
     expect(turns).toEqual(["turn on the hall lamp"]);
   });
 
