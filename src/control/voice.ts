@@ -36,6 +36,7 @@ export async function voice(
       await voice.say(request.text, signal);
       return {};
     case "listen":
+      voice.speech.expectModels();
       await voice.listen((event) => onStatus(JSON.stringify(event)), signal);
       return {};
     case "press":

@@ -5,6 +5,8 @@ import { plainDetector } from "./audio/detector.js";
 import { resample } from "./audio/resample.js";
 import { MARGIN_FRAMES, SPEECH_FRAMES_MIN } from "./endpointer.js";
 import { Engine } from "./engine/engine.js";
+import { forWhisper, listensWithWhisper } from "./engine/needs.js";
+import { voiceFiles, whisperFiles } from "./models/locate.js";
 import type { Reply } from "./reply.js";
 import {
   type Detector,
@@ -38,6 +40,13 @@ export class SpeechBackends {
 
   constructor(private readonly base: VoiceBase & { guard: Pick<MemoryGuard, "room">; web: Web }) {
     this.engine = new Engine(base);
+  }
+
+  /** Throws, with the fix, unless every model that a conversation needs is on this board. */
+  expectModels(): void {
+    const { config } = this.base;
+    if (listensWithWhisper(config)) whisperFiles(forWhisper(config));
+    if (config.TTS === "builtin") voiceFiles(config);
   }
 
   /** Silero where the engine runs anyway. While that is down, the plain one stands in, so that a failure can be told. */

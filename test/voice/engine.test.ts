@@ -12,7 +12,14 @@ import { fakeClock, memoryLog, tempFolder, testConfig } from "../support/basics.
 
 vi.mock("../../src/voice/models/locate.js", () => ({
   whisperFiles: ({ STT_MODEL }) => ({ encoder: "/dev/null", decoder: "/dev/null", tokens: STT_MODEL }),
-  voiceFiles: () => ({ model: "/dev/null", tokens: "/dev/null", espeakVoice: "en" }),
+  voiceFiles: () => ({
+    model: "/dev/null",
+    tokens: "/dev/null",
+    espeakVoice: "en",
+    noiseScale: 0.3,
+    noiseScaleW: 0.4,
+    lengthScale: 1.5,
+  }),
   vadFile: () => "/dev/null",
 }));
 

@@ -13,6 +13,7 @@ import { checkAudio } from "../../voice/audio/check.js";
 import { bytesOf } from "../../voice/audio/pcm.js";
 import { resample } from "../../voice/audio/resample.js";
 import { decodeWav } from "../../voice/audio/wav.js";
+import { forWhisper, listensWithWhisper } from "../../voice/engine/needs.js";
 import { RATE, RECORDING_S_MAX, type Sound } from "../../voice/speech.js";
 import { Client, withClient } from "../client.js";
 import {
@@ -47,7 +48,11 @@ async function readRecording(path: string): Promise<Sound> {
   const bytes = Buffer.concat(chunks);
   if (bytes.length > RECORDING_MB_MAX * MB)
     throw new MoteError("too_large", `${path} is over ${RECORDING_MB_MAX} MB. Cut it.`);
-  return decodeWav(bytes, RECORDING_S_MAX);
+  try {
+    return decodeWav(bytes, RECORDING_S_MAX);
+  } catch (error) {
+    throw error instanceof MoteError ? new MoteError(error.code, `${path}: ${error.message}`) : error;
+  }
 }
 
 async function render(client: Client, text: string): Promise<Buffer> {
@@ -131,7 +136,8 @@ const setup: Command = async ({ args, inputs }) => {
   expectArgs(args, 0, 0, "mote voice setup");
   const { config } = await Settings.load(inputs);
   const { fetchSpeechModels } = await import("../../voice/models/fetch.js");
-  await fetchSpeechModels(config, { onStatus: remark, signal: new AbortController().signal });
+  const wanted = listensWithWhisper(config) ? forWhisper(config) : config;
+  await fetchSpeechModels(wanted, { onStatus: remark, signal: new AbortController().signal });
   const heard = await withClient(inputs, async (client) => {
     await send(client, decodeWav(await render(client, PROOF), RECORDING_S_MAX));
     return (await client.request("voice", { do: "transcribe" })).text;

@@ -7,6 +7,7 @@ import { type Detector, RATE, type Sound, type SpeechOptions, type Synthesizer, 
 import { sileroDetector } from "./detector.js";
 import { type EngineOptions, Host } from "./host.js";
 import { whisperLanguage } from "./language.js";
+import { forWhisper } from "./needs.js";
 import { phonemize } from "./phonemes.js";
 import { piecesOf } from "./pieces.js";
 import type { Request } from "./protocol.js";
@@ -48,7 +49,7 @@ export class Engine implements Transcriber, Synthesizer {
     if (samples.length > UTTERANCE_S_MAX * RATE) {
       throw new MoteError("too_large", `Whisper hears at most ${UTTERANCE_S_MAX} s at a time. Say it in parts.`);
     }
-    const { encoder, decoder, tokens } = whisperFiles(this.options.config);
+    const { encoder, decoder, tokens } = whisperFiles(forWhisper(this.options.config));
     const code = whisperLanguage(language);
     if (samples.length < UTTERANCE_S_MIN * RATE) return "";
     const transcript = await this.#host.enqueue(signal, async () => {
@@ -107,7 +108,9 @@ export class Engine implements Transcriber, Synthesizer {
     return this.#host.enqueue(signal, async () => {
       const phonemes = await phonemize(text, voice.espeakVoice, this.options);
       if (!phonemes) return undefined;
-      const worker = await this.#workerWith({ type: "loadVoice", model: voice.model, tokens: voice.tokens });
+      const { model, tokens, noiseScale, noiseScaleW, lengthScale } = voice;
+      const scales = { noiseScale, noiseScaleW, lengthScale };
+      const worker = await this.#workerWith({ type: "loadVoice", model, tokens, scales });
       signal.throwIfAborted();
       return worker.ask({ type: "speak", phonemes });
     });
@@ -115,7 +118,7 @@ export class Engine implements Transcriber, Synthesizer {
 
   async #workerWith(load: Load): Promise<WorkerProcess> {
     const { type, ...files } = load;
-    const paths = Object.values(files);
+    const paths = Object.values(files).filter((value) => typeof value === "string");
     const { living } = this.#host;
     if (living?.loaded.get(type) === paths.join()) return living;
     // sherpa has no call that frees a model.

@@ -46,7 +46,7 @@ export class Native {
       case "loadWhisper":
         return this.#loadWhisper(request.encoder, request.decoder, request.tokens);
       case "loadVoice":
-        return this.#loadVoice(request.model, request.tokens);
+        return this.#loadVoice(request);
       case "transcribe":
         return this.#transcribe(request.samples, request.language);
       case "speak":
@@ -67,8 +67,9 @@ export class Native {
     });
   }
 
-  async #loadVoice(model: string, tokens: string): Promise<void> {
-    this.#voice = await this.sherpa.OfflineTts.createAsync({ model: { vits: { model, tokens }, numThreads: THREADS } });
+  async #loadVoice({ model, tokens, scales }: Extract<Request, { type: "loadVoice" }>): Promise<void> {
+    const vits = { model, tokens, ...scales };
+    this.#voice = await this.sherpa.OfflineTts.createAsync({ model: { vits, numThreads: THREADS } });
   }
 
   async #transcribe(samples: Int16Array, language: string): Promise<string> {

@@ -3,9 +3,11 @@ import * as z from "zod/mini";
 
 const samples = z.custom<Int16Array>((value) => value instanceof Int16Array);
 
+const scales = z.object({ noiseScale: z.number(), noiseScaleW: z.number(), lengthScale: z.number() });
+
 const requestSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("loadWhisper"), encoder: z.string(), decoder: z.string(), tokens: z.string() }),
-  z.object({ type: z.literal("loadVoice"), model: z.string(), tokens: z.string() }),
+  z.object({ type: z.literal("loadVoice"), model: z.string(), tokens: z.string(), scales }),
   z.object({ type: z.literal("transcribe"), samples, language: z.string() }),
   z.object({ type: z.literal("speak"), phonemes: z.string() }),
   z.object({ type: z.literal("listen"), stream: z.number(), model: z.string() }),
