@@ -91,7 +91,7 @@ test("names the fix for a missing package, a wrong language, short memory and a 
   await expect(engine.transcribe(new Int16Array(1600), { signal, language: "xx" })).rejects.toThrow(/VOICE_LANGUAGE/);
   expect(await engine.transcribe(new Int16Array(1), { signal, language: "en" })).toBe("");
   room.bytes = 0;
-  await expect(ask(PLAIN)).rejects.toThrow(/320 MB more memory than MEMORY_BUDGET_MB/);
+  await expect(ask(PLAIN)).rejects.toThrow(/470 MB more memory than MEMORY_BUDGET_MB/);
   vi.stubEnv("PATH", tempFolder());
   await expect(engine.warm({ stt: false, tts: true })).rejects.toThrow(/apt install espeak-ng/);
 });
