@@ -1,3 +1,5 @@
+import type { KnownDevice } from "../../home/home.js";
+import { fold, hasPhrase } from "../../home/names.js";
 import { LOCAL, orderOf } from "../../llm/order.js";
 import type { ToolCall } from "../../toolbox/tool.js";
 import { type Plan, Planner } from "../plan.js";
@@ -25,6 +27,16 @@ export function isSure({ text, calls, isDeed, probability }: Errand, needed = 0)
   const { text: words, isRequest } = bare(text);
   const forDeed = !isRequest && WORDS.question.test(words) ? NEEDED.askedDeed : NEEDED.deed;
   return calls.length > 0 && probability >= Math.max(needed, isDeed ? forDeed : NEEDED.nothing);
+}
+
+/** "What is on the jobs list?" is for a list of that name, and the weather is for the home's own station if it has one. */
+function namesOwnDevice(text: string, plan: Plan | undefined): boolean {
+  const said = fold(text);
+  const isNamed = ({ kind, keys }: KnownDevice): boolean =>
+    kind === "weather"
+      ? !/\b(in|at|for|tomorrow|week|weekend)\b/.test(said)
+      : kind !== "sensor" && keys.some((key) => hasPhrase(said, key));
+  return plan?.wish !== undefined && plan.devices.some(isNamed);
 }
 
 function needed(plan: Plan | undefined): number {
@@ -59,7 +71,8 @@ export async function settle(
   const { config, route, beyond } = options;
   const [first] = orderOf(config, { route });
   const isForRemote = first !== undefined && first !== LOCAL;
-  if (!beyond || (isForRemote && !found.plan) || (!first && !config.REFLEX)) return found;
+  if (!beyond || (isForRemote && !found.plan) || (!first && !config.REFLEX) || namesOwnDevice(text, found.plan))
+    return found;
   // With no device for "it" to mean, it is what the last call was about.
   const isSequel = found.plan?.lacks === "referent" && scene.called !== undefined && !scene.recent?.length;
   if (isSequel && isForRemote) return { ...found, plan: undefined };
