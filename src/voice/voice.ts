@@ -7,6 +7,7 @@ import { join } from "./audio/resample.js";
 import { boardStation } from "./audio/station.js";
 import { SpeechBackends } from "./backends.js";
 import { Conversation } from "./conversation.js";
+import { listensWithWhisper } from "./engine/needs.js";
 import { afterWakeWord, soundsSame } from "./overheard.js";
 import { Reply } from "./reply.js";
 import { RATE, type Sound, type Station, type StationEvent, type VoiceBase } from "./speech.js";
@@ -144,8 +145,8 @@ export class Voice {
   }
 
   #warm(): Promise<void> {
-    const { STT, TTS, VOICE_WAKE } = this.options.config;
-    return this.speech.engine.warm({ stt: STT === "builtin" || VOICE_WAKE === "builtin", tts: TTS === "builtin" });
+    const { config } = this.options;
+    return this.speech.engine.warm({ stt: listensWithWhisper(config), tts: config.TTS === "builtin" });
   }
 
   #claim(station: Station, text: string, endMs: number): boolean {
