@@ -54,7 +54,7 @@ export class Connection {
   onDoubt: () => void = () => {};
   readonly #end = new AbortController();
   /** Its reason is a `MoteError` with the cause. */
-  readonly ended = this.#end.signal;
+  readonly ended: AbortSignal = this.#end.signal;
   readonly #secrets = new Redactor();
   readonly #client = new Client(MOTE, {
     logger: {},

@@ -69,7 +69,7 @@ export class SerialPort implements Part {
   async hears(
     fits: (line: string) => boolean,
     waitMs: number,
-    signal = new AbortController().signal,
+    signal: AbortSignal = new AbortController().signal,
   ): Promise<boolean> {
     const listener: PortListener = { onLine() {} };
     const heard = new Promise<true>((resolve) => {
