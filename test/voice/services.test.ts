@@ -13,7 +13,7 @@ import { fakeClock, memoryLog, testConfig } from "../support/basics.js";
 import { toLoopback } from "../support/web.js";
 
 const KEY = "key-0123456789";
-const samples = Int16Array.from({ length: 4000 }, (_, at) => at * 7 - 9000).subarray(1);
+const samples = Int16Array.from({ length: 4000 }, (_, at) => at * 7 - 14_000).subarray(1);
 const pcm = Buffer.from(samples.slice().buffer);
 
 async function listen(server) {

@@ -30,7 +30,12 @@ describe("Home Assistant's entities", () => {
       { area: "Hall" },
       { area: "Den", isAuxiliary: true },
     ]);
-    expect(home.areas[0]).toEqual({ name: "Den", aliases: ["Snug"], floor: { name: "Upstairs", aliases: ["Top"] } });
+    expect(home.areas[0]).toEqual({
+      name: "Den",
+      hardware: ["d"],
+      aliases: ["Snug"],
+      floor: { name: "Upstairs", aliases: ["Top"] },
+    });
   });
 
   it("appear only when exposed, by choice or by default", async () => {
