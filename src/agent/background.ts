@@ -43,11 +43,12 @@ type Listed = Pick<Skill, "name" | "description">;
 
 const lineOf = ({ name, description }: Listed): string => `${name}: ${description}`;
 
-export async function loadBackground(
+export function loadBackground(
   { role }: Caller,
   tools: readonly Tool[],
+  all: readonly Skill[],
   options: BackgroundOptions,
-): Promise<Background> {
+): Background {
   const read = (name: string): string => {
     try {
       return readUserText(join(options.folder, name))?.trim() ?? "";
@@ -57,7 +58,7 @@ export async function loadBackground(
     }
   };
   const files = role === "owner" ? { "About the user": read(USER_FILE), "Long-term memory": read(MEMORY_FILE) } : {};
-  const skills = tools.some(({ name }) => name === "read_skill") ? await options.skills() : [];
+  const skills = tools.some(({ name }) => name === "read_skill") ? all : [];
   return {
     soul: read(SOUL_FILE),
     personal: Object.entries(files).flatMap(([heading, text]) => (text ? `${heading}:\n${text}` : [])),

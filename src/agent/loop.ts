@@ -61,15 +61,16 @@ export class Loop {
     const tools = usable.filter(isOffered).map((tool) => ({ ...tool, parameters: registry.parameters(tool) }));
     const { request, intent } = readRequest(turn.session.lastTurn, scene, usable);
     const onStatus = (content: string): void => emit({ type: "status", content });
+    const skills = await options.skills();
     const parts: PromptParts = {
       ...{ turn, request, intent, tools, home, config, nowMs: clock.now() },
       withheld: usable.filter((tool) => !isOffered(tool)).map(({ name }) => name),
-      background: await loadBackground(caller, usable, options),
+      background: loadBackground(caller, usable, skills, options),
       shortlist: await shortlist(request, tools, {
         config,
         route,
         helpers,
-        skills: await options.skills(),
+        skills,
         signal,
         onStatus,
       }),

@@ -32,3 +32,16 @@ export function messageOf(error: unknown): string {
 export function errnoOf(error: unknown): string | undefined {
   return error instanceof Error && "code" in error ? String(error.code) : undefined;
 }
+
+/** Why a server could not listen. Its settings are `prefix` with _HOST and _PORT. */
+export function cannotListen(error: unknown, prefix: string, host: string, port: number): MoteError {
+  const code = errnoOf(error);
+  if (code === "EADDRINUSE") {
+    return new MoteError(
+      "unavailable",
+      `Port ${port} on ${host} is taken. Stop what uses it, or change ${prefix}_PORT.`,
+    );
+  }
+  const symbol = `${prefix}_${code === "EACCES" ? "PORT" : "HOST"}`;
+  return new MoteError("setting", `Cannot listen on port ${port} of ${host} (${code}). Change ${symbol}.`);
+}

@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { Duplex } from "node:stream";
 import type { Config } from "../config/symbols.gen.js";
-import { errnoOf, MoteError, messageOf } from "../errors.js";
+import { cannotListen, messageOf } from "../errors.js";
 import type { Log } from "../log.js";
 import {
   type HttpPort,
@@ -72,7 +72,7 @@ export async function startHttpPort(options: HttpPortOptions): Promise<RunningHt
     handler(request, socket, head);
   });
   await once(server.listen(config.WS_PORT, config.WS_HOST), "listening").catch((error) => {
-    throw cannotListen(error, config);
+    throw cannotListen(error, "WS", config.WS_HOST, config.WS_PORT);
   });
   server.on("error", (error) => log.warn(`http: ${messageOf(error)}`));
   return {
@@ -99,16 +99,4 @@ function answer(request: IncomingMessage, { config, ready }: HttpPortOptions): [
   if (path === "/readyz") return ready() ? [200, "ready"] : [503, "not ready"];
   if (!isOwner(request, config)) return [401, "Send the header Authorization: Bearer, followed by WS_TOKEN."];
   return [404, "There is nothing here. Chat is a WebSocket on this port."];
-}
-
-function cannotListen(error: unknown, { WS_HOST, WS_PORT }: Config): MoteError {
-  const code = errnoOf(error);
-  if (code === "EADDRINUSE") {
-    return new MoteError(
-      "unavailable",
-      `Port ${WS_PORT} on ${WS_HOST} is taken. Stop what uses it, or change WS_PORT.`,
-    );
-  }
-  const symbol = code === "EACCES" ? "WS_PORT" : "WS_HOST";
-  return new MoteError("setting", `Cannot listen on port ${WS_PORT} of ${WS_HOST} (${code}). Change ${symbol}.`);
 }

@@ -111,20 +111,14 @@ async function errandOf(text: string, options: ErrandOptions): Promise<Errand> {
   const given = Object.entries(label.given)
     .filter(([slot]) => known.includes(slot))
     .map(([slot, value]) => [slot, value === "*" ? text : value]);
-  const copied = [...words].map(([slot, said]) => [slot, argumentOf(label, slot, said, options.said)]);
-  const args = Object.fromEntries([...given, ...copied]);
+  const read = [...words].map(([slot, said]) => [slot, argumentOf(label, slot, said, options.said)]);
+  const args = Object.fromEntries([...given, ...read]);
   if (args.append && args.content) args.content += "\n";
   const lacks = [...required, ...words.keys()].find((slot) => args[slot] === undefined);
   const isDeed = tool.effect !== "read";
-  const calls = [{ name: tool.name, args }];
-  return {
-    ...errand,
-    calls,
-    copied: [...words.values()],
-    isDeed,
-    lacks,
-    hitch: isDeed ? hitchIn(bearingOn(tool.name, text, [...words.values()])) : undefined,
-  };
+  const copied = [...words.values()];
+  const hitch = isDeed ? hitchIn(bearingOn(tool.name, text, copied)) : undefined;
+  return { ...errand, calls: [{ name: tool.name, args }], copied, isDeed, lacks, hitch };
 }
 
 /** An errand for each clause, if the request joins several. A clause with no "and" is more likely a reason. */

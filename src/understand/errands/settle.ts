@@ -92,10 +92,10 @@ export async function settle(
     (first !== undefined || !errand.isDeed) &&
     isSure(errand, Math.max(least, errands.length > 1 ? 0 : needed(found.plan)));
   if (own.length === 0 || !own.every(isFit)) return { ...found, errands };
-  const plan = isForRemote ? undefined : await planOf(errands, new Planner(scene.home), readHome);
+  const plan = isForRemote ? undefined : ((await planOf(errands, new Planner(scene.home), readHome)) ?? found.plan);
   return {
     ...found,
-    plan: plan ?? (isForRemote ? undefined : found.plan),
+    plan,
     errands,
     tier: first ? "local" : "reflex",
     certainty: undefined,

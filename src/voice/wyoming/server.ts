@@ -2,7 +2,7 @@ import { once, setMaxListeners } from "node:events";
 import { createServer } from "node:net";
 import * as z from "zod/mini";
 import type { Inbox } from "../../kernel/bus.js";
-import { errnoOf, MoteError, messageOf } from "../../kernel/errors.js";
+import { cannotListen, MoteError, messageOf } from "../../kernel/errors.js";
 import { type FinalFrame, isFinal, type OutFrame } from "../../kernel/frames.js";
 import type { Status } from "../../kernel/health.js";
 import type { VoiceBase } from "../speech.js";
@@ -47,7 +47,7 @@ export async function serveWyoming(options: WyomingOptions): Promise<{ stop(): P
   });
   server.maxConnections = CONNECTIONS_MAX;
   await once(server.listen(port, host), "listening").catch((error) => {
-    throw cannotListen(error, host, port);
+    throw cannotListen(error, "WYOMING", host, port);
   });
   server.on("error", (error) => log.warn(`wyoming: ${error.message}`));
   status.up(`listening on port ${port} of ${host}`);
@@ -103,13 +103,4 @@ class Agent {
     }
     return reply;
   }
-}
-
-function cannotListen(error: unknown, host: string, port: number): MoteError {
-  const code = errnoOf(error);
-  if (code === "EADDRINUSE") {
-    return new MoteError("unavailable", `Port ${port} on ${host} is taken. Stop what uses it, or change WYOMING_PORT.`);
-  }
-  const symbol = code === "EACCES" ? "WYOMING_PORT" : "WYOMING_HOST";
-  return new MoteError("setting", `Cannot listen on port ${port} of ${host} (${code}). Change ${symbol}.`);
 }
