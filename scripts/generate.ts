@@ -1,6 +1,6 @@
 /** Writes what derives from Kconfig.json. With --check, fails if any of it is out of date. */
 import { readFileSync, writeFileSync } from "node:fs";
-import { DECLARED, type Declaration, numbered, RESERVED, SYMBOLS } from "../src/kernel/config/kconfig.js";
+import { DECLARED, type Declaration, numbered, SYMBOLS } from "../src/kernel/config/kconfig.js";
 import { packagePath } from "../src/kernel/paths.js";
 
 const symbols: [string, Declaration][] = Object.entries(SYMBOLS);
@@ -37,9 +37,7 @@ function referencePage(): string {
 
 Generated from \`Kconfig.json\` by \`npm run generate\`. [Configuration](configuration.md) explains how to set these.
 
-${menus.join("")}## Reserved names
-
-Setting one of these gives a warning and has no effect: ${RESERVED.map(code).join(", ")}.
+${menus.join("").trimEnd()}
 `;
 }
 

@@ -27,6 +27,10 @@ import { once } from "./kernel/once.js";
 import { Pool } from "./kernel/pool.js";
 import { Tracer } from "./kernel/trace.js";
 import { Backends } from "./llm/backends.js";
+import type { RunningFleet } from "./mesh/fleet/index.js";
+import type { RunningHub } from "./mesh/hub/index.js";
+import type { RunningNode } from "./mesh/node/index.js";
+import type { MeshParts } from "./mesh/parts.js";
 import { EXTENSIONS } from "./toolbox/extensions.js";
 import type { Host } from "./toolbox/family.js";
 import { Journal } from "./toolbox/journal.js";
@@ -76,6 +80,9 @@ export class Runtime {
     this.#host.onStop(() => voice.stop());
     return voice;
   });
+  hub: RunningHub | undefined;
+  node: RunningNode | undefined;
+  fleet: RunningFleet | undefined;
   readonly #clock: Clock;
   readonly #folder: string;
   readonly #host: Host;
@@ -206,6 +213,7 @@ export class Runtime {
     const http = this.options.isService && config.WS ? await this.#startHttp() : undefined;
     await this.#startChannels({ config, log, socket, mqtt, http });
     if (this.options.isService && config.WYOMING_PORT) await this.#startWyoming();
+    if (this.options.isService) await this.#startMesh(http, mqtt, installation);
     // Stopped before the channels, so that every message still gets its last frame.
     this.#started.push(() => this.bus.close());
     if (this.options.isService && config.LLM_LOCAL_PRELOAD) this.models.keepLoaded(this.health.unit("model"));
@@ -329,10 +337,25 @@ export class Runtime {
     );
     const routes = new Map<string, RequestHandler>();
     if (config.MCP_SERVER) routes.set("/mcp", async (...exchange) => (await mcp())(...exchange));
-    const http = await startHttpPort({ config, log, routes, ready: () => health.ready });
+    const http = await startHttpPort({ config, log, routes, folder: this.#folder, ready: () => health.ready });
     this.#started.push(() => http.stop());
     health.unit("http").up(`listening on ${config.WS_HOST}:${http.port}`);
     return http;
+  }
+
+  async #startMesh(http: HttpPort | undefined, mqtt: MqttLink | undefined, installation: string): Promise<void> {
+    const { config, home, registry, toolbox, bus, health } = this;
+    const parts: MeshParts = { ...this.#host, home, registry, toolbox, bus, health, journal: this.#journal };
+    this.#started.push(
+      () => this.hub?.stop(),
+      () => this.node?.stop(),
+      () => this.fleet?.stop(),
+    );
+    if (http && config.HUB) this.hub = await (await import("./mesh/hub/index.js")).startHub({ ...parts, http });
+    if (config.HUB_URL) this.node = (await import("./mesh/node/index.js")).startNode(parts);
+    if (mqtt && (config.FLEET || config.FLEET_DISCOVERY || config.MQTT_TOPIC_IN.startsWith("$share/"))) {
+      this.fleet = (await import("./mesh/fleet/index.js")).startFleet({ ...parts, mqtt, installation });
+    }
   }
 
   async #startWyoming(): Promise<void> {

@@ -11,12 +11,13 @@ import {
   readFrame,
 } from "./frames.js";
 import type { Log } from "./log.js";
-import { type Caller, chatKey, type Role } from "./trust.js";
+import { type Caller, type Chat, chatKey, type Role, type Scope } from "./trust.js";
 
 /** Where a frame came from, and the way back. */
 export interface Origin {
   sender: string;
   role: Role;
+  scope?: Scope;
   /** The chat of a frame that names none. */
   defaultChat: string;
   /** For a medium that anyone can publish to: plain text is a message, `type` is optional, and echoes are ignored. */
@@ -27,10 +28,14 @@ export interface Origin {
   send(frame: OutFrame): void | Promise<void>;
 }
 
+/** Takes a notice to a chat that may have said nothing since Mote started. False if nobody is there to get it. */
+export type Courier = (frame: Notice & Address, to: Chat) => Promise<boolean>;
+
 /** A channel's door to the bus. */
 export interface Inbox {
   /** Never waits or throws: a frame that is bad or finds no room is answered with an error. Returns its chat id. */
   offer(payload: Buffer | string, origin: Origin): string;
+  onNotice(courier: Courier): void;
 }
 
 /** One admitted message, as the agent sees it. */
@@ -75,13 +80,23 @@ export class Bus {
   readonly #running = new Set<Promise<void>>();
   readonly #unsent = new Map<string, number>();
   readonly #taps = new Set<(event: BusEvent) => void>();
+  readonly #couriers = new Map<string, Courier>();
   #depth = 0;
   #closed = false;
 
   constructor(private readonly options: BusOptions) {}
 
   inbox(channel: string): Inbox {
-    return { offer: (payload, origin) => this.#offer(channel, payload, origin) };
+    return {
+      offer: (payload, origin) => this.#offer(channel, payload, origin),
+      onNotice: (courier) => void this.#couriers.set(channel, courier),
+    };
+  }
+
+  /** Says something unasked. Resolves to whether it was delivered, and never rejects. */
+  async notify(to: Chat, content: string): Promise<boolean> {
+    const courier = this.#couriers.get(to.channel);
+    return (await courier?.({ type: "notice", content, chat_id: to.chat }, to).catch(() => false)) ?? false;
   }
 
   /** Sees all traffic, both ways, until the returned function is called. */
@@ -102,6 +117,7 @@ export class Bus {
     const bytesMax = this.options.config.FRAME_MAX_KB * 1024;
     const { address, request } = readFrame(payload, { bytesMax, defaultChat, lenient });
     const route: Route = { caller: { channel, sender, role, chat: String(address.chat_id) }, address, origin };
+    if (origin.scope) route.caller.scope = origin.scope;
     if (request.type === "invalid") this.#send(route, this.#failure(request.error));
     if (request.type === "cancel") this.#cancel(chatKey(route.caller));
     if (request.type === "message") {

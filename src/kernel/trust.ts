@@ -7,6 +7,14 @@ export function isAtLeast(role: Role, needed: Role): boolean {
   return ROLES.indexOf(role) >= ROLES.indexOf(needed);
 }
 
+/** Narrows what a role allows. The action path holds every call to it, those that a tool makes included. */
+export interface Scope {
+  /** Why the tool is out of reach, if it is. */
+  barsTool(name: string): string | undefined;
+  /** Why a call may not touch these devices, if it may not. */
+  barsDevices?(ids: readonly string[]): string | undefined;
+}
+
 /** Who a request is from. A session and its open question belong to channel, sender and chat together. */
 export interface Caller {
   channel: string;
@@ -17,8 +25,11 @@ export interface Caller {
   area?: string;
   /** The code of the language to answer in, for this turn. English when absent. */
   language?: string;
+  scope?: Scope;
 }
 
-export function chatKey({ channel, sender, chat }: Caller): string {
+export type Chat = Pick<Caller, "channel" | "sender" | "chat">;
+
+export function chatKey({ channel, sender, chat }: Chat): string {
   return JSON.stringify([channel, sender, chat]);
 }

@@ -34,6 +34,7 @@ const entrySchema = z.discriminatedUnion("event", [beginSchema, endSchema]);
 const FORMAT = { name: "journal", version: 1, schema: entrySchema };
 
 export type Begun = z.infer<typeof beginSchema>;
+export type Recorded = Begun & { end?: z.infer<typeof endSchema> };
 type Intent = Pick<Begun, "tool" | "summary" | "devices" | "approved" | "sensitive">;
 
 export interface JournalOptions {
@@ -59,14 +60,19 @@ export class Journal {
     this.#file = new RotatingLog(this.#path, FORMAT, options.bytesMax);
   }
 
+  /** The actions in the last `tailBytes` of each file, oldest first. One with no `end` is running, or was cut off. */
+  read(tailBytes = RECOVERY_BYTES): Recorded[] {
+    // The end of an action in the older file could lie in the part of this one that is not read.
+    const isLong = (statSync(this.#path, { throwIfNoEntry: false })?.size ?? 0) > tailBytes;
+    const entries = (isLong ? new JsonLines(this.#path, FORMAT) : this.#file).read(tailBytes);
+    const ends = new Map(entries.flatMap((entry) => (entry.event === "end" ? [[entry.id, entry] as const] : [])));
+    return entries.flatMap((entry) => (entry.event === "begin" ? { ...entry, end: ends.get(entry.id) } : []));
+  }
+
   /** Closes the actions that the last run was cut off in, and returns the recent ones. */
   recover(): Begun[] {
-    // The end of an action in the older file could lie in the part of this one that is not read.
-    const isLong = (statSync(this.#path, { throwIfNoEntry: false })?.size ?? 0) > RECOVERY_BYTES;
-    const entries = (isLong ? new JsonLines(this.#path, FORMAT) : this.#file).read(RECOVERY_BYTES);
-    const begun = entries.filter((entry) => entry.event === "begin");
-    const ended = new Set(entries.filter(({ event }) => event === "end").map(({ id }) => id));
-    for (const { id, summary } of begun.filter(({ id }) => !ended.has(id))) {
+    const begun = this.read();
+    for (const { id, summary } of begun.filter(({ end }) => !end)) {
       this.options.log.warn(
         `Mote stopped while it was about to ${summary}. The outcome is unknown; it is not repeated.`,
       );

@@ -30,8 +30,7 @@ function fits([first = "", ...pieces]: string[], text: string): boolean {
   return text.startsWith(first) && text.slice(at).endsWith(last);
 }
 
-function matcherOf(patterns: string | string[] | undefined): Matcher | undefined {
-  if (patterns === undefined) return undefined;
+export function matcherOf(patterns: string | readonly string[]): Matcher {
   const cut = [patterns].flat().map((pattern) => fold(pattern).split("*"));
   return (text) => cut.some((pieces) => fits(pieces, fold(text)));
 }
@@ -40,6 +39,9 @@ export async function readRules(text: string, path: string): Promise<Rule[]> {
   const { rules } = check(fileSchema, await parseUserJson(text, path), "setting", path);
   return rules.map((raw, n) => {
     const { tool, device, channel, decision } = check(ruleSchema, raw, "setting", `${path}: rule ${n + 1}`);
-    return { tool: matcherOf(tool), device: matcherOf(device), channel: matcherOf(channel), decision, number: n + 1 };
+    const [isTool, isDevice, isChannel] = [tool, device, channel].map((part) =>
+      part === undefined ? part : matcherOf(part),
+    );
+    return { tool: isTool, device: isDevice, channel: isChannel, decision, number: n + 1 };
   });
 }

@@ -132,6 +132,8 @@ export class Toolbox {
   #barrier(tool: Tool, caller: Caller): string | undefined {
     const { registry, policy } = this.options;
     const { name, role = "owner" } = tool;
+    const outOfScope = caller.scope?.barsTool(name);
+    if (outOfScope) return outOfScope;
     if (!isAtLeast(caller.role, role) && !policy.lends(tool, caller)) {
       return `A ${caller.role} may not use ${name}. Ask through mote chat or WebSocket.`;
     }
@@ -169,13 +171,13 @@ export class Toolbox {
     return check(assessmentSchema, assessment, "internal", `${tool.name} must assess a call at once, with a summary`);
   }
 
-  #guard(proposal: Proposal, { veto, signal }: ActionRequest): void {
+  #guard(proposal: Proposal, { caller, veto, signal }: ActionRequest): void {
     signal.throwIfAborted();
     const { rule, summary } = proposal;
     if (rule?.decision === "deny") {
       throw new MoteError("refused", `Refused: rule ${rule.number} of policy.json does not let me ${summary}.`);
     }
-    const objection = veto?.(proposal);
+    const objection = caller.scope?.barsDevices?.(proposal.devices ?? []) ?? veto?.(proposal);
     if (objection) throw new MoteError("refused", objection);
     if (isSensitive(proposal)) this.#rate.check(proposal.tool.name, this.options.config.TOOL_RATE_MAX);
   }

@@ -11,13 +11,6 @@ const containing = (text) => expect.stringContaining(text);
 const failure = (status, text) => ({ status, stdout: "", stderr: containing(text) });
 
 describe("mistakes", () => {
-  it("warns of a reserved name, and saves nothing for it", async () => {
-    const { run } = cli();
-    const warned = { status: 0, stdout: "", stderr: "HUB is reserved and has no effect in this version.\n" };
-    expect(await Promise.all([run("config set hub true"), run("config get HUB")])).toMatchObject([warned, warned]);
-    expect(await run("config unset HUB")).toMatchObject({ status: 0, stderr: "" });
-  });
-
   it("exits 2 for wrong usage, with nothing on stdout", async () => {
     const { run } = cli();
     const cases = {

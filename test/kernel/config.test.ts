@@ -52,12 +52,6 @@ describe("layers", () => {
     expect(config).toMatchObject({ WS_PORT: 9, MQTT_URL: "" });
   });
 
-  it("warns of a reserved name", async () => {
-    expect((await load({}, { env: { MOTE_HUB: "true" } })).warnings).toEqual([
-      expect.stringContaining("HUB is reserved"),
-    ]);
-  });
-
   it("applies live symbols on a reload, holds the others back, and survives a wrong file", async () => {
     const settings = await load({});
     const write = (text) => writeFileSync(join(settings.inputs.folder, "config.json"), text);

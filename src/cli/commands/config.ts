@@ -1,12 +1,5 @@
 import { editConfig } from "../../kernel/config/edit.js";
-import {
-  canonicalName,
-  parseValue,
-  RESERVED,
-  reservedWarning,
-  symbolNamed,
-  type Value,
-} from "../../kernel/config/kconfig.js";
+import { canonicalName, parseValue, symbolNamed, type Value } from "../../kernel/config/kconfig.js";
 import type { ConfigInputs } from "../../kernel/config/layers.js";
 import { type Setting, Settings } from "../../kernel/config/settings.js";
 import { listOf } from "../../kernel/text.js";
@@ -38,19 +31,8 @@ async function effective(inputs: ConfigInputs): Promise<Setting[]> {
   });
 }
 
-/** Says so if the name is a reserved one, which has no value to read or save. */
-function warnIfReserved(raw = ""): boolean {
-  const name = canonicalName(raw);
-  if (RESERVED.includes(name)) remark(reservedWarning(name));
-  return RESERVED.includes(name);
-}
-
 const get: Command = async ({ args, flags, inputs }) => {
   expectArgs(args, 1, 1, "mote config get SYMBOL");
-  if (warnIfReserved(args[0])) {
-    if (flags.json) printJson(null);
-    return 0;
-  }
   const name = symbolNamed(args[0] ?? "", "mote config get");
   let value: Value = (await effective(inputs)).find((row) => row.name === name)?.value ?? "";
   // The generated token is no use unless its owner can read it, so this is the one place that shows a secret.
@@ -63,7 +45,6 @@ const get: Command = async ({ args, flags, inputs }) => {
 const set: Command = async ({ args, inputs }) => {
   const words = args.length === 1 ? (args[0]?.match(/^([^=]+)=(.*)$/s)?.slice(1) ?? []) : args;
   expectArgs(words, 2, 2, "mote config set SYMBOL VALUE");
-  if (warnIfReserved(words[0])) return 0;
   const name = symbolNamed(words[0] ?? "", "mote config set");
   await applyChanges(inputs, { [name]: parseValue(name, words[1], "mote config set") });
   return 0;

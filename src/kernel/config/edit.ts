@@ -5,7 +5,7 @@ import { writeDurably } from "../storage/durable.js";
 import { tryLock, type Unlock } from "../storage/folder-lock.js";
 import { parseUserJson, readUserText } from "../storage/user-file.js";
 import { namesIn, withName, withoutName } from "./json-edit.js";
-import { canonicalName, RESERVED, symbolNamed, type Value } from "./kconfig.js";
+import { canonicalName, symbolNamed, type Value } from "./kconfig.js";
 import { type ConfigInputs, checkFileVersion, configPath, resolveConfig } from "./layers.js";
 
 const LOCK_TRIES = 200;
@@ -48,7 +48,6 @@ function applyChanges(original: string, changes: Changes, path: string): string 
   let text = original;
   for (const [name, value] of Object.entries(changes)) {
     const spellings = namesIn(text).filter((written) => canonicalName(written) === name);
-    if (spellings.length === 0 && RESERVED.includes(name)) continue;
     const kept = spellings.at(-1) ?? symbolNamed(name, path);
     for (const spelling of value === undefined ? spellings : spellings.slice(0, -1)) text = withoutName(text, spelling);
     if (value !== undefined) text = withName(text, kept, value);

@@ -30,7 +30,7 @@ const declarationSchema = z.strictObject({
 export type Declaration = z.infer<typeof declarationSchema>;
 
 const kconfig = check(
-  z.object({ reserved: z.array(z.string()), symbols: z.record(z.string(), declarationSchema) }),
+  z.object({ symbols: z.record(z.string(), declarationSchema) }),
   JSON.parse(readFileSync(packagePath("Kconfig.json"), "utf8")),
   "setting",
   "Kconfig.json",
@@ -56,13 +56,6 @@ export const SYMBOLS = Object.fromEntries([...DECLARED, ...instances.map(({ entr
   Declaration
 >;
 export const SYMBOL_NAMES = Object.keys(SYMBOLS) as SymbolName[];
-
-/** Names that are set aside for features that this version lacks. Setting one is a warning, not an error. */
-export const RESERVED: readonly string[] = kconfig.reserved;
-
-export function reservedWarning(name: string): string {
-  return `${name} is reserved and has no effect in this version.`;
-}
 
 /** People write `ws-port` and `MOTE_WS_PORT` for `WS_PORT`. */
 export function canonicalName(raw: string): string {

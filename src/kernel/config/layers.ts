@@ -7,8 +7,6 @@ import { type Board, detectBoard, loadBoard } from "./boards.js";
 import {
   canonicalName,
   parseValue,
-  RESERVED,
-  reservedWarning,
   SYMBOL_NAMES,
   SYMBOLS,
   type SymbolName,
@@ -62,14 +60,10 @@ export function checkFileVersion(version: unknown, path: string): void {
   throw new MoteError("setting", `${path}: this Mote reads only version 1. Upgrade Mote.`);
 }
 
-function readLayer(source: string, raw: Assignments, warnings: string[]): Assignment[] {
+function readLayer(source: string, raw: Assignments): Assignment[] {
   const layer: Assignment[] = [];
   for (const [key, value] of Object.entries(raw)) {
     if (value === null || value === undefined) continue;
-    if (RESERVED.includes(canonicalName(key))) {
-      warnings.push(`${source}: ${reservedWarning(canonicalName(key))}`);
-      continue;
-    }
     const name = symbolNamed(key, source);
     if (layer.some((earlier) => earlier.name === name)) {
       throw new MoteError("setting", `${source}: ${name} is set twice. Keep one.`);
@@ -79,13 +73,13 @@ function readLayer(source: string, raw: Assignments, warnings: string[]): Assign
   return layer;
 }
 
-function readEnvironment(env: Env, warnings: string[]): Assignment[] {
+function readEnvironment(env: Env): Assignment[] {
   return Object.entries(env).flatMap(([key, value]) => {
     if (!key.startsWith("MOTE_") || key === "MOTE_HOME") return [];
     // Unit files and compose files leave a variable empty to mean "not set", unless empty is a value of its own.
     const symbol = SYMBOLS[canonicalName(key) as SymbolName];
     if (value === "" && symbol && symbol.default !== "" && symbol.type !== "list") return [];
-    return readLayer(`variable ${key}`, { [key]: value }, warnings);
+    return readLayer(`variable ${key}`, { [key]: value });
   });
 }
 
@@ -121,15 +115,10 @@ function checkRelations({ config, sources }: Resolved): void {
 /** Lays the layers over each other, weakest first. `fileText` stands in for `config.json`, to try an edit out. */
 export async function resolveConfig(inputs: ConfigInputs, fileText?: string): Promise<Resolved> {
   const { folder, env, overrides = {}, presets = {}, deviceTree = "/proc/device-tree" } = inputs;
-  const warnings: string[] = [];
   const path = configPath(folder);
   const { version, ...file } = await parseUserJson(fileText ?? readUserText(path) ?? "{}", path);
   checkFileVersion(version, path);
-  const user = [
-    ...readLayer(path, file, warnings),
-    ...readEnvironment(env, warnings),
-    ...readLayer("--set", overrides, warnings),
-  ];
+  const user = [...readLayer(path, file), ...readEnvironment(env), ...readLayer("--set", overrides)];
 
   const chosen = user.findLast(({ name }) => name === "BOARD");
   const detected = chosen ? undefined : await detectBoard(folder, deviceTree);
@@ -138,8 +127,8 @@ export async function resolveConfig(inputs: ConfigInputs, fileText?: string): Pr
 
   const assignments: Assignment[] = [
     ...SYMBOL_NAMES.map((name) => ({ name, value: SYMBOLS[name].default, source: DEFAULT_SOURCE })),
-    ...readLayer(board.path, board.config, warnings),
-    ...readLayer("this command", presets, warnings),
+    ...readLayer(board.path, board.config),
+    ...readLayer("this command", presets),
     ...user,
     { name: "BOARD", value: board.name, source: boardSource },
   ];
@@ -151,7 +140,7 @@ export async function resolveConfig(inputs: ConfigInputs, fileText?: string): Pr
   values.MODEL_DIR = values.MODEL_DIR ? expandPath(String(values.MODEL_DIR)) : defaultModelFolder(env);
   const sources = Object.fromEntries(assignments.map(({ name, source }) => [name, source]));
   // Every symbol has been assigned, through the declaration that its type is generated from.
-  const resolved = { config: values, sources, warnings, secretFiles, board } as unknown as Resolved;
+  const resolved = { config: values, sources, warnings: [], secretFiles, board } as unknown as Resolved;
   checkRelations(resolved);
   return resolved;
 }

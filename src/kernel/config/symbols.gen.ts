@@ -215,6 +215,12 @@ export interface Config {
   readonly WS_TOKEN: string;
   /** Open WebSocket connections. */
   readonly WS_CLIENTS_MAX: number;
+  /** Encrypt the whole port. With no WS_CERT_FILE, Mote makes a certificate of its own, which clients pin. */
+  readonly WS_TLS: boolean;
+  /** A PEM file with the port's certificate. */
+  readonly WS_CERT_FILE: string;
+  /** A PEM file with the key of that certificate. */
+  readonly WS_KEY_FILE: string;
   /** The broker, or embedded for one inside Mote on loopback. MQTT is off when unset. */
   readonly MQTT_URL: string;
   /** The loopback port of the embedded broker. A free one is used if this is 0 or taken. */
@@ -265,7 +271,7 @@ export interface Config {
   readonly VOICE_SPEECH_MAX_S: number;
   /** Questions in a row that are listened to with no new wake word. */
   readonly VOICE_FOLLOW_UPS_MAX: number;
-  /** Speech to text: builtin, a Wyoming server as tcp://HOST:PORT, an OpenAI-compatible server by its URL, or volcengine. */
+  /** Speech to text: builtin, hub, a Wyoming server as tcp://HOST:PORT, an OpenAI-compatible server by its URL, or volcengine. */
   readonly STT: string;
   /** For builtin: whisper-tiny, whisper-base (when unset), whisper-small, or a folder with a Whisper export for sherpa-onnx or the original safetensors. Otherwise the server's name for a model, or a Volcengine cluster. */
   readonly STT_MODEL: string;
@@ -295,6 +301,40 @@ export interface Config {
   readonly WYOMING_ROLE: "guest" | "member" | "owner";
   /** Wyoming satellites that Mote serves itself, each as tcp://HOST:PORT, or tcp://HOST:PORT/ROOM. */
   readonly VOICE_SATELLITES: readonly string[];
+  /** Accept nodes on the WebSocket port. Other boards reach it only if WS_HOST lets them. */
+  readonly HUB: boolean;
+  /** Nodes that can be paired. */
+  readonly HUB_NODES_MAX: number;
+  /** Let openvela nodes pair. They sign nothing, so whoever reaches the port can pose as one. */
+  readonly HUB_UNSIGNED: boolean;
+  /** What a request that a node passes on may do at most. With none, nodes borrow nothing. */
+  readonly HUB_NODE_ROLE: "none" | "guest" | "member";
+  /** Time between heartbeats. A link that misses two is cut. */
+  readonly HUB_TICK_S: number;
+  /** Announce this hub on the local network, for nodes whose HUB_URL is mdns. */
+  readonly HUB_MDNS: boolean;
+  /** A Mote hub, OpenClaw gateway or openvela hub to join, or mdns to look for one. It is off when unset. */
+  readonly HUB_URL: string;
+  /** A pairing code of a Mote hub, or the shared token of an OpenClaw gateway. */
+  readonly HUB_TOKEN: string;
+  /** The SHA-256 fingerprint of the hub's certificate. No other certificate is accepted. */
+  readonly HUB_FINGERPRINT: string;
+  /** What a hub or a fleet calls this board. Its host name when unset. */
+  readonly NODE_NAME: string;
+  /** The room that this board is in. Its devices and requests that name none are in it. */
+  readonly NODE_AREA: string;
+  /** The tools that the hub may call. A * stands for any text. */
+  readonly NODE_TOOLS: readonly string[];
+  /** The devices that the hub may see and command, by name or id. A * stands for any text. */
+  readonly NODE_DEVICES: readonly string[];
+  /** Put this board's outputs to their safe level once the hub has been lost for this long. 0 leaves them alone. */
+  readonly NODE_SAFE_AFTER_S: number;
+  /** Pass what this board cannot handle on to a Mote hub. */
+  readonly NODE_BORROW: boolean;
+  /** The name of a group of agents that share MQTT_TOPIC_IN, each request going to one of them. It needs MQTT 5. */
+  readonly FLEET: string;
+  /** Show this agent in Home Assistant, through MQTT discovery. */
+  readonly FLEET_DISCOVERY: boolean;
   /** An OpenAI-compatible server, with or without /v1 or /chat/completions, or the name of a preset. */
   readonly LLM_REMOTE2_URL: string;
   /** Its API key. */

@@ -8,6 +8,11 @@ export type RequestHandler = (request: IncomingMessage, response: ServerResponse
 export interface HttpPort {
   /** Takes the upgrade requests of owners, until the returned function is called. */
   onUpgrade(handler: UpgradeHandler): () => void;
+  /** Takes those that carry no token of an owner. The handler has to find out who they are, and bound their number. */
+  onStranger(handler: UpgradeHandler): () => void;
+  readonly port: number;
+  /** The SHA-256 of its certificate, when it has TLS. */
+  readonly fingerprint?: string;
 }
 
 const REASONS = { 200: "OK", 401: "Unauthorized", 404: "Not Found", 503: "Service Unavailable" };

@@ -21,19 +21,21 @@ const REQUEST_WAIT_MS = 10_000;
 export interface HttpPortOptions {
   config: Config;
   log: Log;
+  /** The data folder. */
+  folder: string;
   ready(): boolean;
   /** For owners, by path. */
   routes?: ReadonlyMap<string, RequestHandler>;
 }
 
 export interface RunningHttpPort extends HttpPort {
-  port: number;
   stop(): Promise<void>;
 }
 
 export async function startHttpPort(options: HttpPortOptions): Promise<RunningHttpPort> {
   const { config, log } = options;
   const handlers = new Set<UpgradeHandler>();
+  const strangers = new Set<UpgradeHandler>();
   const plain = new Set<Duplex>();
   const upgraded = new Set<Duplex>();
   const server = createServer(
@@ -61,9 +63,9 @@ export async function startHttpPort(options: HttpPortOptions): Promise<RunningHt
   });
   server.on("upgrade", (request, socket, head) => {
     socket.on("error", () => socket.destroy());
-    const [handler] = handlers;
+    const [handler] = isOwner(request, config) ? handlers : strangers;
     // Some HTTP clients offer an upgrade to h2c with every request.
-    if (!handler || request.headers.upgrade?.toLowerCase() !== "websocket" || !isOwner(request, config)) {
+    if (!handler || request.headers.upgrade?.toLowerCase() !== "websocket") {
       refuseUpgrade(request, socket, ...answer(request, options));
       return;
     }
@@ -80,6 +82,10 @@ export async function startHttpPort(options: HttpPortOptions): Promise<RunningHt
     onUpgrade(handler) {
       handlers.add(handler);
       return () => handlers.delete(handler);
+    },
+    onStranger(handler) {
+      strangers.add(handler);
+      return () => strangers.delete(handler);
     },
     async stop() {
       const closed = new Promise((done) => server.close(done));

@@ -1,0 +1,166 @@
+import type * as z from "zod/mini";
+import type { Cancel, Clock } from "../kernel/clock.js";
+import { MoteError, messageOf } from "../kernel/errors.js";
+import { isTooDeep, parseJson } from "../kernel/json.js";
+import { check } from "../kernel/zod.js";
+import { CLOSE, type Fault, type Frame, frameSchema, Refusal } from "./protocol.js";
+import type { Wire, WireListener } from "./wire.js";
+
+/** Of one frame between two Motes. Whatever could be longer is cut, or sent in pieces. */
+export const FRAME_BYTES_MAX = 512 * 1024;
+const BACKLOG_BYTES_MAX = 4 * FRAME_BYTES_MAX;
+const REQUEST_WAIT_MS = 10_000;
+/** Requests of the peer that are being worked on. */
+const SERVING_MAX = 64;
+
+export interface LinkOptions {
+  clock: Clock;
+  /** Sees each frame before it is parsed, and gives a reason to cut the link, if it has one. */
+  police?(text: string): string | undefined;
+}
+
+interface Handler {
+  schema: z.core.$ZodType;
+  handle(params: unknown): unknown;
+}
+
+type Answer = Extract<Frame, { type: "res" }>;
+
+function faultOf(error: unknown): Fault {
+  if (error instanceof Refusal) return error.fault;
+  return { code: error instanceof MoteError ? error.code.toUpperCase() : "UNAVAILABLE", message: messageOf(error) };
+}
+
+/** One connection between a node and a hub, from either end: requests, events and a heartbeat. */
+export class Link implements WireListener {
+  /** Why it has ended, as a clause such as "it went silent". */
+  endedBecause: string | undefined;
+  readonly #handlers = new Map<string, Handler>();
+  readonly #waiting = new Map<Answer["id"], (answer: Answer | MoteError) => void>();
+  readonly #mourners = new Set<(reason: string) => void>();
+  #serial = 0;
+  #serving = 0;
+  #silentBeats = 0;
+  #stopBeating: Cancel | undefined;
+
+  constructor(
+    private readonly wire: Wire,
+    private readonly options: LinkOptions,
+  ) {
+    wire.listen(this);
+  }
+
+  /** Takes the peer's requests or events of this name. What `handle` returns or throws answers a request. */
+  on<Params>(name: string, schema: z.core.$ZodType<Params>, handle: (params: Params) => unknown): void {
+    this.#handlers.set(name, { schema, handle });
+  }
+
+  onEnd(mourner: (reason: string) => void): Cancel {
+    if (this.endedBecause === undefined) this.#mourners.add(mourner);
+    else mourner(this.endedBecause);
+    return () => this.#mourners.delete(mourner);
+  }
+
+  emit(event: string, payload: unknown): void {
+    this.#send({ type: "event", event, payload });
+  }
+
+  /** A request whose answer is not waited for. */
+  tell(method: string, params: unknown): void {
+    this.#send({ type: "req", id: String(++this.#serial), method, params });
+  }
+
+  /** Rejects with the peer's `Refusal`, or a `MoteError`: `unavailable` if it was never sent, else `timeout`. */
+  request(method: string, params: unknown, waitMs = REQUEST_WAIT_MS): Promise<unknown> {
+    if (this.endedBecause)
+      return Promise.reject(new MoteError("unavailable", `The link is down: ${this.endedBecause}.`));
+    return new Promise((resolve, reject) => {
+      const id = String(++this.#serial);
+      const settle = (answer: Answer | MoteError): void => {
+        disarm();
+        this.#waiting.delete(id);
+        if (answer instanceof MoteError) reject(answer);
+        else if (answer.ok) resolve(answer.payload);
+        else reject(new Refusal(answer.error ?? { code: "UNAVAILABLE", message: "" }));
+      };
+      const disarm = this.options.clock.after(waitMs, () =>
+        settle(new MoteError("timeout", `No answer came in ${waitMs / 1000} s.`)),
+      );
+      this.#waiting.set(id, settle);
+      this.#send({ type: "req", id, method, params });
+    });
+  }
+
+  /** Pings at each beat, and cuts the link when two pass with no sign of life. Beats are counted, so a stall of our own is no silence. */
+  beat(everyMs: number, onBeat?: () => void): void {
+    this.#stopBeating?.();
+    if (this.endedBecause) return;
+    this.#stopBeating = this.options.clock.after(everyMs, () => {
+      if (this.#silentBeats++ >= 2) return this.cut("it went silent", CLOSE.silent);
+      this.beat(everyMs, onBeat);
+      this.wire.ping();
+      onBeat?.();
+    });
+  }
+
+  cut(reason: string, code = CLOSE.policy): void {
+    if (this.endedBecause) return;
+    this.closed(reason);
+    this.wire.close(code, reason);
+  }
+
+  alive(): void {
+    this.#silentBeats = 0;
+  }
+
+  closed(reason: string): void {
+    if (this.endedBecause) return;
+    this.endedBecause = reason;
+    this.#stopBeating?.();
+    for (const settle of this.#waiting.values()) settle(new MoteError("timeout", `The link was lost: ${reason}.`));
+    for (const mourner of this.#mourners) mourner(reason);
+  }
+
+  frame(text: string): void {
+    if (this.endedBecause) return;
+    this.alive();
+    const offence = this.options.police?.(text);
+    if (offence) this.cut(offence);
+    else this.#take(text);
+  }
+
+  #take(text: string): void {
+    const json = parseJson(text);
+    const frame = isTooDeep(json) ? undefined : frameSchema.safeParse(json).data;
+    if (!frame) this.cut("it sent something that is no frame", CLOSE.protocol);
+    else if (frame.type === "res") this.#waiting.get(frame.id)?.(frame);
+    else if (frame.type === "req") void this.#serve(frame);
+    // Peers send many events that are none of our business.
+    else if (this.#handlers.has(frame.event)) {
+      this.#dispatch(frame.event, frame.payload).catch((error) => this.cut(messageOf(error), CLOSE.protocol));
+    }
+  }
+
+  async #serve({ id, method, params }: Extract<Frame, { type: "req" }>): Promise<void> {
+    try {
+      if (this.#serving++ >= SERVING_MAX) throw new MoteError("busy", "Too many requests are waiting. Send fewer.");
+      this.#send({ type: "res", id, ok: true, payload: (await this.#dispatch(method, params)) ?? { ok: true } });
+    } catch (error) {
+      this.#send({ type: "res", id, ok: false, error: faultOf(error) });
+    } finally {
+      this.#serving--;
+    }
+  }
+
+  async #dispatch(name: string, params: unknown): Promise<unknown> {
+    const handler = this.#handlers.get(name);
+    if (!handler) throw new Refusal({ code: "INVALID_REQUEST", message: "There is no such method here." });
+    return handler.handle(check(handler.schema, params, "bad_frame", `Bad ${name}`));
+  }
+
+  #send(frame: Frame): void {
+    if (this.endedBecause) return;
+    if (this.wire.backlogBytes > BACKLOG_BYTES_MAX) this.cut("it does not read what it is sent", CLOSE.silent);
+    else this.wire.send(JSON.stringify(frame));
+  }
+}

@@ -1,0 +1,58 @@
+import type { WebSocket } from "ws";
+import { CLOSE } from "./protocol.js";
+
+const CLOSE_WAIT_MS = 500;
+
+export interface WireListener {
+  frame(text: string): void;
+  /** A ping or a pong has come. */
+  alive(): void;
+  closed(reason: string): void;
+}
+
+/** What a link runs on: a WebSocket, or a simulation of one. */
+export interface Wire {
+  /** What has been sent and has not left yet. */
+  readonly backlogBytes: number;
+  listen(listener: WireListener): void;
+  send(text: string): void;
+  ping(): void;
+  close(code: number, reason: string): void;
+}
+
+export class SocketWire implements Wire {
+  constructor(private readonly ws: WebSocket) {}
+
+  get backlogBytes(): number {
+    return this.ws.bufferedAmount;
+  }
+
+  listen(listener: WireListener): void {
+    const alive = (): void => listener.alive();
+    this.ws
+      .on("message", (data: Buffer) => listener.frame(data.toString()))
+      .on("ping", alive)
+      .on("pong", alive)
+      .on("error", ({ message }) =>
+        listener.closed(/payload size/i.test(message) ? "it sent an oversized frame" : message),
+      )
+      .on("close", (code, reason) => listener.closed(`it hung up (${[code, reason.toString()].join(" ").trim()})`));
+  }
+
+  send(text: string): void {
+    this.ws.send(text);
+  }
+
+  ping(): void {
+    this.ws.ping();
+  }
+
+  close(code: number, reason: string): void {
+    const { ws } = this;
+    // A peer that is silent would not answer a close either.
+    if (code === CLOSE.silent) return void ws.terminate();
+    // A close frame holds 123 bytes of reason.
+    ws.close(code, reason.replace(/[^ -~]/g, "?").slice(0, 123));
+    setTimeout(() => ws.terminate(), CLOSE_WAIT_MS).unref();
+  }
+}
