@@ -14,6 +14,22 @@ const SKIPPED_MAX = 512;
 /** Called with each live report, and with an empty one when the device goes offline or is removed. */
 type Watcher = (fresh: State) => void;
 
+/**
+ * Hears of every device, hidden or not, in the middle of a source's work: it must be quick and never throw. Only ids
+ * are given, because to look a device up after each `described` would build the view as often.
+ */
+export interface Observer {
+  /** It is new, or its source has described it anew. */
+  described?(id: string): void;
+  removed?(id: string): void;
+  /** The name, room, risk or visibility of any device may have changed, by the owner's say or a source's rooms. */
+  rearranged?(): void;
+  /** Called only when it changes. */
+  availability?(id: string, available: boolean): void;
+  /** `now` and `before` are whole states, and `fresh` is what this report held. */
+  reported?(id: string, report: { fresh: State; now: State; before: State; live: boolean }): void;
+}
+
 export interface Age {
   ms: number;
   /** False if it is only known to be at least this old. */
@@ -33,6 +49,7 @@ export class Home implements DeviceSink {
   readonly #all = new Map<string, KnownDevice>();
   readonly #skipped = new Map<string, Skipped>();
   readonly #watchers = new Map<string, Set<Watcher>>();
+  readonly #observers = new Set<Observer>();
   readonly #inputs: ViewInputs = {
     areas: [],
     claimed: new Set(),
@@ -124,6 +141,11 @@ export class Home implements DeviceSink {
     };
   }
 
+  observe(observer: Observer): () => void {
+    this.#observers.add(observer);
+    return () => this.#observers.delete(observer);
+  }
+
   setOverrides(overrides: readonly Override[]): void {
     this.#change({ overrides: new OverrideIndex(overrides), protections: new Protections(overrides) });
   }
@@ -152,6 +174,7 @@ export class Home implements DeviceSink {
     this.#all.set(id, { ...spec, spec, state, available, outage, seen, keys: [], areaKey: "", inAll: true });
     this.#skipped.delete(id);
     this.#change();
+    for (const observer of this.#observers) observer.described?.(id);
     return true;
   }
 
@@ -163,6 +186,7 @@ export class Home implements DeviceSink {
     this.#all.delete(id);
     this.#change();
     this.#tell(id, {});
+    for (const observer of this.#observers) observer.removed?.(id);
   }
 
   skip(entry: Skipped): void {
@@ -180,16 +204,23 @@ export class Home implements DeviceSink {
     const isReplay =
       !isExact && device.seen && JSON.stringify({ ...device.state, ...state }) === JSON.stringify(device.state);
     if (!isReplay) device.seen = { atMs: this.#clock.uptimeMs() - Math.max(0, ageMs ?? 0), isExact };
-    device.state = { ...device.state, ...state };
+    const before = device.state;
+    const now = { ...before, ...state };
+    device.state = now;
     if (live) this.#tell(id, state);
+    if (this.#observers.size === 0) return;
+    const report = { fresh: state, now, before, live };
+    for (const observer of this.#observers) observer.reported?.(id, report);
   }
 
   setAvailable(id: string, available: boolean, outage?: string): void {
     const device = this.#all.get(id);
     if (!device) return;
+    const hasChanged = device.available !== available;
     device.available = available;
     device.outage = available ? undefined : outage;
     if (!available) this.#tell(id, {});
+    if (hasChanged) for (const observer of this.#observers) observer.availability?.(id, available);
   }
 
   /** Before a device changes or goes, which may be before any view has seen it. */
@@ -205,6 +236,7 @@ export class Home implements DeviceSink {
   #change(inputs?: Partial<ViewInputs>): void {
     Object.assign(this.#inputs, inputs);
     this.#built = undefined;
+    if (inputs) for (const observer of this.#observers) observer.rearranged?.();
   }
 
   #tell(id: string, fresh: State): void {
