@@ -8,6 +8,7 @@ const { env } = process;
 const runtime = new Runtime(await Settings.load({ folder: dataFolder(env), env }), { isService: true });
 const inboxOf = runtime.bus.inbox.bind(runtime.bus);
 runtime.bus.inbox = (channel) => ({
+  ...inboxOf(channel),
   offer: (payload, origin) => inboxOf(channel).offer(payload, { ...origin, isSpoken: true }),
 });
 await runtime.start();
