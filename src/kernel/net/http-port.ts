@@ -10,8 +10,10 @@ export interface HttpPort {
   onUpgrade(handler: UpgradeHandler): () => void;
   /** Takes those that carry no token of an owner. The handler has to find out who they are, and bound their number. */
   onStranger(handler: UpgradeHandler): () => void;
+  /** The IP address that it listens on. */
+  readonly address: string;
   readonly port: number;
-  /** The SHA-256 of its certificate, when it has TLS. */
+  /** The SHA-256 of its certificate as openssl prints it, when it has TLS. */
   readonly fingerprint?: string;
 }
 

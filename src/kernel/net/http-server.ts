@@ -1,10 +1,10 @@
 import { once } from "node:events";
-import { createServer, type IncomingMessage } from "node:http";
+import { createServer, type IncomingMessage, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
-import type { Duplex } from "node:stream";
 import type { Config } from "../config/symbols.gen.js";
 import { cannotListen, messageOf } from "../errors.js";
 import type { Log } from "../log.js";
+import { Connections } from "./http-connections.js";
 import {
   type HttpPort,
   type HttpStatus,
@@ -17,6 +17,12 @@ import { carriesToken } from "./http-token.js";
 /** Connections that no upgrade handler has taken. A handler bounds its own. */
 export const PLAIN_CONNECTIONS_MAX = 256;
 const REQUEST_WAIT_MS = 10_000;
+const WAITS = {
+  handshakeTimeout: REQUEST_WAIT_MS,
+  headersTimeout: REQUEST_WAIT_MS,
+  requestTimeout: REQUEST_WAIT_MS,
+  connectionsCheckingInterval: REQUEST_WAIT_MS,
+};
 
 export interface HttpPortOptions {
   config: Config;
@@ -36,31 +42,12 @@ export async function startHttpPort(options: HttpPortOptions): Promise<RunningHt
   const { config, log } = options;
   const handlers = new Set<UpgradeHandler>();
   const strangers = new Set<UpgradeHandler>();
-  const plain = new Set<Duplex>();
-  const upgraded = new Set<Duplex>();
-  const server = createServer(
-    { headersTimeout: REQUEST_WAIT_MS, requestTimeout: REQUEST_WAIT_MS, connectionsCheckingInterval: REQUEST_WAIT_MS },
-    (request, response) => {
-      const route = options.routes?.get(request.url?.split("?")[0] ?? "");
-      if (route && isOwner(request, config)) {
-        route(request, response).catch((error) => {
-          log.warn(`http: ${messageOf(error)}`);
-          response.destroy();
-        });
-        return;
-      }
-      const [status, text] = answer(request, options);
-      const challenge = status === 401 && { "WWW-Authenticate": "Bearer" };
-      response.writeHead(status, { "Content-Type": "text/plain", "Cache-Control": "no-store", ...challenge });
-      response.end(`${text}\n`);
-    },
-  );
-  server.on("connection", (socket) => {
-    plain.add(socket.on("close", () => plain.delete(socket) || upgraded.delete(socket)));
-    // Turning the newest away would let idle connections lock out the owner and the health checks.
-    const [oldest] = plain;
-    if (oldest && plain.size > PLAIN_CONNECTIONS_MAX) plain.delete(oldest.destroy());
-  });
+  // After a restart all of a hub's nodes call at once, and must not push each other out.
+  const connections = new Connections(() => PLAIN_CONNECTIONS_MAX + (config.HUB ? config.HUB_NODES_MAX : 0));
+  const tls = config.WS_TLS ? (await import("./http-tls.js")).secureServer(WAITS, options) : undefined;
+  const server = tls?.server ?? createServer(WAITS);
+  server.on("connection", (socket) => connections.add(socket));
+  server.on("request", serve(options));
   server.on("upgrade", (request, socket, head) => {
     socket.on("error", () => socket.destroy());
     const [handler] = isOwner(request, config) ? handlers : strangers;
@@ -69,16 +56,18 @@ export async function startHttpPort(options: HttpPortOptions): Promise<RunningHt
       refuseUpgrade(request, socket, ...answer(request, options));
       return;
     }
-    plain.delete(socket);
-    upgraded.add(socket);
+    connections.exempt(request.socket);
     handler(request, socket, head);
   });
   await once(server.listen(config.WS_PORT, config.WS_HOST), "listening").catch((error) => {
     throw cannotListen(error, "WS", config.WS_HOST, config.WS_PORT);
   });
   server.on("error", (error) => log.warn(`http: ${messageOf(error)}`));
+  const { address, port } = server.address() as AddressInfo;
   return {
-    port: (server.address() as AddressInfo).port,
+    address,
+    port,
+    fingerprint: tls?.fingerprint,
     onUpgrade(handler) {
       handlers.add(handler);
       return () => handlers.delete(handler);
@@ -89,9 +78,26 @@ export async function startHttpPort(options: HttpPortOptions): Promise<RunningHt
     },
     async stop() {
       const closed = new Promise((done) => server.close(done));
-      for (const socket of [...plain, ...upgraded]) socket.destroy();
+      connections.destroy();
       await closed;
     },
+  };
+}
+
+function serve(options: HttpPortOptions): RequestListener {
+  return (request, response) => {
+    const route = options.routes?.get(request.url?.split("?")[0] ?? "");
+    if (route && isOwner(request, options.config)) {
+      route(request, response).catch((error) => {
+        options.log.warn(`http: ${messageOf(error)}`);
+        response.destroy();
+      });
+      return;
+    }
+    const [status, text] = answer(request, options);
+    const challenge = status === 401 && { "WWW-Authenticate": "Bearer" };
+    response.writeHead(status, { "Content-Type": "text/plain", "Cache-Control": "no-store", ...challenge });
+    response.end(`${text}\n`);
   };
 }
 
