@@ -11,6 +11,7 @@ import {
   readFrame,
 } from "./frames.js";
 import type { Log } from "./log.js";
+import { type Courier, Notices } from "./notices.js";
 import { type Caller, type Chat, chatKey, type Role, type Scope } from "./trust.js";
 
 /** Where a frame came from, and the way back. */
@@ -28,14 +29,14 @@ export interface Origin {
   send(frame: OutFrame): void | Promise<void>;
 }
 
-/** Takes a notice to a chat that may have said nothing since Mote started. False if nobody is there to get it. */
-export type Courier = (frame: Notice & Address, to: Chat) => Promise<boolean>;
-
 /** A channel's door to the bus. */
 export interface Inbox {
   /** Never waits or throws: a frame that is bad or finds no room is answered with an error. Returns its chat id. */
   offer(payload: Buffer | string, origin: Origin): string;
+  /** Without a courier, a notice goes to the origin of its chat's last message. */
   onNotice(courier: Courier): void;
+  /** Says that someone is now there to get this chat's notices. A message says so by itself. */
+  reachable(chat: Omit<Chat, "channel">): void;
 }
 
 /** One admitted message, as the agent sees it. */
@@ -80,23 +81,38 @@ export class Bus {
   readonly #running = new Set<Promise<void>>();
   readonly #unsent = new Map<string, number>();
   readonly #taps = new Set<(event: BusEvent) => void>();
-  readonly #couriers = new Map<string, Courier>();
+  readonly #notices: Notices;
   #depth = 0;
   #closed = false;
 
-  constructor(private readonly options: BusOptions) {}
+  constructor(private readonly options: BusOptions) {
+    const { clock, log } = options;
+    this.#notices = new Notices({
+      clock,
+      log,
+      onSend: (caller, frame) => this.#publish({ direction: "out", caller, frame }),
+    });
+  }
 
   inbox(channel: string): Inbox {
     return {
       offer: (payload, origin) => this.#offer(channel, payload, origin),
-      onNotice: (courier) => void this.#couriers.set(channel, courier),
+      onNotice: (courier) => this.#notices.setCourier(channel, courier),
+      reachable: (chat) => this.#notices.reachable({ ...chat, channel }),
     };
   }
 
   /** Says something unasked. Resolves to whether it was delivered, and never rejects. */
-  async notify(to: Chat, content: string): Promise<boolean> {
-    const courier = this.#couriers.get(to.channel);
-    return (await courier?.({ type: "notice", content, chat_id: to.chat }, to).catch(() => false)) ?? false;
+  notify(to: Chat, content: string): Promise<boolean> {
+    return this.#notices.send(to, content);
+  }
+
+  /**
+   * Hears of each chat that sends a message or is opened, until the returned function is called. What the listener
+   * passes to `notify` before its first `await` goes out ahead of the turn's reply.
+   */
+  onChat(listener: (chat: Chat) => void): () => void {
+    return this.#notices.onChat(listener);
   }
 
   /** Sees all traffic, both ways, until the returned function is called. */
@@ -108,6 +124,7 @@ export class Bus {
   /** Cancels what is running, and resolves when each of those messages has had its last frame. */
   async close(): Promise<void> {
     this.#closed = true;
+    this.#notices.close();
     for (const key of this.#lanes.keys()) this.#cancel(key, "Mote is shutting down.");
     await Promise.all(this.#running);
   }
@@ -123,6 +140,7 @@ export class Bus {
     if (request.type === "message") {
       route.caller.area = request.area;
       this.#publish({ direction: "in", caller: route.caller, text: request.text });
+      this.#notices.heard(route.caller, address.chat_id, origin);
       this.#accept(route, request.text);
     }
     return route.caller.chat;
