@@ -15,7 +15,7 @@ const SERVING_MAX = 64;
 
 export interface LinkOptions {
   clock: Clock;
-  /** Sees each frame before it is parsed, and gives a reason to cut the link, if it has one. */
+  /** Sees each frame before it is parsed, and a ping or a pong as "". It gives a reason to cut the link, if it has one. */
   police?(text: string): string | undefined;
 }
 
@@ -35,6 +35,10 @@ function faultOf(error: unknown): Fault {
 export class Link implements WireListener {
   /** Why it has ended, as a clause such as "it went silent". */
   endedBecause: string | undefined;
+  /** The code that this end closed it with, if it did. */
+  cutWith: number | undefined;
+  /** A larger frame is not sent. */
+  peerBytesMax = Number.POSITIVE_INFINITY;
   readonly #handlers = new Map<string, Handler>();
   readonly #waiting = new Map<Answer["id"], (answer: Answer | MoteError) => void>();
   readonly #mourners = new Set<(reason: string) => void>();
@@ -55,14 +59,20 @@ export class Link implements WireListener {
     this.#handlers.set(name, { schema, handle });
   }
 
+  /** The names that `on` was given. */
+  served(): string[] {
+    return [...this.#handlers.keys()];
+  }
+
   onEnd(mourner: (reason: string) => void): Cancel {
     if (this.endedBecause === undefined) this.#mourners.add(mourner);
     else mourner(this.endedBecause);
     return () => this.#mourners.delete(mourner);
   }
 
-  emit(event: string, payload: unknown): void {
-    this.#send({ type: "event", event, payload });
+  /** False if it is too large to be sent. */
+  emit(event: string, payload: unknown): boolean {
+    return this.#send({ type: "event", event, payload });
   }
 
   /** A request whose answer is not waited for. */
@@ -87,7 +97,7 @@ export class Link implements WireListener {
         settle(new MoteError("timeout", `No answer came in ${waitMs / 1000} s.`)),
       );
       this.#waiting.set(id, settle);
-      this.#send({ type: "req", id, method, params });
+      if (!this.#send({ type: "req", id, method, params })) settle(this.#tooLarge());
     });
   }
 
@@ -105,28 +115,29 @@ export class Link implements WireListener {
 
   cut(reason: string, code = CLOSE.policy): void {
     if (this.endedBecause) return;
-    this.closed(reason);
+    this.closed(reason, code);
     this.wire.close(code, reason);
   }
 
-  alive(): void {
+  alive(text = ""): void {
+    if (this.endedBecause) return;
     this.#silentBeats = 0;
+    const offence = this.options.police?.(text);
+    if (offence) this.cut(offence);
   }
 
-  closed(reason: string): void {
+  closed(reason: string, code?: number): void {
     if (this.endedBecause) return;
     this.endedBecause = reason;
+    this.cutWith = code;
     this.#stopBeating?.();
     for (const settle of this.#waiting.values()) settle(new MoteError("timeout", `The link was lost: ${reason}.`));
     for (const mourner of this.#mourners) mourner(reason);
   }
 
   frame(text: string): void {
-    if (this.endedBecause) return;
-    this.alive();
-    const offence = this.options.police?.(text);
-    if (offence) this.cut(offence);
-    else this.#take(text);
+    this.alive(text);
+    if (!this.endedBecause) this.#take(text);
   }
 
   #take(text: string): void {
@@ -134,33 +145,59 @@ export class Link implements WireListener {
     const frame = isTooDeep(json) ? undefined : frameSchema.safeParse(json).data;
     if (!frame) this.cut("it sent something that is no frame", CLOSE.protocol);
     else if (frame.type === "res") this.#waiting.get(frame.id)?.(frame);
-    else if (frame.type === "req") void this.#serve(frame);
+    else if (frame.type === "req") this.#serve(frame);
     // Peers send many events that are none of our business.
-    else if (this.#handlers.has(frame.event)) {
-      this.#dispatch(frame.event, frame.payload).catch((error) => this.cut(messageOf(error), CLOSE.protocol));
-    }
+    else if (this.#handlers.has(frame.event)) void this.#hear(frame.event, frame.payload);
   }
 
-  async #serve({ id, method, params }: Extract<Frame, { type: "req" }>): Promise<void> {
-    try {
-      if (this.#serving++ >= SERVING_MAX) throw new MoteError("busy", "Too many requests are waiting. Send fewer.");
-      this.#send({ type: "res", id, ok: true, payload: (await this.#dispatch(method, params)) ?? { ok: true } });
-    } catch (error) {
+  /** What needs no waiting is answered at once, so that a burst of such requests never counts as busy. */
+  #serve({ id, method, params }: Extract<Frame, { type: "req" }>): void {
+    const refuse = (error: unknown): void => {
       this.#send({ type: "res", id, ok: false, error: faultOf(error) });
-    } finally {
-      this.#serving--;
+      if (error instanceof Refusal && error.closeCode) this.cut(error.message, error.closeCode);
+    };
+    const answer = (payload: unknown): void => {
+      if (!this.#send({ type: "res", id, ok: true, payload: payload ?? { ok: true } })) refuse(this.#tooLarge());
+    };
+    try {
+      if (this.#serving >= SERVING_MAX) throw new MoteError("busy", "Too many requests are waiting. Send fewer.");
+      const result = this.#dispatch(method, params);
+      if (!(result instanceof Promise)) return answer(result);
+      this.#serving++;
+      void result
+        .then(answer)
+        .catch(refuse)
+        .finally(() => this.#serving--);
+    } catch (error) {
+      refuse(error);
     }
   }
 
-  async #dispatch(name: string, params: unknown): Promise<unknown> {
+  async #hear(event: string, payload: unknown): Promise<void> {
+    try {
+      await this.#dispatch(event, payload);
+    } catch (error) {
+      this.cut(messageOf(error), CLOSE.protocol);
+    }
+  }
+
+  #dispatch(name: string, params: unknown): unknown {
     const handler = this.#handlers.get(name);
     if (!handler) throw new Refusal({ code: "INVALID_REQUEST", message: "There is no such method here." });
     return handler.handle(check(handler.schema, params, "bad_frame", `Bad ${name}`));
   }
 
-  #send(frame: Frame): void {
-    if (this.endedBecause) return;
+  /** False if the frame is more than the peer can read. */
+  #send(frame: Frame): boolean {
+    if (this.endedBecause) return true;
+    const text = JSON.stringify(frame);
+    if (Buffer.byteLength(text) > this.peerBytesMax) return false;
     if (this.wire.backlogBytes > BACKLOG_BYTES_MAX) this.cut("it does not read what it is sent", CLOSE.silent);
-    else this.wire.send(JSON.stringify(frame));
+    else this.wire.send(text);
+    return true;
+  }
+
+  #tooLarge(): MoteError {
+    return new MoteError("unavailable", `It does not fit the ${this.peerBytesMax} bytes that the other end can read.`);
   }
 }

@@ -36,9 +36,12 @@ export const frameSchema = z.discriminatedUnion("type", [
 ]);
 export type Frame = z.infer<typeof frameSchema>;
 
-/** The peer's no to a request, or ours to one of its. */
+/** The peer's no to a request, or ours to one of its. With a `closeCode`, ours is the link's last word. */
 export class Refusal extends Error {
-  constructor(readonly fault: Fault) {
+  constructor(
+    readonly fault: Fault,
+    readonly closeCode?: number,
+  ) {
     super(fault.message || fault.code);
   }
 }
@@ -55,7 +58,7 @@ export const connectSchema = z.object({
   client: z.object({
     id: label,
     mode: z._default(label, ""),
-    displayName: z.optional(label),
+    displayName: z.optional(z.string()),
     version: z.optional(label),
     platform: z.optional(label),
     deviceFamily: z.optional(label),

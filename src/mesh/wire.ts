@@ -7,7 +7,8 @@ export interface WireListener {
   frame(text: string): void;
   /** A ping or a pong has come. */
   alive(): void;
-  closed(reason: string): void;
+  /** `code` is given when this end closed it. */
+  closed(reason: string, code?: number): void;
 }
 
 /** What a link runs on: a WebSocket, or a simulation of one. */
@@ -33,9 +34,12 @@ export class SocketWire implements Wire {
       .on("message", (data: Buffer) => listener.frame(data.toString()))
       .on("ping", alive)
       .on("pong", alive)
-      .on("error", ({ message }) =>
-        listener.closed(/payload size/i.test(message) ? "it sent an oversized frame" : message),
-      )
+      .on("error", ({ message }) => {
+        if (/payload size/i.test(message)) listener.closed("it sent an oversized frame", CLOSE.tooBig);
+        else listener.closed(message, CLOSE.protocol);
+        // `ws` has begun to close, and would wait half a minute for the peer.
+        this.close(CLOSE.protocol, "");
+      })
       .on("close", (code, reason) => listener.closed(`it hung up (${[code, reason.toString()].join(" ").trim()})`));
   }
 

@@ -1,0 +1,25 @@
+import { WebSocketServer } from "ws";
+import { refuseUpgrade, type UpgradeHandler } from "../../kernel/net/http-port.js";
+import { FRAME_BYTES_MAX } from "../link.js";
+import { SocketWire } from "../wire.js";
+import type { Lobby } from "./lobby.js";
+
+/** Turns the upgrades that carry no owner's token into wires. */
+export function door(lobby: Lobby): UpgradeHandler {
+  const server = new WebSocketServer({ noServer: true, clientTracking: false, maxPayload: FRAME_BYTES_MAX });
+  return (request, socket, head) => {
+    // No node sends one, so this is a chat client with the wrong token, and a challenge would only puzzle it.
+    if (/^Bearer\b/i.test(request.headers.authorization ?? "")) {
+      return refuseUpgrade(request, socket, 401, "Send the header Authorization: Bearer, followed by WS_TOKEN.");
+    }
+    const address = request.socket.remoteAddress?.replace(/^::ffff:/, "") ?? "an unknown address";
+    server.handleUpgrade(request, socket, head, (ws) => {
+      const wire = new SocketWire(ws);
+      const meter = (chunk: Buffer): void => {
+        if (!lobby.meter(wire, chunk.length)) socket.off("data", meter);
+      };
+      lobby.enter(wire, address);
+      socket.on("data", meter);
+    });
+  };
+}
