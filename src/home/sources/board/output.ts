@@ -1,7 +1,7 @@
 import { MoteError, messageOf } from "../../../kernel/errors.js";
 import type { Command, State } from "../../device.js";
 import { type Drive, type Driven, Keeper } from "./keeper.js";
-import { identityOf, idOf, type Part, type PartContext, repeating } from "./part.js";
+import { identityOf, idOf, type OutputSpec, type Part, type PartContext, repeating } from "./part.js";
 import type { Wiring } from "./wiring.js";
 
 const CHECK_S = 10;
@@ -68,15 +68,17 @@ export class Output implements Part {
     const { wiring, driver } = this;
     const kind = wiring.kind ?? (wiring.type === "led" || wiring.type === "pwm" ? "light" : "switch");
     const hasLevel = isGraded && kind !== "switch";
-    this.context.sink.put({
+    const spec: OutputSpec = {
       ...identityOf(wiring),
       kind,
+      safe: wiring.safe,
       verbs: hasLevel ? ["on", "off", "set"] : ["on", "off"],
       reports: driver.isMute || !this.#isHeld ? [] : hasLevel ? ["value", "level"] : ["value"],
       levelStep: Math.max(1, 100 / top),
       send: (command) => this.#inTurn(() => this.#send(command)),
       refresh: () => this.#check(),
-    });
+    };
+    this.context.sink.put(spec);
   }
 
   #inTurn(work: () => Promise<void>): Promise<void> {

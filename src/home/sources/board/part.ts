@@ -15,12 +15,21 @@ export interface Part {
   stop(): void | Promise<void>;
 }
 
+export interface OutputSpec extends DeviceSpec {
+  safe: "on" | "off";
+}
+
 export const SOURCE = "board";
 
 export const idOf = (name: string): string => `${SOURCE}:${name.toLowerCase()}`;
 
 export function identityOf({ name, area, aliases }: Wiring): Pick<DeviceSpec, "id" | "source" | "name"> {
   return { id: idOf(name), source: SOURCE, name, ...(area && { area }), ...(aliases && { aliases }) };
+}
+
+/** What puts a device to its safe level, if it is one of the board's outputs. */
+export function safeVerbOf({ source, safe }: Partial<OutputSpec>): OutputSpec["safe"] | undefined {
+  return source === SOURCE ? safe : undefined;
 }
 
 /** Runs `step`, which never rejects, again and again. Each run says how many seconds to wait before the next. */
