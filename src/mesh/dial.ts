@@ -59,7 +59,7 @@ function vouch(socket: TLSSocket, pin: string | undefined, { origin }: URL): voi
   const fault = pin
     ? "is not the one in HUB_FINGERPRINT, so another machine may be posing as the hub"
     : `is not trusted (${socket.authorizationError})`;
-  const fix = `${SHOW_PIN}. Only if the two are the same, run: mote config set HUB_FINGERPRINT ${shown}`;
+  const fix = `${SHOW_PIN}. Only if the two are the same, set HUB_FINGERPRINT to it.`;
   throw new MoteError("refused", `The certificate of ${origin} ${fault}. It shows the fingerprint ${shown}. ${fix}`);
 }
 

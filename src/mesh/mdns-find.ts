@@ -82,12 +82,14 @@ class Search {
   ask(): void {
     const { mdns } = this.#lan;
     mdns.query(SERVICE, "PTR");
+    const complete = (name: string, type: "SRV" | "TXT" | "A"): void => {
+      if (!this.#records.has(keyOf(type, name))) mdns.query(name, type);
+    };
     for (const record of this.#records.values()) {
-      if (record.type !== "PTR" && record.type !== "SRV") continue;
-      const name = record.type === "PTR" ? record.data : record.data.target;
-      for (const type of record.type === "PTR" ? (["SRV", "TXT"] as const) : (["A"] as const)) {
-        if (!this.#records.has(keyOf(type, name))) mdns.query(name, type);
-      }
+      if (record.type === "SRV") complete(record.data.target, "A");
+      if (record.type !== "PTR") continue;
+      complete(record.data, "SRV");
+      complete(record.data, "TXT");
     }
   }
 
@@ -116,8 +118,8 @@ class Search {
       record.type === "A"
         ? this.#lan.holds(record.data)
         : name.toLowerCase().endsWith(`.${SERVICE}`) && !name.includes(OWN_MARK);
-    const key = keyOf(record.type, name);
     if (!isWanted) return;
+    const key = keyOf(record.type, name);
     this.#records.delete(key);
     if (record.ttl) this.#records.set(key, record);
     const [oldest] = this.#records.keys();
