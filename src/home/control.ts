@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import type { Cancel, Clock } from "../kernel/clock.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
-import type { Command, Device, State } from "./device.js";
+import { type Command, type Device, LENT, type State } from "./device.js";
 import type { Home } from "./home.js";
 import { itemOf } from "./items.js";
 import { type KindRules, withLevel } from "./kinds/rules.js";
@@ -10,10 +10,18 @@ import { isMoving, KINDS, ruleFor, type VerbRule } from "./kinds.js";
 import { fill, type Phrasebook, phrasebook, type Slots } from "./phrasebook.js";
 import type { WhyKey } from "./reply-format.js";
 
+/** A node answers only when it has waited for its device, so all that can be left is for a report to travel. */
+const LENT_WAIT_MS = 250;
+
+/** From a `send` whose command another machine may or may not have carried out. */
+export class LostReply extends Error {}
+
+type Shortfall = "unconfirmed" | "failed" | "unknown";
+
 /** What was seen of one command. `why` continues an English sentence that begins with the device's name. */
 export type Observation =
   | { status: "confirmed" | "already" | "started" }
-  | { status: "unconfirmed" | "failed"; why: string; whyIn?(book: Phrasebook): string };
+  | { status: Shortfall; why: string; whyIn?(book: Phrasebook): string };
 
 export type Observed = Observation & { device: Device; undo?: Command };
 
@@ -23,7 +31,7 @@ export interface CommandOptions {
   onLateFailure(observed: Observed): void;
 }
 
-function fellShort(status: "unconfirmed" | "failed", key: WhyKey, slots?: (book: Phrasebook) => Slots): Observation {
+function fellShort(status: Shortfall, key: WhyKey, slots?: (book: Phrasebook) => Slots): Observation {
   const whyIn = (book: Phrasebook): string => fill(book.replies.why[key], slots?.(book));
   return { status, why: whyIn(phrasebook()), whyIn };
 }
@@ -176,11 +184,12 @@ export class Control {
     if (older?.isLate) older.end();
     this.#newest.set(device.id, watch);
     // It is sent even if it is there: the state that we hold may be behind.
-    let seen = await send(device, command);
+    let seen = await send(device, command, options.signal);
     if (isThere) seen ??= { status: "already" };
     else if (seen?.status !== "failed") this.#doubted.add(before);
     if (!isObservable) seen ??= fellShort("unconfirmed", rule.observes[0] === "level" ? "hidesLevel" : "hidesState");
-    seen ??= await watch.wait(this.clock, this.config.CONFIRM_WAIT_MS, options.signal);
+    const waitMs = device.source === LENT ? LENT_WAIT_MS : this.config.CONFIRM_WAIT_MS;
+    seen ??= await watch.wait(this.clock, waitMs, options.signal);
     if (seen.status === "started" && this.#newest.get(device.id) === watch) void this.#follow(device, watch, options);
     else this.#release(device, watch);
     return { ...seen, device, undo: seen.status === "failed" ? undefined : undo };
@@ -200,13 +209,14 @@ export class Control {
 }
 
 /** Resolves to nothing when the command has left. */
-async function send(device: Device, command: Command): Promise<Observation | undefined> {
+async function send(device: Device, command: Command, signal: AbortSignal): Promise<Observation | undefined> {
   try {
-    await device.send(command);
+    await device.send(command, signal);
     return undefined;
   } catch (error) {
     const cause = messageOf(error).replace(/\.$/, "");
     const code = error instanceof MoteError ? error.code : undefined;
+    if (error instanceof LostReply) return fellShort("unknown", "mayBeLost", () => ({ cause }));
     if (code === "timeout") return fellShort("unconfirmed", "mayBeLost", () => ({ cause }));
     return fellShort("failed", code === "refused" ? "refused" : "unreachable", () => ({ cause }));
   }

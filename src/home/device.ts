@@ -86,8 +86,11 @@ export interface State {
   forecast?: readonly { condition?: string; high?: number; low?: number }[];
 }
 
+/** The source of the devices that nodes lend to a hub. What it says is another machine's word. */
+export const LENT = "node";
+
 /** Where one device is seen through several sources, the one that stands first here is used. */
-export const SOURCES = ["homeassistant", "file", "mqtt", "zigbee2mqtt", "tasmota"] as const;
+export const SOURCES = ["homeassistant", "file", "mqtt", "zigbee2mqtt", "tasmota", LENT] as const;
 
 /** What a source knows about a device, apart from its state. */
 export interface DeviceSpec {
@@ -119,12 +122,14 @@ export interface DeviceSpec {
   members?: readonly string[];
   /** It can do something risky that its kind and members do not show, or what it does cannot be known. */
   risky?: boolean;
+  /** False if only its name may reach it, and never a group. */
+  inAll?: boolean;
   /** What identifies the real thing, from `marks.ts`. Devices of two sources that share a mark are one device. */
   marks?: readonly string[];
   /** MQTT topics that it takes commands on, so that a raw publish to one is judged as a command. */
   commandTopics?: string[];
   /** Resolves once the command has left. Rejects with a `MoteError`, whose code is `timeout` if it may have left. */
-  send(command: Command): Promise<void>;
+  send(command: Command, signal?: AbortSignal): Promise<void>;
   /** Reports what has to be asked for, such as a list's items. Called before a reading is given or a list is changed. */
   refresh?(): Promise<void>;
 }

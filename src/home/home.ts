@@ -1,7 +1,7 @@
 import { type Clock, systemClock } from "../kernel/clock.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import { isUnder } from "../kernel/net/topics.js";
-import type { Area, DeviceSink, DeviceSpec, Skipped, State } from "./device.js";
+import { type Area, type DeviceSink, type DeviceSpec, LENT, type Skipped, type State } from "./device.js";
 import { KINDS } from "./kinds.js";
 import { type Override, OverrideIndex } from "./overrides.js";
 import { Protections } from "./protection.js";
@@ -59,6 +59,8 @@ export class Home implements DeviceSink {
   readonly #clock: Clock;
   /** Built when it is next needed, so that a thousand announcements cost one build. */
   #built: View | undefined;
+  /** Nodes' devices are counted apart, so that they cannot crowd out the home's own. */
+  #lentCount = 0;
 
   constructor(
     private readonly devicesMax: number,
@@ -166,10 +168,12 @@ export class Home implements DeviceSink {
     const { id, source } = spec;
     const before = this.#all.get(id);
     if (before) this.#learn(before);
-    if (!before && this.#all.size >= this.devicesMax) {
+    const count = source === LENT ? this.#lentCount : this.#all.size - this.#lentCount;
+    if (!before && count >= this.devicesMax) {
       this.skip({ id, source, reason: `the home already has ${this.devicesMax} devices. Raise DEVICES_MAX.` });
       return false;
     }
+    if (!before && source === LENT) this.#lentCount++;
     const { state = {}, available = true, outage, seen } = before ?? {};
     this.#all.set(id, { ...spec, spec, state, available, outage, seen, keys: [], areaKey: "", inAll: true });
     this.#skipped.delete(id);
@@ -184,6 +188,7 @@ export class Home implements DeviceSink {
     if (!device) return;
     this.#learn(device);
     this.#all.delete(id);
+    if (device.source === LENT) this.#lentCount--;
     this.#change();
     this.#tell(id, {});
     for (const observer of this.#observers) observer.removed?.(id);

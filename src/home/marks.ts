@@ -6,6 +6,8 @@ export const mark = {
   entity: (component: string, uniqueId: string): string => `entity ${component} ${uniqueId}`,
   /** One entity that has no `unique_id`, so that Home Assistant knows nothing of it but its name. */
   name: (component: string, name: string): string => `name ${component} ${fold(name)}`,
+  /** One entity of Home Assistant, by its id there. */
+  entityId: (id: string): string => `id ${id}`,
   /** A whole Zigbee or Tasmota device, by its IEEE or MAC address. The first source to have any of it has all of it. */
   hardware: (address: string): string => `hardware ${address.toLowerCase().replace(/^0x|[:-]/g, "")}`,
   /** One entity, by where it is commanded or read, and the payload or template that tells it from its neighbours. */

@@ -37,12 +37,12 @@ export class Places {
     return this.#keys.get(said) ?? said;
   }
 
-  /** Makes sure that a room exists, and returns its key. */
-  add(name: string): string {
+  /** Makes sure that a room exists, and returns its key. A node's room joins a floor of that name, and does not oust it. */
+  add(name: string, isLent = false): string {
     const key = this.keyOf(name);
     if (key !== "" && !this.rooms.has(key)) {
       this.rooms.set(key, name);
-      this.covers.set(key, [key]);
+      this.covers.set(key, [...((isLent && this.covers.get(key)) || []), key]);
       this.#keys.set(key, key);
     }
     return key;

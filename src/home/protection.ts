@@ -1,5 +1,5 @@
 import { isUnder } from "../kernel/net/topics.js";
-import type { DeviceSpec } from "./device.js";
+import { type DeviceSpec, LENT } from "./device.js";
 import { hasRisk } from "./kinds.js";
 import type { Override } from "./overrides.js";
 import { firmMarks } from "./twins.js";
@@ -27,7 +27,8 @@ export class Protections {
   }
 
   learn(spec: DeviceSpec, said: Protection): void {
-    if (said.risky || said.inAll === false) for (const trace of tracesOf(spec)) this.#add(trace, said);
+    if (!said.risky && said.inAll !== false) return;
+    for (const trace of spec.source === LENT ? [spec.id] : tracesOf(spec)) this.#add(trace, said);
   }
 
   of(spec: DeviceSpec): Protection {

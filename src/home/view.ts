@@ -1,6 +1,7 @@
-import type { Area, Device, DeviceSpec } from "./device.js";
+import { type Area, type Device, type DeviceSpec, LENT } from "./device.js";
 import { hasRisk } from "./kinds.js";
 import { fold } from "./names.js";
+import { settleNamesakes } from "./namesakes.js";
 import type { Override, OverrideIndex } from "./overrides.js";
 import { Places } from "./places.js";
 import { type Protections, spreadRisk } from "./protection.js";
@@ -39,24 +40,27 @@ export interface ViewInputs {
   protections: Protections;
 }
 
+/** A renamed device stops answering to its old name, which the owner may have given to another. */
+function aliasesOf({ aliases }: DeviceSpec, said: Partial<Override>): string[] | undefined {
+  return said.name || said.aliases ? [...(said.name ? [] : (aliases ?? [])), ...(said.aliases ?? [])] : aliases;
+}
+
 function describe(device: KnownDevice, said: Partial<Override>, area: string | undefined, places: Places): void {
   const { spec } = device;
   device.name = said.name ?? spec.name;
-  // A renamed device stops answering to its old name, which the owner may have given to another.
-  device.aliases =
-    said.name || said.aliases ? [...(said.name ? [] : (spec.aliases ?? [])), ...(said.aliases ?? [])] : spec.aliases;
+  device.aliases = aliasesOf(spec, said);
   device.keys = [...new Set([device.name, ...(device.aliases ?? [])].map(fold))];
   const why = said.hidden ? "overrides.json hides it" : "it is for configuration or diagnosis";
   device.hidden = (said.hidden ?? spec.isAuxiliary) ? why : undefined;
   const room = said.area ?? area ?? "";
-  device.areaKey = device.hidden ? places.keyOf(room) : places.add(room);
+  device.areaKey = device.hidden ? places.keyOf(room) : places.add(room, spec.source === LENT && !said.area);
   device.area = places.rooms.get(device.areaKey) ?? (room || undefined);
   // A new name must not talk a garage door out of its risk.
   const wasRisky =
     (said.name || said.area) && !hasRisk({ ...device, risky: undefined }) && hasRisk({ ...device, ...spec, area });
   // Only the owner can lift a risk: a source that says false just knows of none.
   device.risky = said.risky ?? (spec.risky || wasRisky || undefined);
-  device.inAll = said.inAll ?? !said.risky;
+  device.inAll = said.inAll ?? (!said.risky && spec.inAll !== false);
   device.staleAfterS = said.staleAfterS;
 }
 
@@ -70,8 +74,11 @@ export function buildView(byId: ReadonlyMap<string, KnownDevice>, inputs: ViewIn
     all.map(({ spec }) => spec),
     claimed,
   );
-  for (const { spec } of all) if (spec.area && !spec.isAuxiliary && !twinOf(spec)) places.add(spec.area);
-  const readings = all.map((device) => {
+  // Rooms decide what is guessed of a name, and so which overrides apply: nodes have no say in that.
+  const own = all.filter(({ source }) => source !== LENT);
+  const lent = all.filter(({ source }) => source === LENT);
+  for (const { spec } of own) if (spec.area && !spec.isAuxiliary && !twinOf(spec)) places.add(spec.area);
+  const readings = [...own, ...lent].map((device) => {
     const { spec } = device;
     const area = spec.area ?? (GUESSED_SOURCES.includes(spec.source) ? places.guess(spec.name) : undefined);
     const said = overrides.find(spec, area, (override) => unmatched.delete(override));
@@ -85,6 +92,7 @@ export function buildView(byId: ReadonlyMap<string, KnownDevice>, inputs: ViewIn
     device.isTwin = twin !== undefined;
     if (twin) device.hidden = `${twin} has the same device`;
   }
+  if (lent.length > 0) settleNamesakes(own, lent);
   spreadRisk(byId, protections);
 
   const devices = all.filter(({ hidden }) => !hidden);

@@ -148,7 +148,10 @@ export class Wording {
     const [first] = group;
     if (first && "why" in first) {
       const why = because(first.whyIn?.(book) ?? first.why, many);
-      return book.phrase(first.status, { summary: fill(toDo, slots), why });
+      return book.phrase(first.status === "unknown" ? "unconfirmed" : first.status, {
+        summary: fill(toDo, slots),
+        why,
+      });
     }
     if (!first || first.status === "confirmed") return fill(done, slots);
     const parts = { names: asSubject(slots.names), state: fill(state, slots), action: fill(action, slots) };
@@ -159,5 +162,7 @@ export class Wording {
 /** The outcome of a command to several devices is that of the one that fared worst. */
 export function worstOutcome(observed: readonly Observed[]): Exclude<Outcome, "refused"> {
   const statuses = new Set(observed.map(({ status }) => status));
-  return (["failed", "unconfirmed", "started"] as const).find((status) => statuses.has(status)) ?? "confirmed";
+  return (
+    (["unknown", "failed", "unconfirmed", "started"] as const).find((status) => statuses.has(status)) ?? "confirmed"
+  );
 }

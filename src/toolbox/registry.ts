@@ -46,6 +46,7 @@ function vet(tool: Tool, taken: { has(name: string): boolean }): void {
 export class Registry {
   readonly #added = new Map<string, Tool>();
   readonly #shelves: Shelf[] = [];
+  readonly #lent = new Map<string, Tool>();
   #tools = new Map<string, Tool>();
   readonly #schemas = new WeakMap<Tool, Record<string, unknown>>();
   readonly #switches: StateFile<z.infer<typeof switchesSchema>>;
@@ -66,6 +67,18 @@ export class Registry {
     this.#tools.set(tool.name, tool);
   }
 
+  /**
+   * Adds a node's tools, until the function that it returns is called. Nothing is rebuilt, as hundreds of nodes may
+   * come at once. Any other tool hides one of the same name.
+   */
+  lend(tools: readonly Tool[]): () => void {
+    for (const tool of tools) vet(tool, this.#lent);
+    for (const tool of tools) this.#lent.set(tool.name, tool);
+    return () => {
+      for (const { name } of tools) this.#lent.delete(name);
+    };
+  }
+
   addSupplier(supplier: Supplier): void {
     this.#shelves.push({ ...supplier, tools: [] });
   }
@@ -73,7 +86,7 @@ export class Registry {
   /** Brings the tools up to date: all of them, or as many as it takes to know the one that is `wanted`. */
   async update(wanted?: string): Promise<void> {
     if (wanted === undefined) return void (await Promise.all(this.#shelves.map((shelf) => this.#stock(shelf))));
-    if (this.#added.has(wanted)) return;
+    if (this.#added.has(wanted) || this.#lent.has(wanted)) return;
     for (const shelf of this.#shelves) {
       await this.#stock(shelf);
       if (shelf.tools.some(({ name }) => name === wanted)) return;
@@ -117,7 +130,8 @@ export class Registry {
   }
 
   all(): Tool[] {
-    return [...this.#tools.values()];
+    const lent = [...this.#lent.values()].filter(({ name }) => !this.#tools.has(name));
+    return [...this.#tools.values(), ...lent.sort((a, b) => (a.name < b.name ? -1 : 1))];
   }
 
   /** The built-in and the added tools as they now are, each with its schema. */
@@ -127,9 +141,9 @@ export class Registry {
   }
 
   named(name: string): Tool {
-    const tool = this.#tools.get(name);
+    const tool = this.#tools.get(name) ?? this.#lent.get(name);
     if (tool) return tool;
-    const [closest] = nearest(name, this.#tools.keys());
+    const [closest] = nearest(name, [...this.#tools.keys(), ...this.#lent.keys()]);
     throw new MoteError("not_found", `There is no tool named "${clip(name, 64)}"; the closest is ${closest}.`);
   }
 

@@ -1,0 +1,123 @@
+import * as z from "zod/mini";
+import { DEVICE_GET, DEVICE_SET } from "../../../home/select.js";
+import { MoteError } from "../../../kernel/errors.js";
+import { toolsOf } from "../../../toolbox/mcp/tools.js";
+import type { Tool, ToolResult } from "../../../toolbox/tool.js";
+import { maybe, plain } from "../../lent-devices.js";
+import type { Member, MeshParts, Peer } from "../../parts.js";
+import { offline } from "./devices.js";
+
+const TOOLS_MAX = 64;
+const DESCRIPTION_CHARS_MAX = 400;
+const SCHEMA_CHARS_MAX = 8 * 1024;
+/** Of all the schemas of one node. A tool whose own does not fit takes any arguments, and the node checks them. */
+const SCHEMAS_CHARS_MAX = 48 * 1024;
+
+export const entrySchema = z.object({
+  command: z.string(),
+  description: maybe(z.string().check(z.overwrite((text) => plain(text, DESCRIPTION_CHARS_MAX)))),
+  parameters: maybe(z.record(z.string(), z.unknown())),
+  effect: maybe(z.enum(["read", "act", "risky"])),
+  role: maybe(z.enum(["guest", "member", "owner"])),
+});
+export type Entry = z.infer<typeof entrySchema>;
+
+const updateSchema = z.object({ tools: z.array(z.unknown()) });
+
+/** One node's commands in the hub's registry. */
+export class NodeTools {
+  entries: readonly Entry[] = [];
+  #peer: Peer | undefined;
+  #withdraw: (() => void) | undefined;
+
+  constructor(
+    private readonly parts: Pick<MeshParts, "registry" | "log">,
+    private readonly member: Member,
+    known: readonly Entry[],
+    private readonly onChange: () => void,
+  ) {
+    this.#lend(known);
+  }
+
+  join(peer: Peer): void {
+    this.#peer = peer;
+    // What it said last time stands until it says otherwise, so that a reconnection changes nothing.
+    this.#declare(peer, this.entries);
+    peer.link.on("node.pluginTools.update", updateSchema, ({ tools }) => {
+      const said = tools.slice(0, 4 * TOOLS_MAX).flatMap((tool) => entrySchema.safeParse(tool).data ?? []);
+      if (this.#peer === peer) this.#declare(peer, said);
+    });
+    peer.link.onEnd(() => {
+      if (this.#peer === peer) this.#peer = undefined;
+    });
+  }
+
+  forget(): void {
+    this.#peer = undefined;
+    this.#lend([]);
+  }
+
+  #declare({ commands, member }: Peer, said: readonly Entry[]): void {
+    const isMote = member.dialect === "mote";
+    const isTool = (command: string): boolean =>
+      /^[^\s\p{C}]+$/u.test(command) && !(isMote && (command === DEVICE_SET || command === DEVICE_GET));
+    const offered = [...new Set(commands)].filter(isTool);
+    let charsLeft = SCHEMAS_CHARS_MAX;
+    const entries = offered.slice(0, TOOLS_MAX).map((command): Entry => {
+      // OpenClaw's node puts many tools behind one command, and then none of them describes it.
+      const [entry, another] = said.filter((each) => each.command === command);
+      const { description, parameters, effect, role } = entry && !another ? entry : ({} as Partial<Entry>);
+      const chars = JSON.stringify(parameters ?? {}).length;
+      const fits = chars <= Math.min(SCHEMA_CHARS_MAX, charsLeft);
+      if (fits) charsLeft -= chars;
+      return { command, description, parameters: fits ? parameters : undefined, ...(isMote && { effect, role }) };
+    });
+    if (JSON.stringify(entries) === JSON.stringify(this.entries)) return;
+    if (offered.length > TOOLS_MAX && this.entries.length < TOOLS_MAX) {
+      this.parts.log.warn(`node ${member.name}: only the first ${TOOLS_MAX} of its commands are tools here.`);
+    }
+    this.#lend(entries);
+    this.onChange();
+  }
+
+  #lend(entries: readonly Entry[]): void {
+    const { name: node } = this.member;
+    const tools = entries.map(({ command, description, parameters = {}, effect }) => ({
+      name: command,
+      description: description ? `On the node ${node}: ${description}` : `The command ${command} of the node ${node}.`,
+      inputSchema: parameters,
+      annotations: { readOnlyHint: effect === "read" },
+    }));
+    // The second underscore is in no node's name, so no two nodes can have a tool of one name.
+    const made = toolsOf(`${node}_`, { tools, omitted: [] }, (...call) => this.#call(...call));
+    const named = new Map(made.map(({ mcpServer: _, ...tool }, n) => [tool.name, this.#finish(tool, entries[n])]));
+    this.entries = entries;
+    this.#withdraw?.();
+    this.#withdraw = this.parts.registry.lend([...named.values()]);
+  }
+
+  #finish(tool: Tool, { effect = "risky", role }: Partial<Entry> = {}): Tool {
+    const isAway = (): boolean => !this.#peer;
+    return {
+      ...tool,
+      effect,
+      role,
+      // A small model is offered it only when the request names the node.
+      keywords: [this.member.name],
+      get description() {
+        return isAway() ? `(offline) ${tool.description}` : tool.description;
+      },
+      assess: (input) => {
+        // Nobody is asked to approve what cannot be done.
+        if (effect === "risky" && isAway()) throw new MoteError("unavailable", offline(this.member));
+        return { summary: `call ${tool.name} with ${JSON.stringify(input)}` };
+      },
+    };
+  }
+
+  async #call(command: string, args: unknown, signal: AbortSignal): Promise<ToolResult> {
+    if (!this.#peer) return { outcome: "failed", text: offline(this.member) };
+    const { outcome, text } = await this.#peer.invoke(command, args, { signal });
+    return { outcome: outcome === "refused" ? "failed" : outcome, text };
+  }
+}
