@@ -13,6 +13,8 @@ import {
 /** A frame past FRAME_MAX_KB is still read, up to this size, so that its error finds its chat and the socket lives. */
 const MESSAGE_BYTES_MAX = 4 * 1024 * 1024;
 const BACKLOG_BYTES_MAX = 1024 * 1024;
+/** A bridge may carry many chats on one socket. It stays in those that it used last. */
+const CHATS_MAX = 1024;
 const PING_AFTER_S = 30;
 const DEAD_AFTER_S = 60;
 const CLOSE_WAIT_MS = 500;
@@ -21,9 +23,14 @@ const CLOSE = { goingAway: 1001, policy: 1008, tooBig: 1009 };
 export default defineChannel({
   name: "websocket",
   start(context) {
-    const { config, log, http } = context;
+    const { config, log, http, inbox } = context;
     if (!http) throw new MoteError("setting", "Chat over WebSocket needs its port. Set WS to true.");
     const peers = new Set<Peer>();
+    inbox.onNotice(async (frame, { chat }) => {
+      // All of them, since a client that has reconnected may have left a socket behind that still looks open.
+      await Promise.any([...peers].filter((peer) => peer.isIn(chat)).map((peer) => peer.write(frame)));
+      return true;
+    });
     let server: Promise<WebSocketServer> | undefined;
     const release = http.onUpgrade(async (request, socket, head) => {
       const token = config.WS_TOKEN;
@@ -71,6 +78,7 @@ async function loadServer(): Promise<WebSocketServer> {
 class Peer {
   /** Stored chats outlive a restart, so a counter would hand a new client an old conversation. */
   #chat = `ws_${randomBytes(8).toString("hex")}`;
+  readonly #chats = new Set<string>();
   #silentS = 0;
 
   constructor(
@@ -105,19 +113,29 @@ class Peer {
     clearTimeout(timer);
   }
 
+  isIn(chat: string): boolean {
+    return this.#chats.has(chat) && this.#check();
+  }
+
+  write(frame: OutFrame): Promise<void> {
+    return new Promise((sent, fail) => this.ws.send(JSON.stringify(frame), (error) => (error ? fail(error) : sent())));
+  }
+
   #receive(data: Buffer): void {
     if (!this.#check()) return;
     this.#silentS = 0;
     const send = (frame: OutFrame): Promise<void> => this.#send(frame);
     this.#chat = this.context.inbox.offer(data, { sender: "owner", role: "owner", defaultChat: this.#chat, send });
+    const chats = this.#chats;
+    chats.delete(this.#chat);
+    if (chats.add(this.#chat).size > CHATS_MAX) chats.delete(chats.values().next().value ?? "");
   }
 
   async #send(frame: OutFrame): Promise<void> {
     // A notice can come long after its request, when the client has reconnected.
-    const heir = (): Peer | undefined =>
-      [...this.peers].findLast((peer) => peer.#chat === String(frame.chat_id) && peer.#check());
+    const heir = (): Peer | undefined => [...this.peers].findLast((peer) => peer.isIn(String(frame.chat_id)));
     const to = this.#check() ? this : frame.type === "notice" && heir();
-    if (to) await new Promise((sent) => to.ws.send(JSON.stringify(frame), sent));
+    if (to) await to.write(frame);
   }
 
   #tick(): void {

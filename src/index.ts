@@ -26,7 +26,7 @@ export interface AskOptions {
   chatId?: string;
   /** The room that the speaker is in. */
   area?: string;
-  /** Gets the frames that come before the last one, and any notice that follows it. */
+  /** Gets the frames that come before the last one, any notice that follows it, and the chat's until its next `ask`. */
   onFrame?(frame: OutFrame): void;
 }
 
@@ -57,7 +57,12 @@ export async function createRuntime({ home, settings, tools, channels }: MoteOpt
     async ask(content, { chatId = "api", area, onFrame } = {}) {
       await (starting ?? Promise.reject(new MoteError("usage", "Call start() before ask().")));
       return new Promise((resolve) => {
-        const send = (frame: OutFrame): void => (isFinal(frame) ? resolve(frame) : onFrame?.(frame));
+        const send = (frame: OutFrame): void => {
+          if (isFinal(frame)) resolve(frame);
+          else if (onFrame) onFrame(frame);
+          // That is how the bus learns that nobody got it.
+          else if (frame.type === "notice") throw new MoteError("unavailable", "Its chat's ask has no onFrame.");
+        };
         const origin = { sender: "owner", role: "owner", defaultChat: chatId, send } as const;
         inbox.offer(JSON.stringify({ type: "message", content, area }), origin);
       });

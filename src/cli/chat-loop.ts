@@ -82,6 +82,9 @@ function terminalInput(folder: string, cancelTurn: () => void): Input {
 
 /** Answers each line of stdin until it ends, and resolves to the exit status. */
 export async function chatUntilEnd(client: Client, chat: Chat, folder: string, stop = stopSignal()): Promise<number> {
+  // Before stdin is opened, whose first lines would be lost during the wait.
+  client.onFrame = ({ type, content }) => void (type === "notice" && print(content));
+  await client.listen(chat);
   if (stop.aborted) return 1;
   const input = isInteractive() ? terminalInput(folder, () => client.cancel(chat)) : pipedInput();
   stop.addEventListener("abort", input.close);

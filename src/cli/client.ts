@@ -32,7 +32,7 @@ export interface Chat {
 /** A connection to the process that owns the data folder. It carries one exchange at a time. */
 export class Client {
   /** Gets the frames that do not end an exchange: progress, and notices at any time. */
-  onFrame: (frame: OutFrame) => void = () => {};
+  onFrame: (frame: OutFrame) => void = ({ type, content }) => void (type === "notice" && remark(content));
   readonly #socket: Socket;
   #finish: ((frame: Incoming) => void) | undefined;
 
@@ -85,6 +85,11 @@ export class Client {
 
   ask(content: string, chat: Chat): Promise<FinalFrame> {
     return this.#exchange({ type: "message", content, ...chat }) as Promise<FinalFrame>;
+  }
+
+  /** Asks for the chat's notices from now on. An older Mote answers with an error, and sends those of its turns alone. */
+  async listen({ chat_id }: Chat): Promise<void> {
+    await this.#exchange({ type: "listen", chat_id });
   }
 
   cancel({ chat_id }: Chat): void {

@@ -10,7 +10,7 @@ const UNDER_WAY_MAX = 256;
 /** Long enough for a notice that is spoken. */
 const DELIVERY_WAIT_MS = 60_000;
 
-/** Takes a notice to a chat that may have said nothing since Mote started. False if nobody is there to get it. */
+/** Takes a notice to a chat that may not have spoken since Mote started. False, or a rejection, if nobody got it. */
 export type Courier = (frame: Notice & Address, to: Chat) => Promise<boolean>;
 
 interface WayBack {

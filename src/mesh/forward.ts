@@ -5,6 +5,8 @@ import { label } from "./protocol.js";
 export const FORWARD = "chat.forward";
 /** Of a reply that passes between two Motes. */
 export const REPLY_CHARS_MAX = 16_000;
+/** Of a message that a Mote hub sends out for a node. */
+export const NOTICE_CHARS_MAX = 2000;
 /** Where `mote chat` listens unless it is told otherwise. */
 export const CONSOLE = { channel: "cli", chat: "chat" };
 

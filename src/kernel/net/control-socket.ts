@@ -13,7 +13,7 @@ const FLUSH_MS = 500;
 const REQUEST_START = '{"type":"request"';
 
 export interface SocketPeer {
-  /** Aborts when the peer disconnects. */
+  /** Aborts when the peer disconnects, and before a `send` that has failed resolves. */
   gone: AbortSignal;
   send(frame: object): Promise<void>;
 }
@@ -109,11 +109,14 @@ export class ControlSocket implements ChatSocket {
 
   #accept(socket: Socket): void {
     const gone = new AbortController();
+    const leave = (): void => gone.abort(new MoteError("cancelled", "Cancelled."));
     const peer: SocketPeer = {
       gone: gone.signal,
       send(frame) {
         if (socket.writableLength > BACKLOG_BYTES_MAX) socket.destroy();
-        return new Promise((sent) => socket.write(`${JSON.stringify(frame)}\n`, () => sent()));
+        return new Promise((sent) =>
+          socket.write(`${JSON.stringify(frame)}\n`, (error) => sent(error ? leave() : undefined)),
+        );
       },
     };
     const lines = new StreamBuffer((line, cut) => {
@@ -124,7 +127,7 @@ export class ControlSocket implements ChatSocket {
     socket.on("error", () => socket.destroy());
     socket.on("close", () => {
       this.#clients.delete(socket);
-      gone.abort(new MoteError("cancelled", "Cancelled."));
+      leave();
     });
     if (this.#onRequest) socket.resume();
   }

@@ -2,11 +2,18 @@ import * as z from "zod/mini";
 import { MoteError } from "../../kernel/errors.js";
 import { clip, utf8Head } from "../../kernel/text.js";
 import type { Chat } from "../../kernel/trust.js";
-import { CONSOLE, FORWARD, type Forward, forwardSchema, jsonBytes, REPLY_CHARS_MAX } from "../forward.js";
+import {
+  CONSOLE,
+  FORWARD,
+  type Forward,
+  forwardSchema,
+  jsonBytes,
+  NOTICE_CHARS_MAX,
+  REPLY_CHARS_MAX,
+} from "../forward.js";
 import type { HubUnit, Member, MeshParts, Peer } from "../parts.js";
 import { nodeSay, quote } from "./forwarding-tool.js";
 
-const NOTICE_CHARS_MAX = 2000;
 const NOTICES_MAX = 20;
 const WINDOW_MS = 60_000;
 /** An openvela node reads 8191 bytes of a frame. */

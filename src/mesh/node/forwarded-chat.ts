@@ -3,7 +3,15 @@ import { MoteError, messageOf } from "../../kernel/errors.js";
 import { isFinal, type OutFrame } from "../../kernel/frames.js";
 import { clip } from "../../kernel/text.js";
 import { defineTool, type Tool } from "../../toolbox/tool.js";
-import { CONSOLE, FORWARD, type Forward, forwardSchema, jsonBytes, REPLY_CHARS_MAX } from "../forward.js";
+import {
+  CONSOLE,
+  FORWARD,
+  type Forward,
+  forwardSchema,
+  jsonBytes,
+  NOTICE_CHARS_MAX,
+  REPLY_CHARS_MAX,
+} from "../forward.js";
 import type { MeshParts, NodeUnit, Uplink } from "../parts.js";
 import { label } from "../protocol.js";
 import { Offer } from "./offer.js";
@@ -33,7 +41,7 @@ export function forwardedChat(parts: MeshParts): NodeUnit {
 
   function take(payload: unknown): void {
     const message = forwardSchema.safeParse(payload).data;
-    if (!message) return log.warn(`node: skipped a ${FORWARD} that lacks a channel, a chat_id or its content.`);
+    if (!message) return void log.warn(`node: skipped a ${FORWARD} that lacks a channel, a chat_id or its content.`);
     const { channel, chat_id, content } = message;
     const send = async (frame: OutFrame): Promise<void> => {
       const notice = frame.type === "notice" || undefined;
@@ -88,7 +96,7 @@ function hubSay(forward: (message: Forward) => Promise<void>): Tool {
     name: "hub_say",
     description: "Show a message to the people in a chat on the hub. The hub does not act on it.",
     input: z.object({
-      text: z.string().check(z.trim(), z.minLength(1, "is empty")),
+      text: z.string().check(z.trim(), z.minLength(1, "is empty"), z.maxLength(NOTICE_CHARS_MAX)),
       channel: z._default(label, CONSOLE.channel),
       chat_id: z._default(label, CONSOLE.chat),
     }),
