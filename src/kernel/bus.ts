@@ -25,6 +25,8 @@ export interface Origin {
   lenient?: boolean;
   /** Its text is a transcript of speech, so words may have been misheard. */
   isSpoken?: boolean;
+  /** Another agent may have had a turn of this chat since the last one here, so no open question stands. */
+  isInterrupted?: boolean;
   /** Resolves once the frame has left, which is how the bus sees a slow peer. */
   send(frame: OutFrame): void | Promise<void>;
 }
@@ -44,6 +46,7 @@ export interface Inbound {
   text: string;
   caller: Caller;
   isSpoken?: boolean;
+  isInterrupted?: boolean;
   signal: AbortSignal;
   emit(frame: Progress | Notice): void;
 }
@@ -189,14 +192,15 @@ export class Bus {
 
   async #run(job: Job): Promise<Response | Failure> {
     const { config, clock, handle } = this.options;
-    const { text, caller, abort, origin } = job;
+    const { text, caller, abort } = job;
+    const { isSpoken, isInterrupted } = job.origin;
     const disarm = clock.after((config.TURN_TIMEOUT_S + config.MODEL_WAIT_S) * 1000, () =>
       abort.abort(new MoteError("timeout", "The request took too long. Try again, or raise TURN_TIMEOUT_S.")),
     );
     try {
       abort.signal.throwIfAborted();
       const emit: Inbound["emit"] = (frame) => this.#emit(job, frame);
-      return await handle({ text, caller, isSpoken: origin.isSpoken, signal: abort.signal, emit });
+      return await handle({ text, caller, isSpoken, isInterrupted, signal: abort.signal, emit });
     } catch (error) {
       return this.#failure(error);
     } finally {

@@ -73,7 +73,7 @@ describe("a hub", () => {
     expect(notices).toEqual([
       { channel: "websocket", sender: "owner", chat: "a", content: 'Node shed says: "turn on the fan"' },
       { channel: "cli", sender: "owner", chat: "chat", content: `Node shed says: "${"x".repeat(1999)}…"` },
-      { channel: "mqtt", sender: "agent/in", chat: "a", content: 'Node shed says: "hi"' },
+      { channel: "mqtt", sender: "owner", chat: "a", content: 'Node shed says: "hi"' },
     ]);
     expect(fan.sent).toEqual([]);
   });

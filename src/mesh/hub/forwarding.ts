@@ -13,9 +13,10 @@ import {
 } from "../forward.js";
 import type { HubUnit, Member, MeshParts, Peer } from "../parts.js";
 import { nodeSay, quote } from "./forwarding-tool.js";
+import { Quota } from "./limits.js";
 
-const NOTICES_MAX = 20;
-const WINDOW_MS = 60_000;
+/** In a minute. */
+const NOTICES_MAX = { each: 20, all: 600 };
 /** An openvela node reads 8191 bytes of a frame. */
 const PAYLOAD_BYTES_MAX = 8000;
 const CHAT_ID_BYTES_MAX = { openvela: 31, mote: 256 };
@@ -32,21 +33,24 @@ const TAKEN = { type: "ok" };
 
 type Place = Pick<Chat, "channel" | "chat">;
 
-/** Kept across links, so that a node gains nothing by reconnecting. */
+/** openvela has one console and one speaker, whatever it calls the chats there. */
+const OPENVELA_ONLY: Place[] = [CONSOLE, { channel: "voice", chat: "board" }];
+
+/** Kept across links, since a reply may come by the next one. */
 interface Account {
   /** Goes up when a reply is owed, which could otherwise be taken for the reply to the next message. */
   round: number;
   waiting: Map<string, (reply: string) => void>;
-  notices: number;
-  sinceMs: number;
 }
 
 /** Says things to nodes, and sends out what they forward. Nothing that a node forwards is ever run. */
 export class Forwarding implements HubUnit {
   readonly #listening = new Set<Peer>();
   readonly #accounts = new Map<string, Account>();
+  readonly #quota: Quota;
 
   constructor(private readonly parts: MeshParts) {
+    this.#quota = new Quota(parts.clock, NOTICES_MAX);
     const tool = nodeSay(this.#listening, (...message) => this.say(...message));
     parts.registry.addSupplier({
       name: tool.name,
@@ -93,46 +97,36 @@ export class Forwarding implements HubUnit {
   }
 
   async #take(member: Member, { channel, chat_id, content, notice }: Forward): Promise<object> {
-    const account = this.#account(member);
     const chat = String(chat_id);
-    const answer = channel === SAY_CHANNEL && !notice ? account.waiting.get(chat) : undefined;
+    const answer = channel === SAY_CHANNEL && !notice ? this.#accounts.get(member.id)?.waiting.get(chat) : undefined;
     if (answer) {
       answer(clip(content, REPLY_CHARS_MAX));
       return TAKEN;
     }
-    this.#admit(account, content);
+    this.#admit(member, content);
     const text = quote(member, clip(content, NOTICE_CHARS_MAX));
     for (const place of placesOf(member, { channel, chat })) {
-      if (await this.parts.bus.notify({ ...place, sender: this.#senderOn(place.channel) }, text)) return TAKEN;
+      // The protocol names no sender. Channels that have several find a chat without one.
+      if (await this.parts.bus.notify({ ...place, sender: "owner" }, text)) return TAKEN;
     }
     const where = `the chat ${JSON.stringify(clip(chat, 64))} of the channel ${JSON.stringify(clip(channel, 32))}`;
     this.parts.log.info(`hub: nobody got a message that ${member.name} sent to ${where}.`);
     throw new MoteError("unavailable", `Nobody got it: nobody is in ${where} on the hub.`);
   }
 
-  #admit(account: Account, content: string): void {
-    const { config, clock } = this.parts;
-    if (config.HUB_NODE_ROLE === "none") {
+  #admit({ id }: Member, content: string): void {
+    if (this.parts.config.HUB_NODE_ROLE === "none") {
       throw new MoteError("refused", "This hub takes no messages from nodes. Its owner can change HUB_NODE_ROLE.");
     }
     if (content.trim() === "") throw new MoteError("invalid", "The message is empty.");
-    if (clock.uptimeMs() - account.sinceMs >= WINDOW_MS) {
-      account.sinceMs = clock.uptimeMs();
-      account.notices = 0;
+    if (!this.#quota.take(id)) {
+      const rule = `A node may send ${NOTICES_MAX.each} messages a minute, and all of them ${NOTICES_MAX.all}`;
+      throw new MoteError("busy", `${rule}. Send it again later.`);
     }
-    if (++account.notices > NOTICES_MAX) {
-      throw new MoteError("busy", `A node may send ${NOTICES_MAX} messages a minute. Send it again later.`);
-    }
-  }
-
-  /** The protocol names no sender, so it is the channel's usual one. */
-  #senderOn(channel: string): string {
-    if (channel === "mqtt") return this.parts.config.MQTT_TOPIC_IN.replace(/^\$share\/[^/]+\//, "");
-    return channel === "voice" ? "speaker" : "owner";
   }
 
   #account({ id }: Member): Account {
-    const account = this.#accounts.get(id) ?? { round: 0, waiting: new Map(), notices: 0, sinceMs: -WINDOW_MS };
+    const account = this.#accounts.get(id) ?? { round: 0, waiting: new Map() };
     this.#accounts.set(id, account);
     return account;
   }
@@ -159,7 +153,8 @@ function placesOf({ dialect }: Member, named: Place): Place[] {
     return channel && chat && channel !== SAY_CHANNEL ? [{ channel, chat }] : [];
   }
   const channel = named.channel.toLowerCase().replace(/^ws$/, "websocket");
-  // openvela has one console, whatever it calls the chat there.
-  const isConsole = dialect === "openvela" && channel === CONSOLE.channel && named.chat !== CONSOLE.chat;
-  return channel === SAY_CHANNEL ? [] : [{ channel, chat: named.chat }, ...(isConsole ? [CONSOLE] : [])];
+  const only = dialect === "openvela" ? OPENVELA_ONLY.filter((place) => place.channel === channel) : [];
+  return channel === SAY_CHANNEL
+    ? []
+    : [{ channel, chat: named.chat }, ...only.filter(({ chat }) => chat !== named.chat)];
 }

@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { HUB_CHANNEL } from "../../agent/lender.js";
 import { MoteError, messageOf } from "../../kernel/errors.js";
 import { isFinal, type OutFrame } from "../../kernel/frames.js";
 import { clip } from "../../kernel/text.js";
@@ -25,7 +26,7 @@ const ROOM_BYTES_MIN = 9;
 /** Takes what a hub forwards as input from a member, and forwards back whatever this board has to say there. */
 export function forwardedChat(parts: MeshParts): NodeUnit {
   const { bus, config, log, registry } = parts;
-  const inbox = bus.inbox("hub");
+  const inbox = bus.inbox(HUB_CHANNEL);
   const scope = new Offer(parts);
   let uplink: Uplink | undefined;
 
