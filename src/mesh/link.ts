@@ -162,7 +162,7 @@ export class Link implements WireListener {
     try {
       if (this.#serving >= SERVING_MAX) throw new MoteError("busy", "Too many requests are waiting. Send fewer.");
       const result = this.#dispatch(method, params);
-      if (!(result instanceof Promise)) return answer(result);
+      if (!(result instanceof Promise)) return void answer(result);
       this.#serving++;
       void result
         .then(answer)

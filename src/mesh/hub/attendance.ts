@@ -71,7 +71,7 @@ export class Attendance {
     const { clock } = this.parts;
     const leftBecause = plain(link.endedBecause ?? "", 200).replace(/\.$/, "");
     if (this.sighting) Object.assign(this.sighting, { sinceMs: clock.now(), leftBecause });
-    if (isBlameless || link.cutWith === undefined) return this.#tell("info", "went", `left: ${leftBecause}.`);
+    if (isBlameless || link.cutWith === undefined) return void this.#tell("info", "went", `left: ${leftBecause}.`);
     if (OFFENCES.includes(link.cutWith) && !this.#pardons.take("")) this.#coolUntilMs = clock.uptimeMs() + COOL_OFF_MS;
     this.#tell("warn", "cut", `was cut off: ${leftBecause}.`);
   }

@@ -1,6 +1,7 @@
 /** What a node must say to be heard at all, and the hub's answers. Who may then stay is up to `Pairing`. */
 import { createHash } from "node:crypto";
 import { explainIssues } from "../../kernel/zod.js";
+import { MOTE } from "../../toolbox/mcp/implementation.js";
 import { isProven } from "../identity.js";
 import { FRAME_BYTES_MAX } from "../link.js";
 import { CLOSE, type Connect, connectSchema, type Dialect, MOTE_MARK, PROTOCOL, Refusal } from "../protocol.js";
@@ -85,7 +86,7 @@ export function helloOk({ protocol }: Applicant, connId: string, tickIntervalMs:
   return {
     type: "hello-ok",
     protocol,
-    server: { version: "mote", connId },
+    server: { version: MOTE.version, connId },
     features: {
       methods: [MOTE_MARK, ...methods],
       events: ["connect.challenge", "tick", "node.invoke.request", "node.invoke.cancel"],

@@ -28,10 +28,12 @@ interface Named {
 export function pick<T extends Named>(all: readonly T[], ref: string): T | undefined {
   const text = ref.trim().toLowerCase();
   const isStartOf = (id = ""): boolean => text.length >= ID_PREFIX_CHARS_MIN && id.toLowerCase().startsWith(text);
-  const exact = all.filter(({ id, requestId }) => id === ref || requestId === ref);
-  const found = exact.length
-    ? exact
-    : all.filter(({ id, name, requestId }) => name === text || isStartOf(id) || isStartOf(requestId));
+  const readings = [
+    all.filter(({ id, requestId }) => id === ref || requestId === ref),
+    all.filter(({ id, name, requestId }) => name === text || isStartOf(id) || isStartOf(requestId)),
+    all.filter(({ id }) => id === `openvela:${ref}`),
+  ];
+  const found = readings.find(({ length }) => length > 0) ?? [];
   if (found.length < 2) return found[0];
   const choices = found.slice(0, 5).map(({ id, name, requestId }) => `${name} (${requestId ?? id})`);
   throw new MoteError("usage", `"${plain(ref)}" could be ${listOf(choices, "or")}. Give the id in brackets.`);

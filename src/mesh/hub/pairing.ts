@@ -58,13 +58,15 @@ export class Pairing {
     const { id, token, address } = applicant;
     const entry = this.roster.get(id);
     if (entry && !entry.tokenHash) return memberOf(entry);
-    const mayGuess = !this.#guesses.isSpent(address);
+    // Counted apart, so that a neighbour who guesses at codes does not lock a member out.
+    const guesser = entry ? `${address} ${id}` : address;
+    const mayGuess = !this.#guesses.isSpent(guesser);
     if (mayGuess && entry?.tokenHash && isSameSecret(tokenHashOf(applicant) ?? "", entry.tokenHash)) {
       return memberOf(entry);
     }
     const spend = mayGuess && !entry && this.codes.match(token, id);
     if (spend) return this.#redeem(applicant, spend);
-    if (token && mayGuess && this.#freshGuesses.take(sha256(token))) this.#guesses.take(address);
+    if (token && mayGuess && this.#freshGuesses.take(sha256(token))) this.#guesses.take(guesser);
     const wrong = entry ? "That is not the token which this node paired with." : "Its code is wrong, spent or expired.";
     const why = mayGuess ? wrong : "Too many wrong tokens were tried, so none is read for a minute.";
     if (entry) throw refusal("INVALID_REQUEST", token ? "AUTH_TOKEN_MISMATCH" : "AUTH_TOKEN_MISSING", why);

@@ -1,6 +1,6 @@
 import type * as z from "zod/mini";
 import { OUTCOMES } from "../../kernel/frames.js";
-import { parseJson } from "../../kernel/json.js";
+import { isRecord, parseJson } from "../../kernel/json.js";
 import { type Dialect, type invokeResultSchema, type Receipt, receiptSchema } from "../protocol.js";
 
 export type InvokeResult = z.infer<typeof invokeResultSchema>;
@@ -17,7 +17,10 @@ export function receiptOf(result: InvokeResult, dialect: Dialect): Receipt {
 
 function ofSuccess({ payload, payloadJSON }: InvokeResult, dialect: Dialect): Receipt {
   const text = payloadJSON ?? (typeof payload === "string" ? payload : (JSON.stringify(payload ?? undefined) ?? ""));
-  return (dialect === "mote" && receiptSchema.safeParse(parseJson(text)).data) || { outcome: "done", text };
+  const json = parseJson(text);
+  // OpenClaw reports a program that it had to kill as a success.
+  if (dialect === "openclaw" && isRecord(json) && json.timedOut === true) return { outcome: "unknown", text };
+  return (dialect === "mote" && receiptSchema.safeParse(json).data) || { outcome: "done", text };
 }
 
 function ofFailure({ error }: InvokeResult, dialect: Dialect): Receipt {
