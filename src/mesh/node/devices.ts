@@ -21,6 +21,8 @@ import type { MeshParts, NodeUnit } from "../parts.js";
 import { Offer } from "./offer.js";
 
 const GAP_MS = 50;
+/** A long frame is followed by a longer gap. */
+const CHARS_PER_MS = 100;
 /** A frame takes no further device once it is this long. */
 const FRAME_CHARS = 8 * 1024;
 /** The reports of a device that skip the gap after each command. */
@@ -126,7 +128,7 @@ class Feed implements Observer {
     }
     if (!news.ids && chars === 0) return;
     this.link.emit(NEWS, news);
-    this.#wait(GAP_MS);
+    this.#wait(Math.max(GAP_MS, JSON.stringify(news).length / CHARS_PER_MS));
   }
 
   /** Works out what is lent now. It gives the ids if the hub has yet to hear of them. */

@@ -17,7 +17,11 @@ import {
   STATE_PARTS,
 } from "../../lent-devices.js";
 import type { Member, MeshParts, Peer } from "../../parts.js";
+import { Allowance } from "../limits.js";
 
+/** Fewer than a link has room for, so that "everything off" takes turns and is not refused. */
+const SENDING_MAX = 32;
+const REFRESHES = { burst: 100, perS: 40 };
 const REFRESH_WAIT_MS = 5000;
 /** On top of the wait for a device, which the node does before it answers. */
 const REPLY_WAIT_MS = 8000;
@@ -43,13 +47,18 @@ export class NodeDevices {
   #listed = new Set<string>();
   #peer: Peer | undefined;
   #serial = 0;
+  #sending = 0;
+  /** As long as the commands of the turns that are running, at most. */
+  readonly #waiting: (() => void)[] = [];
+  readonly #refreshes: Allowance;
 
   constructor(
-    private readonly parts: Pick<MeshParts, "config" | "home">,
+    private readonly parts: Pick<MeshParts, "config" | "clock" | "home">,
     private member: Member,
     known: readonly Description[],
     private readonly onChange: () => void,
   ) {
+    this.#refreshes = new Allowance(parts.clock, REFRESHES);
     for (const description of known) this.#put(description);
     this.#leave();
   }
@@ -131,7 +140,7 @@ export class NodeDevices {
       aliases: isImplied ? aliases : [...aliases, `${this.member.name} ${name}`],
       members: members?.map((member) => this.#idOf(member)),
       send: (command, signal) => this.#send(id, command, signal),
-      refresh: refreshes && (async () => void (await this.#peer?.link.request(REFRESH, { id }, REFRESH_WAIT_MS))),
+      refresh: refreshes && (() => this.#refresh(id)),
     };
   }
 
@@ -151,19 +160,30 @@ export class NodeDevices {
       if (stored.length > 0 || live.length === 0) home.report(ownId, only(stored), false, ageMs);
       if (live.length > 0) home.report(ownId, only(live), true, ageMs);
     }
-    if (!available) home.setAvailable(ownId, false, outage && `Node ${this.member.name}: ${outage}`);
+    if (!available) home.setAvailable(ownId, false, outage && `The node ${this.member.name} says: ${outage}`);
+  }
+
+  /** Each is answered with frames that count against the node, so a loop of questions gets the last reading. */
+  async #refresh(id: string): Promise<void> {
+    if (this.#refreshes.spend(1)) await this.#peer?.link.request(REFRESH, { id }, REFRESH_WAIT_MS);
+    else this.#refreshes.grant(1);
   }
 
   /** The node's own verdict can fail a command, but only a state can confirm one. */
   async #send(id: string, { verb, value, text }: Command, signal?: AbortSignal): Promise<void> {
-    const [peer, lent] = [this.#peer, this.#lent.get(id)];
+    const [peer, lent, { name }] = [this.#peer, this.#lent.get(id), this.member];
     if (!peer || !lent) throw new MoteError("unavailable", offline(this.member));
-    lent.serial = ++this.#serial;
-    peer.link.emit(HEED, { id, serial: lent.serial });
+    const serial = ++this.#serial;
+    lent.serial = serial;
+    if (this.#sending++ >= SENDING_MAX) await new Promise<void>((turn) => this.#waiting.push(turn));
+    peer.link.emit(HEED, { id, serial });
     const timeoutMs = this.parts.config.CONFIRM_WAIT_MS + REPLY_WAIT_MS;
     const receipt = await peer.invoke(DEVICE_SET, { name: id, action: verb, value, text }, { signal, timeoutMs });
-    const words = `Node ${this.member.name}: ${plain(receipt.text, WORDS_CHARS_MAX)}`;
-    if (receipt.outcome === "unknown") throw new LostReply(`The outcome is unknown. ${words}`);
+    this.#sending--;
+    this.#waiting.shift()?.();
+    const said = plain(receipt.text, WORDS_CHARS_MAX);
+    const words = said.startsWith(`${name} `) ? `The node ${said}` : `The node ${name} says: ${said}`;
+    if (receipt.outcome === "unknown") throw new LostReply(words);
     if (receipt.outcome === "refused" || receipt.outcome === "failed") throw new MoteError("refused", words);
   }
 }

@@ -5,9 +5,11 @@ import { toolsOf } from "../../../toolbox/mcp/tools.js";
 import type { Tool, ToolResult } from "../../../toolbox/tool.js";
 import { maybe, plain } from "../../lent-devices.js";
 import type { Member, MeshParts, Peer } from "../../parts.js";
+import { Allowance } from "../limits.js";
 import { offline } from "./devices.js";
 
 const TOOLS_MAX = 64;
+const UPDATES = { burst: 20, perS: 1 };
 const DESCRIPTION_CHARS_MAX = 400;
 const SCHEMA_CHARS_MAX = 8 * 1024;
 /** Of all the schemas of one node. A tool whose own does not fit takes any arguments, and the node checks them. */
@@ -31,7 +33,7 @@ export class NodeTools {
   #withdraw: (() => void) | undefined;
 
   constructor(
-    private readonly parts: Pick<MeshParts, "registry" | "log">,
+    private readonly parts: Pick<MeshParts, "clock" | "registry" | "log">,
     private readonly member: Member,
     known: readonly Entry[],
     private readonly onChange: () => void,
@@ -43,7 +45,9 @@ export class NodeTools {
     this.#peer = peer;
     // What it said last time stands until it says otherwise, so that a reconnection changes nothing.
     this.#declare(peer, this.entries);
+    const updates = new Allowance(this.parts.clock, UPDATES);
     peer.link.on("node.pluginTools.update", updateSchema, ({ tools }) => {
+      if (!updates.spend(1)) throw new MoteError("busy", "The tools are updated too often. Wait a minute.");
       const said = tools.slice(0, 4 * TOOLS_MAX).flatMap((tool) => entrySchema.safeParse(tool).data ?? []);
       if (this.#peer === peer) this.#declare(peer, said);
     });
