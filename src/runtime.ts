@@ -76,7 +76,8 @@ export class Runtime {
   /** Loaded by a service that listens, or by the first command that needs it. */
   readonly voice = once(async () => {
     const { Voice } = await import("./voice/voice.js");
-    const voice = new Voice({ ...this.#host, guard: this.guard, inbox: this.bus.inbox("voice") });
+    const hub = () => (this.config.HUB_URL ? this.#joined().then(({ borrowing }) => borrowing.speech) : undefined);
+    const voice = new Voice({ ...this.#host, hub, guard: this.guard, inbox: this.bus.inbox("voice") });
     this.#host.onStop(() => voice.stop());
     return voice;
   });
@@ -86,6 +87,12 @@ export class Runtime {
   readonly #clock: Clock;
   readonly #folder: string;
   readonly #host: Host;
+  readonly #agent: Agent;
+  /** A service joins its hub as it starts, and a command that runs for a moment only if it comes to need it. */
+  readonly #joined = once(async () => {
+    this.node = (await import("./mesh/node/index.js")).startNode(this.#meshParts());
+    return this.node;
+  });
   readonly #skills = once(async () => new (await import("./toolbox/skills/library.js")).SkillLibrary(this.#host));
   readonly #results = once(
     async () => new (await import("./toolbox/results.js")).Results(join(this.#folder, "results")),
@@ -136,7 +143,7 @@ export class Runtime {
       journal: this.#journal,
       results: this.#results,
     });
-    const agent = new Agent({
+    this.#agent = new Agent({
       ...base,
       home,
       registry,
@@ -145,8 +152,12 @@ export class Runtime {
       toolbox: this.toolbox,
       sessions: this.#sessions,
       skills: () => this.skills(),
+      lender: () =>
+        config.HUB_URL && !this.node?.borrowing.isForeign
+          ? async (loan) => (await this.#joined()).borrowing.ask(loan)
+          : undefined,
     });
-    this.bus = new Bus({ ...base, admit: () => guard.admit(), handle: (inbound) => agent.handle(inbound) });
+    this.bus = new Bus({ ...base, admit: () => guard.admit(), handle: (inbound) => this.#agent.handle(inbound) });
 
     guard.onPressure("caches", () => this.#sessions.shrink());
     guard.onPressure("model", () => models.unload());
@@ -213,6 +224,11 @@ export class Runtime {
     const http = this.options.isService && config.WS ? await this.#startHttp() : undefined;
     await this.#startChannels({ config, log, socket, mqtt, http });
     if (this.options.isService && config.WYOMING_PORT) await this.#startWyoming();
+    this.#started.push(
+      () => this.hub?.stop(),
+      () => this.node?.stop(),
+      () => this.fleet?.stop(),
+    );
     if (this.options.isService) await this.#startMesh(http, mqtt, installation);
     // Stopped before the channels, so that every message still gets its last frame.
     this.#started.push(() => this.bus.close());
@@ -343,16 +359,17 @@ export class Runtime {
     return http;
   }
 
+  #meshParts(): MeshParts {
+    const { home, registry, toolbox, bus, health } = this;
+    return { ...this.#host, home, registry, toolbox, bus, health, journal: this.#journal };
+  }
+
   async #startMesh(http: HttpPort | undefined, mqtt: MqttLink | undefined, installation: string): Promise<void> {
-    const { config, home, registry, toolbox, bus, health } = this;
-    const parts: MeshParts = { ...this.#host, home, registry, toolbox, bus, health, journal: this.#journal };
-    this.#started.push(
-      () => this.hub?.stop(),
-      () => this.node?.stop(),
-      () => this.fleet?.stop(),
-    );
+    const { config, voice } = this;
+    const { redact } = this.settings;
+    const parts = { ...this.#meshParts(), voice, redact, rejoin: this.#agent.rejoin.bind(this.#agent) };
     if (http && config.HUB) this.hub = await (await import("./mesh/hub/index.js")).startHub({ ...parts, http });
-    if (config.HUB_URL) this.node = (await import("./mesh/node/index.js")).startNode(parts);
+    if (config.HUB_URL) await this.#joined();
     if (mqtt && (config.FLEET || config.FLEET_DISCOVERY || config.MQTT_TOPIC_IN.startsWith("$share/"))) {
       this.fleet = (await import("./mesh/fleet/index.js")).startFleet({ ...parts, mqtt, installation });
     }

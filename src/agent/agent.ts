@@ -3,12 +3,15 @@ import type { Inbound } from "../kernel/bus.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Response } from "../kernel/frames.js";
 import type { Tracer } from "../kernel/trace.js";
+import type { Caller } from "../kernel/trust.js";
+import { staysLocal } from "../llm/order.js";
 import { assentIn, choose } from "../understand/choice.js";
 import { type Plan, Planner } from "../understand/plan.js";
 import type { Scene } from "../understand/scene.js";
 import { type Understanding, understand, whyOff } from "../understand/understand.js";
 import { wishBehind } from "../understand/wish.js";
 import { isCommand } from "./commands.js";
+import { isFromMesh, type Lender, NODE_CHANNEL, type Thread } from "./lender.js";
 import type { Loop, LoopOptions } from "./loop.js";
 import type { Question } from "./session.js";
 import type { Sessions } from "./sessions.js";
@@ -20,6 +23,8 @@ const RECALL_MS = 30 * 60_000;
 export interface AgentOptions extends LoopOptions {
   sessions: Sessions;
   tracer: Tracer;
+  /** Absent unless this is a node, and its hub may be a Mote. */
+  lender(): Lender | undefined;
 }
 
 /** What a command can have the agent do. */
@@ -35,7 +40,9 @@ export class Agent {
   constructor(private readonly options: AgentOptions) {}
 
   handle(inbound: Inbound): Promise<Response> {
-    const { sessions, tracer, toolbox, clock } = this.options;
+    const { sessions, tracer, toolbox, clock, config } = this.options;
+    if (config.HUB_URL && config.NODE_AREA && inbound.caller.channel !== NODE_CHANNEL)
+      inbound.caller.area ??= config.NODE_AREA;
     return sessions.use(inbound.caller, async (session) => {
       const turn = new Turn(inbound, session, tracer.begin(inbound.caller, inbound.text), toolbox, clock);
       try {
@@ -51,6 +58,14 @@ export class Agent {
     });
   }
 
+  /** Brings a node's chat up to date with what the node dealt with itself. No turn of it may be running. */
+  rejoin(caller: Caller, thread: Thread): Promise<void> {
+    return this.options.sessions.use(caller, async (session) => {
+      if (thread === "broken") session.lapse();
+      if (thread === "new" && session.entries.length > 0) session.replace([], {});
+    });
+  }
+
   async #route(turn: Turn): Promise<Response> {
     const { text, caller } = turn.inbound;
     if (isCommand(text)) {
@@ -59,7 +74,9 @@ export class Agent {
       return (await import("./commands/index.js")).runCommand(text, turn, { ...this.options, ask, think });
     }
     const { question } = turn.session;
-    return (question && (await this.#answer(turn, question))) ?? this.#request(turn, text, caller.area);
+    if (!question) return this.#request(turn, text, caller.area);
+    const answered = question.expects === "hub" ? this.#answerHub(turn, question) : this.#answer(turn, question);
+    return (await answered) ?? this.#request(turn, text, caller.area);
   }
 
   async #request(turn: Turn, text: string, area: string | undefined): Promise<Response> {
@@ -72,8 +89,19 @@ export class Agent {
       return (await import("./plan.js")).draft(turn, config, understood, () => this.#think(turn, scene));
     }
     const { plan, tier } = await this.#understand(turn, text, scene);
+    const lender = this.#lenderFor(turn);
+    const borrowed =
+      lender && (await (await import("./borrow.js")).borrow(turn, lender, { plan, scene }, this.options));
+    if (borrowed) return borrowed;
     if (plan?.lacks === "device" && home.outage) throw cutOff(home.outage);
     return plan ? carryOut(turn, plan, tier) : this.#think(turn, scene);
+  }
+
+  #lenderFor({ inbound: { caller }, session: { notes } }: Turn): Lender | undefined {
+    const { config, lender } = this.options;
+    // A scope holds only on this board, so what it bars could be had by way of the hub.
+    const isBarred = isFromMesh(caller.channel) || caller.scope || notes.plan || staysLocal(config, notes.route);
+    return config.NODE_BORROW && !isBarred ? lender() : undefined;
   }
 
   async #understand(turn: Turn, text: string, scene: Scene): Promise<Understanding> {
@@ -101,12 +129,14 @@ export class Agent {
     return understanding;
   }
 
-  #sceneOf({ session, inbound: { isSpoken } }: Turn, area: string | undefined): Scene {
+  #sceneOf(turn: Turn, area: string | undefined): Scene {
+    const { session, inbound } = turn;
     const { config, home, clock } = this.options;
     const { language } = session;
     // The chat's own language is tried first.
     const languages = config.LANGUAGES.toSorted((a, b) => Number(b === language) - Number(a === language));
-    return { home, area, isSpoken, languages, ...session.recall(clock.now() - RECALL_MS) };
+    const hasHub = this.#lenderFor(turn) !== undefined;
+    return { home, area, isSpoken: inbound.isSpoken, languages, hasHub, ...session.recall(clock.now() - RECALL_MS) };
   }
 
   async #loop(turn: Turn, scene: Scene): Promise<Loop> {
@@ -123,8 +153,14 @@ export class Agent {
     return { home: this.options.home, area: inbound.caller.area };
   }
 
+  async #answerHub(turn: Turn, question: Question): Promise<Response | undefined> {
+    const lender = this.#hasExpired(question) ? undefined : this.#lenderFor(turn);
+    const scene = this.#sceneOf(turn, turn.inbound.caller.area);
+    return lender && (await import("./borrow.js")).answerHub(turn, lender, scene);
+  }
+
   /** Undefined if the message is no answer. It is then a new request, and the question lapses. */
-  async #answer(turn: Turn, question: Question): Promise<Response | undefined> {
+  async #answer(turn: Turn, question: Exclude<Question, { expects: "hub" }>): Promise<Response | undefined> {
     const { text, caller } = turn.inbound;
     const scene = this.#sceneOf(turn, caller.area);
     if (question.expects === "answer" && question.choices) {

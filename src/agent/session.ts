@@ -35,6 +35,8 @@ const questionSchema = z.discriminatedUnion("expects", [
       z.object({ action: z.enum([...VERBS, "toggle"]), value: z.optional(z.number()), text: z.optional(z.string()) }),
     ),
   }),
+  /** The hub asked, and knows the rest. */
+  z.object({ ...asked, expects: z.literal("hub") }),
 ]);
 
 const notesSchema = z.object({
@@ -72,9 +74,11 @@ const entrySchema = z.object({
   language: z.optional(z.string()),
   /** On a reply: nothing of the request is left to do, so a summary may quote it. */
   isSettled: z.optional(z.boolean()),
+  /** On the last entry of a turn that was the hub's to deal with: what it was about. */
+  borrowed: z.optional(z.enum(["devices", "talk"])),
   /** The message holds text from outside, or was made from some. */
   untrusted: z.optional(z.boolean()),
-  /** On an entry before the first request, which belongs to no turn: what holds for the whole chat. */
+  /** On an entry before the first request, which belongs to no turn: what holds for the whole chat from there on. */
   notes: z.optional(notesSchema),
 });
 
@@ -144,12 +148,13 @@ export class Session {
   }
 
   /** What "it", "the same" and "undo that" refer to: the latest turn, unless that ended before `sinceMs`. */
-  recall(sinceMs: number): Pick<Scene, "recent" | "wish" | "undo" | "said" | "called"> {
+  recall(sinceMs: number): Pick<Scene, "recent" | "wish" | "undo" | "said" | "called" | "elsewhere"> {
     const turn = (this.#entries.at(-1)?.at ?? 0) < sinceMs ? [] : this.lastTurn;
     return {
       recent: [...new Set(turn.flatMap(({ devices = [] }) => devices))],
       said: turn.findLast(({ message }) => message.role === "assistant")?.message.content || undefined,
       called: turn.flatMap(({ message }) => (message.role === "tool" ? message.name : [])).at(-1),
+      elsewhere: turn.at(-1)?.borrowed,
       wish: turn.findLast(({ wish }) => wish)?.wish,
       undo: turn.flatMap(({ undo }) => (Array.isArray(undo) ? undo : [])).reverse(),
     };
@@ -164,8 +169,9 @@ export class Session {
 
   load(): this {
     const stored = this.#file.read();
-    this.#notes = stored[0]?.notes ?? {};
-    this.#entries = stored.filter(({ notes }) => !notes);
+    const start = stored.findLastIndex(({ notes }) => notes);
+    this.#notes = stored[start]?.notes ?? {};
+    this.#entries = stored.slice(start + 1);
     this.#bytes = sizeOf(stored);
     return this;
   }
@@ -181,13 +187,32 @@ export class Session {
     this.#notes = notes;
     const hasNotes = Object.values(notes).some((note) => note !== undefined);
     const stored: Entry[] = [...entries];
-    if (hasNotes) stored.unshift({ at: 0, message: { role: "system", content: "" }, notes });
+    if (hasNotes) stored.unshift(opening(notes));
     this.#bytes = sizeOf(stored);
     this.#persist(() => this.#file.rewrite(stored));
   }
 
+  /** The chat has gone on elsewhere, so there is nothing left here to answer, to point at or to undo. */
+  lapse(): void {
+    const last = this.lastTurn;
+    if (!last.some(({ question, devices, wish, undo }) => question ?? devices ?? wish ?? undo)) return;
+    const spent = last.map(({ question, devices, wish, undo, ...rest }) => rest);
+    this.replace([...this.#entries.slice(0, -last.length), ...spent]);
+  }
+
   note(changes: Notes): void {
     this.replace(this.#entries, { ...this.#notes, ...changes });
+  }
+
+  /** Drops every turn, and keeps the chat's modes. It only appends, since a busy fleet does this for most messages. */
+  forget(): void {
+    const { route, plan, summary } = this.#notes;
+    if (this.#entries.length === 0 && !summary && !plan?.text) return;
+    const notes = { route, plan: plan && {} };
+    if (this.#bytes > this.bytesMax / 2) this.replace([], notes);
+    else this.append(opening(notes));
+    this.#entries = [];
+    this.#notes = notes;
   }
 
   close(): void {
@@ -201,6 +226,10 @@ export class Session {
       this.log.warn(`${messageOf(error)} This chat will not survive a restart.`);
     }
   }
+}
+
+function opening(notes: Notes): Entry {
+  return { at: 0, message: { role: "system", content: "" }, notes };
 }
 
 /** The same history with no question left open. */

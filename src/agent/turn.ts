@@ -15,7 +15,7 @@ const PROGRESS_CHARS_MAX = 300;
 const UNKNOWN_RESULT = "Mote stopped while this ran, so its outcome is unknown. Do not repeat it unless asked to.";
 const PLANNING = "Not done: nothing changes in plan mode until /execute.";
 
-type Open<Q> = Q extends unknown ? Omit<Q, "at" | "uptimeMs"> : never;
+type Open<Q> = Q extends { expects: Response["expects"] } ? Omit<Q, "at" | "uptimeMs"> : never;
 interface ReplyExtras {
   question?: Open<Question>;
   native?: AssistantMessage["native"];
@@ -160,6 +160,28 @@ export class Turn {
     const deeds = this.actions.filter((action) => isDeed(action) && !action.needsApproval && !action.isRepeat);
     if (deeds.length > 0) response.actions = deeds.map(({ name, outcome }) => ({ tool: name, outcome }));
     return response;
+  }
+
+  /** Ends a turn that was the hub's to deal with. Even if that failed, "it" is nothing on this board. */
+  keepBorrowed(response: Response | undefined): void {
+    const { session, clock } = this;
+    if (!response) {
+      session.replace(
+        session.entries.map((entry, n, all) => (n < all.length - 1 ? entry : { ...entry, borrowed: "talk" })),
+      );
+      return;
+    }
+    const { content, tier, expects, actions = [] } = response;
+    const isPlain = tier === "reflex";
+    this.trace.step("hub", { tier });
+    // Another microphone heard it too, and got the answer. A model takes no empty message.
+    const message: Message = { role: "assistant", content: content || "That was answered in another room." };
+    this.#store(message, {
+      borrowed: isPlain || actions.length > 0 ? "devices" : "talk",
+      question: expects && { expects: "hub", at: clock.now(), uptimeMs: clock.uptimeMs() },
+      undo: actions.some(({ outcome }) => outcome !== "refused") ? "impossible" : undefined,
+      untrusted: !isPlain || undefined,
+    });
   }
 
   /** What the calls said, in order. */

@@ -22,7 +22,7 @@ const STATES: Record<string, { verb: string; kinds?: string[] }> = {
   paused: { verb: "pause", kinds: ["media_player"] },
 };
 
-function stateAsked({ slots }: Clause): string | undefined {
+export function stateAsked({ slots }: Clause): string | undefined {
   const said = slots.state ?? slots.do;
   return Object.keys(STATES).find((state) => state === said || STATES[state]?.verb === said);
 }

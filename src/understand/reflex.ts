@@ -19,6 +19,7 @@ function planOf(path: readonly Piece[], lattice: Lattice, scene: Scene): Plan | 
   if (typeof requests !== "string") return requests && new Resolver(requests, lattice, scene).plan();
   const planner = new Planner(scene.home, lattice.lexicon.code);
   if (requests !== "takenBack") return planner.say(requests);
+  if (scene.elsewhere) return { ...planner.say("leftAlone"), lacks: "referent" };
   if (!scene.undo?.length) return planner.say("leftAlone");
   const calls = path.some((piece) => means(piece, "cancel")) ? harmlessUndo(scene) : [];
   return calls.length > 0 ? planner.of({ calls: [...calls] }) : planner.say("unsure");

@@ -1,6 +1,6 @@
 import type { KnownDevice } from "../home/home.js";
 import { prefer } from "../home/select.js";
-import { answer, asksOfState } from "./answer.js";
+import { answer, asksOfState, stateAsked } from "./answer.js";
 import { candidatesFor, namedBy, roomsOf } from "./candidates.js";
 import { type Clause, describes, hasAction, isPlural, piecesOf, says, spanOf } from "./clause.js";
 import type { Request } from "./gaps.js";
@@ -134,6 +134,7 @@ export class Resolver {
   #planOf(request: Request): Plan | undefined {
     const { clause, wish } = request;
     const { undo = [] } = this.scene;
+    if (this.#pointsElsewhere(request)) return { ...this.#planner.say("unsure"), lacks: "referent" };
     if (says(clause, "undo"))
       return undo.length > 0 && wish.verb !== "read" && !isLater(clause)
         ? this.#planner.of({ calls: [...undo], devices: this.#recent })
@@ -141,6 +142,15 @@ export class Resolver {
     if (clause.nouns.includes("time") && !request.chosen) return this.#time(clause);
     if (wish.verb === "read") return this.#answer(request);
     return wish.verb || hasSetting(wish) ? this.#order(request) : this.#bareName(request);
+  }
+
+  #pointsElsewhere(request: Request): boolean {
+    const { clause, like } = request;
+    const { elsewhere } = this.scene;
+    if (!elsewhere || request !== this.#mains[0]) return false;
+    if (like === "recent" || says(clause, "undo", "other")) return true;
+    if (describes(clause) || says(clause, "here", "everything", "everywhere")) return false;
+    return says(clause, "it", "them") || (elsewhere === "devices" && !says(clause, "all"));
   }
 
   #time(clause: Clause): Plan | undefined {
@@ -186,6 +196,10 @@ export class Resolver {
 
   #answer(request: Request): Plan | undefined {
     const target = request.chosen || asksOfState(request, this.lattice) ? this.targetOf(request) : undefined;
+    const { clause, wish } = request;
+    const isOfHome = Boolean(stateAsked(clause) ?? wish.property ?? clause.slots.room) && describes(clause);
+    if (this.scene.hasHub && isOfHome && target?.type === "unknown")
+      return missing(request, this.lattice, this.#planner);
     return target?.type === "found" && target.devices.length > 0
       ? answer(request, target.devices, this.#planner)
       : undefined;

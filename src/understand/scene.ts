@@ -17,6 +17,10 @@ export interface Scene {
   called?: string;
   /** The ids of the devices that the chat last dealt with. */
   recent?: readonly string[];
+  /** There is a hub, which may have the devices that this home lacks. */
+  hasHub?: boolean;
+  /** The hub took the last turn, so "it" is nothing here. If that was about devices, neither is a bare "brighter". */
+  elsewhere?: "devices" | "talk";
   /** What was last asked of them. */
   wish?: Wish;
   /** The calls that would take that back. */

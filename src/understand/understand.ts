@@ -111,7 +111,7 @@ async function interpret(
   const { config, helpers } = options;
   // With nothing for "it" to mean, a model could only guess.
   if (quick.plan && (quick.plan.lacks ?? "referent") === "referent") return quick;
-  const hasStronger = hasRemote(config);
+  const hasStronger = hasRemote(config) || (scene.hasHub === true && config.LLM_LOCAL_MODEL === "none");
   const problem = obstacleTo(text, scene, config);
   if (problem)
     return {

@@ -13,6 +13,7 @@ import {
   FRAME_SAMPLES,
   RATE,
   type Sound,
+  type SpeechOptions,
   type Synthesizer,
   type Transcriber,
   type VoiceBase,
@@ -26,8 +27,15 @@ const INVENTION_FRAMES_MAX = 10;
 export interface Utterance {
   samples: Int16Array;
   speechFrames: number;
-  /** It may not be meant for Mote, so it must not leave this board. */
+  /** It may not be meant for Mote, so it must not leave this board, unless for its hub. */
   isPrivate?: boolean;
+}
+
+export interface BackendOptions extends VoiceBase {
+  guard: Pick<MemoryGuard, "room">;
+  web: Web;
+  /** The engines of this node's hub. Undefined if this is no node. */
+  hub?(): Promise<Transcriber & Synthesizer> | undefined;
 }
 
 export function tooLong({ VOICE_SPEECH_MAX_S: seconds }: VoiceBase["config"]): MoteError {
@@ -38,7 +46,7 @@ export function tooLong({ VOICE_SPEECH_MAX_S: seconds }: VoiceBase["config"]): M
 export class SpeechBackends {
   readonly engine: Engine;
 
-  constructor(private readonly base: VoiceBase & { guard: Pick<MemoryGuard, "room">; web: Web }) {
+  constructor(private readonly base: BackendOptions) {
     this.engine = new Engine(base);
   }
 
@@ -90,20 +98,37 @@ export class SpeechBackends {
   /** Empty if it has no words. */
   async transcribe({ samples, speechFrames, isPrivate }: Utterance, signal: AbortSignal): Promise<string> {
     const { STT, VOICE_LANGUAGE: language } = this.base.config;
-    const text = await (await this.#pick(isPrivate ? "builtin" : STT)).transcribe(samples, { signal, language });
+    const backend = await this.#pick(isPrivate && STT !== "hub" ? "builtin" : STT);
+    const text = await backend.transcribe(samples, { signal, language, isPrivate });
     const isInvented = speechFrames <= INVENTION_FRAMES_MAX && INVENTION.test(text);
     return isInvented || !/[\p{L}\p{N}]/u.test(text) ? "" : text.trim();
+  }
+
+  /** Wyoming has neither keys nor TLS, so its servers are the owner's own. Any other service may be a cloud's. */
+  async transcribeForNode(samples: Int16Array, options: SpeechOptions): Promise<string> {
+    const { STT } = this.base.config;
+    const isOwn = STT === "hub" || STT.startsWith("tcp:");
+    return (await this.#pick(options.isPrivate && !isOwn ? "builtin" : STT)).transcribe(samples, options);
+  }
+
+  async *synthesize(sentence: string, options: SpeechOptions): AsyncIterable<Sound> {
+    yield* (await this.#pick(this.base.config.TTS)).synthesize(sentence, options);
   }
 
   async *speak(reply: Reply, signal: AbortSignal): AsyncIterable<Sound> {
     const { config } = this.base;
     for await (const sentence of reply.read(signal)) {
-      yield* (await this.#pick(config.TTS)).synthesize(sentence, { signal, language: config.VOICE_LANGUAGE });
+      yield* this.synthesize(sentence, { signal, language: config.VOICE_LANGUAGE });
     }
   }
 
   async #pick(setting: string): Promise<Transcriber & Synthesizer> {
     if (setting === "builtin") return this.engine;
+    if (setting === "hub") {
+      const hub = this.base.hub?.();
+      if (!hub) throw new MoteError("setting", "STT or TTS is set to hub, but there is no hub. Set HUB_URL.");
+      return hub;
+    }
     if (setting.startsWith("tcp:")) return (await import("./wyoming/client.js")).default(this.base);
     if (setting === "volcengine") return (await import("./services/volcengine.js")).default(this.base);
     return (await import("./services/openai.js")).default(this.base);

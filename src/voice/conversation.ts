@@ -91,7 +91,8 @@ export class Conversation {
     this.#awaken("woken");
   }
 
-  say(text: string): Promise<void> {
+  /** Resolves to whether it was played to its end. */
+  say(text: string): Promise<boolean> {
     this.#show({ type: "replying", text });
     return this.#track(this.#mouth.say(Reply.of(text, this.options.config.VOICE_LANGUAGE), this.#interrupt.signal));
   }
@@ -241,7 +242,7 @@ export class Conversation {
     this.#show({ type: "failed", text });
   }
 
-  #track(work: Promise<void>): Promise<void> {
+  #track<T>(work: Promise<T>): Promise<T> {
     const tracked: Promise<void> = work
       .catch(() => {})
       .then(() => {

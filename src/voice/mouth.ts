@@ -32,12 +32,14 @@ export class Mouth {
     return this.#recent.flatMap(({ reply }) => reply.said);
   }
 
-  async say(reply: Reply, signal: AbortSignal): Promise<void> {
-    if (this.#waiting >= WAITING_MAX) return;
+  /** False if it was dropped or cut off. */
+  async say(reply: Reply, signal: AbortSignal): Promise<boolean> {
+    if (this.#waiting >= WAITING_MAX) return false;
     this.#waiting++;
     const played = this.#queue.then(() => this.#play(reply, signal));
     this.#queue = played.catch(() => {});
     await played.finally(() => this.#waiting--);
+    return !signal.aborted;
   }
 
   async #play(reply: Reply, signal: AbortSignal): Promise<void> {

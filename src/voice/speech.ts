@@ -21,6 +21,8 @@ export interface SpeechOptions {
   signal: AbortSignal;
   /** A code such as `en`. */
   language: string;
+  /** The speech may not be meant for Mote. */
+  isPrivate?: boolean;
 }
 
 /** A back end reads its settings at each call, and fails with a `MoteError` that names the cause and the fix. */

@@ -2,25 +2,26 @@ import type { Inbox } from "../kernel/bus.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
 import type { FinalFrame } from "../kernel/frames.js";
 import type { MemoryGuard } from "../kernel/memory-guard.js";
-import type { Web } from "../kernel/net/web.js";
 import { join } from "./audio/resample.js";
 import { boardStation } from "./audio/station.js";
-import { SpeechBackends } from "./backends.js";
+import { type BackendOptions, SpeechBackends } from "./backends.js";
 import { Conversation } from "./conversation.js";
 import { listensWithWhisper } from "./engine/needs.js";
 import { afterWakeWord, soundsSame } from "./overheard.js";
 import { Reply } from "./reply.js";
-import { RATE, type Sound, type Station, type StationEvent, type VoiceBase } from "./speech.js";
+import { RATE, type Sound, type Station, type StationEvent } from "./speech.js";
 import { type SpokenRequest, takeTurn } from "./turn.js";
 import { satellite } from "./wyoming/satellite.js";
 import { wyomingWaker } from "./wyoming/wake.js";
 
 /** Two microphones end the same speech within this of each other. Nobody repeats a request as quickly. */
 const SAME_SPEECH_MS = 1200;
+/** Comparing sounds is slow. */
+const CLAIMS_MAX = 16;
+const CLAIM_CHARS_MAX = 200;
 
-export interface VoiceOptions extends VoiceBase {
+export interface VoiceOptions extends BackendOptions {
   guard: Pick<MemoryGuard, "room" | "onPressure">;
-  web: Web;
   inbox: Inbox;
   warn(name: string, problem: string | undefined): void;
 }
@@ -36,12 +37,17 @@ export class Voice {
   readonly #stopping = new AbortController();
   readonly #running = new Set<Promise<void>>();
   readonly #watchers = new Set<(event: StationEvent) => void>();
+  /** By the name of its station. */
+  readonly #conversations = new Map<string, Conversation>();
   #board: Running | undefined;
-  #claims: { station: Station; text: string; endMs: number }[] = [];
+  #claims: { station: Station | string; text: string; endMs: number }[] = [];
 
   constructor(private readonly options: VoiceOptions) {
     this.speech = new SpeechBackends(options);
     options.guard.onPressure("model", () => this.speech.engine.unload());
+    options.inbox.onNotice(
+      async ({ content }, { chat }) => (await this.#conversations.get(chat)?.say(content)) ?? false,
+    );
   }
 
   /** Opens the microphones of a service. It waits for none of them, and none can keep the service from running. */
@@ -68,7 +74,7 @@ export class Voice {
       onEvent,
       speech: this.speech,
       warn: (part, problem) => warn(part)(problem),
-      claim: (text, endMs) => this.#claim(station, text, endMs),
+      claim: (text, endMs) => this.claim(station, text, endMs),
       waker: options.config.VOICE_WAKE.startsWith("tcp:")
         ? (onWake) => wyomingWaker(options, onWake, warn("wake word"))
         : undefined,
@@ -78,7 +84,11 @@ export class Voice {
       .catch(report)
       .then(() => conversation.run(signal))
       .catch(report)
-      .finally(() => this.#running.delete(done));
+      .finally(() => {
+        this.#running.delete(done);
+        if (this.#conversations.get(station.name) === conversation) this.#conversations.delete(station.name);
+      });
+    this.#conversations.set(station.name, conversation);
     this.#running.add(done);
     return { conversation, done };
   }
@@ -118,11 +128,21 @@ export class Voice {
   }
 
   /** Through the conversation if there is one, which then knows the words for its own. */
-  say(text: string, signal: AbortSignal): Promise<void> {
-    return (
-      this.#board?.conversation.say(text) ??
-      this.#boardStation().play(this.speech.speak(this.#replyOf(text), signal), signal)
+  async say(text: string, signal: AbortSignal): Promise<void> {
+    await (this.#board?.conversation.say(text) ??
+      this.#boardStation().play(this.speech.speak(this.#replyOf(text), signal), signal));
+  }
+
+  /** False if another station, or a node, has just taken the same request. */
+  claim(station: Station | string, text: string, endMs: number, differs?: (other: string) => boolean): boolean {
+    const said = text.slice(0, CLAIM_CHARS_MAX);
+    this.#claims = this.#claims.filter((claim) => claim.station !== station).slice(-CLAIMS_MAX);
+    const isTaken = this.#claims.some(
+      (claim) =>
+        Math.abs(claim.endMs - endMs) <= SAME_SPEECH_MS && soundsSame(claim.text, said) && !differs?.(claim.text),
     );
+    if (!isTaken) this.#claims.push({ station, text: said, endMs });
+    return !isTaken;
   }
 
   #replyOf(text: string): Reply {
@@ -147,14 +167,5 @@ export class Voice {
   #warm(): Promise<void> {
     const { config } = this.options;
     return this.speech.engine.warm({ stt: listensWithWhisper(config), tts: config.TTS === "builtin" });
-  }
-
-  #claim(station: Station, text: string, endMs: number): boolean {
-    this.#claims = this.#claims.filter((claim) => claim.station !== station);
-    const isTaken = this.#claims.some(
-      (claim) => Math.abs(claim.endMs - endMs) <= SAME_SPEECH_MS && soundsSame(claim.text, text),
-    );
-    if (!isTaken) this.#claims.push({ station, text, endMs });
-    return !isTaken;
   }
 }

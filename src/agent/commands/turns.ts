@@ -19,6 +19,8 @@ export async function undo({ turn }: Invocation): Promise<Response> {
   if (turn.session.notes.plan) return say("Nothing changes in plan mode. Leave it with /cancel, then /undo.");
   const turns = standingTurns(turn);
   if (turns.length === 0) return say("There is nothing to undo.");
+  const { borrowed, undo: effect } = turns.at(-1)?.at(-1) ?? {};
+  if (borrowed && effect) return say('The hub did that, and /undo works only on this board. Say "undo that".');
   const calls = (turns.at(-1) ?? []).flatMap(({ undo }) => (Array.isArray(undo) ? undo : [])).reverse();
   turn.session.replace(turns.flat());
   turn.begin(UNDO);

@@ -1,9 +1,8 @@
 import type { HttpPort } from "../../kernel/net/http-port.js";
-import type { MeshParts } from "../parts.js";
 import { catalogue } from "./catalogue.js";
 import { Forwarding } from "./forwarding.js";
 import { Hub } from "./hub.js";
-import { lending } from "./lending.js";
+import { type LendingParts, lending } from "./lending.js";
 
 export interface RunningHub {
   hub: Hub;
@@ -12,7 +11,7 @@ export interface RunningHub {
   stop(): void;
 }
 
-export async function startHub(parts: MeshParts & { http: HttpPort }): Promise<RunningHub> {
+export async function startHub(parts: LendingParts & { http: HttpPort }): Promise<RunningHub> {
   const { config, http } = parts;
   const hub = new Hub(parts);
   const forwarding = new Forwarding(parts);

@@ -12,7 +12,7 @@ export interface RunningNode {
 
 export function startNode(parts: MeshParts): RunningNode {
   const node = new MeshNode(parts);
-  const borrowing = new Borrowing(parts);
+  const borrowing = new Borrowing(parts, () => node.state());
   node.start([lendDevices(parts), forwardedChat(parts), borrowing]);
   return { node, borrowing, stop: () => node.stop() };
 }

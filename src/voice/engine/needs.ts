@@ -7,5 +7,5 @@ export function forWhisper(config: Config): Config {
 
 /** Whether an open microphone needs Whisper on this board. */
 export function listensWithWhisper({ STT, VOICE_WAKE }: Config): boolean {
-  return STT === "builtin" || VOICE_WAKE === "builtin";
+  return STT === "builtin" || (VOICE_WAKE === "builtin" && STT !== "hub");
 }

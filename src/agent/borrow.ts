@@ -1,0 +1,83 @@
+/** Which requests a node passes on to its hub, and what its chat keeps of them. */
+
+import { fold, hasPhrase } from "../home/names.js";
+import type { Response } from "../kernel/frames.js";
+import { orderOf } from "../llm/order.js";
+import type { Plan } from "../understand/plan.js";
+import { WORDS } from "../understand/prose/language.js";
+import { hasDeviceNoun } from "../understand/prose/nouns.js";
+import { reflex } from "../understand/reflex.js";
+import type { Scene } from "../understand/scene.js";
+import type { Lender, Thread } from "./lender.js";
+import type { LoopOptions } from "./loop.js";
+import type { Entry, Session } from "./session.js";
+import type { Turn } from "./turn.js";
+
+/** `optional`: the hub may well do better, but this board can do without it. */
+type Need = "needed" | "optional";
+
+/** "The lamp", said in a room where this board has none, may be one that the hub has there. */
+function isAfar(text: string, { devices }: Plan, { home, area }: Scene): boolean {
+  const here = home.areaKeyOf(area);
+  if (!area || devices.length === 0 || devices.some(({ areaKey }) => !areaKey || areaKey === here)) return false;
+  const said = fold(text);
+  const names = devices.flatMap(({ keys, areaKey }) => [areaKey, ...keys.filter((key) => key.includes(" "))]);
+  return hasDeviceNoun(said) && !WORDS.room.test(said) && !names.some((name) => hasPhrase(said, name));
+}
+
+async function needOf(
+  turn: Turn,
+  plan: Plan | undefined,
+  scene: Scene,
+  options: LoopOptions,
+): Promise<Need | undefined> {
+  const { lastTurn, notes } = turn.session;
+  const text = lastTurn[0]?.message.content ?? "";
+  if (plan?.lacks === "device" || (plan?.lacks === "referent" && scene.elsewhere)) return "needed";
+  if (plan) return isAfar(text, plan, scene) ? "optional" : undefined;
+  if (orderOf(options.config, notes).length === 0) return "needed";
+  if (scene.elsewhere === "devices" && WORDS.pronoun.test(fold(text))) return "needed";
+  const { readRequest } = await import("./request.js");
+  const { intent } = readRequest(lastTurn, scene, options.toolbox.usableBy(turn.inbound.caller));
+  return intent.clauses.some(({ isUnknown }) => isUnknown) ? "optional" : undefined;
+}
+
+/** For a turn that has begun, so the entry before its own is the chat's last word. */
+function threadOf({ entries }: Session): Thread {
+  const isHubs = (entry?: Entry): boolean => entry?.borrowed !== undefined && entry.message.role === "assistant";
+  if (isHubs(entries.at(-2))) return "unbroken";
+  return entries.some(isHubs) ? "broken" : "new";
+}
+
+async function passOn(turn: Turn, lender: Lender, need: Need): Promise<Response | undefined> {
+  const text = turn.session.entries.at(-1)?.message.content ?? "";
+  const loan = { ...turn.inbound, text, thread: threadOf(turn.session), isOptional: need === "optional" };
+  const response = await lender(loan).catch((error: unknown) => {
+    turn.keepBorrowed(undefined);
+    throw error;
+  });
+  if (response) turn.keepBorrowed(response);
+  return response;
+}
+
+/** For a request that has begun, and for which nothing has been done. Undefined if it stays on this board. */
+export async function borrow(
+  turn: Turn,
+  lender: Lender,
+  { plan, scene }: { plan: Plan | undefined; scene: Scene },
+  options: LoopOptions,
+): Promise<Response | undefined> {
+  const need = await needOf(turn, plan, scene, options);
+  return need && passOn(turn, lender, need);
+}
+
+/** After a question of the hub's. Undefined if the message is a whole command for this board. */
+export async function answerHub(turn: Turn, lender: Lender, scene: Scene): Promise<Response | undefined> {
+  const { text } = turn.inbound;
+  if (reflex(text, scene)?.calls.length) return undefined;
+  turn.begin(text);
+  const response = await passOn(turn, lender, "needed");
+  // It is about to begin again, as a request of its own.
+  if (!response) turn.session.replace(turn.session.entries.slice(0, -1));
+  return response;
+}
