@@ -25,6 +25,8 @@ export const entrySchema = z.object({
 export type Entry = z.infer<typeof entrySchema>;
 
 const updateSchema = z.object({ tools: z.array(z.unknown()) });
+/** Shared by the tools that require nothing, since each schema of its own takes kilobytes. */
+const anyArguments = z.record(z.string(), z.unknown());
 
 /** One node's commands in the hub's registry. */
 export class NodeTools {
@@ -100,21 +102,22 @@ export class NodeTools {
     this.#withdraw = this.parts.registry.lend([...named.values()]);
   }
 
-  #finish(tool: Tool, { effect = "risky", role }: Partial<Entry> = {}): Tool {
+  #finish({ input, description, ...tool }: Tool, { effect = "risky", role }: Partial<Entry> = {}): Tool {
     const isAway = (): boolean => !this.#peer;
     return {
       ...tool,
+      input: tool.parameters?.required ? input : anyArguments,
       effect,
       role,
       // A small model is offered it only when the request names the node.
       keywords: [this.member.name],
       get description() {
-        return isAway() ? `(offline) ${tool.description}` : tool.description;
+        return isAway() ? `(offline) ${description}` : description;
       },
-      assess: (input) => {
+      assess: (args) => {
         // Nobody is asked to approve what cannot be done.
         if (effect === "risky" && isAway()) throw new MoteError("unavailable", offline(this.member));
-        return { summary: `call ${tool.name} with ${JSON.stringify(input)}` };
+        return { summary: `call ${tool.name} with ${JSON.stringify(args)}` };
       },
     };
   }
