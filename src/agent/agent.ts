@@ -47,6 +47,7 @@ export class Agent {
       const turn = new Turn(inbound, session, tracer.begin(inbound.caller, inbound.text), toolbox, clock);
       try {
         turn.recover();
+        if (inbound.isInterrupted) session.forget();
         const response = await this.#route(turn);
         turn.trace.end(response.tier, response.content);
         return response;
