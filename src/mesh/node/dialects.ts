@@ -2,16 +2,14 @@
 import type { Outcome } from "../../kernel/frames.js";
 import { isRecord } from "../../kernel/json.js";
 import { clip } from "../../kernel/text.js";
-import { FRAME_BYTES_MAX } from "../link.js";
 import type { Fault, Receipt } from "../protocol.js";
 import type { Welcome } from "./handshake.js";
 
-const OPENVELA_FRAME_BYTES_MAX = 4095;
 /** Room for the request around a result. */
 const ENVELOPE_BYTES = 128;
 const WENT_WELL: Outcome[] = ["done", "confirmed", "started"];
 
-export interface Result {
+interface Result {
   id: string;
   nodeId: string;
   ok: boolean;
@@ -20,9 +18,9 @@ export interface Result {
 }
 
 /** The text is shortened until the frame fits, since a longer one would cost the link. */
-export function resultFor({ dialect, nodeId }: Welcome, id: string, { outcome, text }: Receipt): Result {
+export function resultFor({ link, dialect, nodeId }: Welcome, id: string, { outcome, text }: Receipt): Result {
   const isOpenvela = dialect === "openvela";
-  const bytesMax = (isOpenvela ? OPENVELA_FRAME_BYTES_MAX : FRAME_BYTES_MAX) - ENVELOPE_BYTES;
+  const bytesMax = link.peerBytesMax - ENVELOPE_BYTES;
   const code = isOpenvela ? "COMMAND_ERROR" : outcome.toUpperCase();
   for (let said = text; ; said = clip(said, Math.floor(said.length * 0.9))) {
     const result: Result = WENT_WELL.includes(outcome)

@@ -6,12 +6,13 @@ import { isRecord, parseJson } from "../../kernel/json.js";
 import { packagePath } from "../../kernel/paths.js";
 import { check } from "../../kernel/zod.js";
 import type { DeviceKey } from "../identity.js";
-import { Link } from "../link.js";
+import { FRAME_BYTES_MAX, Link } from "../link.js";
 import type { Uplink } from "../parts.js";
 import { type Connect, challengeSchema, MOTE_MARK, PROTOCOL } from "../protocol.js";
 import type { Wire } from "../wire.js";
 
 export const OPENVELA_COMMANDS_MAX = 16;
+const OPENVELA_FRAME_BYTES_MAX = 4095;
 const TICK_MS = { least: 100, usual: 30_000, most: 300_000 };
 const VERSION: string = JSON.parse(readFileSync(packagePath("package.json"), "utf8")).version;
 
@@ -68,13 +69,14 @@ export class Handshake {
   hubNow: (() => number) | undefined;
   /** A call can come in the same packet as the hello, before anything listens for it. */
   #held: string[] | undefined;
-  #isOver = false;
+  #awaitsHello = false;
   readonly #challenge: Promise<z.infer<typeof challengeSchema>>;
 
   constructor(
     wire: Wire,
     private readonly clock: Clock,
   ) {
+    // The link hears only what this lets through.
     const unheard: Wire = {
       get backlogBytes(): number {
         return wire.backlogBytes;
@@ -102,6 +104,8 @@ export class Handshake {
     if (!isOpenvela) this.hubNow = () => ts + clock.uptimeMs() - heardMs;
     const connect = connectFor(introduction, isOpenvela);
     const device = introduction.key.prove(connect, nonce, ts ?? clock.now());
+    link.peerBytesMax = isOpenvela ? OPENVELA_FRAME_BYTES_MAX : FRAME_BYTES_MAX;
+    this.#awaitsHello = true;
     const answer = await abortable(link.request("connect", { ...connect, device }), signal);
     const { features, auth, policy } = check(helloSchema, answer ?? {}, "bad_frame", "Its hello is wrong");
     return {
@@ -117,14 +121,14 @@ export class Handshake {
   /** Hands on what has come since the hello, and all that follows. */
   release(): void {
     const held = this.#held ?? [];
-    [this.#held, this.#isOver] = [undefined, true];
+    [this.#held, this.#awaitsHello] = [undefined, false];
     for (const text of held) this.link.frame(text);
   }
 
   #hear(text: string): void {
     if (this.#held) return void this.#held.push(text);
     this.link.frame(text);
-    if (this.#isOver) return;
+    if (!this.#awaitsHello) return;
     const frame = parseJson(text);
     // The request to connect is a link's first, so its id is 1.
     if (isRecord(frame) && frame.type === "res" && frame.id === "1") this.#held = [];

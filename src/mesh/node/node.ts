@@ -1,5 +1,5 @@
 import { type Cancel, sleep } from "../../kernel/clock.js";
-import { MoteError, messageOf } from "../../kernel/errors.js";
+import { MoteError } from "../../kernel/errors.js";
 import { FRAME_BYTES_MAX } from "../link.js";
 import { type MeshParts, type NodeUnit, ownName } from "../parts.js";
 import { CLOSE, type Dialect, Refusal } from "../protocol.js";
@@ -93,7 +93,7 @@ export class MeshNode {
     while (!signal.aborted) {
       const failure = await this.#visit().catch((error: unknown) => error);
       if (signal.aborted) return;
-      if (failure) this.#report(explain(failure, this.#hub, this.state().id));
+      if (failure) this.#report(explain(failure, this.state(), this.parts.config));
       // Jitter keeps a fleet from returning all at once.
       const waitMs = isPairing(failure) ? PAIRING_RETRY_MS * (1 + random() / 2) : this.#retryMs * (0.5 + random() / 2);
       this.#retryMs = isPairing(failure) ? RETRY.firstMs : Math.min(this.#retryMs * RETRY.growth, RETRY.longestMs);

@@ -9,9 +9,10 @@ const DIGEST_CHARS = 12;
 
 /** A call that has been taken on. */
 export interface Run {
+  mark: string;
   receipt: Promise<Receipt>;
   /** Absent once it has ended. */
-  stop?(reason: Error): void;
+  stop?: AbortController;
 }
 
 /**
@@ -27,42 +28,41 @@ const isKeyed = (mark: string): boolean => mark.startsWith(" key ", DIGEST_CHARS
 /** A key stands for one call. An id may come again for another. */
 const slotOf = (mark: string): string => (isKeyed(mark) ? mark.slice(DIGEST_CHARS) : mark);
 
-/** The latest calls that could change something, so that one that is sent again gets its first result. */
+/** The calls that are running, and the latest that could change something, so that none runs a second time. */
 export class OnceOnly {
-  #kept: Map<string, { mark: string; run: Run }> | undefined;
+  readonly #running = new Map<string, Run>();
+  readonly #ended = new Map<string, Run>();
 
-  constructor(private readonly journal: Journal) {}
-
-  find(mark: string): Run | undefined {
-    const earlier = this.#load().get(slotOf(mark));
-    if (!earlier || earlier.mark === mark) return earlier?.run;
-    const text = "Refused: that idempotency key was used for a different call. Give each call its own.";
-    return { receipt: Promise.resolve({ outcome: "refused", text }) };
+  constructor(journal: Journal) {
+    for (const { channel, chat: mark, end } of journal.read(JOURNAL_BYTES)) {
+      const { outcome = "unknown", text = "The node stopped before the result was known." } = end ?? {};
+      // The calls that a tool made come after its own, under the same mark.
+      if (channel === CHANNEL && !this.find(mark)) this.end(mark, { outcome, text });
+    }
   }
 
-  keep(mark: string, run: Run): void {
-    const kept = this.#load().set(slotOf(mark), { mark, run });
-    for (const [slot, oldest] of kept) {
-      if (kept.size <= KEPT_MAX) break;
-      if (!oldest.run.stop) kept.delete(slot);
-    }
+  find(mark: string): Run | undefined {
+    const earlier = this.#running.get(slotOf(mark)) ?? this.#ended.get(slotOf(mark));
+    if (!earlier || earlier.mark === mark) return earlier;
+    const text = "Refused: that idempotency key was used for a different call. Give each call its own.";
+    return { mark, receipt: Promise.resolve({ outcome: "refused", text }) };
+  }
+
+  begin(run: Run): Run {
+    this.#running.set(slotOf(run.mark), run);
+    return run;
+  }
+
+  /** With no receipt to keep, the call may run again. */
+  end(mark: string, receipt?: Receipt): void {
+    this.#running.delete(slotOf(mark));
+    if (receipt) this.#ended.set(slotOf(mark), { mark, receipt: Promise.resolve(receipt) });
+    const [oldest = ""] = this.#ended.keys();
+    if (this.#ended.size > KEPT_MAX) this.#ended.delete(oldest);
   }
 
   /** Forgets the ended calls that are known only by their id. */
   forgetIds(): void {
-    const kept = this.#load();
-    for (const [slot, { mark, run }] of kept) if (!isKeyed(mark) && !run.stop) kept.delete(slot);
-  }
-
-  #load(): Map<string, { mark: string; run: Run }> {
-    if (this.#kept) return this.#kept;
-    const actions = this.journal.read(JOURNAL_BYTES).filter(({ channel }) => channel === CHANNEL);
-    this.#kept = new Map();
-    for (const { chat, end } of actions) {
-      const { outcome = "unknown", text = "The node stopped before the result was known." } = end ?? {};
-      // The calls that a tool made come after its own, under the same mark.
-      if (!this.find(chat)) this.keep(chat, { receipt: Promise.resolve({ outcome, text }) });
-    }
-    return this.#kept;
+    for (const [slot, { mark }] of this.#ended) if (!isKeyed(mark)) this.#ended.delete(slot);
   }
 }

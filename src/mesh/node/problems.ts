@@ -1,4 +1,5 @@
 /** What a node tells its owner about its hub. */
+import type { Config } from "../../kernel/config/symbols.gen.js";
 import { messageOf } from "../../kernel/errors.js";
 import { clip } from "../../kernel/text.js";
 import type { MeshParts } from "../parts.js";
@@ -13,18 +14,26 @@ export function isPairing(error: unknown): boolean {
   return ["PAIRING_REQUIRED", "NOT_PAIRED"].some((known) => known === (details?.code ?? code));
 }
 
+function pairingAdvice(requestId: string, id: string, hasToken: boolean): string {
+  // It goes into a command that the owner will paste.
+  const request = requestId.match(/^\w[\w-]{0,63}$/)?.[0];
+  const mote = `mote nodes approve ${id.slice(0, 16)}`;
+  if (!request) return `Run there: ${mote} (on an OpenClaw gateway: openclaw devices list, and approve it)`;
+  // A Mote hub names a request after the node.
+  if (!id.startsWith(request)) return `Run there: openclaw devices approve ${request} (on a Mote hub: ${mote})`;
+  return `${hasToken ? "It did not take HUB_TOKEN as a pairing code. " : ""}Run there: ${mote}`;
+}
+
 /** The same words for the same fault, so that each try does not log it again. */
-export function explain(error: unknown, hub: string, id: string): string {
+export function explain(error: unknown, { hub, id }: { hub: string; id: string }, { HUB_TOKEN }: Config): string {
   if (!(error instanceof Refusal)) return `Cannot join the hub at ${hub}. ${messageOf(error)}`;
   const { code, details } = error.fault;
   if (isPairing(error)) {
-    // It goes into a command that the owner will paste.
-    const request = typeof details?.requestId === "string" && details.requestId.match(/^\w[\w-]{0,63}$/)?.[0];
-    const openclaw = request ? ` (on an OpenClaw gateway: openclaw devices approve ${request})` : "";
-    return `The hub at ${hub} has not paired this node yet. Run there: mote nodes approve ${id.slice(0, 12)}${openclaw}`;
+    const requestId = typeof details?.requestId === "string" ? details.requestId : "";
+    return `The hub at ${hub} has not paired this node yet. ${pairingAdvice(requestId, id, HUB_TOKEN !== "")}`;
   }
   const words = clip(error.message, 300).replace(/[^.?]$/, "$&.");
-  const isOfToken = /AUTH|TOKEN/.test(typeof details?.code === "string" ? details.code : code);
+  const isOfToken = /^AUTH|TOKEN/.test(typeof details?.code === "string" ? details.code : code);
   return `The hub at ${hub} refused this node: ${words}${isOfToken ? " Check HUB_TOKEN." : ""}`;
 }
 
