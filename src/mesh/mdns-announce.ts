@@ -33,7 +33,7 @@ export function announce({ config, clock, warn }: Host, http: HttpPort): () => v
     const cidrs = ownCidrs().filter(isServed);
     if (cidrs.length === 0) report("The port is on no IPv4 network yet. If that lasts, check the network and WS_HOST.");
     for (const [cidr, responder] of responders) {
-      if (cidrs.includes(cidr) && !responder.hasFailed) continue;
+      if (cidrs.includes(cidr) && responder.works()) continue;
       responder.stop();
       responders.delete(cidr);
     }
@@ -59,7 +59,7 @@ interface Service {
 
 /** Speaks for the hub on one network. */
 class Responder {
-  hasFailed = false;
+  #hasFailed = false;
   readonly #lan: Lan;
   /** Set while it is too soon to multicast again. One answer serves all who have asked by then. */
   #cancelGap: Cancel | undefined;
@@ -72,7 +72,7 @@ class Responder {
     this.#lan = new Lan(cidr, {
       query: (packet, from) => this.#answer(packet, from),
       failed: (error) => {
-        this.hasFailed = true;
+        this.#hasFailed = true;
         service.report(
           `Cannot use UDP port ${MDNS_PORT} (${messageOf(error)}). Stop what holds it, or unset HUB_MDNS.`,
         );
@@ -84,6 +84,10 @@ class Responder {
       this.#multicast();
       this.#multicast();
     });
+  }
+
+  works(): boolean {
+    return !this.#hasFailed && !this.#lan.isDeaf();
   }
 
   stop(): void {
@@ -105,10 +109,7 @@ class Responder {
   #multicast(): void {
     this.#isOwed = this.#cancelGap !== undefined;
     if (this.#isOwed) return;
-    this.#lan.mdns.respond(this.#records(TTL_S), (error) => {
-      // An interface that was made anew has lost this socket's membership, even if its address is the same.
-      if (error) this.hasFailed = true;
-    });
+    this.#lan.mdns.respond(this.#records(TTL_S));
     this.#cancelGap = this.service.clock.after(MULTICAST_GAP_MS, () => {
       this.#cancelGap = undefined;
       if (this.#isOwed) this.#multicast();

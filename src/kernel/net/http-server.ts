@@ -45,6 +45,7 @@ export async function startHttpPort(options: HttpPortOptions): Promise<RunningHt
   // After a restart all of a hub's nodes call at once, and must not push each other out.
   const connections = new Connections(() => PLAIN_CONNECTIONS_MAX + (config.HUB ? config.HUB_NODES_MAX : 0));
   const tls = config.WS_TLS ? (await import("./http-tls.js")).secureServer(WAITS, options) : undefined;
+  if (!tls && config.WS_CERT_FILE) log.warn("http: the port is not encrypted. To use WS_CERT_FILE, set WS_TLS.");
   const server = tls?.server ?? createServer(WAITS);
   server.on("connection", (socket) => connections.add(socket));
   server.on("request", serve(options));
