@@ -39,6 +39,12 @@ const COMMANDS = new Map<string, Entry>(
       ["json", "yes"],
       () => import("./commands/tools.js"),
     ),
+    nodes: entry(
+      "list | pending | approve REF [NAME] | revoke REF | code | invoke NODE COMMAND [JSON] | say NODE TEXT | fleet",
+      "pair and use other boards",
+      ["json", "yes", "area"],
+      () => import("./commands/nodes.js"),
+    ),
     skill: entry("list | add SOURCE [NAME] | remove NAME", "skills", ["json"], () => import("./commands/skill.js")),
     mcp: entry(
       "[list | add NAME URL | add NAME -- PROGRAM ARGS | remove NAME]",
@@ -97,7 +103,7 @@ const FLAG_HELP: Record<keyof Flags, string[]> = {
   yes: ["--yes", "approve a risky tool call"],
   chat: ["--chat ID", "use this chat and its history"],
   out: ["--out FILE", "write the speech to a WAV file"],
-  area: ["--area ROOM", "the room that you are in"],
+  area: ["--area ROOM", "the room that you are in, or that a node is in"],
   header: ["--header 'NAME: VALUE'", "send this to the server, such as a token"],
   env: ["--env NAME=VALUE", "give the server this variable"],
 };

@@ -90,6 +90,51 @@ const speeds = z.object({
   skipped: z.array(z.object({ part: text, reason: text })),
 });
 
+/** `approve` is the summary that the owner said yes to, or true for whatever the call does. */
+const call = { args: text, approve: z.optional(z.union([text, z.boolean()])) };
+const ending = z.object({ outcome: z.enum(OUTCOMES), text, needsApprovalTo: maybeText });
+
+const member = { id: text, name: text, kind: text, area: maybeText };
+
+const agent = z.object({
+  id: text,
+  name: text,
+  online: z.boolean(),
+  isSelf: z.boolean(),
+  board: text,
+  version: text,
+  devices: z.number(),
+  rooms: z.array(text),
+  tools: z.array(text),
+  models: z.array(text),
+});
+
+const mesh = z.object({
+  isService: z.boolean(),
+  /** Absent unless a hub is listening. `urls` are where other boards can reach it. */
+  hub: z.optional(z.object({ urls: z.array(text), isLoopback: z.boolean(), fingerprint: maybeText })),
+  /** Why there is no hub. */
+  noHub: maybeText,
+  nodes: z.array(
+    z.object({
+      ...member,
+      online: z.boolean(),
+      commands: z.array(text),
+      /** These two are known only to a hub that runs. */
+      devices: z.optional(z.number()),
+      tools: z.optional(z.array(text)),
+      /** How far its clock is ahead of the hub's. */
+      skewS: z.optional(z.number()),
+      address: maybeText,
+      leftBecause: maybeText,
+    }),
+  ),
+  pending: z.array(z.object({ requestId: text, ...member, address: text, commands: z.array(text), ageS: z.number() })),
+  /** This board as a node of another. */
+  self: z.optional(z.object({ ...member, hub: text, online: z.boolean(), problem: maybeText })),
+  agents: z.optional(z.array(agent)),
+});
+
 /** What commands can ask of the process that owns the data folder. Internal: scripts use the commands. */
 export const METHODS = {
   status: {
@@ -123,11 +168,13 @@ export const METHODS = {
   },
   tools: { params: none, result: z.array(tool) },
   switchTool: { params: z.object({ name: text, enabled: z.boolean() }), result: z.null() },
-  callTool: {
-    /** `approve` is the summary that the owner said yes to, or true for whatever the call does. */
-    params: z.object({ name: text, args: text, approve: z.optional(z.union([text, z.boolean()])) }),
-    result: z.object({ outcome: z.enum(OUTCOMES), text, needsApprovalTo: maybeText }),
-  },
+  callTool: { params: z.object({ name: text, ...call }), result: ending },
+  mesh: { params: none, result: mesh },
+  approveNode: { params: z.object({ ref: text, name: maybeText, area: maybeText }), result: z.object(member) },
+  revokeNode: { params: z.object({ ref: text }), result: z.object({ id: text, name: text, wasPaired: z.boolean() }) },
+  pairingCode: { params: none, result: z.object({ code: text, lastsS: z.number() }) },
+  invokeNode: { params: z.object({ ref: text, command: text, ...call }), result: ending },
+  sayToNode: { params: z.object({ ref: text, text }), result: z.object({ name: text, reply: maybeText }) },
   mcpList: { params: none, result: z.array(offerSchema) },
   mcpCall: { params: orderSchema, result: receiptSchema },
   /** `owners` has the name of a server once for each of its tools. */

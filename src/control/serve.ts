@@ -3,15 +3,17 @@ import { SYMBOL_NAMES } from "../kernel/config/kconfig.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
 import { parseJson } from "../kernel/json.js";
 import type { SocketPeer } from "../kernel/net/control-socket.js";
-import type { Caller } from "../kernel/trust.js";
+import { once } from "../kernel/once.js";
 import { check } from "../kernel/zod.js";
 import type { HelperOptions } from "../llm/helpers.js";
 import type { Runtime } from "../runtime.js";
 import { deskOf } from "../toolbox/mcp/desk.js";
+import { callTool, OWNER } from "./call.js";
 import { listDevices } from "./devices.js";
 import { METHODS, type Method, type Params, type Result } from "./methods.js";
 
-const OWNER: Caller = { channel: "cli", sender: "owner", chat: "tools", role: "owner" };
+const nodes = once(() => import("./nodes.js"));
+const nodeCalls = once(() => import("./node-calls.js"));
 
 type Handlers = {
   [M in Method]: (runtime: Runtime, params: Params<M>, asker: HelperOptions) => Result<M> | Promise<Result<M>>;
@@ -55,14 +57,13 @@ const HANDLERS: Handlers = {
     registry.setEnabled(registry.named(name), enabled);
     return null;
   },
-  async callTool({ toolbox }, { name, args, approve }, { signal }) {
-    const isApproved = (summary: string): boolean => approve === true || approve === summary;
-    const { outcome, text, proposal, needsApproval } = await toolbox.perform(
-      { name, args },
-      { caller: OWNER, signal, isApproved },
-    );
-    return { outcome, text, needsApprovalTo: needsApproval ? proposal?.summary : undefined };
-  },
+  callTool,
+  mesh: async (runtime) => (await nodes()).survey(runtime),
+  approveNode: async (runtime, params) => (await nodes()).approve(runtime, params),
+  revokeNode: async (runtime, params) => (await nodes()).revoke(runtime, params),
+  pairingCode: async (runtime) => (await nodes()).runningHub(runtime).hub.newCode(),
+  invokeNode: async (...request) => (await nodeCalls()).invoke(...request),
+  sayToNode: async (...request) => (await nodeCalls()).say(...request),
   mcpList: (runtime, _, { signal }) => deskOf(runtime).list(signal),
   mcpCall: (runtime, order, { signal }) => deskOf(runtime).call(order, signal),
   async mcpServers({ config, registry, health }) {

@@ -15,6 +15,8 @@ import { isFree, type Slot, slotsOf, visionSlot } from "../../llm/remote/slots.j
 import { isOn, MODEL_SETTINGS } from "../../llm/store/settings.js";
 import { withClient } from "../client.js";
 import { type Command, expectArgs, printJson, printTable } from "../command.js";
+import { type Finding, finding } from "../finding.js";
+import { meshFindings } from "../mesh-findings.js";
 
 const REMOTE_CHECK_MS = 20_000;
 const MODEL_LABELS = {
@@ -26,12 +28,6 @@ const ON_BROKER = ["mqtt channel", "discovery", "zigbee2mqtt", "tasmota", "devic
 /** A warning about one of these means that what the owner wrote is not in force. */
 const USER_FILE = /file|overrides|\.json/;
 
-interface Finding {
-  check: string;
-  result: "ok" | "off" | "warn" | "fail";
-  detail: string;
-}
-
 /** What the owner of the data folder says, be it the service or a runtime started for this command. */
 interface Running {
   status: Result<"status">;
@@ -39,7 +35,6 @@ interface Running {
   home: Result<"devices">;
 }
 
-const finding = (check: string, result: Finding["result"], detail: string): Finding => ({ check, result, detail });
 const silent = createLog({ level: () => "error", redact: (text) => text, write: () => {} });
 const megabytes = (bytes: number): number => Math.round(bytes / MB);
 
@@ -205,7 +200,10 @@ const doctor: Command = async ({ args, flags, inputs }) => {
           home: await client.request("devices", {}),
         };
         ({ settings, unseen } = await settingsOf(settings, await client.request("settings", {})));
-        return [memory(settings, running.status.pid), ...units(running)];
+        const { config } = settings;
+        const hasMesh = config.HUB || config.HUB_URL || config.FLEET;
+        const mesh = hasMesh ? meshFindings(await client.request("mesh", {}), config) : [];
+        return [memory(settings, running.status.pid), ...units(running), ...mesh];
       },
       { LOG_LEVEL: "error" },
     ),

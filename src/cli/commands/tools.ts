@@ -1,6 +1,6 @@
+import { runCall } from "../call.js";
 import { withClient } from "../client.js";
-import { type Command, expectArgs, print, printJson, printTable, remark, subcommands } from "../command.js";
-import { askLine, isInteractive } from "../conversation.js";
+import { type Command, expectArgs, printJson, printTable, subcommands } from "../command.js";
 
 const list: Command = async ({ args, flags, inputs }) => {
   expectArgs(args, 0, 0, "mote tools list [--json]");
@@ -13,17 +13,7 @@ const list: Command = async ({ args, flags, inputs }) => {
 const call: Command = async ({ args: words, flags, inputs }) => {
   expectArgs(words, 1, 2, "mote tools call NAME [JSON] [--yes] [--json]");
   const [name = "", args = "{}"] = words;
-  const { outcome, text, needsApprovalTo } = await withClient(inputs, async (client) => {
-    const first = await client.request("callTool", { name, args, approve: flags.yes });
-    const approve = first.needsApprovalTo;
-    if (!approve || !isInteractive() || !/^y(es)?$/i.test(await askLine(`Shall I ${approve}? [y/N] `))) return first;
-    return client.request("callTool", { name, args, approve });
-  });
-  const isFailure = outcome === "refused" || outcome === "failed" || outcome === "unknown";
-  if (flags.json) printJson({ outcome, text });
-  else (isFailure ? remark : print)(text);
-  if (needsApprovalTo && !isInteractive()) remark("There is no terminal to ask on. Add --yes, or change APPROVAL.");
-  return isFailure ? 1 : 0;
+  return runCall({ flags, inputs }, (client, approve) => client.request("callTool", { name, args, approve }));
 };
 
 const switchTo =

@@ -1,0 +1,18 @@
+import type { Caller } from "../kernel/trust.js";
+import type { Runtime } from "../runtime.js";
+import type { Params, Result } from "./methods.js";
+
+export const OWNER: Caller = { channel: "cli", sender: "owner", chat: "tools", role: "owner" };
+
+export async function callTool(
+  { toolbox }: Runtime,
+  { name, args, approve }: Params<"callTool">,
+  { signal }: { signal: AbortSignal },
+): Promise<Result<"callTool">> {
+  const isApproved = (summary: string): boolean => approve === true || approve === summary;
+  const { outcome, text, proposal, needsApproval } = await toolbox.perform(
+    { name, args },
+    { caller: OWNER, signal, isApproved },
+  );
+  return { outcome, text, needsApprovalTo: needsApproval ? proposal?.summary : undefined };
+}
