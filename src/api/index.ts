@@ -13,6 +13,7 @@ export { isRecord, parseJson } from "../kernel/json.js";
 export { refuseUpgrade } from "../kernel/net/http-port.js";
 export type { Mqtt, MqttMessage, SubscribeOptions } from "../kernel/net/mqtt.js";
 export { canPublish } from "../kernel/net/mqtt-limits.js";
+export { DEFAULT_CHAT, isNoRequest, replyTopic, requestFilter } from "../kernel/net/mqtt-requests.js";
 export { covers, isFilter, isTopic, isUnder } from "../kernel/net/topics.js";
 export type { Web, WebReply } from "../kernel/net/web.js";
 export type { Output } from "../kernel/pool.js";

@@ -114,6 +114,10 @@ export class Connection {
     return this.options.version === 5 && this.#broker.maximumQoS !== 0;
   }
 
+  get canShare(): boolean {
+    return this.options.version === 5 && this.#broker.sharedSubscriptionAvailable !== false;
+  }
+
   publish(topic: string, payload: string | Buffer, options?: PublishOptions): Promise<void> {
     return new Promise((resolve, reject) => {
       if (this.#sent.size + this.#waiting.length >= IN_FLIGHT_MAX) {

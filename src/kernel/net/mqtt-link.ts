@@ -11,6 +11,7 @@ import { type Dialer, loadDialer } from "./mqtt-dial.js";
 import { canPublish, canSubscribe } from "./mqtt-limits.js";
 import { explainLoss, type Loss, mayLackVersion5 } from "./mqtt-loss.js";
 import type { Probed } from "./mqtt-probe.js";
+import { isAgentAnnouncement } from "./mqtt-requests.js";
 import { type Listener, Subscriptions } from "./mqtt-subscriptions.js";
 
 const RETRY_FIRST_MS = 100;
@@ -38,6 +39,7 @@ export interface MqttLinkOptions {
 export class MqttLink implements Mqtt {
   /** Resolves when the first attempt to connect has succeeded or failed. */
   readonly firstAttempt: Promise<void>;
+  fleetInbox: Mqtt["fleetInbox"];
   readonly #subscriptions: Subscriptions;
   readonly #watchers = new Set<{ listener(connected: boolean): void }>();
   readonly #claims = new Set<Claim>();
@@ -64,6 +66,16 @@ export class MqttLink implements Mqtt {
 
   get connected(): boolean {
     return this.#connection?.open === true;
+  }
+
+  get canShare(): boolean {
+    return this.#connection?.canShare === true;
+  }
+
+  /** A second link to the same broker, not yet started. A connection has only one last will. */
+  sibling(name: string, statusTopic: string, status: Status): MqttLink {
+    const config = { ...this.options.config, MQTT_TOPIC_STATUS: statusTopic };
+    return new MqttLink({ ...this.options, config, status, clientId: `${this.options.clientId}-${name}` });
   }
 
   /** Does not wait for the broker. */
@@ -93,6 +105,11 @@ export class MqttLink implements Mqtt {
 
   subscribe(filter: string, listener: Listener, options?: SubscribeOptions): () => void {
     if (canSubscribe(filter)) {
+      // An agent is no device of the home, so a search for announcements passes over it.
+      if (filter.endsWith("+/config")) {
+        const hear: Listener = (message) => void (isAgentAnnouncement(message.topic) || listener(message));
+        return this.#subscriptions.add(filter, hear, options);
+      }
       const isClaimed = options?.exclusive && !filter.startsWith("$share/");
       return isClaimed ? this.#claim(filter, listener, options) : this.#subscriptions.add(filter, listener, options);
     }

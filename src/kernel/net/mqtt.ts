@@ -1,3 +1,4 @@
+import type { Inbox } from "../bus.js";
 import { MoteError } from "../errors.js";
 
 export interface MqttMessage {
@@ -35,6 +36,10 @@ export interface PublishOptions {
 /** The one broker connection, shared by the chat channel, device sources and tools. */
 export interface Mqtt {
   readonly connected: boolean;
+  /** Whether the broker is known to serve `$share/`. One that speaks MQTT 3.1.1 may grant it and deliver nothing. */
+  readonly canShare?: boolean;
+  /** Set by a running fleet, which takes the chat's requests in place of the bus. */
+  fleetInbox?: Pick<Inbox, "offer">;
   /**
    * Listens, across reconnections, until the returned function is called. The listener gets each live message once,
    * however filters overlap, and the filter's retained messages after subscribing and after each reconnection.
