@@ -168,14 +168,16 @@ describe("joining", () => {
   });
 
   test("tells the hub when a tool is disabled, and declares one that is new", async () => {
-    const { hub, clock, runtime } = await rig(MOTE, { NODE_TOOLS: "device_set,pump" });
+    const folder = tempFolder();
+    writeFileSync(join(folder, "tools.json"), '{"version":1,"data":{"disabled":["pump"]}}');
+    const { hub, clock, runtime } = await rig(MOTE, { NODE_TOOLS: "device_set,pump" }, { folder, tools: [pump()] });
     const listed = () => hub.told("node.pluginTools.update").at(-1).tools;
     expect(listed()).toMatchObject([{ name: "device_set", effect: "act", role: "member" }]);
     runtime.registry.setEnabled({ name: "device_set" }, false);
     await clock.advance(1000);
     await until(() => expect(listed()).toEqual([]));
     expect(textOf(await hub.call("device_set", { name: "x", action: "on" }))).toContain("disabled");
-    runtime.registry.add(pump());
+    runtime.registry.setEnabled({ name: "pump" }, true);
     await clock.advance(4000);
     expect(hub.connects.at(-1).commands).toEqual(["pump"]);
   });
@@ -184,7 +186,7 @@ describe("joining", () => {
 describe("an openvela hub", () => {
   test("gets a unique id, 16 commands, raw text and small frames, and its ids may start again", async () => {
     const tools = Array.from({ length: 20 }, (_, n) => pump({ name: `pump${n}` }));
-    const { hub, rejoin } = await rig(OPENVELA, { NODE_TOOLS: "pump*" }, { tools });
+    const { hub, rejoin } = await rig(OPENVELA, { NODE_TOOLS: tools.map(({ name }) => name).join() }, { tools });
     const [{ client, commands }] = hub.connects;
     expect(client.id).toMatch(/^shed-local-[\da-f]{8}$/);
     expect(commands).toHaveLength(16);
@@ -227,10 +229,11 @@ describe("serving", () => {
   });
 
   test("never shows or moves a device that is not lent, whatever is asked", async () => {
-    const { hub, add } = await rig(OPENCLAW, { NODE_DEVICES: "shed*" });
-    const lent = add("switch", "Shed Fan", { area: "Shed" });
+    const { hub, add } = await rig(OPENCLAW, { NODE_DEVICES: "shed*", NODE_AREA: "Yard" });
+    const lent = add("switch", "Shed Fan");
     const kept = add("switch", "Safe Fan", { area: "Vault", id: "kept" });
     expect(textOf(await hub.call("device_get", {}))).toMatch(/^(The )?Shed Fan is off[^.]*\.$/i);
+    expect(textOf(await hub.call("device_get", { area: "the yard" }))).toContain("Shed Fan is off");
     expect((await hub.call("device_set", { name: "fan", action: "on" })).ok).toBe(true);
     for (const name of [undefined, "Saef", "kept", [], ["fan", "kept"]]) {
       for (const more of [{}, { area: "Valut" }, { kind: "switch" }]) {

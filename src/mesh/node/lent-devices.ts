@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { VERBS } from "../../home/device.js";
-import type { Home, KnownDevice } from "../../home/home.js";
+import type { Home } from "../../home/home.js";
 import { KIND_NAMES } from "../../home/kinds.js";
 import { DEVICE_GET, DEVICE_SET, select } from "../../home/select.js";
 import { MoteError, messageOf } from "../../kernel/errors.js";
@@ -16,14 +16,19 @@ const selectorSchema = z.object({
   action: z._default(z.enum([...VERBS, "toggle"]), "set"),
 });
 
-/** The home as it would be with only these devices in it. */
-function homeOf(home: Home, devices: KnownDevice[]): Home {
-  const isLent = (device: KnownDevice): boolean => devices.includes(device);
+/** The home as a hub sees it: the lent devices only, and those with no room in the board's own. */
+function lentHome(home: Home, offer: Offer, ownArea: string): Home {
+  const ownKey = home.areaKeyOf(ownArea);
+  const devices = home.devices
+    .filter((device) => offer.lends(device))
+    .map((device) => (device.area || !ownArea ? device : { ...device, area: ownArea, areaKey: ownKey }));
+  const areas = new Map(devices.flatMap(({ areaKey, area }) => (area ? [[areaKey, area] as const] : [])));
   const own: Partial<Home> = {
     devices,
-    areas: new Map([...home.areas].filter(([key]) => devices.some(({ areaKey }) => areaKey === key))),
+    areas,
+    places: new Map([...[...areas.keys()].map((key) => [key, [key]] as const), ...home.places]),
     get: (id) => devices.find((device) => device.id === id),
-    named: (key) => home.named(key).filter(isLent),
+    named: (key) => devices.filter(({ keys }) => keys.includes(key)),
   };
   return new Proxy(home, {
     get(_, key) {
@@ -42,20 +47,19 @@ export function narrow(
   { home, config }: Pick<MeshParts, "home" | "config">,
   offer: Offer,
 ): Record<string, unknown> {
-  if ((tool !== DEVICE_GET && tool !== DEVICE_SET) || config.NODE_DEVICES.includes("*")) return args;
+  const lendsAll = config.NODE_DEVICES.includes("*");
+  if ((tool !== DEVICE_GET && tool !== DEVICE_SET) || (lendsAll && !(args.area && config.NODE_AREA))) return args;
   const selector = selectorSchema.safeParse(args).data;
   // The tool refuses these itself, before it looks at any device.
   if (!selector || (tool === DEVICE_SET && !selector.name?.length && !selector.area && !selector.kind)) return args;
   const verb = selector.action === "toggle" ? "on" : selector.action;
-  const lent = homeOf(
-    home,
-    home.devices.filter((device) => offer.lends(device)),
-  );
+  const lent = lentHome(home, offer, config.NODE_AREA);
   try {
     const found = select(lent, selector, tool === DEVICE_SET ? verb : undefined, config.NODE_AREA);
     if (found.length === 0) throw new MoteError("not_found", "No device fits.");
-    return { ...args, name: found.map(({ id }) => id) };
+    const { area: _, ...rest } = args;
+    return { ...rest, name: found.map(({ id }) => id) };
   } catch (error) {
-    throw new MoteError("refused", `${messageOf(error)} ${FIX}`);
+    throw lendsAll ? error : new MoteError("refused", `${messageOf(error)} ${FIX}`);
   }
 }
