@@ -63,7 +63,7 @@ export class Agent {
   rejoin(caller: Caller, thread: Thread): Promise<void> {
     return this.options.sessions.use(caller, async (session) => {
       if (thread === "broken") session.lapse();
-      if (thread === "new" && session.entries.length > 0) session.replace([], {});
+      if (thread === "new") session.forget();
     });
   }
 

@@ -4,8 +4,9 @@ import { fold, hasPhrase } from "../home/names.js";
 import type { Response } from "../kernel/frames.js";
 import { orderOf } from "../llm/order.js";
 import type { Plan } from "../understand/plan.js";
+import type { Clause } from "../understand/prose/intent.js";
 import { WORDS } from "../understand/prose/language.js";
-import { hasDeviceNoun } from "../understand/prose/nouns.js";
+import { hasDeviceNoun, roomsIn } from "../understand/prose/nouns.js";
 import { reflex } from "../understand/reflex.js";
 import type { Scene } from "../understand/scene.js";
 import type { Lender, Thread } from "./lender.js";
@@ -13,8 +14,10 @@ import type { LoopOptions } from "./loop.js";
 import type { Entry, Session } from "./session.js";
 import type { Turn } from "./turn.js";
 
-/** `optional`: the hub may well do better, but this board can do without it. */
-type Need = "needed" | "optional";
+/** `optional`: this board's model can stand in. `preferred`: it has a plan, which holds if the hub has none. */
+type Need = "needed" | "optional" | "preferred";
+
+const IN_A_PLACE = /\bin (the|my|our) /;
 
 /** "The lamp", said in a room where this board has none, may be one that the hub has there. */
 function isAfar(text: string, { devices }: Plan, { home, area }: Scene): boolean {
@@ -34,12 +37,16 @@ async function needOf(
   const { lastTurn, notes } = turn.session;
   const text = lastTurn[0]?.message.content ?? "";
   if (plan?.lacks === "device" || (plan?.lacks === "referent" && scene.elsewhere)) return "needed";
-  if (plan) return isAfar(text, plan, scene) ? "optional" : undefined;
+  if (plan) return plan.wish?.verb !== "read" && (plan.isLoose || isAfar(text, plan, scene)) ? "preferred" : undefined;
   if (orderOf(options.config, notes).length === 0) return "needed";
   if (scene.elsewhere === "devices" && WORDS.pronoun.test(fold(text))) return "needed";
   const { readRequest } = await import("./request.js");
   const { intent } = readRequest(lastTurn, scene, options.toolbox.usableBy(turn.inbound.caller));
-  return intent.clauses.some(({ isUnknown }) => isUnknown) ? "optional" : undefined;
+  const isHubs = ({ text, isUnknown, isChange, isAboutHome }: Clause): boolean =>
+    isUnknown ||
+    (isAboutHome && scene.elsewhere === "devices") ||
+    (isChange && IN_A_PLACE.test(text) && roomsIn(text, scene.home).length === 0);
+  return intent.clauses.some(isHubs) ? "optional" : undefined;
 }
 
 /** For a turn that has begun, so the entry before its own is the chat's last word. */
@@ -49,14 +56,20 @@ function threadOf({ entries }: Session): Thread {
   return entries.some(isHubs) ? "broken" : "new";
 }
 
+/** An empty reply says that another microphone has had the request carried out. */
+function didNothing({ content, tier, expects, actions = [] }: Response): boolean {
+  return content !== "" && tier === "reflex" && !expects && actions.every(({ outcome }) => outcome === "refused");
+}
+
 async function passOn(turn: Turn, lender: Lender, need: Need): Promise<Response | undefined> {
   const text = turn.session.entries.at(-1)?.message.content ?? "";
-  const loan = { ...turn.inbound, text, thread: threadOf(turn.session), isOptional: need === "optional" };
+  const loan = { ...turn.inbound, text, thread: threadOf(turn.session), isOptional: need !== "needed" };
   const response = await lender(loan).catch((error: unknown) => {
     turn.keepBorrowed(undefined);
     throw error;
   });
-  if (response) turn.keepBorrowed(response);
+  if (!response || (need === "preferred" && didNothing(response))) return undefined;
+  turn.keepBorrowed(response);
   return response;
 }
 

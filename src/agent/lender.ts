@@ -12,11 +12,11 @@ export type Thread = (typeof THREADS)[number];
 
 export interface Loan extends Inbound {
   thread: Thread;
-  /** This board can deal with it too, so it is no error if the hub is away. */
+  /** This board can deal with it too, so it is no error if the hub is away or turns it down. */
   isOptional: boolean;
 }
 
-/** Has the hub take a request. Undefined if it was not sent, and is this board's to deal with. */
+/** Has the hub take a request. Undefined if it did not, and the request is this board's to deal with. */
 export type Lender = (loan: Loan) => Promise<Response | undefined>;
 
 /** What has come over a link is never passed on, so nothing can go round in a circle. */

@@ -21,6 +21,8 @@ export interface Plan {
   wish?: Wish;
   /** Its parts have different wishes, and `wish` is only the last. */
   isMixed?: boolean;
+  /** Its devices only roughly fit the words, as a ceiling light does "the lamp". Set only where there is a hub. */
+  isLoose?: boolean;
   /** It refuses for want of a device that fits, so another reading of the words may do better. */
   lacks?: "device" | "ability" | "referent";
 }

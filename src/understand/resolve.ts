@@ -66,7 +66,17 @@ export class Resolver {
     const { text, question } = asking ?? plans.find((plan) => plan.text) ?? {};
     const devices = [...new Set(plans.flatMap((plan) => plan.devices))];
     const isMixed = new Set(plans.map(({ wish }) => JSON.stringify(wish))).size > 1;
-    return this.#planner.of({ calls, text, devices, question, wish: plans.at(-1)?.wish, isMixed });
+    const plan = this.#planner.of({ calls, text, devices, question, wish: plans.at(-1)?.wish, isMixed });
+    return this.scene.hasHub ? { ...plan, isLoose: this.#mains.some((request) => this.#isLoose(request)) } : plan;
+  }
+
+  #isLoose(request: Request): boolean {
+    const { vocabulary, lexicon } = this.lattice;
+    const { pieces, nouns } = request.clause;
+    const { devices = [] } = this.targetOf(request) ?? {};
+    const fits = (noun: string): boolean =>
+      devices.some((device) => holds(vocabulary.ofNoun(noun, lexicon).strong, device));
+    return devices.length > 0 && !pieces.some((piece) => piece.devices) && !nouns.every(fits);
   }
 
   targetOf(request: Request): Target | undefined {

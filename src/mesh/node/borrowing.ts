@@ -84,7 +84,7 @@ export class Borrowing implements NodeUnit {
     return this.#link && !this.#link.endedBecause ? this.#link : AWAY;
   }
 
-  async #send(link: Link, job: number, loan: Loan): Promise<Response> {
+  async #send(link: Link, job: number, loan: Loan): Promise<Response | undefined> {
     const { config, clock } = this.parts;
     const { signal } = loan;
     // The turn's own time limit comes first, as a cancel.
@@ -100,8 +100,9 @@ export class Borrowing implements NodeUnit {
       const isObeyed = last instanceof MoteError && last.code === "cancelled";
       return isObeyed ? new MoteError(reason.code, last.message.replace("Cancelled.", reason.message)) : last;
     });
-    if (end instanceof MoteError) throw end;
-    return end;
+    if (!(end instanceof MoteError)) return end;
+    if (loan.isOptional && end.code === "refused") return undefined;
+    throw end;
   }
 
   #askOf(job: number, loan: Loan): Ask {
