@@ -22,7 +22,7 @@ it("appears in Home Assistant, answers a request from there, and becomes unavail
   await soon(async () => expect(await stateOf("sensor.mote_shed_reply")).toMatch(/^Turned on/));
   expect(lamp.sent).toHaveLength(1);
   await ask("/help");
-  await soon(async () => expect(await stateOf("sensor.mote_shed_reply")).toHaveLength(255));
+  await soon(async () => expect(await stateOf("sensor.mote_shed_reply")).toMatch(/^Say what.{200,247}$/s));
   expect((await server.rest("states/sensor.mote_shed_reply")).attributes.content).toContain("/daily");
 
   const reader = await startMote({

@@ -53,9 +53,9 @@ async function fleet() {
         for (const { runtime } of agents)
           expect(runtime.fleet.agents().filter((a) => a.online)).toHaveLength(agents.length);
       }),
-    async ask(content, properties?) {
+    async ask(content, properties?, chat_id?) {
       const id = serial++;
-      await user.publishAsync("agent/in", JSON.stringify({ content, id }), { qos: 1, properties });
+      await user.publishAsync("agent/in", JSON.stringify({ content, id, chat_id }), { qos: 1, properties });
       await eventually(() => expect(replies(id)).toHaveLength(1));
       return { ...replies(id)[0], ...JSON.parse(replies(id)[0].text) };
     },
@@ -68,16 +68,18 @@ it("takes a follow-up to the agent that answered last, even from one that has ju
   expect(await ask("unlock the front door")).toMatchObject({ expects: "approval" });
   await Promise.all([join(), join()]);
   await met();
+  await ask("/time", undefined, "other");
   const properties = { responseTopic: "agent/out/me", correlationData: Buffer.from("7") };
   expect(await ask("yes", properties)).toMatchObject({
     topic: "agent/out/me",
     properties: { correlationData: Buffer.from("7") },
   });
   expect(done()).toEqual(["unlock Front Door"]);
+  expect(on(/handover$/).at(-1).text).toContain('"done"');
   for (const text of ["turn on the kettle", "turn on the desk lamp", "turn it off", "turn it on", "turn it off"])
     await ask(text);
   expect(done().filter((deed) => deed.startsWith("off"))).toEqual(["off Desk Lamp", "off Desk Lamp"]);
-  expect(on(/^agent\/out/)).toHaveLength(7);
+  expect(on(/^agent\/out/)).toHaveLength(8);
 });
 
 it("approves only the latest question, and none once its agent has left", async () => {
@@ -94,6 +96,28 @@ it("approves only the latest question, and none once its agent has left", async 
   await asker.runtime.stop();
   for (let n = 0; n < 2; n++) expect((await ask("yes")).content).toContain(NO_QUESTION);
   expect(done()).toHaveLength(1);
+});
+
+it("ends a handed message once, as unknown, if its agent drops out while it runs", async () => {
+  const { join, met, ask, on, settings } = await fleet();
+  const first = await join({ MQTT_CLIENT_ID: "first", CONFIRM_WAIT_MS: 1000 });
+  const gate = first.add("lock", "Gate", { silent: true });
+  await ask("unlock the gate");
+  await Promise.all([join(), join()]);
+  await met();
+  // Mosquitto gives the next request to the agent whose turn it is, which may still be the first.
+  await ask("/time", undefined, "other");
+  const reply = ask("yes");
+  await eventually(() => expect(gate.sent).toHaveLength(1));
+  const twin = await mqtt.connectAsync(settings.MQTT_URL, {
+    clientId: "first-fleet",
+    username: "all",
+    password: "secret",
+  });
+  await twin.endAsync();
+  expect(await reply).toMatchObject({ code: "unavailable", content: expect.stringContaining("may or may not") });
+  await eventually(() => expect(on(/handover$/).at(-1).text).toContain('"done"'));
+  expect(on(/^agent\/out/)).toHaveLength(3);
 });
 
 it("keeps a chat in plan mode with the agent that knows of it", async () => {

@@ -113,7 +113,9 @@ export class Presence {
     const body = { id, ...this.info };
     if (JSON.stringify(body) === this.#published) return;
     this.#published = JSON.stringify(body);
-    void tell(this.parts, `${base}/${id}/info`, body, { retain: true }).then((isSent) => isSent && this.#checkEcho());
+    void tell(this.parts, `${base}/${id}/info`, body, { retain: true }).then((isSent) =>
+      isSent ? this.#checkEcho() : undefined,
+    );
   }
 
   /** Mosquitto grants every subscription and then withholds the messages, so only silence shows a denied reading. */
