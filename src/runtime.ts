@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { CHANNELS } from "../channels/index.js";
 import { TOOL_FAMILIES } from "../tools/index.js";
-import { Agent } from "./agent/agent.js";
+import { Agent, type AgentOptions } from "./agent/agent.js";
 import { Sessions } from "./agent/sessions.js";
 import type { Channel, ChannelContext } from "./api/channel.js";
 import type { Services } from "./api/services.js";
@@ -31,6 +31,7 @@ import type { RunningFleet } from "./mesh/fleet/index.js";
 import type { RunningHub } from "./mesh/hub/index.js";
 import type { RunningNode } from "./mesh/node/index.js";
 import type { MeshParts } from "./mesh/parts.js";
+import { Agenda, isAgendas } from "./tasks/agenda.js";
 import { EXTENSIONS } from "./toolbox/extensions.js";
 import type { Host } from "./toolbox/family.js";
 import { Journal } from "./toolbox/journal.js";
@@ -81,6 +82,7 @@ export class Runtime {
     this.#host.onStop(() => voice.stop());
     return voice;
   });
+  readonly agenda: Agenda;
   hub: RunningHub | undefined;
   node: RunningNode | undefined;
   fleet: RunningFleet | undefined;
@@ -88,6 +90,7 @@ export class Runtime {
   readonly #folder: string;
   readonly #host: Host;
   readonly #agent: Agent;
+  readonly #workspace: Workspace;
   /** A service joins its hub as it starts, and a command that runs for a moment only if it comes to need it. */
   readonly #joined = once(async () => {
     this.node = (await import("./mesh/node/index.js")).startNode(this.#meshParts());
@@ -143,7 +146,7 @@ export class Runtime {
       journal: this.#journal,
       results: this.#results,
     });
-    this.#agent = new Agent({
+    const thinking: AgentOptions = {
       ...base,
       home,
       registry,
@@ -156,8 +159,12 @@ export class Runtime {
         config.HUB_URL && !this.node?.borrowing.isForeign
           ? async (loan) => (await this.#joined()).borrowing.ask(loan)
           : undefined,
-    });
+    };
+    this.#agent = new Agent(thinking);
     this.bus = new Bus({ ...base, admit: () => guard.admit(), handle: (inbound) => this.#agent.handle(inbound) });
+    this.#workspace = new Workspace(join(folder, "workspace"), config);
+    const stores = { workspace: this.#workspace, journal: this.#journal, results: this.#results };
+    this.agenda = new Agenda({ ...thinking, ...this.#host, ...stores, bus: this.bus });
 
     guard.onPressure("caches", () => this.#sessions.shrink());
     guard.onPressure("model", () => models.unload());
@@ -232,6 +239,7 @@ export class Runtime {
     if (this.options.isService) await this.#startMesh(http, mqtt, installation);
     // Stopped before the channels, so that every message still gets its last frame.
     this.#started.push(() => this.bus.close());
+    this.#started.push(() => this.agenda.stop());
     if (this.options.isService && config.LLM_LOCAL_PRELOAD) this.models.keepLoaded(this.health.unit("model"));
     if (this.options.isService && config.INTERPRETER_PRELOAD)
       this.models.keepEncodersLoaded(this.health.unit("interpreter"));
@@ -244,6 +252,7 @@ export class Runtime {
     );
     if (!this.options.isService) await this.#awaitAnswers();
     if (this.isService && (config.VOICE || config.VOICE_SATELLITES.length > 0)) (await this.voice()).start();
+    if (this.isService) await this.agenda.start();
     socket.serve(async (line, cut, peer) => (await import("./control/serve.js")).serve(this, line, cut, peer));
     starting.up();
   }
@@ -329,17 +338,20 @@ export class Runtime {
       home,
       control,
       mqtt,
-      workspace: new Workspace(join(this.#folder, "workspace"), config),
+      workspace: this.#workspace,
       results: this.#results,
       skills: this.#skills,
       see: (...question) => this.models.see(...question),
       runCode: async (code, context) => (await import("./toolbox/sandbox/sandbox.js")).runCode(code, context),
     };
     for (const tool of this.options.tools ?? []) registry.add(tool);
-    for (const { name, isOn, load } of [...TOOL_FAMILIES, ...EXTENSIONS]) {
+    for (const family of [...TOOL_FAMILIES, ...EXTENSIONS]) {
+      const { name, isOn, load } = family;
+      const mayHave = TOOL_FAMILIES.includes(family) ? (tool: string) => !isAgendas(tool) : undefined;
       const open = () => (isOn(config, this.#folder) ? load().then((family) => family.default(services)) : undefined);
-      registry.addSupplier({ name, open, warn: this.health.warning(`${name} tools`) });
+      registry.addSupplier({ name, open, mayHave, warn: this.health.warning(`${name} tools`) });
     }
+    this.agenda.open(mqtt);
     await registry.update(DEVICE_SET);
     // What the owner has added is tried at once, so that a mistake shows in the log. Nothing waits for it.
     if (this.isService && EXTENSIONS.some(({ isOn }) => isOn(config, this.#folder))) void registry.update();

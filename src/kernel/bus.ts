@@ -19,6 +19,7 @@ export interface Origin {
   sender: string;
   role: Role;
   scope?: Scope;
+  cause?: string;
   /** The chat of a frame that names none. */
   defaultChat: string;
   /** For a medium that anyone can publish to: plain text is a message, `type` is optional, and echoes are ignored. */
@@ -138,6 +139,7 @@ export class Bus {
     const { address, request } = readFrame(payload, { bytesMax, defaultChat, lenient });
     const route: Route = { caller: { channel, sender, role, chat: String(address.chat_id) }, address, origin };
     if (origin.scope) route.caller.scope = origin.scope;
+    if (origin.cause) route.caller.cause = origin.cause;
     if (request.type === "invalid") this.#send(route, this.#failure(request.error));
     if (request.type === "cancel") this.#cancel(chatKey(route.caller));
     if (request.type === "message") {

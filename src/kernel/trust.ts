@@ -26,6 +26,8 @@ export interface Caller {
   /** The code of the language to answer in, for this turn. English when absent. */
   language?: string;
   scope?: Scope;
+  /** Set when no person is asking now: the job, rule or task that is, such as `the rule "Porch"`. */
+  cause?: string;
 }
 
 export type Chat = Pick<Caller, "channel" | "sender" | "chat">;

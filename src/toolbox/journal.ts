@@ -26,6 +26,7 @@ const beginSchema = z.object({
   channel: z.string(),
   sender: z.string(),
   chat: z.string(),
+  cause: z.optional(z.string()),
   approved: z.boolean(),
   sensitive: z.boolean(),
 });
@@ -82,7 +83,7 @@ export class Journal {
   }
 
   /** Rejects with a `storage` error if the intent cannot be made durable. */
-  async begin(intent: Intent, { channel, sender, chat }: Caller): Promise<string> {
+  async begin(intent: Intent, { channel, sender, chat, cause }: Caller): Promise<string> {
     const at = this.options.clock.now();
     const id = `${at.toString(36)}-${(this.#serial++).toString(36)}`;
     this.#file.append({
@@ -95,6 +96,7 @@ export class Journal {
       channel,
       sender,
       chat,
+      cause,
     });
     await this.#file.sync();
     return id;

@@ -28,6 +28,8 @@ export interface Supplier {
   /** Undefined while it is off. */
   open(): Promise<Supply> | undefined;
   warn(problem: string | undefined): void;
+  /** Whether it could have a tool of this name. Without it, it is loaded to find out. */
+  mayHave?(name: string): boolean;
 }
 
 interface Shelf extends Supplier {
@@ -88,6 +90,7 @@ export class Registry {
     if (wanted === undefined) return void (await Promise.all(this.#shelves.map((shelf) => this.#stock(shelf))));
     if (this.#added.has(wanted) || this.#lent.has(wanted)) return;
     for (const shelf of this.#shelves) {
+      if (shelf.mayHave?.(wanted) === false) continue;
       await this.#stock(shelf);
       if (shelf.tools.some(({ name }) => name === wanted)) return;
     }

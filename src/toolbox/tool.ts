@@ -31,6 +31,8 @@ export interface Assessment {
   risky?: boolean;
   /** The ids of the devices that it touches. */
   devices?: string[];
+  /** It is asked about whatever the settings say. Only an owner approves, and whoever asked may confirm. */
+  wants?: "approval" | "confirmation";
 }
 
 export interface ToolResult {
@@ -77,6 +79,8 @@ export interface Tool<Input = unknown> {
   takesReference?: boolean;
   /** A small model is offered the tool when the request has one of these words. By default, those of its name. */
   keywords?: string[];
+  /** The other tools that `assess` has to find loaded. */
+  needs?(input: Input): string[];
   /** Judges a call without running it. Throw a `MoteError` to refuse. */
   assess?(input: Input, context: Pick<ToolContext, "config" | "caller">): Assessment;
   run(input: Input, context: ToolContext): ToolResult | string | Promise<ToolResult | string>;

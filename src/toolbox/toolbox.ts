@@ -25,6 +25,7 @@ const assessmentSchema = z.object({
   summary: z.string(),
   risky: z.optional(z.boolean()),
   devices: z.optional(z.array(z.string())),
+  wants: z.optional(z.enum(["approval", "confirmation"])),
 });
 
 /** A call that is valid, and what it would do. */
@@ -118,14 +119,23 @@ export class Toolbox {
       }
       this.#guard(proposal, request);
       const approved = this.wantsApproval(proposal);
-      if (approved && !this.#isApproved(proposal, request)) {
-        const text = `Not done: it takes an owner's approval to ${proposal.summary}.`;
+      if (!this.#hasConsent(proposal, approved, request)) {
+        const text = `Not done: it takes ${approved ? "an owner's approval" : "a yes"} to ${proposal.summary}.`;
         return { name, proposal, outcome: "refused", text, needsApproval: true };
       }
       return { name, proposal, ...(await this.#run(proposal, approved, request)) };
     } catch (error) {
       return { name, proposal, outcome: "refused", text: this.options.redact(messageOf(error)) };
     }
+  }
+
+  /** Judges a call that is to be made later, of a tool that is loaded. Throws if it would be refused today. */
+  foresee({ name, args }: ToolCall, caller: Caller): Proposal {
+    const tool = this.#reach(name, caller);
+    const tidy = this.#tidy(tool, args);
+    const proposal = this.#weigh(this.#check(tool, tidy, tidy), caller);
+    this.#requireAllowed(proposal, caller);
+    return proposal;
   }
 
   /** Why a caller may not use a tool at all, if that is so. */
@@ -143,17 +153,32 @@ export class Toolbox {
   }
 
   async #validate({ name, args }: ToolCall, { caller, isTainted }: ActionRequest): Promise<Proposal> {
-    const { registry, config, results } = this.options;
-    const tool = registry.named(name);
-    // Before the arguments, whose errors would tell a stranger which files and topics exist.
-    const barrier = this.#barrier(tool, caller);
-    if (barrier) throw new MoteError("refused", barrier);
-    const tidy = tidyArguments(args, registry.parameters(tool), config.TOOL_INPUT_MAX_KB * 1024);
+    const { registry, results } = this.options;
+    const tool = this.#reach(name, caller);
+    const tidy = this.#tidy(tool, args);
     const expands = !tool.takesReference && Object.values(tidy).some(isReference);
     const whole = expands ? (await results()).expand(tidy) : undefined;
-    const input = check(tool.input, whole?.args ?? tidy, "invalid", `Wrong arguments for ${name}`);
-    const summary = `call ${name} with ${JSON.stringify(tidy)}`;
-    return this.#weigh({ tool, input, summary, isTainted: isTainted || whole?.isUntrusted }, caller);
+    const call = this.#check(tool, whole?.args ?? tidy, tidy);
+    for (const other of tool.needs?.(call.input) ?? []) await registry.update(other);
+    return this.#weigh({ ...call, isTainted: isTainted || whole?.isUntrusted }, caller);
+  }
+
+  /** It comes before the arguments, whose errors would tell a stranger which files and topics exist. */
+  #reach(name: string, caller: Caller): Tool {
+    const tool = this.options.registry.named(name);
+    const barrier = this.#barrier(tool, caller);
+    if (barrier) throw new MoteError("refused", barrier);
+    return tool;
+  }
+
+  #tidy(tool: Tool, args: unknown): Record<string, unknown> {
+    const { registry, config } = this.options;
+    return tidyArguments(args, registry.parameters(tool), config.TOOL_INPUT_MAX_KB * 1024);
+  }
+
+  #check(tool: Tool, args: unknown, asWritten: unknown): Proposal {
+    const input = check(tool.input, args, "invalid", `Wrong arguments for ${tool.name}`);
+    return { tool, input, summary: `call ${tool.name} with ${JSON.stringify(asWritten)}` };
   }
 
   /** Adds what the tool says of a call, and the owner's rule for that. */
@@ -173,26 +198,31 @@ export class Toolbox {
 
   #guard(proposal: Proposal, { caller, veto, signal }: ActionRequest): void {
     signal.throwIfAborted();
-    const { rule, summary } = proposal;
-    if (rule?.decision === "deny") {
-      throw new MoteError("refused", `Refused: rule ${rule.number} of policy.json does not let me ${summary}.`);
-    }
-    const objection = caller.scope?.barsDevices?.(proposal.devices ?? []) ?? veto?.(proposal);
+    this.#requireAllowed(proposal, caller);
+    const objection = veto?.(proposal);
     if (objection) throw new MoteError("refused", objection);
     if (isSensitive(proposal)) this.#rate.check(proposal.tool.name, this.options.config.TOOL_RATE_MAX);
   }
 
-  wantsApproval({ tool, risky = false, rule, isTainted }: Proposal): boolean {
-    if (risky && isTainted) return true;
+  #requireAllowed({ rule, summary, devices = [] }: Proposal, { scope }: Caller): void {
+    if (rule?.decision === "deny") {
+      throw new MoteError("refused", `Refused: rule ${rule.number} of policy.json does not let me ${summary}.`);
+    }
+    const outOfScope = scope?.barsDevices?.(devices);
+    if (outOfScope) throw new MoteError("refused", outOfScope);
+  }
+
+  wantsApproval({ tool, risky = false, rule, isTainted, wants }: Proposal): boolean {
+    if (wants === "approval" || (risky && isTainted)) return true;
     if (rule) return rule.decision !== "allow";
     const { APPROVAL } = this.options.config;
     return APPROVAL !== "never" && (risky || (APPROVAL === "always" && tool.effect !== "read"));
   }
 
-  #isApproved(proposal: Proposal, { caller, isApproved, nesting }: ActionRequest): boolean {
-    const { summary } = proposal;
-    if (nesting?.covers(proposal)) return true;
-    if (caller.role === "owner") return isApproved?.(summary) ?? false;
+  #hasConsent(proposal: Proposal, takesOwner: boolean, { caller, isApproved, nesting }: ActionRequest): boolean {
+    const { summary, wants } = proposal;
+    if (!wants && (!takesOwner || nesting?.covers(proposal))) return true;
+    if (caller.role === "owner" || !takesOwner) return isApproved?.(summary) ?? false;
     const fix = "Ask through mote chat or WebSocket";
     throw new MoteError("refused", `Refused: it takes an owner's approval to ${summary}, and none is here. ${fix}.`);
   }

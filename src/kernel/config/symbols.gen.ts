@@ -335,6 +335,48 @@ export interface Config {
   readonly FLEET: string;
   /** Show this agent in Home Assistant, through MQTT discovery. */
   readonly FLEET_DISCOVERY: boolean;
+  /** The home's time zone, such as Europe/Berlin. The machine's own when unset. */
+  readonly TIME_ZONE: string;
+  /** The home's latitude and longitude, such as 52.52,13.40, for sunrise and sunset. */
+  readonly LOCATION: string;
+  /** Timers, reminders and schedules. */
+  readonly SCHEDULE: boolean;
+  /** Timers, reminders and schedules that can be kept. */
+  readonly SCHEDULE_MAX: number;
+  /** How late a job may still run, unless it says otherwise. Reminders, and steps that switch off, close or lock, run however late. */
+  readonly SCHEDULE_LATE_S: number;
+  /** Time between looks at HEARTBEAT.md. 0 for never. */
+  readonly HEARTBEAT_S: number;
+  /** Notices that are kept for chats that cannot be reached. */
+  readonly NOTICES_MAX: number;
+  /** A Home Assistant service, such as notify.notify, that gets each notice that cannot be delivered. */
+  readonly NOTICE_HA_SERVICE: string;
+  /** An MQTT topic that gets each notice that cannot be delivered. */
+  readonly NOTICE_TOPIC: string;
+  /** Rules that react to devices, topics, webhooks and times. */
+  readonly RULES: boolean;
+  /** Rules that can be kept. */
+  readonly RULES_MAX: number;
+  /** The least time between two runs of a rule, unless it says otherwise. */
+  readonly RULE_COOLDOWN_S: number;
+  /** How many rules may set each other off in a row before that is stopped as a loop. */
+  readonly RULE_CHAIN_MAX: number;
+  /** Let a topic or a webhook set off a risky action. Whoever can publish there can then unlock the door. */
+  readonly RULE_REMOTE_RISK: boolean;
+  /** Tasks of several steps, and sub-agents. */
+  readonly TASKS: boolean;
+  /** Tasks that can be unfinished. As many finished ones are kept. */
+  readonly TASKS_MAX: number;
+  /** Tasks that run side by side. Others wait, by priority. */
+  readonly TASKS_RUNNING_MAX: number;
+  /** Steps of one plan. */
+  readonly TASK_STEPS_MAX: number;
+  /** How often a task is planned again after a bad plan or result. */
+  readonly TASK_REPLANS_MAX: number;
+  /** A task pauses those of lower priority while it runs, and then judges whether each may go on. */
+  readonly TASK_IMPACT_CONTROL: boolean;
+  /** How long a model has for that judgement. */
+  readonly TASK_IMPACT_WAIT_S: number;
   /** An OpenAI-compatible server, with or without /v1 or /chat/completions, or the name of a preset. */
   readonly LLM_REMOTE2_URL: string;
   /** Its API key. */

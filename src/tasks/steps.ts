@@ -1,0 +1,110 @@
+import * as z from "zod/mini";
+import { DEVICE_GET, DEVICE_SET } from "../home/select.js";
+import { MoteError } from "../kernel/errors.js";
+import { isFinal, type Outcome, type OutFrame } from "../kernel/frames.js";
+import { isRecord } from "../kernel/json.js";
+import type { Caller } from "../kernel/trust.js";
+import type { Proposal } from "../toolbox/toolbox.js";
+import type { Step } from "../understand/later/forms.js";
+import type { Author, TaskParts } from "./parts.js";
+
+/** A step that has been judged, and is bound to the devices that it meant then. */
+export const keptStepSchema = z.union([
+  z.object({ say: z.string() }),
+  z.object({ ask: z.string() }),
+  z.object({
+    tool: z.string(),
+    args: z.unknown(),
+    summary: z.string(),
+    devices: z.array(z.string()),
+    risky: z.boolean(),
+    /** An owner said yes to it when it was made. */
+    approved: z.boolean(),
+  }),
+]);
+export type KeptStep = z.infer<typeof keptStepSchema>;
+
+export interface StepResult {
+  step: KeptStep;
+  outcome: Outcome;
+  text: string;
+}
+
+export interface Occasion {
+  author: Author;
+  /** What the journal gives as the reason, such as `the rule "Porch"`. */
+  cause: string;
+  signal: AbortSignal;
+}
+
+/** For `Tool.needs`. */
+export function toolsOf(steps: readonly Step[] = []): string[] {
+  return steps.flatMap((step) => ("tool" in step ? step.tool : []));
+}
+
+/** If so, the call that keeps them must have `wants: "approval"`: that yes is the one that `approved` records. */
+export function needApproval(steps: readonly KeptStep[]): boolean {
+  return steps.some((step) => "tool" in step && step.approved);
+}
+
+function boundArgs({ tool, input, devices = [] }: Proposal, args: unknown): unknown {
+  if (![DEVICE_SET, DEVICE_GET].includes(tool.name) || !isRecord(input)) return args;
+  const { area: _area, kind: _kind, ...order } = input;
+  return { ...order, name: devices };
+}
+
+/** Judges steps as if they were taken now, so that what could never work is refused while someone is there to hear it. */
+export function keepSteps(steps: readonly Step[], caller: Caller, { toolbox }: Pick<TaskParts, "toolbox">): KeptStep[] {
+  return steps.map((step) => {
+    // A scope is not stored, so only what can be checked against it now may be left for later.
+    if ("ask" in step && caller.scope) throw new MoteError("refused", "Refused: name the tool to call later.");
+    if (!("tool" in step)) return step;
+    const { tool, args = {} } = step;
+    const proposal = toolbox.foresee({ name: tool, args }, caller);
+    const { summary, devices = [], risky = false } = proposal;
+    return {
+      tool,
+      args: boundArgs(proposal, args),
+      summary,
+      devices,
+      risky,
+      approved: toolbox.wantsApproval(proposal),
+    };
+  });
+}
+
+/** Takes one step, once. It never rejects. The caller tells the chat what it sees fit. */
+export async function takeStep(step: KeptStep, occasion: Occasion, parts: TaskParts): Promise<StepResult> {
+  if ("say" in step) return { step, outcome: "done", text: step.say };
+  if ("ask" in step) return { step, ...(await ask(step.ask, occasion, parts)) };
+  const { author, cause, signal } = occasion;
+  const { outcome, text } = await parts.toolbox.perform(
+    { name: step.tool, args: step.args },
+    {
+      caller: { ...author, cause },
+      signal,
+      isApproved: () => step.approved,
+      notify: (content) => void parts.tell(author, content),
+    },
+  );
+  return { step, outcome, text };
+}
+
+/** A turn in a chat of its own, where it disturbs no open question of the author's and nobody can approve. */
+function ask(
+  content: string,
+  { author, cause }: Occasion,
+  { bus, tell }: TaskParts,
+): Promise<Omit<StepResult, "step">> {
+  return new Promise((resolve) => {
+    const send = (frame: OutFrame): void => {
+      if (frame.type === "notice") void tell(author, frame.content);
+      if (!isFinal(frame)) return;
+      if (frame.type === "error") resolve({ outcome: "failed", text: frame.content });
+      else if (!frame.expects) resolve({ outcome: "done", text: frame.content });
+      else resolve({ outcome: "refused", text: `Nobody was there to answer: ${frame.content.replace(/\?$/, ".")}` });
+    };
+    const origin = { sender: `${author.sender} later`, role: author.role, defaultChat: cause, cause, send };
+    bus.inbox(author.channel).offer(JSON.stringify({ type: "message", content, area: author.area }), origin);
+  });
+}
