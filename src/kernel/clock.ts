@@ -1,3 +1,5 @@
+import { localTime, twoDigits } from "./zone.js";
+
 export type Cancel = () => void;
 
 export interface Clock {
@@ -45,12 +47,13 @@ export function sleep(clock: Clock, delayMs: number, signal?: AbortSignal): Prom
   return signal ? abortable(timer, signal).finally(cancel) : timer;
 }
 
-const DAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
-const MONTHS = "January February March April May June July August September October November December".split(" ");
+export const DAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
+export const MONTHS = "January February March April May June July August September October November December".split(
+  " ",
+);
 
-/** "14:05 on Friday, 1 March 2030", in the machine's time zone. `Intl` would cost megabytes. */
-export function describeTime(wallMs: number): string {
-  const date = new Date(wallMs);
-  const time = [date.getHours(), date.getMinutes()].map((part) => String(part).padStart(2, "0")).join(":");
-  return `${time} on ${DAYS[date.getDay()]}, ${date.getDate()} ${MONTHS[date.getMonth()]} ${date.getFullYear()}`;
+/** "14:05 on Friday, 1 March 2030". `zone` is TIME_ZONE. */
+export function describeTime(wallMs: number, zone = ""): string {
+  const { year, month, day, hour, minute, weekday } = localTime(wallMs, zone);
+  return `${twoDigits(hour)}:${twoDigits(minute)} on ${DAYS[weekday]}, ${day} ${MONTHS[month - 1]} ${year}`;
 }

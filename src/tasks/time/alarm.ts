@@ -1,0 +1,25 @@
+import type { Cancel, Clock } from "../../kernel/clock.js";
+
+/** Nothing tells a process that the wall clock was set, so it looks this often. */
+const LOOK_MS = 10_000;
+/** More than a clock drifts, or is slewed, between two looks. */
+const STEP_MS = 2000;
+
+/**
+ * Rings once, when the wall clock shows `atMs` or later, however far off that is and however the clock is set meanwhile.
+ * With `onStep`, a clock that is set ends the alarm and calls that instead, for one who would then pick another time.
+ */
+export function alarm(clock: Clock, atMs: number, ring: (lateMs: number) => void, onStep?: () => void): Cancel {
+  let cancel: Cancel;
+  const wait = (): void => {
+    const bootMs = clock.now() - clock.uptimeMs();
+    cancel = clock.after(Math.max(0, Math.min(atMs - clock.now(), LOOK_MS)), () => {
+      const now = clock.now();
+      if (now >= atMs) ring(now - atMs);
+      else if (onStep && Math.abs(now - clock.uptimeMs() - bootMs) > STEP_MS) onStep();
+      else wait();
+    });
+  };
+  wait();
+  return () => cancel();
+}
