@@ -252,7 +252,7 @@ export class Runtime {
     );
     if (!this.options.isService) await this.#awaitAnswers();
     if (this.isService && (config.VOICE || config.VOICE_SATELLITES.length > 0)) (await this.voice()).start();
-    if (this.isService) await this.agenda.start();
+    await (this.isService ? this.agenda.start() : this.agenda.load(["outbox"]));
     socket.serve(async (line, cut, peer) => (await import("./control/serve.js")).serve(this, line, cut, peer));
     starting.up();
   }
@@ -301,6 +301,7 @@ export class Runtime {
       const source = await start({ ...shared, sink: home, status: health.unit(name), warn: health.warning(name) });
       this.#started.push(() => source.stop());
       for (const tool of source.tools ?? []) this.registry.add(tool);
+      if (source.notify) this.agenda.connect({ notifyHome: source.notify });
       attempts.push(source.firstAttempt);
     }
     return attempts;
@@ -351,7 +352,8 @@ export class Runtime {
       const open = () => (isOn(config, this.#folder) ? load().then((family) => family.default(services)) : undefined);
       registry.addSupplier({ name, open, mayHave, warn: this.health.warning(`${name} tools`) });
     }
-    this.agenda.open(mqtt);
+    this.agenda.connect({ mqtt });
+    this.agenda.offerTools();
     await registry.update(DEVICE_SET);
     // What the owner has added is tried at once, so that a mistake shows in the log. Nothing waits for it.
     if (this.isService && EXTENSIONS.some(({ isOn }) => isOn(config, this.#folder))) void registry.update();

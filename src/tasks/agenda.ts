@@ -1,16 +1,21 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import type { Cancel } from "../kernel/clock.js";
 import { messageOf } from "../kernel/errors.js";
-import type { Mqtt } from "../kernel/net/mqtt.js";
 import { once } from "../kernel/once.js";
 import type { TaskParts, TaskUnit } from "./parts.js";
 
-/** Each unit's symbol, what it stores in the data folder, and the names of its tools. */
+/** Each unit's symbol, and the names of its tools. */
 const UNITS = [
-  { name: "jobs", symbol: "SCHEDULE", store: "jobs.json", tools: /^(schedule|cron)_/ },
-  { name: "rules", symbol: "RULES", store: "rules.json", tools: /^rule_|^device_why$/ },
-  { name: "tasks", symbol: "TASKS", store: "tasks", tools: /^task_|^delegate$/ },
+  { name: "jobs", symbol: "SCHEDULE", tools: /^(schedule|cron)_/ },
+  { name: "rules", symbol: "RULES", tools: /^rule_|^device_why$/ },
+  { name: "tasks", symbol: "TASKS", tools: /^task_|^delegate$/ },
 ] as const;
+
+/** What each keeps in the data folder. */
+const STORES = { outbox: "notices.json", jobs: "jobs.json", rules: "rules.json", tasks: "tasks" };
+type Name = keyof typeof STORES;
+type Running = Omit<TaskUnit, "tools">;
 
 export const isAgendas = (tool: string): boolean => UNITS.some(({ tools }) => tools.test(tool));
 
@@ -21,21 +26,27 @@ export class Agenda {
   readonly rules = once(async () => this.#adopt(new (await import("./rules/rules.js")).Rules(this.#parts)));
   readonly tasks = once(async () => this.#adopt(new (await import("./planned/tasks.js")).Tasks(this.#parts)));
   readonly #parts: TaskParts;
-  readonly #units: Omit<TaskUnit, "tools">[] = [];
+  readonly #units: Running[] = [];
   #isStarted = false;
+  #cancelBeat: Cancel | undefined;
 
-  constructor(parts: Omit<TaskParts, "tell" | "mqtt" | "isTicking">) {
-    this.#parts = {
-      ...parts,
-      isTicking: () => this.#isStarted,
-      tell: async (to, content) => (await this.outbox()).tell(to, content),
-    };
+  constructor(parts: Omit<TaskParts, "tell" | "isTicking">) {
+    const tell: TaskParts["tell"] = (to, content) =>
+      this.outbox()
+        .then((outbox) => outbox.tell(to, content))
+        .catch(async (error) => {
+          parts.warn("outbox", messageOf(error));
+          await parts.bus.notify(to, content);
+        });
+    this.#parts = { ...parts, tell, isTicking: () => this.#isStarted };
   }
 
-  /** Offers the tools. Nothing fires before `start`. */
-  open(mqtt: Mqtt | undefined): void {
+  connect(links: Pick<TaskParts, "mqtt" | "notifyHome">): void {
+    Object.assign(this.#parts, links);
+  }
+
+  offerTools(): void {
     const { config, registry, warn } = this.#parts;
-    this.#parts.mqtt = mqtt;
     for (const { name, tools } of UNITS.filter(({ symbol }) => config[symbol])) {
       registry.addSupplier({
         name,
@@ -46,26 +57,45 @@ export class Agenda {
     }
   }
 
-  /** A unit that cannot load is reported, and the others run. */
+  hasStored(name: Name): boolean {
+    return ["", ".bak"].some((ending) => existsSync(join(this.#parts.folder, STORES[name] + ending)));
+  }
+
+  /** Those of these that have something stored. One that cannot load is reported, and the others run. */
+  async load(names: readonly Name[]): Promise<void> {
+    for (const name of names.filter((each) => this.hasStored(each))) {
+      await this[name]().catch((error) => this.#parts.warn(name, messageOf(error)));
+    }
+  }
+
+  /** From here on things fire. */
   async start(): Promise<void> {
     if (this.#isStarted) return;
-    const { config, folder, warn } = this.#parts;
-    const isStored = (store: string): boolean =>
-      ["", ".bak"].some((ending) => existsSync(join(folder, store + ending)));
+    const { config } = this.#parts;
     this.#isStarted = true;
     for (const unit of this.#units) unit.start();
-    const due = UNITS.filter(({ symbol, store }) => config[symbol] && isStored(store)).map(({ name }) => name);
-    for (const name of isStored("notices.json") ? (["outbox", ...due] as const) : due) {
-      await this[name]().catch((error) => warn(name, messageOf(error)));
-    }
+    if (config.SCHEDULE && config.HEARTBEAT_S > 0) this.#beatLater();
+    await this.load(["outbox", ...UNITS.filter(({ symbol }) => config[symbol]).map(({ name }) => name)]);
   }
 
   async stop(): Promise<void> {
     this.#isStarted = false;
+    this.#cancelBeat?.();
     await Promise.allSettled(this.#units.splice(0).map(async (unit) => unit.stop()));
   }
 
-  #adopt<Unit extends Omit<TaskUnit, "tools">>(unit: Unit): Unit {
+  #beatLater(): void {
+    const { config, clock, folder, warn } = this.#parts;
+    this.#cancelBeat = clock.after(config.HEARTBEAT_S * 1000, async () => {
+      if (existsSync(join(folder, "HEARTBEAT.md"))) {
+        const { beat } = await import("./jobs/heartbeat.js");
+        await beat(this.#parts).catch((error) => warn("heartbeat", messageOf(error)));
+      }
+      if (this.#isStarted) this.#beatLater();
+    });
+  }
+
+  #adopt<Unit extends Running>(unit: Unit): Unit {
     this.#units.push(unit);
     if (this.#isStarted) unit.start();
     return unit;

@@ -1,10 +1,170 @@
-import type { Author, TaskParts } from "./parts.js";
+import { join } from "node:path";
+import * as z from "zod/mini";
+import type { Cancel } from "../kernel/clock.js";
+import { messageOf } from "../kernel/errors.js";
+import { StateFile } from "../kernel/storage/state-file.js";
+import { clip } from "../kernel/text.js";
+import { type Chat, chatKey } from "../kernel/trust.js";
+import { localTime } from "../kernel/zone.js";
+import type { TaskParts } from "./parts.js";
 
+const RETRY_MS = 5000;
+const LATE_MS = 60_000;
+const CONTENT_CHARS_MAX = 4000;
+/** The chats of `mote ask`, `mote chat` and the other commands. One person is behind them all. */
+const TERMINAL_CHATS = ["cli", "chat", "tools"];
+
+const keptSchema = z.object({
+  to: z.object({ channel: z.string(), sender: z.string(), chat: z.string() }),
+  content: z.string(),
+  at: z.number(),
+  hasFallenBack: z.boolean(),
+});
+type Kept = z.infer<typeof keptSchema>;
+const FORMAT = { version: 1, schema: z.array(keptSchema) };
+
+const isTerminal = ({ channel, chat }: Chat): boolean => channel === "cli" && TERMINAL_CHATS.includes(chat);
+const keyOf = (chat: Chat): string => (isTerminal(chat) ? "terminal" : chatKey(chat));
+
+/** Delivers notices. One that finds nobody is kept on the disk until its chat is back, and goes to the fallbacks. */
 export class Outbox {
-  constructor(readonly parts: TaskParts) {}
-  async tell(to: Author, content: string): Promise<void> {
-    await this.parts.bus.notify(to, content);
+  readonly #file: StateFile<Kept[]>;
+  readonly #sending = new Set<Kept>();
+  readonly #unlisten: Cancel;
+  #kept: Kept[];
+  #cancelRetry: Cancel | undefined;
+  #isFallingBack = false;
+
+  constructor(private readonly parts: TaskParts) {
+    this.#file = new StateFile(join(parts.folder, "notices.json"), FORMAT, [], parts.log).load();
+    this.#kept = [...this.#file.data];
+    this.#unlisten = parts.bus.onChat((chat) => void this.#flush(keyOf(chat), chat));
   }
-  start(): void {}
-  stop(): void {}
+
+  start(): void {
+    this.#retrySoon();
+  }
+
+  stop(): void {
+    this.#unlisten();
+    this.#cancelRetry?.();
+  }
+
+  async tell({ channel, sender, chat }: Chat, text: string): Promise<void> {
+    const to = { channel, sender, chat };
+    const notice = { to, content: clip(text, CONTENT_CHARS_MAX), at: this.parts.clock.now(), hasFallenBack: false };
+    // Older ones go first.
+    await this.#flush(keyOf(to));
+    if (await this.#deliver(notice)) return;
+    this.#kept.push(notice);
+    while (this.#kept.length > this.parts.config.NOTICES_MAX) this.#dropOne();
+    this.#save();
+    this.#retrySoon();
+    void this.#fallBack();
+  }
+
+  #flush(key: string, via?: Chat): Promise<boolean> {
+    return this.#send(
+      this.#kept.filter(({ to }) => keyOf(to) === key),
+      via,
+    );
+  }
+
+  /** Whether any got through. All leave before the first wait, and so ahead of the reply to a message that has just come. */
+  async #send(notices: Kept[], via?: Chat): Promise<boolean> {
+    const due = notices.filter((kept) => !this.#sending.has(kept));
+    for (const kept of due) this.#sending.add(kept);
+    const results = await Promise.all(due.map((kept) => this.#deliver(kept, via)));
+    for (const kept of due) this.#sending.delete(kept);
+    const delivered = new Set(due.filter((_, n) => results[n]));
+    if (delivered.size === 0) return false;
+    this.#kept = this.#kept.filter((kept) => !delivered.has(kept));
+    this.#save();
+    return true;
+  }
+
+  async #deliver(notice: Kept, to: Chat = notice.to): Promise<boolean> {
+    const { bus } = this.parts;
+    const content = this.#dated(notice);
+    if (await bus.notify(to, content)) return true;
+    return isTerminal(to) && to.chat !== "chat" && bus.notify({ ...to, chat: "chat" }, content);
+  }
+
+  /** "The pasta timer is done" must not pass for news an hour later. */
+  #dated({ content, at }: Kept): string {
+    const { clock, config } = this.parts;
+    if (Math.abs(clock.now() - at) < LATE_MS) return content;
+    const two = (part: number): string => String(part).padStart(2, "0");
+    const [then, now] = [at, clock.now()].map((ms) => {
+      const { year, month, day, hour, minute } = localTime(ms, config.TIME_ZONE);
+      return { date: `${year}-${two(month)}-${two(day)}`, time: `${two(hour)}:${two(minute)}` };
+    });
+    return `(${then?.date === now?.date ? "" : `${then?.date} `}${then?.time}) ${content}`;
+  }
+
+  async #fallBack(): Promise<void> {
+    if (this.#isFallingBack) return;
+    this.#isFallingBack = true;
+    const next = (): Kept | undefined => this.#kept.find(({ hasFallenBack }) => !hasFallenBack);
+    for (let kept = next(); kept && (await this.#sendElsewhere(kept)); kept = next()) {
+      kept.hasFallenBack = true;
+      this.#save();
+    }
+    this.#isFallingBack = false;
+  }
+
+  /** Whether any fallback has taken it. */
+  async #sendElsewhere(notice: Kept): Promise<boolean> {
+    const { config, mqtt, notifyHome, warn } = this.parts;
+    const { channel, chat: chat_id } = notice.to;
+    const content = this.#dated(notice);
+    const tries: Promise<void>[] = [];
+    if (config.NOTICE_HA_SERVICE && notifyHome) tries.push(notifyHome(config.NOTICE_HA_SERVICE, content));
+    if (config.NOTICE_TOPIC && mqtt) {
+      tries.push(mqtt.publish(config.NOTICE_TOPIC, JSON.stringify({ type: "notice", content, chat_id, channel })));
+    }
+    const results = await Promise.allSettled(tries);
+    const failure = results.find((result) => result.status === "rejected");
+    warn("notice fallback", failure && messageOf(failure.reason));
+    return results.some(({ status }) => status === "fulfilled");
+  }
+
+  /** Nothing says when a broker or a hub is back, so it has to be tried. */
+  #retrySoon(): void {
+    const { clock, isTicking } = this.parts;
+    if (this.#cancelRetry || this.#kept.length === 0 || !isTicking()) return;
+    this.#cancelRetry = clock.after(RETRY_MS, async () => {
+      await this.#retry();
+      this.#cancelRetry = undefined;
+      this.#retrySoon();
+    });
+  }
+
+  /** Only each chat's oldest is tried, so that a chat that never returns costs little. */
+  async #retry(): Promise<void> {
+    const oldest = new Map(this.#kept.toReversed().map((kept) => [keyOf(kept.to), kept]));
+    const tries = [...oldest].map(async ([key, kept]) => {
+      if (await this.#send([kept])) await this.#flush(key);
+    });
+    await Promise.all([...tries, this.#fallBack()]);
+  }
+
+  /** From the chat that has most, so that one busy job cannot push out another chat's alarm. */
+  #dropOne(): void {
+    const chats = new Map<string, Kept[]>();
+    for (const kept of this.#kept) chats.set(keyOf(kept.to), [...(chats.get(keyOf(kept.to)) ?? []), kept]);
+    const most = [...chats.values()].reduce((a, b) => (b.length > a.length ? b : a));
+    const repeated = most.find(({ content }, n) => most.findLastIndex((other) => other.content === content) > n);
+    const dropped = repeated ?? most[0];
+    this.#kept = this.#kept.filter((kept) => kept !== dropped);
+    this.parts.log.warn(`Too many notices wait (NOTICES_MAX), so this one is dropped: ${dropped?.content}`);
+  }
+
+  #save(): void {
+    try {
+      this.#file.save(this.#kept);
+    } catch (error) {
+      this.parts.log.warn(`${messageOf(error)} The notices that wait will not survive a restart.`);
+    }
+  }
 }

@@ -32,6 +32,8 @@ export interface TaskParts extends Host, Omit<AgentOptions, keyof Host> {
   results(): Promise<Results>;
   /** Present when MQTT_URL is set. */
   mqtt?: Mqtt;
+  /** Calls a notify service of Home Assistant. Present when HA_URL is set. */
+  notifyHome?(service: string, message: string): Promise<void>;
   /** False in a command that runs for a moment: what it stores waits for the service, and its reply has to say so. */
   isTicking(): boolean;
   /** Tells a chat, now or when it can be reached. It resolves once the notice is delivered or safely kept, and never rejects. */

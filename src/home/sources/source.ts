@@ -28,6 +28,8 @@ export interface RunningSource {
   firstAttempt?: Promise<void>;
   /** For what is no device, such as a serial port. */
   tools?: Tool[];
+  /** Has one of its services, such as `notify.notify`, tell the household something. */
+  notify?(service: string, message: string): Promise<void>;
   stop(): void | Promise<void>;
 }
 

@@ -54,6 +54,11 @@ export default function startHomeAssistant(context: SourceContext): RunningSourc
 
   return {
     firstAttempt: connect(),
+    async notify(name, message) {
+      if (!connection) throw new MoteError("unavailable", OUTAGE);
+      const [service, domain = "notify"] = name.split(".").reverse();
+      await connection.send({ type: "call_service", domain, service, service_data: { message } });
+    },
     stop() {
       isStopped = true;
       cancelRetry?.();
