@@ -32,6 +32,8 @@ export interface HttpPortOptions {
   ready(): boolean;
   /** For owners, by path. */
   routes?: ReadonlyMap<string, RequestHandler>;
+  /** What serves the paths under /hooks/, if there can be any. It hears strangers too, and has to find out who they are. */
+  hooks?(): RequestHandler | undefined;
 }
 
 export interface RunningHttpPort extends HttpPort {
@@ -87,8 +89,8 @@ export async function startHttpPort(options: HttpPortOptions): Promise<RunningHt
 
 function serve(options: HttpPortOptions): RequestListener {
   return (request, response) => {
-    const route = options.routes?.get(request.url?.split("?")[0] ?? "");
-    if (route && isOwner(request, options.config)) {
+    const route = routeFor(request, options);
+    if (route) {
       route(request, response).catch((error) => {
         options.log.warn(`http: ${messageOf(error)}`);
         response.destroy();
@@ -100,6 +102,13 @@ function serve(options: HttpPortOptions): RequestListener {
     response.writeHead(status, { "Content-Type": "text/plain", "Cache-Control": "no-store", ...challenge });
     response.end(`${text}\n`);
   };
+}
+
+function routeFor(request: IncomingMessage, { routes, hooks, config }: HttpPortOptions): RequestHandler | undefined {
+  const path = request.url?.split("?")[0] ?? "";
+  if (path.startsWith("/hooks/")) return hooks?.();
+  const route = routes?.get(path);
+  return route && isOwner(request, config) ? route : undefined;
 }
 
 function isOwner(request: IncomingMessage, config: Config): boolean {

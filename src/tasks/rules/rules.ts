@@ -1,3 +1,4 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
 import type { TaskParts, TaskUnit } from "../parts.js";
 
 export class Rules implements TaskUnit {
@@ -5,4 +6,7 @@ export class Rules implements TaskUnit {
   constructor(readonly parts: TaskParts) {}
   start(): void {}
   stop(): void {}
+  async serveHook(_request: IncomingMessage, response: ServerResponse): Promise<void> {
+    response.writeHead(404).end();
+  }
 }
