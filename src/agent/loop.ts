@@ -14,13 +14,14 @@ import type { Scene } from "../understand/scene.js";
 import { questionOf } from "./ask.js";
 import { type BackgroundOptions, loadBackground } from "./background.js";
 import { Breaker } from "./breaker.js";
+import type { Brief } from "./brief.js";
 import { cacheKeyOf } from "./cache-key.js";
 import { type Reading, readCompletion } from "./completion.js";
-import { mayOnlyLook, undoneOf } from "./deeds.js";
+import { deedsOf, mayOnlyLook, undoneOf } from "./deeds.js";
 import { propose, withoutClaims } from "./plan.js";
 import { Prompt, type PromptParts } from "./prompt.js";
 import { readRequest } from "./request.js";
-import { shortlist } from "./shortlist.js";
+import { shortlist, withOpenContent } from "./shortlist.js";
 import { streamTo } from "./stream.js";
 import { Truth } from "./truth.js";
 import { cutOff, type Gate, hasRun, isDeed, type Turn, wentWell } from "./turn.js";
@@ -45,13 +46,16 @@ export class Loop {
   readonly #truth: Truth;
   readonly #breaker: Breaker;
   readonly #gate: Gate;
+  readonly #brief: Brief | undefined;
+  #hasGivenUp = false;
+  #hasWithheld = false;
   /** Only the first step can have one. */
   #cacheKey: string | undefined;
   /** Whichever model spoke last. */
   #tier: Tier = "remote";
 
   /** For the session's last turn, which has begun. */
-  static async open(turn: Turn, scene: Scene, options: LoopOptions): Promise<Loop> {
+  static async open(turn: Turn, scene: Scene, options: LoopOptions, brief?: Brief): Promise<Loop> {
     const { config, clock, registry, toolbox, home, models: helpers } = options;
     const { caller, signal, emit } = turn.inbound;
     const { plan, route } = turn.session.notes;
@@ -63,7 +67,7 @@ export class Loop {
     const onStatus = (content: string): void => emit({ type: "status", content });
     const skills = await options.skills();
     const parts: PromptParts = {
-      ...{ turn, request, intent, tools, home, config, nowMs: clock.now() },
+      ...{ turn, request, intent, tools, home, config, brief, nowMs: clock.now() },
       withheld: usable.filter((tool) => !isOffered(tool)).map(({ name }) => name),
       background: loadBackground(caller, usable, skills, options),
       shortlist: await shortlist(request, tools, {
@@ -75,6 +79,7 @@ export class Loop {
         onStatus,
       }),
     };
+    if (brief?.hasMaterial) parts.shortlist = withOpenContent(parts.shortlist, tools);
     return new Loop(turn, usable, parts, options);
   }
 
@@ -84,12 +89,15 @@ export class Loop {
     parts: PromptParts,
     private readonly options: LoopOptions,
   ) {
-    const { request, intent, tools, background, home } = parts;
+    const { request, intent, tools, background, home, brief } = parts;
+    this.#brief = brief;
     this.#request = request;
     this.#intent = intent;
-    this.#cacheKey = cacheKeyOf(turn, request, intent, tools, background);
+    this.#cacheKey = brief ? undefined : cacheKeyOf(turn, request, intent, tools, background);
     this.#prompt = new Prompt(parts);
-    this.#truth = new Truth(turn, intent, home);
+    // An agent that can change nothing, and was not asked to, retells the deeds of others and claims none.
+    const isRetelling = brief?.hasMaterial && !intent.wantsChange && tools.every(({ effect }) => effect === "read");
+    this.#truth = new Truth(turn, isRetelling ? { ...intent, isFiction: true } : intent, home);
     this.#breaker = new Breaker(turn.actions, turn.session.lastTurn, (id) => changesAsked(intent, id));
     this.#gate = {
       isModels: true,
@@ -97,6 +105,17 @@ export class Loop {
       repeated: this.#breaker.repeated,
       abreast: (calls) => this.#abreast(calls),
     };
+  }
+
+  /** Once it has run: whether the model came to an answer, and all that the request took was at least sent. */
+  get hasSucceeded(): boolean {
+    const { wantsChange, wantsErrand } = this.#intent;
+    if (this.#hasGivenUp || undoneOf(this.turn, this.#intent).length > 0) return false;
+    if (this.#tier === "local" && this.#prompt.isPartial) return false;
+    const { actions } = this.turn;
+    if (actions.length > 0 && actions.every((action) => !isDeed(action) && !wentWell(action))) return false;
+    const isConditional = this.#intent.isHedged && this.#tier === "remote" && !this.#hasWithheld;
+    return deedsOf(this.turn).length > 0 || isConditional || !(wantsChange || wantsErrand);
   }
 
   /** Takes a turn up again after a yes. The calls that waited behind the approved one pass the same gate as any. */
@@ -111,7 +130,8 @@ export class Loop {
     if (outage && !turn.actions.some(hasRun) && this.#intent.clauses.some(({ isUnknown }) => isUnknown))
       throw cutOff(outage);
     const toolNames = options.registry.all().map(({ name }) => name);
-    for (let step = 0; step < options.config.LOOP_STEPS_MAX; step++) {
+    const stepsMax = this.#brief?.stepsMax ?? options.config.LOOP_STEPS_MAX;
+    for (let step = 0; step < stepsMax; step++) {
       const completion = await this.#think();
       if (completion instanceof MoteError) return this.#giveUp(`The model did not finish. ${completion.message}`);
       const reading = readCompletion(completion, turn, toolNames);
@@ -120,7 +140,7 @@ export class Loop {
         : this.#answer(reading, completion.truncated);
       if (response) return response;
     }
-    return this.#giveUp(`I stopped after ${options.config.LOOP_STEPS_MAX} steps (LOOP_STEPS_MAX).`);
+    return this.#giveUp(`I stopped after ${stepsMax} steps (${this.#brief ? "limits.max_steps" : "LOOP_STEPS_MAX"}).`);
   }
 
   /** A failure is returned rather than thrown once something has run: that stays done whatever became of the model. */
@@ -129,7 +149,7 @@ export class Loop {
     const { route, plan } = session.notes;
     const cacheKey = this.#cacheKey;
     this.#cacheKey = undefined;
-    const { signal, emit } = inbound;
+    const { signal, emit, caller } = inbound;
     let stream: (delta: string) => void;
     let last: ModelRequest | undefined;
     const build = (profile: Profile, hasOverflowed?: boolean): ModelRequest => {
@@ -142,10 +162,11 @@ export class Loop {
       return last;
     };
     try {
-      const { profile, ...completion } = await this.options.models.complete(build, {
+      const { profile, ...completion } = await (this.#brief ?? this.options.models).complete(build, {
         signal,
         route,
         cacheKey,
+        isBackground: caller.cause !== undefined,
         request: this.#request,
         onText: (delta) => stream(delta),
         onStatus: (content) => emit({ type: "status", content }),
@@ -192,6 +213,7 @@ export class Loop {
     const plan = this.turn.session.notes.plan && withoutClaims(message.content, this.options.home);
     if (plan) return propose(this.turn, { text: plan, untrusted: this.turn.session.isTainted }, this.#tier);
     const { text, withheld } = this.#truth.compose(message.content);
+    this.#hasWithheld = withheld;
     const isEmptyClaim = withheld && !this.turn.actions.some(isDeed) && !this.#intent.objection;
     // The local model decodes greedily, so it would only say the same again.
     if ((isBroken || isEmptyClaim) && this.#tier === "remote" && !this.#prompt.isCorrecting) {
@@ -223,6 +245,7 @@ export class Loop {
   }
 
   #giveUp(why: string): Response {
+    this.#hasGivenUp = true;
     return this.turn.reply(`${this.#truth.compose("").text} ${why}`.trim(), this.#tier);
   }
 

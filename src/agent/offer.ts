@@ -35,6 +35,8 @@ export interface Occasion {
   /** The chat so far, with this turn. */
   messages: readonly Message[];
   hasSkills: boolean;
+  /** Besides those in the results of calls. */
+  hasReferences?: boolean;
 }
 
 /** A bound that no sane call comes near tells a model nothing, and the toolbox enforces it all the same. */
@@ -58,14 +60,15 @@ function relevant(tools: readonly Offerable[], request: string): string[] {
 }
 
 /** The names of tools, the most needed first. */
-function ranked(tools: readonly Offerable[], { request, intent, messages, hasSkills }: Occasion): Set<string> {
+function ranked(tools: readonly Offerable[], occasion: Occasion): Set<string> {
+  const { request, intent, messages, hasSkills, hasReferences } = occasion;
   const words = request.slice(0, REQUEST_CHARS_MAX);
   const results = messages.filter((message) => message.role === "tool").reverse();
   const skill = results.find(({ name }) => name === "read_skill");
   return new Set([
     ...(intent.clauses.some(({ isAboutHome }) => isAboutHome) ? [DEVICE_SET] : []),
     DEVICE_GET,
-    ...(results.some(({ content }) => REFERENCE.test(content)) ? ["read_result"] : []),
+    ...(hasReferences || results.some(({ content }) => REFERENCE.test(content)) ? ["read_result"] : []),
     "ask_user",
     ...(hasSkills ? ["read_skill"] : []),
     ...results.slice(0, RELEVANT_MAX).map(({ name }) => name),

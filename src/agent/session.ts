@@ -103,17 +103,18 @@ export function turnsOf(entries: readonly Entry[]): Entry[][] {
 
 /** One chat's history. The chat goes on in memory if the disk will not take it. */
 export class Session {
-  readonly #file: JsonLines<Entry>;
+  readonly #file: JsonLines<Entry> | undefined;
   #entries: Entry[] = [];
   #notes: Notes = {};
   #bytes = 0;
 
+  /** With no path, nothing is stored. */
   constructor(
-    path: string,
+    path: string | undefined,
     readonly bytesMax: number,
     private readonly log: Log,
   ) {
-    this.#file = new JsonLines(path, FORMAT);
+    this.#file = path === undefined ? undefined : new JsonLines(path, FORMAT);
   }
 
   get entries(): readonly Entry[] {
@@ -168,7 +169,7 @@ export class Session {
   }
 
   load(): this {
-    const stored = this.#file.read();
+    const stored = this.#file?.read() ?? [];
     const start = stored.findLastIndex(({ notes }) => notes);
     this.#notes = stored[start]?.notes ?? {};
     this.#entries = stored.slice(start + 1);
@@ -179,7 +180,7 @@ export class Session {
   append(entry: Entry): void {
     this.#entries.push(entry);
     this.#bytes += sizeOf([entry]);
-    this.#persist(() => this.#file.append(entry));
+    this.#persist(() => this.#file?.append(entry));
   }
 
   replace(entries: readonly Entry[], notes: Notes = this.#notes): void {
@@ -189,7 +190,7 @@ export class Session {
     const stored: Entry[] = [...entries];
     if (hasNotes) stored.unshift(opening(notes));
     this.#bytes = sizeOf(stored);
-    this.#persist(() => this.#file.rewrite(stored));
+    this.#persist(() => this.#file?.rewrite(stored));
   }
 
   /** The chat has gone on elsewhere, so there is nothing left here to answer, to point at or to undo. */
@@ -216,7 +217,7 @@ export class Session {
   }
 
   close(): void {
-    this.#file.close();
+    this.#file?.close();
   }
 
   #persist(write: () => void): void {

@@ -1,4 +1,5 @@
 import type { Config } from "../kernel/config/symbols.gen.js";
+import { isRecord } from "../kernel/json.js";
 import type { HelperOptions, Helpers } from "../llm/helpers.js";
 import { ModelError } from "../llm/model.js";
 import { LOCAL, orderOf } from "../llm/order.js";
@@ -78,4 +79,11 @@ export async function shortlist(request: string, all: Offerable[], options: Shor
     if (best) chosen.set(best.name, errandModel().knows(best.name) ? essentialsOf(best) : best);
   }
   return { calls: [], tools: [...chosen.values()] };
+}
+
+/** For a request that comes with material: "save the summary" does not mean to save the words "the summary". */
+export function withOpenContent(list: Shortlist, all: readonly Offerable[]): Shortlist {
+  const writers = list.calls.filter(({ args }) => isRecord(args) && "content" in args).map(({ name }) => name);
+  if (writers.length === 0) return list;
+  return { calls: [], tools: all.filter(({ name }) => writers.includes(name)).map(essentialsOf) };
 }

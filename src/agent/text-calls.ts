@@ -53,6 +53,13 @@ function parseLoosely(source: string): unknown {
   }
 }
 
+/** The first JSON object in a model's text, mended if need be. */
+export function objectIn(content: string): unknown {
+  const text = withoutThoughts(content);
+  const start = text.indexOf("{");
+  return start === -1 ? undefined : parseLoosely(text.slice(start, endOfObject(text, start)));
+}
+
 function asCall(value: unknown): ToolCall | undefined {
   if (!isRecord(value) || isTooDeep(value)) return undefined;
   if (isRecord(value.function)) return asCall(value.function);

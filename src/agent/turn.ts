@@ -76,7 +76,7 @@ export class Turn {
     readonly inbound: Inbound,
     readonly session: Session,
     readonly trace: Trace,
-    private readonly toolbox: Toolbox,
+    private readonly toolbox: Pick<Toolbox, "perform">,
     private readonly clock: Clock,
   ) {}
 

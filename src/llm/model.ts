@@ -64,6 +64,10 @@ export interface CompleteOptions {
   request?: string;
   /** Stands for all that the answer depends on. Absent if it may depend on the moment, and then nothing is cached. */
   cacheKey?: string;
+  /** No person waits for it, so it gives way to those who do. */
+  isBackground?: boolean;
+  /** Text will do in place of a required call, so no other back end is asked for one. */
+  takesText?: boolean;
 }
 
 export interface Picture {

@@ -6,6 +6,7 @@ import { type Budget, CapReached, entryFor } from "./budget.js";
 import type { Ledger } from "./ledger.js";
 import { type Build, type CompleteOptions, type Completion, type Model, ModelError, type Profile } from "./model.js";
 import { type Backend, LOCAL, nameOf, orderOf, staysLocal } from "./order.js";
+import { type Claim, ModelQueue } from "./queue.js";
 import type { Slot } from "./remote/slots.js";
 import { ResponseCache } from "./response-cache.js";
 
@@ -41,25 +42,20 @@ interface Outage {
 export class Router {
   #outages = new Map<string, Outage>();
   #cache: ResponseCache;
-  #active = 0;
+  readonly #queue: ModelQueue;
 
   constructor(private readonly options: RouterOptions) {
     this.#cache = new ResponseCache(options);
+    this.#queue = new ModelQueue(options.config);
   }
 
   async complete(build: Build, options: CompleteOptions): Promise<Routed> {
     options.signal.throwIfAborted();
     const recalled = this.#recall(build, options);
     if (recalled) return recalled;
-    if (this.#active >= this.options.config.LLM_QUEUE_MAX) {
-      throw new MoteError("busy", "Too many requests are waiting for a model. Try again soon, or raise LLM_QUEUE_MAX.");
-    }
-    this.#active++;
-    try {
-      return await this.#route(build, options);
-    } finally {
-      this.#active--;
-    }
+    return this.#queue[options.isBackground ? "inBackground" : "forPerson"](options.signal, (signal, claim) =>
+      this.#route(build, { ...options, signal }, claim),
+    );
   }
 
   /** Forgets every failure and answer, including those of requests now under way. */
@@ -84,7 +80,7 @@ export class Router {
     return { message: { role: "assistant", content }, truncated: false, usage: { isCacheHit: true }, profile };
   }
 
-  async #route(build: Build, options: CompleteOptions): Promise<Routed> {
+  async #route(build: Build, options: CompleteOptions, claim: Claim): Promise<Routed> {
     const cache = this.#cache;
     const [favourite] = orderOf(this.options.config, options).map(nameOf);
     const problems: Error[] = [];
@@ -92,13 +88,14 @@ export class Router {
     let talk: Routed | undefined;
     const noting: Build = (...attempt) => {
       const request = build(...attempt);
-      isCallRequired = request.toolChoice === "required";
+      isCallRequired = request.toolChoice === "required" && !options.takesText;
       return request;
     };
     for (const backend of this.#candidates(options, problems)) {
       const name = nameOf(backend);
       const notice = problems.find((problem) => problem instanceof CapReached)?.message;
       if (problems.length > 0 || talk) options.onStatus(`${notice ?? ""} Trying the ${name} model instead.`.trim());
+      claim(backend === LOCAL);
       try {
         const routed = { ...(await this.#attempt(backend, noting, options)), notice };
         // A stand-in's answer should not outlast the outage.
