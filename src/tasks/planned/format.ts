@@ -103,7 +103,6 @@ export const entrySchema = z.discriminatedUnion("kind", [
     reach: z.object({ tools: z.optional(strings), devices: z.optional(strings) }),
     /** As far as code could plan it then. */
     steps: z.array(stepSchema),
-    isReady: z.boolean(),
   }),
   /** `holds` are those who keep it paused. A final status has the result as its text. */
   z.object({

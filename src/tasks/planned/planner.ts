@@ -1,0 +1,111 @@
+/** Plans what reflex could not read: by the interpreter and errands first, and only then by the planner agent. */
+import * as z from "zod/mini";
+import { MoteError } from "../../kernel/errors.js";
+import { clip } from "../../kernel/text.js";
+import { understand } from "../../understand/understand.js";
+import type { Crew } from "./crew.js";
+import { draftStepSchema, type PlanStep } from "./format.js";
+import { isQualified } from "./goal.js";
+import type { LoggedTask } from "./logged-task.js";
+import { chain, draftPlan, keepPlan, type Node, referencesOf, requireAgents } from "./plan.js";
+import { describeStep } from "./report.js";
+import { entriesOf } from "./state.js";
+import type { Input } from "./task.js";
+
+const FORMS = `A step is one of:
+{"do":"a plain command to a device"}
+{"agent":"NAME","do":"an assignment"}
+{"wait_s":60}
+{"say":"words for the user"}
+Give each an "id". "needs" lists the ids that must finish first: their results reach the step, and steps with no needs run at once. Use few steps, and none that is already done or planned.`;
+
+/** Asking again cannot mend it. */
+export class DeadEnd extends Error {}
+
+export class Planner {
+  constructor(
+    private readonly task: LoggedTask,
+    private readonly crew: Crew,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** The steps to take the place of one, validated. Throws why they will not do. */
+  async stepsFor(step: PlanStep, isRetry: boolean): Promise<PlanStep[]> {
+    const { task, crew } = this;
+    const words = "do" in step ? step.do : describeStep(step);
+    task.enter("planning");
+    const errand = isRetry ? undefined : await this.#errand(words);
+    const [worker] = errand ? [] : crew.workers;
+    if (!errand && (crew.model === "none" || !worker)) {
+      const fix = crew.model === "none" ? "there is no model to ask. Say it as plain commands" : "it may use no agent";
+      throw new DeadEnd(`I could not work out "${clip(words, 200)}", and ${fix}.`);
+    }
+    const agent = "do" in step ? step.agent : undefined;
+    const { nodes, untrusted } = errand ? { nodes: errand, untrusted: false } : await this.#ask(words, agent);
+    this.signal.throwIfAborted();
+    task.enter("validating_plan");
+    for (const { tool } of nodes) if (tool) await task.parts.registry.update(tool);
+    return keepPlan(nodes, task.caller, task.parts).map((kept) => {
+      if ("do" in kept) return { ...kept, agent: kept.agent ?? worker?.name };
+      if (!("tool" in kept)) return kept;
+      if (!kept.approved && !(kept.risky && untrusted)) return { ...kept, tainted: untrusted || undefined };
+      const fix = "Put it in the goal as a plain command, or in agent_config.plan";
+      throw new MoteError("refused", `Refused: it takes an owner's approval at submission to ${kept.summary}. ${fix}.`);
+    });
+  }
+
+  async #errand(words: string): Promise<Node[] | undefined> {
+    const { config, home, registry, skills, models: helpers } = this.task.parts;
+    if (isQualified(words) || referencesOf({ do: words }).length > 0) return undefined;
+    const { plan } = await understand(
+      words,
+      { home, area: this.task.author.area },
+      {
+        ...{ config, helpers, signal: this.signal, onStatus: () => {} },
+        beyond: async () => ({ tools: await registry.described(), skills: await skills() }),
+      },
+    );
+    if (!plan?.calls.length || plan.question) return undefined;
+    return chain(plan.calls.map(({ name, args }) => [{ tool: name, args }]));
+  }
+
+  /** A small model only picks the agent. With no planner, or nothing to pick from, the first one gets the words. */
+  async #ask(words: string, agent: string | undefined): Promise<{ nodes: Node[]; untrusted?: boolean }> {
+    const { task, crew } = this;
+    const [planner, workers] = [crew.ofType("planner"), crew.workers];
+    const names = workers.map(({ name }) => name);
+    const isSmall = crew.model === "small";
+    const assign = (name: string | undefined): Node[] => chain([[{ do: words, agent: name }]]);
+    if (!planner || (isSmall && (agent || names.length < 2))) return { nodes: assign(agent) };
+    const cards = `Agents:\n${workers.map(({ name, description }) => `- ${name}: ${description}`).join("\n")}`;
+    if (isSmall) {
+      const text = `${cards}\n\nWhich agent should do this? ${words}`;
+      const { answer } = await crew.ask(planner, { text, answer: z.object({ agent: z.enum(names) }) });
+      return { nodes: assign(answer?.agent) };
+    }
+    const { answer, text, untrusted } = await crew.ask(planner, {
+      text: `Plan this: ${words}\n\n${FORMS}\n\n${cards}`,
+      inputs: this.#background(words),
+      answer: z.object({ steps: z.array(draftStepSchema).check(z.minLength(1)) }),
+    });
+    if (!answer) throw new MoteError("invalid", `The planner gave no plan. ${clip(text, 300)}`);
+    const nodes = draftPlan(answer.steps, task.caller, task.parts);
+    requireAgents(
+      nodes.flatMap((node) => node.agent ?? []),
+      names,
+    );
+    return { nodes, untrusted };
+  }
+
+  #background(words: string): Input[] {
+    const { goal, steps, entries, deeds } = this.task;
+    const untrusted = entries.some((entry) => "untrusted" in entry && entry.untrusted);
+    const made = deeds.filter(({ isRead }) => !isRead).map(({ summary, end }) => `${summary}: ${end?.outcome}`);
+    return [
+      { from: "the whole goal", text: goal === words ? "" : goal },
+      { from: "the whole plan", text: steps.length > 1 ? steps.map(describeStep).join("\n") : "", untrusted },
+      { from: "actions so far, never to be repeated", text: made.join("\n"), untrusted },
+      { from: "why the last plan failed", text: entriesOf(entries, "replan").at(-1)?.text ?? "", untrusted },
+    ].filter(({ text }) => text);
+  }
+}

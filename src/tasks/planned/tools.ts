@@ -1,0 +1,129 @@
+import * as z from "zod/mini";
+import { clip, listOf } from "../../kernel/text.js";
+import { defineTool, type Tool, type ToolResult } from "../../toolbox/tool.js";
+import type { TaskParts } from "../parts.js";
+import { type Entry, requestSchema, STATUSES } from "./format.js";
+import { describeEntry, describeStep, details, headline, titleOf, viewOf } from "./report.js";
+import { judge, toolsNamed } from "./submission.js";
+import type { Task } from "./task.js";
+import type { Tasks } from "./tasks.js";
+
+const LISTED_MAX = 30;
+const ENTRIES_MAX = 50;
+const WAITS = "No service is running, so it waits for one: start mote run.";
+
+const name = z.optional(z.string().check(z.maxLength(256), z.describe("Its id, or words of its goal")));
+const time = z.optional(
+  z.string().check(z.refine((text) => !Number.isNaN(Date.parse(text)), "expected a time such as 2030-03-01T06:30:00Z")),
+);
+const READS = { effect: "read", role: "member", speaks: true } as const;
+
+/** Models are shown only this. The rest of a task is for people and programs to write. */
+const SUBMIT_PARAMETERS = {
+  type: "object",
+  properties: {
+    goal: { type: "string" },
+    priority_level: { type: "integer", description: "1 to 10, higher wins" },
+    agent_config: { type: "object" },
+    metadata: { type: "object" },
+  },
+  required: ["goal"],
+};
+
+function told(text: string, entries: readonly Entry[]): ToolResult {
+  return { text, untrusted: entries.some((entry) => "untrusted" in entry && entry.untrusted) || undefined };
+}
+
+function submitTool(tasks: Tasks, parts: TaskParts): Tool {
+  return defineTool({
+    name: "task_submit",
+    description: "Start a background task for a goal of several steps. Its result comes later.",
+    input: requestSchema,
+    parameters: SUBMIT_PARAMETERS,
+    effect: "act",
+    role: "member",
+    speaks: true,
+    keywords: ["task"],
+    needs: (request) => toolsNamed(request, parts),
+    assess(request, { caller }) {
+      const calls = judge(request, caller, tasks, parts).steps.filter((step) => "tool" in step);
+      const asked = calls.filter(({ approved }) => approved).map(({ summary }) => summary);
+      return {
+        summary: `start the task "${clip(request.goal, 80)}"${asked.length > 0 ? `, which will ${listOf(asked)}` : ""}`,
+        wants: asked.length > 0 ? "approval" : undefined,
+        // With approvals off, a model that has read a stranger's text must still not get a risky step through.
+        risky: calls.some(({ risky, approved }) => risky && (approved || parts.config.APPROVAL === "never")),
+      };
+    },
+    async run(request, { caller }) {
+      if (caller.scope) await parts.registry.update();
+      const task = await tasks.add(request, caller);
+      const plan = clip(task.steps.map(describeStep).join("; "), 600);
+      return `${titleOf(task)} is submitted. Plan: ${plan}. ${parts.isTicking() ? "I will tell you how it ends." : WAITS}`;
+    },
+  });
+}
+
+export function taskTools(tasks: Tasks, parts: TaskParts): Tool[] {
+  const { clock } = parts;
+  const waiting = (shown: Task[]): string[] =>
+    parts.isTicking() || shown.every(({ isFinished }) => isFinished) ? [] : [WAITS];
+
+  const list = defineTool({
+    ...READS,
+    name: "task_list",
+    description: "List background tasks.",
+    input: z.strictObject({ status: z.optional(z.enum(STATUSES)) }),
+    keywords: ["tasks"],
+    run({ status }, { caller }) {
+      const all = tasks.list(caller).filter((task) => (status ?? task.status) === task.status);
+      const finished = all.filter(({ isFinished }) => isFinished);
+      const shown = all.filter((task) => !finished.slice(0, -LISTED_MAX).includes(task));
+      if (all.length === 0) return `There are no ${status ? `${status} ` : ""}tasks.`;
+      const older = shown.length < all.length ? [`${all.length - shown.length} older ones are not shown.`] : [];
+      return [...shown.map((task) => headline(task, clock.now())), ...older, ...waiting(shown)].join("\n");
+    },
+  });
+
+  const show = defineTool({
+    ...READS,
+    name: "task_show",
+    description: "Show a task's steps, result and metrics.",
+    input: z.strictObject({ name, json: z.optional(z.boolean()) }),
+    keywords: ["task"],
+    run({ name, json }, { caller }) {
+      const task = tasks.get(name, caller);
+      const text = json
+        ? JSON.stringify(viewOf(task, clock.now()))
+        : [details(task, clock.now()), ...waiting([task])].join("\n");
+      return told(text, task.entries);
+    },
+  });
+
+  const logs = defineTool({
+    ...READS,
+    name: "task_logs",
+    description: "Read a task's operation log.",
+    input: z.strictObject({
+      name,
+      id: z.optional(z.int()),
+      after: z.optional(z.int()),
+      since: time,
+      until: time,
+      kind: z.optional(z.string()),
+      step: z.optional(z.string()),
+      limit: z.optional(z.int().check(z.minimum(1))),
+    }),
+    keywords: [],
+    run({ name, limit = ENTRIES_MAX, ...query }, { caller }) {
+      const task = tasks.get(name, caller);
+      const all = tasks.logs(task, query);
+      const shown = query.after === undefined ? all.slice(-limit) : all.slice(0, limit);
+      const more =
+        shown.length < all.length ? [`${all.length - shown.length} more are not shown: raise the limit.`] : [];
+      return told([...shown.map(describeEntry), ...more].join("\n") || "No entry fits.", task.entries);
+    },
+  });
+
+  return [submitTool(tasks, parts), list, show, logs];
+}
