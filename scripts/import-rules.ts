@@ -9,7 +9,8 @@ const RUNGS = [
   ["agent"],
   ["tasks", "mesh", "voice"],
   ["runtime.ts"],
-  ["control", "index.ts"],
+  ["control", "task-api.ts"],
+  ["index.ts"],
   ["cli"],
 ];
 

@@ -7,6 +7,7 @@ import { type FinalFrame, isFinal, type OutFrame } from "./kernel/frames.js";
 import { dataFolder, expandPath } from "./kernel/paths.js";
 import { MODEL_CHECKS } from "./llm/backends.js";
 import { Runtime } from "./runtime.js";
+import { type TaskApi, taskApi } from "./task-api.js";
 import type { Tool } from "./toolbox/tool.js";
 
 export { type Channel, type ChannelContext, defineChannel } from "./api/channel.js";
@@ -38,6 +39,7 @@ export interface Mote {
   ask(text: string, options?: AskOptions): Promise<FinalFrame>;
   /** Sees every message and frame of every channel, until the returned function is called. */
   tap(listener: (event: BusEvent) => void): () => void;
+  tasks: TaskApi;
 }
 
 /** Reads and checks the settings. Nothing runs until `start`, and a runtime can be started once. */
@@ -47,7 +49,9 @@ export async function createRuntime({ home, settings, tools, channels }: MoteOpt
   const runtime = new Runtime(await Settings.load(inputs), { isService: true, tools, channels });
   const inbox = runtime.bus.inbox("api");
   let starting: Promise<void> | undefined;
+  const started = (): Promise<void> => starting ?? Promise.reject(new MoteError("usage", "Call start() first."));
   return {
+    tasks: taskApi(runtime, started),
     start: () => (starting ??= runtime.start()),
     async stop() {
       await starting?.catch(() => {});
@@ -55,7 +59,7 @@ export async function createRuntime({ home, settings, tools, channels }: MoteOpt
     },
     tap: (listener) => runtime.bus.tap(listener),
     async ask(content, { chatId = "api", area, onFrame } = {}) {
-      await (starting ?? Promise.reject(new MoteError("usage", "Call start() before ask().")));
+      await started();
       return new Promise((resolve) => {
         const send = (frame: OutFrame): void => {
           if (isFinal(frame)) resolve(frame);

@@ -360,14 +360,16 @@ export class Runtime {
   }
 
   async #startHttp(): Promise<HttpPort> {
-    const { config, log, health, registry, toolbox } = this;
+    const { config, log, health, registry, toolbox, agenda } = this;
     const { startHttpPort } = await import("./kernel/net/http-server.js");
     const mcp = once(async () =>
       (await import("./toolbox/mcp/http.js")).serveMcp({ ...this.#host, registry, toolbox }),
     );
     const routes = new Map<string, RequestHandler>();
     if (config.MCP_SERVER) routes.set("/mcp", async (...exchange) => (await mcp())(...exchange));
-    const http = await startHttpPort({ config, log, routes, folder: this.#folder, ready: () => health.ready });
+    const serveHook: RequestHandler = async (...exchange) => (await agenda.rules()).serveHook(...exchange);
+    const hooks = (): RequestHandler | undefined => (config.RULES && agenda.hasStored("rules") ? serveHook : undefined);
+    const http = await startHttpPort({ config, log, routes, hooks, folder: this.#folder, ready: () => health.ready });
     this.#started.push(() => http.stop());
     health.unit("http").up(`listening on ${config.WS_HOST}:${http.port}`);
     return http;

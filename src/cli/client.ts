@@ -33,6 +33,8 @@ export interface Chat {
 export class Client {
   /** Gets the frames that do not end an exchange: progress, and notices at any time. */
   onFrame: (frame: OutFrame) => void = ({ type, content }) => void (type === "notice" && remark(content));
+  /** The runtime is this process's own, and ends with it. */
+  isOwn = false;
   readonly #socket: Socket;
   #finish: ((frame: Incoming) => void) | undefined;
 
@@ -72,6 +74,7 @@ export class Client {
   static async expect(folder: string): Promise<Client> {
     const client = await Client.connect(folder);
     if (!client) throw new MoteError("unavailable", `The socket in ${folder} has gone. Is the folder being deleted?`);
+    client.isOwn = true;
     return client;
   }
 
@@ -143,11 +146,15 @@ async function remarkOnIgnored(running: Client, { inputs, config, sources }: Set
   );
 }
 
-/** Runs `work` against the running service or, if there is none, against a runtime that lasts just as long. */
+/**
+ * Runs `work` against the running service or, if there is none, against a runtime that lasts just as long.
+ * Jobs, rules and tasks run in that one only if it `isTicking`.
+ */
 export async function withClient<T>(
   inputs: ConfigInputs,
   work: (client: Client) => Promise<T>,
   presets?: Assignments,
+  isTicking = false,
 ): Promise<T> {
   const settings = await Settings.load({ ...inputs, presets: { LOG_LEVEL: "warn", ...presets } });
   const use = (client: Client): Promise<T> => work(client).finally(() => client.close());
@@ -168,6 +175,7 @@ export async function withClient<T>(
       continue;
     }
     try {
+      if (isTicking) await runtime.agenda.start();
       return await use(await Client.expect(inputs.folder));
     } finally {
       await runtime.socket.retire();

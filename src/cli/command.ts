@@ -5,6 +5,7 @@ import { clip, listOf, nearest } from "../kernel/text.js";
 export interface Flags {
   json?: boolean;
   yes?: boolean;
+  wait?: boolean;
   chat?: string;
   area?: string;
   out?: string;

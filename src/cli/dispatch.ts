@@ -45,6 +45,24 @@ const COMMANDS = new Map<string, Entry>(
       ["json", "yes", "area"],
       () => import("./commands/nodes.js"),
     ),
+    jobs: entry(
+      "list | add WHEN [REQUEST] | change NAME WHEN | pause | resume | cancel NAME",
+      "timers, reminders and schedules",
+      ["json", "yes"],
+      () => import("./commands/jobs.js"),
+    ),
+    rules: entry(
+      "list | add RULE | edit NAME RULE | dry-run | enable | disable | remove NAME",
+      "rules",
+      ["json", "yes"],
+      () => import("./commands/rules.js"),
+    ),
+    task: entry(
+      "submit GOAL | list | show | pause | resume | cancel | rollback | logs ID",
+      "tasks of several steps",
+      ["json", "yes", "wait"],
+      () => import("./commands/task.js"),
+    ),
     skill: entry("list | add SOURCE [NAME] | remove NAME", "skills", ["json"], () => import("./commands/skill.js")),
     mcp: entry(
       "[list | add NAME URL | add NAME -- PROGRAM ARGS | remove NAME]",
@@ -88,6 +106,7 @@ const COMMANDS = new Map<string, Entry>(
 const OPTIONS = {
   set: { type: "string", multiple: true },
   json: { type: "boolean" },
+  wait: { type: "boolean" },
   yes: { type: "boolean" },
   chat: { type: "string" },
   out: { type: "string" },
@@ -101,6 +120,7 @@ const OPTIONS = {
 const FLAG_HELP: Record<keyof Flags, string[]> = {
   json: ["--json", "print the result as JSON"],
   yes: ["--yes", "approve a risky tool call"],
+  wait: ["--wait", "follow a task until it ends"],
   chat: ["--chat ID", "use this chat and its history"],
   out: ["--out FILE", "write the speech to a WAV file"],
   area: ["--area ROOM", "the room that you are in, or that a node is in"],

@@ -135,6 +135,17 @@ const mesh = z.object({
   agents: z.optional(z.array(agent)),
 });
 
+const count = z.optional(z.pipe(z.coerce.number(), z.int()));
+const time = z.optional(text.check(z.refine((given) => !Number.isNaN(Date.parse(given)), "expected a date and time")));
+export const logQuerySchema = z.strictObject({
+  id: count,
+  after: count,
+  since: time,
+  until: time,
+  kind: maybeText,
+  step: maybeText,
+});
+
 /** What commands can ask of the process that owns the data folder. Internal: scripts use the commands. */
 export const METHODS = {
   status: {
@@ -175,6 +186,17 @@ export const METHODS = {
   pairingCode: { params: none, result: z.object({ code: text, lastsS: z.number() }) },
   invokeNode: { params: z.object({ ref: text, command: text, ...call }), result: ending },
   sayToNode: { params: z.object({ ref: text, text }), result: z.object({ name: text, reply: maybeText }) },
+  agenda: { params: z.object({ of: z.enum(["jobs", "rules", "tasks"]) }), result: z.array(z.unknown()) },
+  submitTask: { params: z.object(call), result: z.extend(ending, { id: maybeText }) },
+  readTask: {
+    params: z.object({ name: maybeText, query: z.optional(logQuerySchema), waits: z.optional(z.boolean()) }),
+    result: z.object({
+      view: z.looseObject({ status: text, result: maybeText }),
+      isFinished: z.boolean(),
+      entries: z.array(z.looseObject({ id: z.number() })),
+      lines: z.array(text),
+    }),
+  },
   mcpList: { params: none, result: z.array(offerSchema) },
   mcpCall: { params: orderSchema, result: receiptSchema },
   /** `owners` has the name of a server once for each of its tools. */

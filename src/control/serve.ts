@@ -64,6 +64,9 @@ const HANDLERS: Handlers = {
   pairingCode: async (runtime) => (await nodes()).runningHub(runtime).hub.newCode(),
   invokeNode: async (...request) => (await nodeCalls()).invoke(...request),
   sayToNode: async (...request) => (await nodeCalls()).say(...request),
+  agenda: async (runtime, params) => (await import("./agenda.js")).list(runtime, params),
+  submitTask: async (runtime, params) => (await import("./agenda.js")).submitTask(runtime, params),
+  readTask: async (...request) => (await import("./agenda.js")).readTask(...request),
   mcpList: (runtime, _, { signal }) => deskOf(runtime).list(signal),
   mcpCall: (runtime, order, { signal }) => deskOf(runtime).call(order, signal),
   async mcpServers({ config, registry, health }) {

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Cancel } from "../kernel/clock.js";
-import { messageOf } from "../kernel/errors.js";
+import { MoteError, messageOf } from "../kernel/errors.js";
 import { once } from "../kernel/once.js";
 import type { TaskParts, TaskUnit } from "./parts.js";
 
@@ -55,6 +55,13 @@ export class Agenda {
         warn: (problem) => warn(name, problem),
       });
     }
+  }
+
+  /** Throws if the unit is switched off. */
+  require<Unit extends (typeof UNITS)[number]["name"]>(name: Unit): ReturnType<Agenda[Unit]> {
+    const off = UNITS.find((unit) => unit.name === name && !this.#parts.config[unit.symbol]);
+    if (off) throw new MoteError("setting", `There are no ${name} while ${off.symbol} is off.`);
+    return this[name]() as ReturnType<Agenda[Unit]>;
   }
 
   hasStored(name: Name): boolean {

@@ -7,7 +7,8 @@ const chat: Command = ({ args, flags, inputs }) => {
   expectArgs(args, 0, 0, "mote chat [--chat ID] [--area ROOM]");
   if (isInteractive()) remark("/help lists the commands. Ctrl-C cancels a reply, Ctrl-D leaves.");
   const address = { chat_id: flags.chat ?? "chat", area: flags.area };
-  return withClient(inputs, (client) => chatUntilEnd(client, address, inputs.folder), isInteractive() ? {} : PATIENT);
+  const presets = isInteractive() ? {} : PATIENT;
+  return withClient(inputs, (client) => chatUntilEnd(client, address, inputs.folder), presets, true);
 };
 
 export default chat;
