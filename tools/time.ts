@@ -11,13 +11,11 @@ export default function timeTools({ clock, home }: Services): Tool[] {
       role: "guest",
       speaks: true,
       keywords: ["time is it", "time it is", "the time", "current time", "the date", "todays date", "day is it"],
-      run(_input, { caller: { language = "en" } }) {
-        if (language === "en") return `It is ${describeTime(clock.now())}.`;
-        const now = new Date(clock.now());
-        const date = [now.getFullYear(), now.getMonth() + 1, now.getDate()].map((part) =>
-          String(part).padStart(2, "0"),
-        );
-        return new Wording(home, language).say("time", { time: now.toTimeString().slice(0, 5), date: date.join("-") });
+      run(_input, { config, caller: { language = "en" } }) {
+        const now = describeTime(clock.now(), config.TIME_ZONE);
+        if (language === "en") return `It is ${now}.`;
+        const date = new Date(`${now.split(", ")[1]} UTC`).toISOString().slice(0, 10);
+        return new Wording(home, language).say("time", { time: now.slice(0, 5), date });
       },
     }),
   ];

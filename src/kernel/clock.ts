@@ -1,3 +1,4 @@
+import { existsSync, readFileSync } from "node:fs";
 import { localTime, twoDigits } from "./zone.js";
 
 export type Cancel = () => void;
@@ -8,9 +9,14 @@ export interface Clock {
   /** Monotonic ms since boot, for limits and deadlines. */
   uptimeMs(): number;
   after(delayMs: number, callback: () => void): Cancel;
+  /** The same for as long as `uptimeMs` counts on, also in another process. Undefined where that cannot be known. */
+  bootId?(): string | undefined;
 }
 
+const BOOT_ID = "/proc/sys/kernel/random/boot_id";
+
 export const systemClock: Clock = {
+  bootId: () => (existsSync(BOOT_ID) ? readFileSync(BOOT_ID, "utf8").trim() : undefined),
   now: () => Date.now(),
   uptimeMs() {
     const [seconds, nanoseconds] = process.hrtime();

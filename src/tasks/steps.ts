@@ -1,8 +1,10 @@
 import * as z from "zod/mini";
 import { DEVICE_GET, DEVICE_SET } from "../home/select.js";
+import { abortable } from "../kernel/clock.js";
 import { MoteError } from "../kernel/errors.js";
 import { isFinal, type Outcome, type OutFrame } from "../kernel/frames.js";
 import { isRecord } from "../kernel/json.js";
+import { clip } from "../kernel/text.js";
 import type { Caller } from "../kernel/trust.js";
 import type { Proposal } from "../toolbox/toolbox.js";
 import type { Step } from "../understand/later/forms.js";
@@ -76,35 +78,45 @@ export function keepSteps(steps: readonly Step[], caller: Caller, { toolbox }: P
 /** Takes one step, once. It never rejects. The caller tells the chat what it sees fit. */
 export async function takeStep(step: KeptStep, occasion: Occasion, parts: TaskParts): Promise<StepResult> {
   if ("say" in step) return { step, outcome: "done", text: step.say };
-  if ("ask" in step) return { step, ...(await ask(step.ask, occasion, parts)) };
   const { author, cause, signal } = occasion;
+  const notify = (content: string): void => void parts.tell(author, content);
+  if ("ask" in step) {
+    const caller = { ...author, sender: `${author.sender} later`, chat: cause, cause };
+    return { step, ...(await askUnattended(step.ask, caller, { bus: parts.bus, notify, signal })) };
+  }
   const { outcome, text } = await parts.toolbox.perform(
     { name: step.tool, args: step.args },
     {
       caller: { ...author, cause },
       signal,
       isApproved: () => step.approved,
-      notify: (content) => void parts.tell(author, content),
+      notify,
     },
   );
   return { step, outcome, text };
 }
 
-/** A turn in a chat of its own, where it disturbs no open question of the author's and nobody can approve. */
-function ask(
+/** A turn that nobody attends, so nobody can approve. A chat of its own keeps it from anyone's open question. */
+export function askUnattended(
   content: string,
-  { author, cause }: Occasion,
-  { bus, tell }: TaskParts,
+  { channel, chat, area, sender, role, cause }: Caller,
+  { bus, notify, signal }: Pick<TaskParts, "bus"> & { notify(text: string): void; signal?: AbortSignal },
 ): Promise<Omit<StepResult, "step">> {
-  return new Promise((resolve) => {
+  const turn = new Promise<Omit<StepResult, "step">>((resolve) => {
     const send = (frame: OutFrame): void => {
-      if (frame.type === "notice") void tell(author, frame.content);
+      if (frame.type === "notice") notify(frame.content);
       if (!isFinal(frame)) return;
       if (frame.type === "error") resolve({ outcome: "failed", text: frame.content });
       else if (!frame.expects) resolve({ outcome: "done", text: frame.content });
       else resolve({ outcome: "refused", text: `Nobody was there to answer: ${frame.content.replace(/\?$/, ".")}` });
     };
-    const origin = { sender: `${author.sender} later`, role: author.role, defaultChat: cause, cause, send };
-    bus.inbox(author.channel).offer(JSON.stringify({ type: "message", content, area: author.area }), origin);
+    // Interrupted, so that its words are never taken as the answer to what the last such turn asked.
+    const origin = { sender, role, defaultChat: chat, cause, send, isInterrupted: true };
+    bus.inbox(channel).offer(JSON.stringify({ type: "message", content, area }), origin);
   });
+  if (!signal) return turn;
+  return abortable(turn, signal).catch(() => ({
+    outcome: "unknown",
+    text: `Stopped before "${clip(content, 80)}" was answered, so its outcome is unknown.`,
+  }));
 }

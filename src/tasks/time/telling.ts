@@ -24,21 +24,17 @@ function numbersIn(field = ""): number[] | undefined {
 
 /** Puts times into words that can be spoken, as of one moment. */
 export class Telling {
-  readonly #today: LocalTime;
-
   constructor(
     private readonly zone: string,
     readonly nowMs: number,
     readonly language?: string,
-  ) {
-    this.#today = localTime(nowMs, zone);
-  }
+  ) {}
 
   say(key: Key, slots?: Slots): string {
     return say(key, slots, this.language);
   }
 
-  list(items: readonly string[], key: "and" | "or" = "and"): string {
+  list(items: readonly string[], key: "and" | "spanJoin" = "and"): string {
     if (items.length < 2) return items.join("");
     return this.say(key, { most: items.slice(0, -1).join(this.say("comma")), last: items.at(-1) ?? "" });
   }
@@ -51,7 +47,7 @@ export class Telling {
       rest %= length;
       return count === 0 ? [] : this.say(count === 1 ? unit : `${unit}s`, { count });
     });
-    return this.list(parts);
+    return this.list(parts, "spanJoin");
   }
 
   /** A span that was measured, in no more than two units. */
@@ -68,12 +64,13 @@ export class Telling {
   /** "tomorrow at 06:30", "on Friday at 06:30", "on 1 March 2031 at 06:30". */
   moment(wallMs: number): string {
     const local = localTime(wallMs, this.zone);
-    const ahead = dayNumber(local) - dayNumber(this.#today);
+    const today = localTime(this.nowMs, this.zone);
+    const ahead = dayNumber(local) - dayNumber(today);
     const slots = { time: this.time(wallMs), weekday: this.#name("weekdayNames", local.weekday) };
     const near = (["yesterday", "today", "tomorrow"] as const)[ahead + 1];
     if (near || (ahead > 0 && ahead < 7)) return this.say(near ?? "onWeekday", slots);
     const date = { ...slots, day: local.day, month: this.#name("monthNames", local.month - 1), year: local.year };
-    return this.say(local.year === this.#today.year ? "onDate" : "onDateOfYear", date);
+    return this.say(local.year === today.year ? "onDate" : "onDateOfYear", date);
   }
 
   every(seconds: number): string {

@@ -1,0 +1,129 @@
+/** Which jobs a person's words mean. */
+import { fold } from "../../home/names.js";
+import { MoteError } from "../../kernel/errors.js";
+import { clip, distance } from "../../kernel/text.js";
+import type { Caller } from "../../kernel/trust.js";
+import { readDuration, readWhen } from "../../understand/later/when.js";
+import { nextRun } from "../time/when.js";
+import { Account } from "./account.js";
+import type { Desk } from "./desk.js";
+import { devicesOf, isVisible, type Job, type JobKind, kindOf } from "./job.js";
+import { lengthOf } from "./timing.js";
+
+export interface Wanted {
+  name?: string;
+  kind?: JobKind;
+}
+
+const CHOICES_MAX = 6;
+const KIND_WORDS = new Map<string, JobKind>([
+  ["timer", "timer"],
+  ["alarm", "timer"],
+  ["reminder", "reminder"],
+]);
+const FILLER =
+  /^(the|my|a|an|our|that|this|to|for|about|of|at|in|and|called|named|one|(job|schedule|plan|timer|alarm|reminder)s?|scheduled)$/;
+
+const wordsOf = (text: string): string[] =>
+  (fold(text).match(/[\p{L}]+|\d+/gu) ?? []).map((word) => word.replace(/^0+(?=\d)/, ""));
+
+/** The soonest first. One that has had its last run is not among them, even while that run lasts. */
+export function pending({ store, timing }: Desk, caller?: Caller): Job[] {
+  const leftMs = ({ due, pausedLeftMs }: Job): number =>
+    due && pausedLeftMs === undefined ? timing.leftMs(due) : Number.MAX_SAFE_INTEGER;
+  return store.all
+    .filter((job) => (job.due || job.problem || job.pausedLeftMs !== undefined) && (!caller || isVisible(job, caller)))
+    .sort((a, b) => leftMs(a) - leftMs(b));
+}
+
+function isAlike(said: string, word: string): boolean {
+  if (said === word || (said > "\u2e80" && word.includes(said))) return true;
+  if (/\d/.test(said) || Math.min(said.length, word.length) < 3) return false;
+  const [shorter = "", longer = ""] = [said, word].sort((a, b) => a.length - b.length);
+  return (
+    /^(e?s|.?ing)$/.test(longer.startsWith(shorter) ? longer.slice(shorter.length) : "") ||
+    (shorter.length > 4 && distance(said, word) < 2)
+  );
+}
+
+/** Tests, the strictest first. */
+function readings(name: string, desk: Desk): ((job: Job) => boolean)[] {
+  const { home, config, clock } = desk.parts;
+  const account = new Account(desk);
+  const said = wordsOf(name).filter((word) => !FILLER.test(word));
+  const rest = name.replace(/\b(the|my|for|at|timers?|alarms?|reminders?)\b/gi, " ").trim();
+  const covers = (text: string): boolean => said.every((each) => wordsOf(text).some((word) => isAlike(each, word)));
+  const devices = (job: Job): unknown[] =>
+    devicesOf(job.steps)
+      .map((id) => home.get(id))
+      .flatMap((device) => [device?.name, device?.area, device?.aliases]);
+  const content = (job: Job): string => [job.name, account.what(job), job.ends, ...devices(job)].join(" ");
+  const timeOfDay = (): string | undefined => {
+    const read = readWhen(`at ${rest}`, { nowMs: clock.now(), zone: config.TIME_ZONE });
+    const atMs = read && "when" in read ? nextRun(read.when, clock.now(), config) : undefined;
+    return atMs === undefined ? undefined : account.telling.time(atMs);
+  };
+  return [
+    (job) => job.id === name.toLowerCase(),
+    (job) => job.name !== undefined && job.name.toLowerCase() === name.toLowerCase(),
+    (job) =>
+      said.length > 0 &&
+      wordsOf(job.name ?? "")
+        .filter((word) => !FILLER.test(word))
+        .join() === said.join(),
+    (job) => wordsOf(name).length > 0 && covers(content(job)),
+    (job) => lengthOf(job.when) === (readDuration(rest.replace(/(\w)-(?=(sec|min|hour))/, "$1 ")) ?? 0) * 1000,
+    (job) => said.length > 0 && covers(`${content(job)} ${account.label(job)} ${account.when(job)}`),
+    (job) =>
+      job.due !== undefined && job.due.uptimeMs === undefined && account.telling.time(job.due.wallMs) === timeOfDay(),
+  ];
+}
+
+export function matching({ name, kind }: Wanted, caller: Caller, desk: Desk, isExact = false): Job[] {
+  const all = pending(desk, caller);
+  const said = wordsOf(name ?? "");
+  const meant = kind ?? said.flatMap((word) => KIND_WORDS.get(word.replace(/s$/, "")) ?? [])[0];
+  const ofKind = all.filter((job) => !meant || kindOf(job) === meant);
+  // "The timer" is also what people call the countdown of a sprinkler.
+  const countdowns = all.filter((job) => meant === "timer" && "in_s" in job.when && kindOf(job) === "action");
+  const isVague = said.length > 0 && said.every((word) => FILLER.test(word));
+  const pools = isExact ? [ofKind] : [ofKind, name === undefined || isVague ? countdowns : all];
+  const tests = name === undefined ? [() => true] : readings(name, desk);
+  for (const pool of pools) {
+    for (const test of tests) {
+      const found = pool.filter(test);
+      if (found.length > 0) return found;
+    }
+  }
+  return [];
+}
+
+/** Sentences for jobs, with ids where words would not tell them apart. */
+export function listed(jobs: readonly Job[], account: Account, countMax: number): string {
+  const labels = jobs.slice(0, countMax).map((job) => account.label(job));
+  const lines = jobs.slice(0, countMax).map((job, n) => {
+    const isTwin = labels.filter((label) => label === labels[n]).length > 1;
+    return isTwin ? account.sentence("withId", { line: account.status(job), id: job.id }) : account.status(job);
+  });
+  if (jobs.length > countMax) lines.push(account.sentence("more", { count: jobs.length - countMax }));
+  return lines.join(lines.length > 3 ? "\n" : " ");
+}
+
+export function noneOf({ name, kind }: Wanted, caller: Caller, desk: Desk): string {
+  const account = new Account(desk, caller.language);
+  const none =
+    name === undefined
+      ? account.sentence(kind ? `no_${kind}` : "nothing")
+      : account.sentence("noneNamed", { name: clip(name, 64) });
+  return `${none} ${listed(name === undefined ? [] : pending(desk, caller), account, CHOICES_MAX)}`.trim();
+}
+
+/** It throws rather than guess. */
+export function theOne(wanted: Wanted, caller: Caller, desk: Desk): Job {
+  const found = matching(wanted, caller, desk);
+  const [job] = found;
+  if (!job) throw new MoteError("not_found", noneOf(wanted, caller, desk));
+  if (found.length === 1) return job;
+  const account = new Account(desk, caller.language);
+  throw new MoteError("invalid", account.sentence("which", { choices: listed(found, account, CHOICES_MAX) }));
+}
