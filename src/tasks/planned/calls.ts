@@ -131,7 +131,8 @@ export class Calls {
     const [begun, replanned, restarted] = [last("step_begin"), last("replan"), last("restart")];
     return task.deeds.findLast((deed) => {
       const outcome = deed.end?.outcome;
-      if (deed.key !== key || deed.undoes || deed.isUndone || outcome === "refused") return false;
+      const isSame = deed.key === key || (deed.step === step && isAuthors(task, step));
+      if (!isSame || deed.undoes || deed.isUndone || outcome === "refused") return false;
       if (outcome === "unknown") return deed.step === step || !isAuthors(task, step);
       const isPast = (deed.step === step && deed.id < begun) || (deed.id < replanned && !isAuthors(task, step));
       return isPast && deed.id > restarted;

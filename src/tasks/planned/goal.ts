@@ -8,6 +8,7 @@ import { clip } from "../../kernel/text.js";
 import { readSteps } from "../../understand/later/steps.js";
 import { readDuration } from "../../understand/later/when.js";
 import type { Scene } from "../../understand/scene.js";
+import { TEXT_CHARS_MAX } from "../../understand/words/reading.js";
 import type { DraftStep } from "./format.js";
 
 /** The steps of a stage may run side by side, and stages run in order. */
@@ -16,10 +17,16 @@ export type Stage = DraftStep[];
 /** Each run of parts is tried, so this bounds the work. */
 const RUN_MAX = 6;
 const THEN = /\s*(?:[;\n]|[.!](?=\s|$)|(?:,\s*)?(?:\band\s+)?\b(?:then|after that|afterwards|finally)\b,?)\s*/gi;
-const AND = /,\s+(?:and\s+)?|\s+and\s+/gi;
+const AND = /,\s+(?:and\s+)?|\s+and\s+|(?<!\bto)\s+(?=wait\b)/gi;
 const FILLER = /^(?:(?:please|first|next|and|now|lastly)\b,?\s+|\d+\)\s+|[-*]\s+)+/i;
 const WAIT =
   /^(?:wait|pause|sleep|hold|after|(?:leave|keep|let) (?:it|them)(?: (?:on|off|open|closed|run|running))?)(?: for)?(?: another)? (.+)$|^(.+) later$/i;
+/** "Leak! ..." and "Water the lawn: ..." only name what follows. */
+const HEADING = /^((?:[\p{L}'-]+ ){0,3}[\p{L}'-]+)[:!]\s+(.+)$/su;
+const ALARM = /(?:^|^\w+ )(?:alarm|alert|emergency|urgent|leak|flood|fire|smoke|routine)(?: alarm| alert| detected)?$/i;
+/** The result is told in any case. */
+const NOTHING_TO_DO =
+  /^(?:|first|next|please|thanks|thank you|(?:tell me|let me know|notify me|report(?: back)?)(?: (?:the results?|how it went|(?:when|once) [\w' ]{0,12}(?:done|finished)))?)$/i;
 /** Words that may put a condition on the parts around them, which then cannot be taken by themselves. */
 const QUALIFIES =
   /\b(?:if|unless|when(?:ever)?|until|till|while|only|except|but|otherwise|else|before|after|once|as soon as|provided|depending|in case|repeat|times|twice|every|each|tomorrow|tonight|instead|not|never|at \d+)\b|n't\b/i;
@@ -32,6 +39,8 @@ const orderSchema = z.object({
   name: z.union([z.string(), z.array(z.string())]),
   action: z.optional(z.enum(VERBS)),
 });
+
+const secondsIn = (words: string | undefined): number | undefined => (words ? readDuration(words) : undefined);
 
 export const isQualified = (words: string): boolean => QUALIFIES.test(words);
 
@@ -46,83 +55,104 @@ function partsOf(text: string, separator: RegExp): [number, number][] {
   });
 }
 
+const isUnread = (stages: Stage[]): boolean => stages.flat().some((step) => step.do !== undefined);
+
 /** One for each goal or plan, since "it" means the devices of the part before. */
 export class GoalReader {
-  constructor(private readonly scene: Scene) {}
+  /** A part was not understood, so nothing is known of what "it" means. */
+  #isLost = false;
+
+  constructor(
+    private readonly scene: Scene,
+    private readonly stagesMax: number,
+  ) {}
 
   /** What it cannot read is left as `do`. Throws if it reads a part that can never be done. */
   read(words: string): Stage[] {
-    const stages: Stage[] = [];
-    for (const [from, to] of partsOf(words, THEN)) {
-      const read = this.#segment(words.slice(from, to));
-      const isLeft = (step: DraftStep): boolean => step.do !== undefined && isQualified(step.do);
-      if (read.flat().some(isLeft)) return [[{ do: words }]];
-      stages.push(...read);
-    }
-    return stages.length > 0 ? stages : [[{ do: words }]];
+    const [, heading = "", rest] = HEADING.exec(words) ?? [];
+    const isHeading = rest && !isQualified(heading) && (ALARM.test(heading) || /^[^!]*:.*\bwait\b/is.test(words));
+    const body = isHeading ? this.#stages(rest) : [];
+    const stages = body.length > 0 && !isUnread(body) ? body : this.#stages(words);
+    const isConditional = stages.flat().some((step) => step.do !== undefined && isQualified(step.do));
+    return stages.length > 0 && !isConditional ? stages : [[{ do: words }]];
   }
 
-  /** Takes the longest run of parts that reads. After one that does not, the rest may be its object, so it is left. */
-  #segment(text: string): Stage[] {
+  #stages(words: string): Stage[] {
+    const stages: Stage[] = [];
+    for (const [from, to] of partsOf(words, THEN)) this.#segment(words.slice(from, to), stages);
+    return stages;
+  }
+
+  /** Takes the longest run of parts that reads. What follows one that does not may be its object, up to a wait. */
+  #segment(text: string, stages: Stage[]): void {
     const parts = partsOf(text, AND);
     const run = (first: number, end: number): string =>
       text
         .slice(parts[first]?.[0], parts[end - 1]?.[1])
         .trim()
         .replace(FILLER, "");
-    const stages: Stage[] = [];
-    for (let first = 0; first < parts.length; ) {
-      const wait = parts.findIndex((_, n) => n > first && this.#wait(run(n, n + 1)));
-      let end = Math.min(wait === -1 ? parts.length : wait, first + RUN_MAX);
+    for (let first = 0; first < parts.length && stages.length <= this.stagesMax; ) {
+      const wait = parts.findIndex((_, n) => n > first && WAIT.test(run(n, n + 1)));
+      const last = wait === -1 ? parts.length : wait;
+      let end = Math.min(last, first + RUN_MAX);
       let read = this.#part(run(first, end));
       while (!Array.isArray(read) && end > first + 1) read = this.#part(run(first, --end));
-      const rest = run(first, parts.length);
-      if (typeof read === "string" && !isQualified(rest)) {
+      if (typeof read === "string" && !this.#isLost && !isQualified(run(first, last))) {
         throw new MoteError("invalid", `I cannot "${clip(run(first, end), 80)}": ${read}`);
       }
-      if (!Array.isArray(read)) return rest ? [...stages, [{ do: rest }]] : stages;
-      stages.push(...read);
-      first = end;
+      stages.push(...(Array.isArray(read) ? read : [[{ do: run(first, last) }]]));
+      first = Array.isArray(read) ? end : last;
+      if (Array.isArray(read)) continue;
+      this.#isLost = true;
+      this.scene.recent = undefined;
     }
-    return stages;
-  }
-
-  #wait(words: string): Stage | undefined {
-    const [, after, before] = WAIT.exec(words) ?? [];
-    const wait_s = readDuration(after ?? before ?? "");
-    return wait_s ? [{ wait_s }] : undefined;
   }
 
   /** A string is why it cannot be done. */
   #part(words: string): Stage[] | string | undefined {
-    const pause = this.#wait(words);
-    if (pause) return [pause];
+    if (words.length > TEXT_CHARS_MAX) return undefined;
+    if (NOTHING_TO_DO.test(words)) return [];
+    const [, after, before] = WAIT.exec(words) ?? [];
+    const wait_s = secondsIn(after ?? before);
+    if (wait_s) return [[{ wait_s }]];
     for (const { index } of words.matchAll(/ /g)) {
       const [head, tail] = [words.slice(0, index), words.slice(index + 1)];
-      const timed = this.#timed(head, tail) ?? this.#timed(tail, head);
+      const timed = this.#timed(head, tail, true) ?? this.#timed(tail, head, false);
       if (timed) return timed;
     }
-    return this.#commands(words);
+    return /^wait (?:for )?\d/i.test(words) ? 'Say how long, as in "wait 10 minutes".' : this.#commands(words);
   }
 
   /** Commands with "for ten minutes", "after ten minutes" or "ten minutes later". */
-  #timed(commands: string, time: string): Stage[] | string | undefined {
-    const [, how = "", length, before] = /^(for|after|in) (.+?),?$|^(.+) later,?$/i.exec(time) ?? [];
-    const wait_s = readDuration(length ?? before ?? "");
-    const stages = wait_s ? this.#commands(commands) : undefined;
+  #timed(commands: string, time: string, isTimeLast: boolean): Stage[] | string | undefined {
+    const [, how = "", length, before] = /^(for|after|in|wait(?: for)?) (.+?),?$|^(.+) later,?$/i.exec(time) ?? [];
+    const wait_s = secondsIn(length ?? before);
+    if (!wait_s) return undefined;
+    const isSpan = how.toLowerCase() === "for";
+    // In "open it and close it after an hour", only the closing is put off.
+    const [from = 0] = partsOf(commands, AND).at(-1) ?? [];
+    if (isTimeLast && !isSpan && from > 0 && readSteps(commands.slice(from), this.scene)) return undefined;
+    const stages = this.#commands(commands);
     if (!Array.isArray(stages)) return stages;
-    if (how.toLowerCase() !== "for") return [[{ wait_s }], ...stages];
+    if (!isSpan) return [[{ wait_s }], ...stages];
     const endings = stages.flat().map((step) => this.#ending(step));
     return endings.every((ending) => ending.length > 0) ? [...stages, [{ wait_s }], endings.flat()] : undefined;
   }
 
   #commands(words: string): Stage[] | string | undefined {
     const read = readSteps(words.replace(/ (?:again|back)$/i, ""), this.scene);
-    if (!read || "problem" in read) return read?.problem;
+    if (!read || "problem" in read) {
+      const [, place] = /^(?:water|irrigate) (.+)/i.exec(words) ?? [];
+      const byValve = place && this.#commands(`open ${place} valve`);
+      return Array.isArray(byValve) ? byValve : read?.problem;
+    }
     const steps = read.steps.map((step): DraftStep => ("ask" in step ? { do: step.ask } : step));
     if (steps.some(({ say }) => say === "")) return undefined;
     const devices = steps.flatMap((step) => this.#devicesOf(step));
-    if (devices.length > 0) this.scene.recent = devices.map(({ id }) => id);
+    if (devices.length > 0) {
+      this.scene.recent = devices.map(({ id }) => id);
+      this.#isLost = false;
+    }
     return steps.every(({ tool }) => tool === DEVICE_SET) ? [steps] : steps.map((step) => [step]);
   }
 

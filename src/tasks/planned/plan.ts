@@ -44,7 +44,7 @@ function requireAcyclic(nodes: readonly Node[]): void {
 
 export function requireShort(steps: readonly unknown[], { config }: TaskParts): void {
   if (steps.length <= config.TASK_STEPS_MAX) return;
-  throw refusal(`it is too long: ${steps.length} steps, and the most is ${config.TASK_STEPS_MAX} (TASK_STEPS_MAX).`);
+  throw refusal(`it is too long: it has more than ${config.TASK_STEPS_MAX} steps (TASK_STEPS_MAX).`);
 }
 
 /** Numbers the steps that have no id, and checks the graph. */
@@ -101,7 +101,7 @@ export function splice<Each extends Pick<Node, "id" | "needs">>(
 
 function readerFor({ area, language }: Pick<Caller, "area" | "language">, { home, config }: TaskParts): GoalReader {
   const languages = config.LANGUAGES.toSorted((a, b) => Number(b === language) - Number(a === language));
-  return new GoalReader({ home, area, languages });
+  return new GoalReader({ home, area, languages }, config.TASK_STEPS_MAX);
 }
 
 /** The plan as far as code can read it, from ready steps or else from the goal. */

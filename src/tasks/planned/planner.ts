@@ -2,12 +2,11 @@
 import * as z from "zod/mini";
 import { MoteError } from "../../kernel/errors.js";
 import { clip } from "../../kernel/text.js";
-import { understand } from "../../understand/understand.js";
 import type { Crew } from "./crew.js";
+import { readErrand, takesModel } from "./errand.js";
 import { draftStepSchema, type PlanStep } from "./format.js";
-import { isQualified } from "./goal.js";
 import type { LoggedTask } from "./logged-task.js";
-import { chain, draftPlan, keepPlan, type Node, referencesOf, requireAgents } from "./plan.js";
+import { chain, draftPlan, keepPlan, type Node, requireAgents } from "./plan.js";
 import { describeStep } from "./report.js";
 import { entriesOf } from "./state.js";
 import type { Input } from "./task.js";
@@ -34,12 +33,10 @@ export class Planner {
     const { task, crew } = this;
     const words = "do" in step ? step.do : describeStep(step);
     task.enter("planning");
-    const errand = isRetry ? undefined : await this.#errand(words);
+    const errand = isRetry ? undefined : await readErrand(words, task.author, task.parts, this.signal);
     const [worker] = errand ? [] : crew.workers;
-    if (!errand && (crew.model === "none" || !worker)) {
-      const fix = crew.model === "none" ? "there is no model to ask. Say it as plain commands" : "it may use no agent";
-      throw new DeadEnd(`I could not work out "${clip(words, 200)}", and ${fix}.`);
-    }
+    if (!errand && crew.model === "none") throw new DeadEnd(takesModel(words));
+    if (!errand && !worker) throw new DeadEnd(`It may use no agent that could "${clip(words, 200)}".`);
     const agent = "do" in step ? step.agent : undefined;
     const { nodes, untrusted } = errand ? { nodes: errand, untrusted: false } : await this.#ask(words, agent);
     this.signal.throwIfAborted();
@@ -52,21 +49,6 @@ export class Planner {
       const fix = "Put it in the goal as a plain command, or in agent_config.plan";
       throw new MoteError("refused", `Refused: it takes an owner's approval at submission to ${kept.summary}. ${fix}.`);
     });
-  }
-
-  async #errand(words: string): Promise<Node[] | undefined> {
-    const { config, home, registry, skills, models: helpers } = this.task.parts;
-    if (isQualified(words) || referencesOf({ do: words }).length > 0) return undefined;
-    const { plan } = await understand(
-      words,
-      { home, area: this.task.author.area },
-      {
-        ...{ config, helpers, signal: this.signal, onStatus: () => {} },
-        beyond: async () => ({ tools: await registry.described(), skills: await skills() }),
-      },
-    );
-    if (!plan?.calls.length || plan.question) return undefined;
-    return chain(plan.calls.map(({ name, args }) => [{ tool: name, args }]));
   }
 
   /** A small model only picks the agent. With no planner, or nothing to pick from, the first one gets the words. */

@@ -25,7 +25,11 @@ export function requireRoom(board: Board, parent: Task | undefined, { config }: 
 }
 
 /** A scope is code and cannot be stored, so what it allows today is listed. */
-function reachOf({ scope }: Caller, tools: string[] | undefined, { registry, home }: TaskParts): Submission["reach"] {
+export function reachOf(
+  { scope }: Caller,
+  tools: string[] | undefined,
+  { registry, home }: TaskParts,
+): Submission["reach"] {
   const known = registry.all().map(({ name }) => name);
   const unknown = tools?.find((name) => !known.includes(name));
   if (unknown) {

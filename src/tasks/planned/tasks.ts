@@ -16,7 +16,7 @@ import { LoggedTask, SERVICE } from "./logged-task.js";
 import { type TaskView, titleOf, viewOf } from "./report.js";
 import { isActive } from "./state.js";
 import { steer } from "./steering/index.js";
-import { judge, requireRoom } from "./submission.js";
+import { requireRoom, type Submission } from "./submission.js";
 import type { Board, Steering, Task } from "./task.js";
 import { taskTools } from "./tools.js";
 
@@ -93,10 +93,9 @@ export class Tasks implements TaskUnit, Board {
   }
 
   /** For `task_submit` alone, once it is approved. One at a time, so that none slips under a limit. */
-  add(request: TaskRequest, caller: Caller): Promise<Task> {
-    const submission = judge(request, caller, this, this.parts);
+  add(submission: Submission, request: TaskRequest): Promise<Task> {
     const added = this.#adding.then(async () => {
-      requireRoom(this, this.behind(caller), this.parts);
+      requireRoom(this, this.#tasks.get(submission.parent?.id ?? ""), this.parts);
       mkdirSync(this.#folder, { recursive: true, mode: FOLDER_MODE });
       const id = `t${++this.#serial}`;
       const log = this.#open(id);

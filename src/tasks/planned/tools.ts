@@ -2,9 +2,10 @@ import * as z from "zod/mini";
 import { clip, listOf } from "../../kernel/text.js";
 import { defineTool, type Tool, type ToolResult } from "../../toolbox/tool.js";
 import type { TaskParts } from "../parts.js";
+import { lackOfModel } from "./errand.js";
 import { type Entry, requestSchema, STATUSES } from "./format.js";
 import { describeEntry, describeStep, details, headline, titleOf, viewOf } from "./report.js";
-import { judge, toolsNamed } from "./submission.js";
+import { judge, reachOf, toolsNamed } from "./submission.js";
 import type { Task } from "./task.js";
 import type { Tasks } from "./tasks.js";
 
@@ -46,18 +47,27 @@ function submitTool(tasks: Tasks, parts: TaskParts): Tool {
     keywords: ["task"],
     needs: (request) => toolsNamed(request, parts),
     assess(request, { caller }) {
-      const calls = judge(request, caller, tasks, parts).steps.filter((step) => "tool" in step);
+      const { steps } = judge(request, caller, tasks, parts);
+      const calls = steps.filter((step) => "tool" in step);
+      const mayBeRisky = steps.some((step) => "do" in step) || calls.some(({ risky }) => risky);
       const asked = calls.filter(({ approved }) => approved).map(({ summary }) => summary);
       return {
         summary: `start the task "${clip(request.goal, 80)}"${asked.length > 0 ? `, which will ${listOf(asked)}` : ""}`,
         wants: asked.length > 0 ? "approval" : undefined,
         // With approvals off, a model that has read a stranger's text must still not get a risky step through.
-        risky: calls.some(({ risky, approved }) => risky && (approved || parts.config.APPROVAL === "never")),
+        risky: parts.config.APPROVAL === "never" ? mayBeRisky : calls.some(({ risky, approved }) => risky && approved),
       };
     },
-    async run(request, { caller }) {
+    async run(request, { caller, signal }) {
+      // Before any wait, so that these are the steps that were approved.
+      const submission = judge(request, caller, tasks, parts);
       if (caller.scope) await parts.registry.update();
-      const task = await tasks.add(request, caller);
+      const lack = await lackOfModel(submission, parts, signal);
+      if (lack) return { outcome: "failed", text: `The task was not started. ${lack}` };
+      const task = await tasks.add(
+        { ...submission, reach: reachOf(caller, request.agent_config?.tools, parts) },
+        request,
+      );
       const plan = clip(task.steps.map(describeStep).join("; "), 600);
       return `${titleOf(task)} is submitted. Plan: ${plan}. ${parts.isTicking() ? "I will tell you how it ends." : WAITS}`;
     },
