@@ -1,0 +1,94 @@
+import { join } from "node:path";
+import * as z from "zod/mini";
+import { fold } from "../../home/names.js";
+import { MoteError } from "../../kernel/errors.js";
+import { StateFile } from "../../kernel/storage/state-file.js";
+import { clip, listOf } from "../../kernel/text.js";
+import type { Caller } from "../../kernel/trust.js";
+import type { TaskParts } from "../parts.js";
+import { Marks } from "./marks.js";
+import { Phrasing } from "./phrasing.js";
+import { type Rule, ruleSchema } from "./rule.js";
+
+const NAMED_MAX = 8;
+const FILLERS = ["the", "a", "my", "rule", "rules", "about", "for", "that", "with", "of", "called", "named"];
+
+const storeSchema = z.object({ lastId: z.int(), rules: z.array(ruleSchema) });
+
+const maySee = ({ channel, sender, role }: Caller, { author }: Rule): boolean =>
+  role === "owner" || author.role !== "owner" || (author.channel === channel && author.sender === sender);
+
+export function namesOf(rules: readonly Rule[], conjunction?: string): string {
+  const names = rules.slice(0, NAMED_MAX).map(({ name }) => `"${name}"`);
+  return listOf(rules.length > NAMED_MAX ? [...names, `${rules.length - NAMED_MAX} others`] : names, conjunction);
+}
+
+/** The rules that are kept. rules.json is written only when somebody changes one. */
+export class Book {
+  readonly marks: Marks;
+  readonly #file: StateFile<z.infer<typeof storeSchema>>;
+
+  constructor(
+    private readonly parts: TaskParts,
+    private readonly onChange: () => Promise<void>,
+  ) {
+    const format = { version: 1, schema: storeSchema };
+    this.#file = new StateFile(join(parts.folder, "rules.json"), format, { lastId: 0, rules: [] }, parts.log).load();
+    this.marks = new Marks(parts, this.all);
+    for (const { secret } of this.all()) if (secret) parts.hide(secret);
+  }
+
+  readonly all = (): readonly Rule[] => this.#file.data.rules;
+
+  get nextId(): string {
+    return `r${this.#file.data.lastId + 1}`;
+  }
+
+  seenBy(caller: Caller): Rule[] {
+    return this.all().filter((rule) => maySee(caller, rule));
+  }
+
+  /** Those with this id or name, or failing that, those whose name or wording holds all of these words. */
+  matching(said: string | undefined, caller: Caller): Rule[] {
+    const rules = this.seenBy(caller);
+    const none = 'There are no rules. To make one, say "when the door opens, tell me", for example.';
+    if (rules.length === 0) throw new MoteError("not_found", none);
+    if (said === undefined) return rules;
+    const key = fold(said);
+    const words = key.split(" ").filter((word) => !FILLERS.includes(word));
+    const holds = (text: string): boolean => words.every((word) => ` ${fold(text)} `.includes(` ${word} `));
+    const ways: ((rule: Rule) => boolean)[] = [
+      ({ id }) => id === key || id === `r${words.join(" ")}`,
+      ({ name }) => name === said,
+      ({ name }) => key !== "" && [key, words.join(" ")].includes(fold(name)),
+      // An id that is gone must not be taken for a reading in some other rule.
+      (rule) => !/^r?\d+$/.test(words.join(" ")) && holds(`${rule.name} ${new Phrasing(rule, this.parts).whole()}`),
+    ];
+    for (const way of ways) {
+      const found = rules.filter(way);
+      if (found.length > 0) return found;
+    }
+    throw new MoteError("not_found", `No rule fits "${clip(said, 64)}". The choice is ${namesOf(rules, "or")}.`);
+  }
+
+  one(said: string | undefined, caller: Caller): Rule {
+    const found = this.matching(said, caller);
+    if (found[0] && found.length === 1) return found[0];
+    throw new MoteError("invalid", `That could mean the rule ${namesOf(found, "or")}. Say which.`);
+  }
+
+  /** Adds it, or replaces the rule with its id. */
+  put(rule: Rule): Promise<void> {
+    const { lastId, rules } = this.#file.data;
+    if (rule.secret) this.parts.hide(rule.secret);
+    if (rule.id === this.nextId) this.#file.save({ lastId: lastId + 1, rules: [...rules, rule] });
+    else this.#file.save({ lastId, rules: rules.map((other) => (other.id === rule.id ? rule : other)) });
+    return this.onChange();
+  }
+
+  remove(gone: readonly Rule[]): Promise<void> {
+    const { lastId, rules } = this.#file.data;
+    this.#file.save({ lastId, rules: rules.filter((rule) => !gone.includes(rule)) });
+    return this.onChange();
+  }
+}

@@ -1,0 +1,76 @@
+import type { Cancel, Clock } from "../../kernel/clock.js";
+import { DAY_MS } from "../../kernel/zone.js";
+import type { When } from "../../understand/later/forms.js";
+import type { TaskParts } from "../parts.js";
+import { alarm } from "../time/alarm.js";
+import { Telling } from "../time/telling.js";
+import { nextRun, repeats } from "../time/when.js";
+import type { Marks } from "./marks.js";
+import { Phrasing } from "./phrasing.js";
+import { causeOf, type Rule } from "./rule.js";
+import type { Occurrence } from "./runner.js";
+
+/** A mark this far ahead was made by a clock that was wrong, and must not silence the rule until then. */
+const AHEAD_MAX_MS = 30 * DAY_MS;
+
+/** Like `clock.after`, for longer than a timer can hold. */
+export function wait(clock: Clock, delayMs: number, done: () => void): Cancel {
+  let cancel = clock.after(Math.min(delayMs, DAY_MS), () => {
+    if (delayMs > DAY_MS) cancel = wait(clock, delayMs - DAY_MS, done);
+    else done();
+  });
+  return () => cancel();
+}
+
+/** When a time trigger is next due, which may be in the past. */
+export function dueMsOf(rule: Rule, when: When, marks: Marks, { config, clock }: TaskParts): number | undefined {
+  const { throughMs } = marks.of(rule);
+  if (!repeats(when)) return throughMs === undefined ? nextRun(when, rule.sinceMs, config) : undefined;
+  const afterMs = throughMs ?? rule.sinceMs;
+  const aheadMaxMs = "every_s" in when ? 0 : AHEAD_MAX_MS;
+  return nextRun(when, afterMs - clock.now() > aheadMaxMs ? clock.now() : afterMs, config);
+}
+
+/** Fires a rule at each of its times, once. Of those that were missed, only one that is recent is made up for. */
+export function keepTime(
+  rule: Rule,
+  when: When,
+  marks: Marks,
+  parts: TaskParts,
+  fire: (at: Occurrence) => void,
+): Cancel {
+  const { clock, config, tell } = parts;
+  let cancel: Cancel | undefined;
+
+  const ring = (dueMs: number, lateMs: number): void => {
+    const nowMs = clock.now();
+    const graceMs = config.SCHEDULE_LATE_S * 1000;
+    const telling = new Telling(config.TIME_ZONE, nowMs);
+    const isMissed = lateMs > graceMs;
+    const hasRecent = !isMissed || (repeats(when) && (nextRun(when, nowMs - graceMs, config) ?? Infinity) <= nowMs);
+    const mark = { throughMs: nowMs };
+    marks.note(rule, mark);
+    marks.flushSoon();
+    if (isMissed) {
+      void marks.write(rule, mark);
+      void tell(rule.author, `I skipped ${causeOf(rule)}: it was due ${telling.moment(dueMs)}, which is too long ago.`);
+    }
+    const source = (): string => new Phrasing(rule, parts).trigger();
+    if (hasRecent)
+      fire({ source, news: () => `it is ${telling.time(nowMs)}, time for ${causeOf(rule)}`, mark: () => mark });
+    plan();
+  };
+
+  const plan = (): void => {
+    const dueMs = dueMsOf(rule, when, marks, parts);
+    if (dueMs === undefined) return;
+    const leftMs = dueMs - clock.now();
+    // A span of time lasts as long however the wall clock is set.
+    const isSpan = "every_s" in when || ("in_s" in when && leftMs > 0);
+    if (isSpan) cancel = wait(clock, Math.max(0, leftMs), () => ring(dueMs, 0));
+    else cancel = alarm(clock, dueMs, (lateMs) => ring(dueMs, lateMs), plan);
+  };
+
+  plan();
+  return () => cancel?.();
+}
