@@ -53,12 +53,14 @@ export function cacheKeyOf(
   if (turn.isRetry || notes.plan || hasObserved || lastTurn.length > 1 || request.length > REQUEST_CHARS_MAX)
     return undefined;
   const words = fold(request);
+  // Whether a question is about the home is told by its clauses, not by a word such as "why".
+  const others = tools.filter(({ name }) => !name.startsWith("device_"));
   const isGeneral =
     TIMELESS.some((form) => form.test(words)) &&
     !PARTICULAR.test(words) &&
     !/\w[./]\w/.test(request) &&
     intent.clauses.every(({ mood, isAboutHome, reach }) => mood === "question" && !isAboutHome && reach.length === 0) &&
-    !tools.some(({ name, keywords = fold(name).split(" ") }) => keywords.some((word) => hasPhrase(words, word))) &&
+    !others.some(({ name, keywords = fold(name).split(" ") }) => keywords.some((word) => hasPhrase(words, word))) &&
     errandModel().guess(request).label.tool === "(chat)";
   if (!isGeneral) return undefined;
   const specs = tools.map(({ name, description, parameters }) => [name, description, parameters]);

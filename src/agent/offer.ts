@@ -23,6 +23,9 @@ const RELEVANT_SCORE_MIN = 0.2;
 const TELLING_LENGTH_MAX = 200;
 /** Of use for any request, though no word of one points at them. */
 const GENERAL_TOOLS = [DEVICE_SET, "checklist", "run_code"];
+/** The ways into work that happens later or elsewhere. Any wording may call for one. */
+const OPENERS = ["schedule_add", "rule_add", "task_submit", "delegate"];
+const LISTED_FAMILY = /^(?:schedule|cron|rule|task)_/;
 
 export type Offer = Pick<ModelRequest, "tools" | "toolChoice">;
 
@@ -59,6 +62,21 @@ function relevant(tools: readonly Offerable[], request: string): string[] {
     .map(({ name }) => name);
 }
 
+/** The tools that manage jobs, rules or tasks wait until a request points at their family, or one of it has been called. */
+function inPlay(tools: readonly Offerable[], { request, messages }: Occasion): Offerable[] {
+  const familyOf = (name: string): string | undefined => LISTED_FAMILY.exec(name)?.[0];
+  const words = request.slice(0, REQUEST_CHARS_MAX);
+  const results = messages.flatMap((message) => (message.role === "tool" ? message : []));
+  const skill = results.findLast(({ name }) => name === "read_skill")?.content ?? "";
+  const named = [...results.map(({ name }) => name), ...(`${words} ${skill}`.match(/\w+/g) ?? [])];
+  const open = new Set([...named, ...relevant(tools, words)].map(familyOf));
+  return tools.filter(({ name }) => {
+    const family = familyOf(name);
+    if (!family || open.has(family) || OPENERS.includes(name)) return true;
+    return name === `${family}list` || !tools.some((other) => other.name === `${family}list`);
+  });
+}
+
 /** The names of tools, the most needed first. */
 function ranked(tools: readonly Offerable[], occasion: Occasion): Set<string> {
   const { request, intent, messages, hasSkills, hasReferences } = occasion;
@@ -77,12 +95,14 @@ function ranked(tools: readonly Offerable[], occasion: Occasion): Set<string> {
     ...relevant(tools, words),
     ...results.map(({ name }) => name),
     ...GENERAL_TOOLS,
+    ...OPENERS,
     ...tools.map(({ name }) => name),
   ]);
 }
 
-/** Every tool, in a fixed order that keeps the prompt's prefix stable. If they do not all fit, the most needed. */
-export function offerAll(tools: readonly Offerable[], occasion: Occasion, tokensMax: number): ToolSpec[] {
+/** Every tool in play, in a fixed order that keeps the prompt's prefix stable. If they do not all fit, the most needed. */
+export function offerAll(all: readonly Offerable[], occasion: Occasion, tokensMax: number): ToolSpec[] {
+  const tools = inPlay(all, occasion);
   const specs = new Map(tools.map((tool) => [tool.name, leanJsonOf(tool)]));
   if (estimateTokens([...specs.values()].join()) > tokensMax) {
     let left = tokensMax;

@@ -57,6 +57,16 @@ describe("choosing", () => {
     expect([await ask(required), await ask()]).toEqual(["local", "remote"]);
   });
 
+  it("takes the local model from background work for a person, and counts that as no failure", async () => {
+    const { ask, router, local } = await setUp({ LLM_PREFER: "local", LLM_QUEUE_MAX: 1 });
+    local.faults.push(new Promise(() => {}));
+    const options = { signal: new AbortController().signal, isBackground: true, onText() {}, onStatus() {} };
+    const background = router.complete(() => request([user("Later")]), options);
+    await new Promise(setImmediate);
+    expect([await ask(), (await background).profile.tier]).toEqual(["local", "local"]);
+    expect(local.requests.map(({ messages }) => messages[0].content)).toEqual(["Later", "Hello", "Later"]);
+  });
+
   it("says how to get a model when there is none", async () => {
     const { ask } = await setUp({ LLM_REMOTE_URL: "", LLM_LOCAL_MODEL: "none" });
     const message = expect.stringMatching(/mote model use smollm2-360m.*LLM_REMOTE_URL/);

@@ -46,6 +46,7 @@ async function setUp(script, { tier = "remote", contextTokens = 16384, settings,
     ...{ config, home, registry, toolbox, models, tracer, folder, clock: fakeClock(), log: memoryLog() },
     sessions: { peek: () => ({ notes: {} }) },
     skills: async () => [],
+    warn() {},
     results: async () => new Results(join(folder, "results")),
   };
   const notes = [];
@@ -256,6 +257,15 @@ describe("delegate", () => {
     expect(mote.runtime.registry.named("delegate").description).toContain("Knows the garden.");
     expect((await mote.call("delegate", { agent: "cook", task: "Cook" })).text).toContain("summarizer and gardener");
   });
+});
+
+it("offers a chat the ways into later work, and the tools that manage it only once they bear on the chat", async () => {
+  const { say, requests } = await setUp(["Ha.", call("task_list", {}), "None."], { contextTokens: 65536 });
+  await say("tell me a joke about cats");
+  await say("anything going on?");
+  const [first, , last] = requests.map(({ tools }) => tools.map(({ name }) => name));
+  expect(first).toEqual(expect.arrayContaining(["delegate", "task_submit", "task_list"]));
+  expect([first.includes("task_show"), last.includes("task_show")]).toEqual([false, true]);
 });
 
 describe("the model queue", () => {

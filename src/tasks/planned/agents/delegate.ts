@@ -15,10 +15,7 @@ function roleNamed(wanted: string, parts: TaskParts): Role {
   const role = roles.find(({ name }) => name === wanted) ?? roles.find(({ type }) => type === wanted);
   if (role) return role;
   const names = listOf(roles.map(({ name }) => name));
-  throw new MoteError(
-    "not_found",
-    `There is no agent "${wanted}". There are ${names}. "mote doctor" names broken files.`,
-  );
+  throw new MoteError("not_found", `There is no agent "${wanted}". There are ${names}. The log names any broken file.`);
 }
 
 /**

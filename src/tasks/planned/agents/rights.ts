@@ -1,3 +1,4 @@
+import { nearest } from "../../../kernel/text.js";
 import type { Caller } from "../../../kernel/trust.js";
 import type { Tool } from "../../../toolbox/tool.js";
 import type { AgentContext } from "../task.js";
@@ -11,6 +12,17 @@ function matches(pattern: string, { name, effect }: Tool): boolean {
   if (pattern === "*" || pattern === "@read")
     return !name.startsWith("task_") && (pattern === "*" || effect === "read");
   return pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : pattern === name;
+}
+
+/** It may be a slip, or a tool that is off today, so the agent works without it. */
+export function warnOfUnknownTools({ name, path, tools }: Role, { registry, warn }: AgentContext["parts"]): void {
+  const all = registry.all();
+  const unknown = tools.find((pattern) => !all.some((tool) => matches(pattern, tool)));
+  const names = all.map((tool) => tool.name);
+  warn(
+    `agent ${name}`,
+    unknown && `${path}: tools: there is no "${unknown}"; the closest is ${nearest(unknown, names)}.`,
+  );
 }
 
 /** The parent, held to the role's tools as well as to its own limits. */

@@ -11,8 +11,13 @@ import { check } from "../../../kernel/zod.js";
 const text = (charsMax: number): z.ZodMiniString<string> =>
   z.string().check(z.trim(), z.minLength(1), z.maxLength(charsMax));
 const word = text(64).check(z.toLowerCase(), z.regex(/^[\p{L}\p{N}][\p{L}\p{N}_ -]*$/u, "expected a plain name"));
-const limit = (least: number, most: number): z.ZodMiniOptional<z.ZodMiniInt> =>
-  z.optional(z.int().check(z.minimum(least), z.maximum(most)));
+const limit = (least: number, most: number): z.ZodMiniOptional<z.ZodMiniType<number | undefined>> =>
+  z.optional(
+    z.pipe(
+      z.transform((value) => (typeof value === "string" && /^\d+$/.test(value) ? Number(value) : (value ?? undefined))),
+      z.optional(z.int().check(z.minimum(least), z.maximum(most))),
+    ),
+  );
 /** A list of one may be written without its brackets. */
 const list = z.pipe(
   z.transform((value) => (typeof value === "string" ? [value] : (value ?? []))),
@@ -25,7 +30,7 @@ const roleSchema = z.strictObject({
   name: word,
   /** Tasks look for the types planner, executor and critic. */
   type: z._default(word, "custom"),
-  description: text(300),
+  description: z._default(z.string().check(z.trim(), z.maxLength(1000)), ""),
   system_prompt: text(16_000),
   tools: z._default(list, []),
   limits: z._default(

@@ -8,7 +8,7 @@ import type { Outcome } from "../../../kernel/frames.js";
 import type { AgentContext, AgentResult, Assignment } from "../task.js";
 import { askFor } from "./answer.js";
 import { Briefing } from "./briefing.js";
-import { callerFor } from "./rights.js";
+import { callerFor, warnOfUnknownTools } from "./rights.js";
 import type { Role } from "./roles.js";
 
 /** The worst first. A device that never reports leaves a command unconfirmed, and that is no failure. */
@@ -68,7 +68,10 @@ export async function runAgent<Answer>(
   const own = { ...context, signal, caller: callerFor(role, context) };
   let result: AgentResult<Answer>;
   try {
-    if (!answer) await abortable(registry.update(), signal);
+    if (!answer) {
+      await abortable(registry.update(), signal);
+      warnOfUnknownTools(role, context.parts);
+    }
     const brief = new Briefing(role, assignment, own);
     result = await (answer ? askFor(answer, text, brief, signal) : work(assignment, brief, own));
   } catch (error) {
