@@ -10,6 +10,7 @@ import { buildView, type KnownDevice, type View, type ViewInputs } from "./view.
 export type { KnownDevice };
 
 const SKIPPED_MAX = 512;
+const CHANGES_MAX = 8;
 
 /** Called with each live report, and with an empty one when the device goes offline or is removed. */
 type Watcher = (fresh: State) => void;
@@ -37,6 +38,19 @@ export interface Age {
   isStale: boolean;
 }
 
+/** The last time that a device took on one value, or that its settings moved. */
+export interface Change {
+  before: State;
+  now: State;
+  /** Both clocks, since the journal is in wall time and that can be stepped. */
+  wallMs: number;
+  uptimeMs: number;
+  /** The wall time at which it took on that value the time before. */
+  earlierMs?: number;
+  /** False if it was only found so, and may have changed long before. */
+  isWitnessed: boolean;
+}
+
 export interface HomeOptions {
   clock?: Clock;
   config?: Pick<Config, "READING_STALE_S">;
@@ -49,6 +63,8 @@ export class Home implements DeviceSink {
   readonly #all = new Map<string, KnownDevice>();
   readonly #skipped = new Map<string, Skipped>();
   readonly #watchers = new Map<string, Set<Watcher>>();
+  /** By device, and then by value, with "" for its settings. The newest is last. */
+  readonly #changes = new Map<string, Map<string, Change>>();
   readonly #observers = new Set<Observer>();
   readonly #inputs: ViewInputs = {
     areas: [],
@@ -128,6 +144,11 @@ export class Home implements DeviceSink {
     return { ms, isExact: device.seen.isExact, isStale: limitS !== undefined && ms > limitS * 1000 };
   }
 
+  /** What has changed since the start, oldest first. Readings that are numbers are not followed. */
+  changesOf(id: string): Change[] {
+    return [...(this.#changes.get(id)?.values() ?? [])];
+  }
+
   /** The devices, hidden or not, that a publish to `topic` could move. Bridges also take commands on topics below. */
   commandedBy(topic: string): KnownDevice[] {
     this.#view();
@@ -188,6 +209,7 @@ export class Home implements DeviceSink {
     if (!device) return;
     this.#learn(device);
     this.#all.delete(id);
+    this.#changes.delete(id);
     if (device.source === LENT) this.#lentCount--;
     this.#change();
     this.#tell(id, {});
@@ -212,6 +234,7 @@ export class Home implements DeviceSink {
     const before = device.state;
     const now = { ...before, ...state };
     device.state = now;
+    if (device.kind !== "sensor" || Number.isNaN(Number(now.value))) this.#note(id, before, now, live);
     if (live) this.#tell(id, state);
     if (this.#observers.size === 0) return;
     const report = { fresh: state, now, before, live };
@@ -226,6 +249,28 @@ export class Home implements DeviceSink {
     device.outage = available ? undefined : outage;
     if (!available) this.#tell(id, {});
     if (hasChanged) for (const observer of this.#observers) observer.availability?.(id, available);
+  }
+
+  #note(id: string, before: State, now: State, live: boolean): void {
+    const isNewValue = now.value !== before.value;
+    if (!isNewValue && now.level === before.level && now.target === before.target) return;
+    const key = isNewValue ? now.value : "";
+    if (key === undefined || (!live && before.value === undefined)) return;
+    const changes = this.#changes.get(id) ?? new Map<string, Change>();
+    const earlierMs = isNewValue ? changes.get(key)?.wallMs : undefined;
+    const isWitnessed = live && before.value !== undefined;
+    changes.delete(key);
+    changes.set(key, {
+      before,
+      now,
+      wallMs: this.#clock.now(),
+      uptimeMs: this.#clock.uptimeMs(),
+      earlierMs,
+      isWitnessed,
+    });
+    const [oldest = ""] = changes.keys();
+    if (changes.size > CHANGES_MAX) changes.delete(oldest);
+    this.#changes.set(id, changes);
   }
 
   /** Before a device changes or goes, which may be before any view has seen it. */

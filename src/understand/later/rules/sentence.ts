@@ -1,0 +1,176 @@
+import type { Devices } from "../../words/vocabulary.js";
+import type { Condition, Step, Trigger } from "../forms.js";
+import type { Now } from "../when.js";
+import { actionsIn, devicesIn } from "./actions.js";
+import { anyOf, type Fact, factOf } from "./facts.js";
+import type { Found } from "./grammar.js";
+import { type Clause, type Outline, outlinesOf } from "./outline.js";
+import type { Context, Problem } from "./subject.js";
+import { EVERY_DAY, joined, opposite, type Window } from "./windows.js";
+
+const TRIED_MAX = 48;
+const CONDITIONS_MAX = 8;
+
+export interface RuleData {
+  trigger: Trigger;
+  conditions: Condition[];
+  steps: Step[];
+}
+
+/** `reading` says how an unclear time was taken. */
+export type Reading = RuleData & { reading?: string };
+
+const isProblem = (result: object | undefined): result is Problem => result !== undefined && "problem" in result;
+const notes = ({ facts = [] }: Clause, ...names: string[]): boolean =>
+  facts.slice(0, 1).some((found) => names.some((name) => name in found));
+const isEvent = (clause: Clause): boolean => notes(clause, "event", "heldS");
+
+/** The clause that sets the rule off. "If the lamp is on" does not: that asks about now. */
+function triggerAmong(clauses: Clause[], action: Found, isStanding: boolean): Clause | undefined {
+  const said = clauses.filter(({ facts, role }) => facts && role !== "unless");
+  const [time, ...otherTimes] = clauses.filter((clause) => clause.time);
+  const isLed = time?.isFirst;
+  // After the action, "for 2 minutes" and "at 30" are its own, and no time for the rule.
+  const isOwn =
+    isLed ||
+    (!said.some(({ role }) => role === "when") && time?.time && "when" in time.time && !("in_s" in time.time.when));
+  if (time) return isOwn && otherTimes.length === 0 && !said.some(isEvent) ? time : undefined;
+  const whens = said.filter(({ role }) => role === "when");
+  const watches = (clause: Clause): boolean =>
+    isStanding ||
+    action.watch !== undefined ||
+    notes(clause, "alarm") ||
+    (action.ask === undefined && notes(clause, "side", "noun"));
+  return whens.find(isEvent) ?? said.find(isEvent) ?? whens[0] ?? said.find(watches);
+}
+
+function signalOf({ topic, payload, webhook, sun }: Found): Trigger | undefined {
+  if (topic) return { topic, ...(payload && { payload: payload.replace(/^["'“](.*)["'”]$/, "$1") }) };
+  if (sun === "sunrise" || sun === "sunset") return { time: { sun, days: EVERY_DAY } };
+  return webhook ? { webhook } : undefined;
+}
+
+/** Gathers the clauses of one outline into a trigger and conditions. */
+class Draft {
+  trigger: Trigger | undefined;
+  reading: string | undefined;
+  readonly tests: Condition[] = [];
+  readonly windows: Window[] = [];
+  /** What "it" means by now. */
+  devices: Devices | undefined;
+
+  constructor(private readonly context: Context) {}
+
+  /** False if the clause cannot stand where it does. */
+  add(clause: Clause, isTrigger: boolean): Problem | boolean {
+    const { role, facts = [], window, time } = clause;
+    if (isProblem(window)) return window;
+    if (isProblem(time)) return time;
+    if (window) return this.windows.push(role === "unless" ? opposite(window) : window) > 0;
+    if (time) [this.trigger, this.reading] = [{ time: time.when }, time.reading];
+    const signal = isTrigger ? facts.map(signalOf).find(Boolean) : undefined;
+    if (signal) this.trigger = signal;
+    if (time || signal) return true;
+    let problem: Problem | undefined;
+    for (const found of facts.filter((each) => each.state || each.side || each.word)) {
+      const fact = factOf(found, this.#here(), role === "unless");
+      if (isProblem(fact)) problem ??= fact;
+      else if (fact) return isTrigger ? this.#setOff(fact, found) : this.#require(fact, found);
+    }
+    return problem ?? false;
+  }
+
+  #here(): Context {
+    const { grammar, scene } = this.context;
+    return this.devices ? { grammar, scene: { ...scene, recent: this.devices.map(({ id }) => id) } } : this.context;
+  }
+
+  #setOff(fact: Fact, { heldS, event, each }: Found): Problem | boolean {
+    const test = anyOf(fact, this.context);
+    if (isProblem(test)) return test;
+    this.trigger = { ...test, ...(heldS && { for_s: Number(heldS) }) };
+    // Which of several set the rule off is not known when it is made, so "it" can be none of them.
+    this.devices = fact.devices.length === 1 || fact.isEach ? fact.devices : [];
+    return fact.isEach && (event === undefined || each !== undefined) ? this.#require(fact, {}) : true;
+  }
+
+  #require(fact: Fact, { heldS, state }: Found): Problem | boolean {
+    if (heldS || state === "changed") return { problem: this.context.grammar.say("oneTrigger") };
+    const parts = fact.isEach ? fact.tests.map((test) => ({ ...fact, tests: [test] })) : [fact];
+    for (const test of parts.map((part) => anyOf(part, this.context))) {
+      if (isProblem(test)) return test;
+      this.tests.push(test);
+    }
+    // "If the lamp is off, turn it on": a sensor before it is not what is to be turned on.
+    if (!this.devices?.length || fact.devices.some(({ verbs }) => verbs.length > 0)) this.devices = fact.devices;
+    return (
+      this.tests.length <= CONDITIONS_MAX || { problem: this.context.grammar.say("tooMany", { count: CONDITIONS_MAX }) }
+    );
+  }
+}
+
+/** Gives each "and" the role of the clause before it. Undefined if one has none, or would make "unless" mean "unless both". */
+function withRoles({ before, after }: Outline): Clause[] | undefined {
+  const clauses: Clause[] = [];
+  for (const clause of [...before, ...after]) {
+    const last = clauses.findLast(({ role }) => role)?.role ?? (clauses.length > 0 ? "if" : undefined);
+    if (clause.role === "and" && (clause === after[0] || !last || last === "unless")) return undefined;
+    if (clause.role === "nor" && last !== "unless") return undefined;
+    clauses.push(clause.role === "and" || clause.role === "nor" ? { ...clause, role: last } : clause);
+  }
+  return clauses;
+}
+
+function ruleOf(outline: Outline, context: Context, lead: Found): Reading | Problem | undefined {
+  const clauses = withRoles(outline) ?? [];
+  const action = context.grammar.first("action", outline.action) ?? {};
+  const isQuestion = lead.query !== undefined && (lead.polite ?? action.polite) === undefined;
+  // "Tell me if the door is open" wants its answer now, but not so with the "if" first.
+  const mood = outline.before.some(({ facts }) => facts) && action.tell !== undefined ? { watch: "" } : action;
+  const trigger = triggerAmong(clauses, mood, lead.standing !== undefined);
+  if (!trigger || isQuestion || action.never !== undefined) return undefined;
+  const rule = filled(clauses, trigger, action, context);
+  // "Tell me when the shop opens" is a question for a model.
+  return isProblem(rule) && rule.isForeign && mood.ask !== undefined ? undefined : rule;
+}
+
+/** The steps are read twice, since the "it" of either side can be a device of the other. */
+function filled(
+  clauses: Clause[],
+  trigger: Clause,
+  { words = "", tell, text = "" }: Found,
+  { grammar, scene }: Context,
+): Reading | Problem | undefined {
+  const stepsFor = (recent: readonly string[]): ReturnType<typeof actionsIn> =>
+    tell === undefined ? actionsIn(words, { grammar, scene: { ...scene, recent } }) : { steps: [{ say: text }] };
+  const alone = stepsFor([]);
+  const acted = alone && "steps" in alone ? devicesIn(alone.steps, { grammar, scene }) : [];
+  const draft = new Draft({ grammar, scene: { ...scene, recent: acted.length > 0 ? acted : scene.recent } });
+  const results = clauses.map((clause) => draft.add(clause, clause === trigger));
+  const steps = draft.devices ? stepsFor(draft.devices.map(({ id }) => id)) : alone;
+  if (!steps || results.includes(false)) return undefined;
+  const problem = results.find((result) => typeof result === "object");
+  if (problem) return { ...problem, isDoubtful: "problem" in steps };
+  if ("problem" in steps) return steps;
+  if (!draft.trigger) return undefined;
+  const conditions = [...draft.tests, ...joined(draft.windows)];
+  return { trigger: draft.trigger, conditions, steps: steps.steps, reading: draft.reading };
+}
+
+/** The first way to cut the sentence up that makes a whole rule, or else what is wrong with the first that nearly does. */
+export function ruleIn(text: string, lead: Found, context: Context, now: Now): Reading | Problem | undefined {
+  let problem: Problem | undefined;
+  let actionChars = Number.POSITIVE_INFINITY;
+  const outlines = outlinesOf(text, context.grammar, now).filter(({ before, after }) =>
+    [...before, ...after].some(({ facts }) => facts),
+  );
+  for (const outline of outlines.slice(0, TRIED_MAX)) {
+    // A clause that is at fault must not pass as a part of what is to be said.
+    if (outline.action.length > actionChars) break;
+    const rule = ruleOf(outline, context, lead);
+    if (rule && !isProblem(rule)) return rule;
+    if (rule && (!problem || (problem.isDoubtful && !rule.isDoubtful))) problem = rule;
+    if (rule && context.grammar.first("telling", outline.action)) actionChars = outline.action.length;
+  }
+  return problem;
+}
