@@ -9,7 +9,7 @@ import { assentIn, choose } from "../understand/choice.js";
 import { type Plan, Planner } from "../understand/plan.js";
 import type { Scene } from "../understand/scene.js";
 import { type Understanding, understand, whyOff } from "../understand/understand.js";
-import { wishBehind } from "../understand/wish.js";
+import { type Wish, wishBehind } from "../understand/wish.js";
 import { isCommand } from "./commands.js";
 import { isFromMesh, type Lender, NODE_CHANNEL, type Thread } from "./lender.js";
 import type { Loop, LoopOptions } from "./loop.js";
@@ -105,8 +105,8 @@ export class Agent {
     return config.NODE_BORROW && !isBarred ? lender() : undefined;
   }
 
-  async #understand(turn: Turn, text: string, scene: Scene): Promise<Understanding> {
-    const { config, models: helpers, registry, skills } = this.options;
+  async #understand(turn: Turn, text: string, scene: Scene, pending?: Wish["later"]): Promise<Understanding> {
+    const { config, models: helpers, registry, skills, clock } = this.options;
     const { signal, emit } = turn.inbound;
     const onStatus = (content: string): void => emit({ type: "status", content });
     const understanding = await understand(text, scene, {
@@ -114,6 +114,8 @@ export class Agent {
       helpers,
       signal,
       onStatus,
+      pending,
+      nowMs: clock.now(),
       route: turn.session.notes.route,
       beyond: async () => ({ tools: await registry.described(), skills: await skills() }),
     });
@@ -175,7 +177,8 @@ export class Agent {
     const planner = new Planner(scene.home, language);
     const assent = assentIn(text, { ...scene, languages: [...new Set([language ?? "en", "en"])] });
     const isYes = assent === "yes" && question.expects === "approval";
-    const plan = question.expects === "answer" ? await answerTo(question, text, assent, scene, planner) : undefined;
+    const plan =
+      question.expects === "answer" ? await this.#planFor(turn, question, assent, scene, planner) : undefined;
     const isExpired = this.#hasExpired(question);
     // Long after the question, the name of some other device is a request of its own.
     const isNew =
@@ -191,6 +194,25 @@ export class Agent {
       plan ?? planner.say("leftAlone"),
       (question.expects === "answer" && question.tier) || "reflex",
     );
+  }
+
+  /** A request about later is read again, with the devices or the time that the answer gives, and never runs now. */
+  async #planFor(
+    turn: Turn,
+    question: Question & { expects: "answer" },
+    assent: ReturnType<typeof assentIn>,
+    scene: Scene,
+    planner: Planner,
+  ): Promise<Plan | undefined> {
+    const { text } = turn.inbound;
+    const { later } = question.wish ?? {};
+    const isOfTime = later && question.devices.length === 0;
+    const chosen = isOfTime ? undefined : await answerTo(question, text, assent, scene, planner);
+    if (!later || !(isOfTime || chosen?.calls.length)) return chosen;
+    const picks = [...(later.picks ?? []), chosen?.devices.map(({ id }) => id) ?? []];
+    const pending = isOfTime ? { ...later, answer: text } : { ...later, picks };
+    const area = turn.session.lastTurn[0]?.area;
+    return (await this.#understand(turn, later.text, { ...scene, area, wish: undefined }, pending)).plan;
   }
 
   async #approve(
@@ -246,12 +268,19 @@ async function carryOut(turn: Turn, plan: Plan, tier: "reflex" | "local"): Promi
   const asking = turn.isWaiting ? undefined : question;
   const said = question
     ? [turn.results(), asking ? text : phrasebook(language).say("restLeft")]
-    : [text, turn.results()];
+    : // How a time was taken is worth saying only if something came of it.
+      [
+        plan.isLater && calls.length > 0 && !turn.isWaiting && !turn.actions.some(hasRun) ? undefined : text,
+        turn.results(),
+      ];
   const devices = asking?.devices.map(({ id }) => id) ?? [];
   return turn.reply(said.filter(Boolean).join(" "), tier, {
     isPlanned: true,
     wish,
-    devices: calls.length === 0 && !question && plan.devices.length > 0 ? plan.devices.map(({ id }) => id) : undefined,
+    devices:
+      (calls.length === 0 || plan.isLater) && !question && plan.devices.length > 0
+        ? plan.devices.map(({ id }) => id)
+        : undefined,
     question: asking && { ...asking, expects: "answer", devices, tier },
   });
 }

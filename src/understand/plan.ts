@@ -23,6 +23,8 @@ export interface Plan {
   isMixed?: boolean;
   /** Its devices only roughly fit the words, as a ceiling light does "the lamp". Set only where there is a hub. */
   isLoose?: boolean;
+  /** It is about later, so no follow-up may build on it as if it were for now. */
+  isLater?: boolean;
   /** It refuses for want of a device that fits, so another reading of the words may do better. */
   lacks?: "device" | "ability" | "referent";
 }

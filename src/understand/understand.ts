@@ -1,4 +1,5 @@
 import { itemOf } from "../home/items.js";
+import { phrasebook } from "../home/phrasebook.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import type { HelperOptions, Helpers } from "../llm/helpers.js";
 import { ModelError } from "../llm/model.js";
@@ -10,6 +11,8 @@ import type { Interpretation } from "./interpreter.js";
 import { type Plan, Planner } from "./plan.js";
 import { reflex } from "./reflex.js";
 import type { Scene } from "./scene.js";
+import type { Wish } from "./wish.js";
+import { lexiconOf } from "./words/lexicon.js";
 import { languagesOf, TEXT_CHARS_MAX } from "./words/reading.js";
 
 const LISTS_MAX = 8;
@@ -28,6 +31,10 @@ export interface Understanding extends Interpretation {
 export interface UnderstandOptions extends HelperOptions {
   config: Config;
   helpers: Helpers;
+  /** The time by the injected clock. The machine's when absent. */
+  nowMs?: number;
+  /** The request is being read again, with these answers. */
+  pending?: Wish["later"];
   /** The chat's choice of model. */
   route?: string;
   /** What there is beyond the home. Absent to consider only that. */
@@ -47,10 +54,37 @@ export function whyOff(config: UnderstandOptions["config"]): string | undefined 
   return setting && `${setting} is none.`;
 }
 
+/** An order that reflex has understood is tested in its own language alone, so that no other is loaded for it. */
+function mayBeLater(text: string, scene: Scene, plain: Plan | undefined): boolean {
+  const codes = plain?.calls.length ? [plain.language] : (scene.languages ?? ["en"]);
+  return /^(schedule|rule)_/.test(scene.called ?? "") || codes.some((code) => lexiconOf(code).laterCue?.test(text));
+}
+
 /** Takes a request the cheapest way that can account for it: reflex, the interpreter, an errand. It changes nothing. */
 export async function understand(text: string, scene: Scene, options: UnderstandOptions): Promise<Understanding> {
-  const readHome = (words: string): Promise<Understanding> => read(words, scene, options);
-  let understanding = await readHome(text);
+  const { REFLEX, SCHEDULE, RULES, TASKS } = options.config;
+  const plain = REFLEX ? reflex(text, scene) : undefined;
+  const now = (): Promise<Understanding> => understandNow(text, scene, options, plain);
+  const isRefused = plain?.text !== undefined && plain.text === phrasebook(plain.language).say("cannotWait");
+  if (!REFLEX || !(SCHEDULE || RULES || TASKS) || !(isRefused || mayBeLater(text, scene, plain))) return now();
+  const { understandLater } = await import("./later/understand.js");
+  return understandLater(text, scene, options, {
+    plain,
+    now,
+    command: (words, own, isErrand) =>
+      understandNow(words, own, isErrand ? options : { ...options, beyond: undefined }, reflex(words, own)),
+  });
+}
+
+async function understandNow(
+  text: string,
+  scene: Scene,
+  options: UnderstandOptions,
+  plain: Plan | undefined,
+): Promise<Understanding> {
+  const readHome = (words: string): Promise<Understanding> =>
+    read(words, scene, options, options.config.REFLEX ? reflex(words, scene) : undefined);
+  let understanding = await read(text, scene, options, plain);
   const { plan, tier, isMended } = understanding;
   const isReflex = tier === "reflex" && !isMended && plan && (plan.calls.length > 0 || plan.question);
   if (!isReflex && options.beyond) {
@@ -89,13 +123,14 @@ function better(quick: Understanding, found: Interpretation, hasStronger: boolea
   return { ...found, plan: isSettled || !hasStronger ? plan : undefined, tier: "local" };
 }
 
-async function read(text: string, scene: Scene, options: UnderstandOptions): Promise<Understanding> {
+async function read(
+  text: string,
+  scene: Scene,
+  options: UnderstandOptions,
+  plan: Plan | undefined,
+): Promise<Understanding> {
   const { config } = options;
-  const quick: Understanding = {
-    plan: config.REFLEX ? reflex(text, scene) : undefined,
-    tier: "reflex",
-    judgements: [],
-  };
+  const quick: Understanding = { plan, tier: "reflex", judgements: [] };
   const interpreted = (): Promise<Understanding> => interpret(text, scene, quick, options);
   if (!scene.isSpoken || !config.REFLEX) return interpreted();
   return (await import("./hearing/hearing.js")).hear(text, scene, quick, interpreted);

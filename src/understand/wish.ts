@@ -21,6 +21,8 @@ export const wishSchema = z.object({
   /** The mode that switching on should give a thermostat that has several: "turn on the heat". */
   lean: maybeText,
   items: z.optional(z.array(z.string())),
+  /** It is part of a request about later, which is read again with the devices or the time that an answer gives. */
+  later: z.optional(z.object({ text: z.string(), picks: z.optional(z.array(z.array(z.string()))), answer: maybeText })),
 });
 export type Wish = z.infer<typeof wishSchema>;
 

@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 
 export const STEPS_MAX = 16;
 const CONDITIONS_MAX = 8;
-const YEAR_S = 366 * 86_400;
+export const YEAR_S = 366 * 86_400;
 
 const label = z.string().check(z.trim(), z.minLength(1), z.maxLength(256));
 const sentence = z.string().check(z.trim(), z.minLength(1), z.maxLength(2000));

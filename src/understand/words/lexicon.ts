@@ -17,6 +17,8 @@ const format = z.object({
   listTalk: z.optional(z.array(z.string())),
   /** Words that only an accent tells from an order, such as "apagué", which is past. */
   accented: z.optional(z.array(z.string())),
+  /** Matches every sentence that may be about later. No other is shown to the grammar in languages/later. */
+  laterCues: z.optional(z.array(z.string())),
   /** What may stand between the parts of a compound word. Absent if the language writes them apart. */
   links: z.optional(z.array(z.string())),
 });
@@ -79,6 +81,7 @@ export class Lexicon {
   readonly plurals: readonly string[];
   readonly accented: readonly string[];
   readonly listTalk: readonly string[];
+  readonly laterCue: RegExp | undefined;
   readonly clitic: string | undefined;
   readonly links: readonly string[] | undefined;
   /** By words with spaces between them. The start of a longer phrase is here too, with no entries. */
@@ -97,6 +100,7 @@ export class Lexicon {
       plurals,
       links,
       clitic,
+      laterCues,
       accented = [],
       listTalk = [],
     } = readLanguage(code, format);
@@ -104,6 +108,7 @@ export class Lexicon {
     this.plurals = plurals;
     this.links = links;
     this.clitic = clitic;
+    this.laterCue = laterCues && new RegExp(laterCues.join("|"), "i");
     this.listTalk = expand(listTalk);
     this.accented = expand(accented);
     this.#sounds = sounds;

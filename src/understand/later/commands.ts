@@ -1,0 +1,175 @@
+/** Commands with a time before or after them. */
+import type { ToolCall } from "../../toolbox/tool.js";
+import { type Plan, Planner } from "../plan.js";
+import type { Scene } from "../scene.js";
+import { callsOf, type Order, oppositeOf } from "./calls.js";
+import { type Context, planOf, refusal, scheduling } from "./context.js";
+import { isTime, type Marked, type Word } from "./marked.js";
+import { has, type Moment, momentsOf } from "./moment.js";
+import { readSteps, stepsOf } from "./steps.js";
+import type { Timing } from "./when.js";
+
+const PARTS_MAX = 6;
+const ANCHOR = /^<(in|every|for|until|at|sun|after|part)=/;
+
+export const isBareHour = ({ word }: Word): boolean => /^<at=\d+>$/.test(word);
+
+function clausesOf(marked: Marked): Word[][] {
+  const clauses: Word[][] = [];
+  for (const [n, word] of marked.words.entries())
+    n === 0 || marked.isBreak(n) ? clauses.push([word]) : clauses.at(-1)?.push(word);
+  return clauses;
+}
+
+/** Clauses with no time go with the time that follows them, unless the sentence puts its times first. */
+function byTime(clauses: Word[][], times: readonly Word[]): Word[][] {
+  const isTimed = (words: Word[]): boolean => words.some((word) => times.includes(word) && ANCHOR.test(word.word));
+  const leads = isTimed(clauses[0] ?? []) && times.includes(clauses[0]?.[0] as Word);
+  const parts: Word[][] = [];
+  for (const [n, clause] of clauses.entries()) {
+    const last = parts.at(-1);
+    const isNew = !last || (isTimed(last) && (leads ? isTimed(clause) : clauses.slice(n).some(isTimed)));
+    isNew ? parts.push([...clause]) : last.push(...clause);
+  }
+  return parts;
+}
+
+/** "Open it, then close it in an hour" starts now. "Shut the blind and the gate in an hour" does not. */
+function startsNow(
+  first: Word[],
+  last: Word[],
+  whole: Order | undefined,
+  times: readonly Word[],
+  marked: Marked,
+): boolean {
+  const calls = whole?.calls.map((call) => JSON.stringify(call)) ?? [];
+  const isUndone = whole?.calls.some((call) => calls.includes(JSON.stringify(oppositeOf(call))));
+  const isSetOff = marked.isJoiner(first.at(-1)) && times.includes(last[0] as Word) && !last.every(isTime);
+  const isOwnLength = whole?.isMixed && times.every(({ word }) => word.startsWith("<for="));
+  return Boolean(isUndone || isSetOff || isOwnLength || marked.match("now", first) || marked.match("then", first));
+}
+
+async function orderIn(text: string, isLasting: boolean, scene: Scene, context: Context): Promise<Order | undefined> {
+  const { commands, lasting } = context.grammar.file;
+  const rephrased = [...(isLasting ? lasting : []), ...commands].map(([from, to]) =>
+    text.replace(new RegExp(from, "i"), to),
+  );
+  let refused: Plan | undefined;
+  for (const words of new Set([...rephrased.filter((each) => each !== text), text])) {
+    const plan = await context.read(words, scene);
+    const { devices = [], wish } = plan?.question ?? {};
+    const picked = context.pending.picks?.find((ids) => devices.some(({ id }) => ids.includes(id)) || ids.length === 1);
+    if (wish && picked && plan) {
+      const granted = new Planner(scene.home, plan.language).grant(
+        picked.flatMap((id) => scene.home.get(id) ?? []),
+        wish,
+      );
+      return { ...granted, calls: granted.calls.length > 0 ? [...plan.calls, ...granted.calls] : [] };
+    }
+    if (plan?.calls.length || plan?.question) return plan;
+    refused ??= plan;
+  }
+  return refused;
+}
+
+/** A reading is kept only if it is asked to be told: "is the lamp on at 7?" schedules nothing. */
+async function orderOf(
+  words: Word[],
+  times: Word[],
+  { start, end }: Moment,
+  scene: Scene,
+  context: Context,
+): Promise<Order | undefined> {
+  const { marked } = context;
+  const text = marked.without(marked.trimmed(words), times);
+  const plan = await orderIn(text, Boolean(end ?? start.for), scene, context);
+  if (
+    plan &&
+    (plan.wish ?? plan.question?.wish)?.verb !== "read" &&
+    plan.calls.every(({ name }) => name !== "get_current_time")
+  )
+    return plan;
+  const own = marked.trimmed(words.filter((word) => !times.includes(word)));
+  const isFirm =
+    has(start, "repeat", "every") ||
+    (has(start, "at", "in", "after", "sun") && (plan || times.includes(words[0] as Word)));
+  if (!isFirm || !marked.match("telling", own)) return undefined;
+  const told = plan?.calls.length ? { steps: stepsOf(plan) } : readSteps(text, scene);
+  return planOf(context, {
+    devices: plan?.devices ?? [],
+    ...{ steps: told && "steps" in told ? told.steps : [{ ask: text }] },
+  });
+}
+
+/** All of it is scheduled or none. */
+async function planOfParts(
+  parts: Word[][],
+  times: Word[],
+  context: Context,
+): Promise<(Plan & { whole?: Order }) | undefined> {
+  const moments =
+    parts.length <= PARTS_MAX ? momentsOf(parts.map((part) => part.filter((word) => times.includes(word)))) : undefined;
+  if (!moments) return undefined;
+  const [calls, timings, orders]: [ToolCall[], Timing[], Order[]] = [[], [], []];
+  for (const [n, moment] of moments.entries()) {
+    const [words = [], previous] = [parts[n], orders.at(-1)];
+    const scene = previous
+      ? { ...context.scene, recent: previous.devices.map(({ id }) => id), wish: previous.wish }
+      : context.scene;
+    const isBare = context.marked.trimmed(words).every((word) => times.includes(word));
+    const order = isBare ? previous : await orderOf(words, times, moment, scene, context);
+    if (!order) return undefined;
+    const { question, steps = order.calls } = order;
+    if (steps.length === 0 && !question) return order;
+    const made = callsOf(order, moment, { ...context, afterMs: timings.at(-1)?.firstMs });
+    if (!made || "problem" in made) return made && refusal(context, made);
+    if (question)
+      return {
+        ...order,
+        calls: [],
+        wish: undefined,
+        question: { ...question, wish: { ...question.wish, later: context.pending } },
+      };
+    orders.push(order);
+    calls.push(...made.calls);
+    timings.push(...made.timings);
+  }
+  const devices = [...new Set(orders.flatMap((order) => order.devices))];
+  return {
+    ...scheduling(context, calls, timings),
+    devices,
+    isLoose: orders.some(({ isLoose }) => isLoose),
+    whole: orders[0],
+  };
+}
+
+async function planWith(times: Word[], context: Context): Promise<Plan | undefined> {
+  const { marked } = context;
+  const clauses = clausesOf(marked);
+  const parts = byTime(clauses, times);
+  const hasOrders = parts.filter((part) => !marked.trimmed(part).every(isTime)).length > 1;
+  const { whole, ...plan } = (!hasOrders && (await planOfParts([marked.words], times, context))) || {
+    calls: undefined,
+  };
+  if (parts.length > 1 && !plan.calls) return planOfParts(parts, times, context);
+  const at = clauses.findIndex((clause) => clause.some((word) => times.includes(word)));
+  const [first, rest] = [clauses.slice(0, at).flat(), clauses.slice(at).flat()];
+  const split =
+    at > 0 && startsNow(first, rest, whole, times, marked)
+      ? await planOfParts([first, rest], times, context)
+      : undefined;
+  return split ?? (plan.calls && (plan as Plan));
+}
+
+/** A bare "at 20" may be a level, so the sentence is also read without each of those. */
+export async function commandPlan(context: Context): Promise<Plan | undefined> {
+  const times = context.marked.words.filter(isTime);
+  const levels = times.filter(isBareHour).sort((a, b) => Number(b.word.slice(4, -1)) - Number(a.word.slice(4, -1)));
+  let refused: Plan | undefined;
+  for (const kept of [times, ...levels.slice(0, 2).map((level) => times.filter((word) => word !== level))]) {
+    const plan = kept.length > 0 ? await planWith(kept, context) : undefined;
+    if (plan?.calls.length || plan?.question) return plan;
+    refused ??= plan;
+  }
+  return refused;
+}

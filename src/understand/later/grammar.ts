@@ -1,0 +1,93 @@
+import { existsSync, readFileSync } from "node:fs";
+import * as z from "zod/mini";
+import { fill, type Slots } from "../../home/phrasebook.js";
+import { parseJson } from "../../kernel/json.js";
+import { packagePath } from "../../kernel/paths.js";
+import { check } from "../../kernel/zod.js";
+
+/** In the order in which they are tried. */
+export const FRAMES = [
+  ...(["task", "remind", "list", "cancel", "pause", "resume", "delay", "advance", "rename", "move"] as const),
+  ...(["timer", "wake", "alarm"] as const),
+];
+const TESTS = ["when", "tell", "statement", "telling", "then", "now", "dangling", "order"] as const;
+const REPLIES = [
+  ...(["howTo", "when", "howLong", "took", "tookDefault", "noSuchTime", "noSuchDate", "passed", "tooLong"] as const),
+  ...(["am", "pm", "noSuchRepeat", "sunDay", "noEnd", "unread", "alarm", "ring", "reminder"] as const),
+];
+
+export type Frame = (typeof FRAMES)[number] | (typeof TESTS)[number];
+
+const texts = z.union([z.string(), z.array(z.string())]);
+const rephrasings = z.array(z.tuple([z.string(), z.string()]));
+const format = z.object({
+  replies: z.record(z.enum(REPLIES), z.string()),
+  spacer: z.string(),
+  at: z.string(),
+  joiners: z.array(z.string()),
+  parts: z.record(z.string(), texts),
+  marks: z.array(z.tuple([texts, z.string()])),
+  frames: z.partialRecord(z.enum([...FRAMES, ...TESTS]), texts),
+  commands: rephrasings,
+  lasting: rephrasings,
+});
+
+/** Neither inside a word or a number, nor inside a mark. */
+const EDGE = "(?!(?<=[<\\w.:=,*+/-])[>\\w.:=,*+/-])";
+const COMMON = {
+  n: "[0-9]+([.][0-9]+)?",
+  hour: "[01]?[0-9]|2[0-4]",
+  value: "[^>]*",
+  time: "<(in|every|for|until|at|half|part|day|days|next|repeat|date|nthday|sun|offset|after)={value}>",
+};
+
+/** How one language speaks of time. docs/languages.md describes its file. */
+export class Grammar {
+  readonly file: z.infer<typeof format>;
+  readonly marks: [RegExp, string][];
+  readonly #frames = new Map<Frame, RegExp[]>();
+
+  constructor(
+    readonly code: string,
+    path: string,
+  ) {
+    this.file = check(format, parseJson(readFileSync(path, "utf8")), "setting", `${path} is not a valid language file`);
+    this.marks = this.file.marks.flatMap(([patterns, mark]) =>
+      [patterns].flat().map((pattern, n): [RegExp, string] => {
+        return [new RegExp(`${EDGE}(?:${this.#expand(pattern)})${EDGE}`, "g"), mark.replace("#", String(n + 1))];
+      }),
+    );
+  }
+
+  say(key: (typeof REPLIES)[number], slots?: Slots): string {
+    return fill(this.file.replies[key], slots);
+  }
+
+  patternsOf(frame: Frame): RegExp[] {
+    const compile = (pattern: string): RegExp =>
+      new RegExp(this.#expand(`^(?:{before} ?){0,5}(?:${pattern})(?: ?{after}){0,3}$`), "d");
+    const patterns = this.#frames.get(frame) ?? [this.file.frames[frame] ?? []].flat().map(compile);
+    this.#frames.set(frame, patterns);
+    return patterns;
+  }
+
+  /** Only named groups of a part capture, so that `$1` counts just what its own pattern shows. */
+  #expand(pattern: string): string {
+    const parts: Record<string, string | string[]> = { ...COMMON, ...this.file.parts };
+    return pattern.replace(/\{([a-z]+)\}/gi, (_, name: string) => {
+      const part = [parts[name] ?? []].flat().join("|");
+      return `(?:${this.#expand(part.replace(/\((?!\?)/g, "(?:"))})`;
+    });
+  }
+}
+
+const loaded = new Map<string, Grammar>();
+
+/** A language need not have one. */
+export function grammarsOf(codes: readonly string[] = ["en"]): Grammar[] {
+  return [...new Set(codes)].flatMap((code) => {
+    const path = packagePath("languages", "later", `${code}.json`);
+    if (!loaded.has(code) && /^[\w-]+$/.test(code) && existsSync(path)) loaded.set(code, new Grammar(code, path));
+    return loaded.get(code) ?? [];
+  });
+}

@@ -1,0 +1,137 @@
+/** Reads a request about later: a rule, a task, a timer, a reminder, or a command with a time. */
+import { fold, hasPhrase } from "../../home/names.js";
+import type { Config } from "../../kernel/config/symbols.gen.js";
+import type { Plan } from "../plan.js";
+import { reflex } from "../reflex.js";
+import type { Scene } from "../scene.js";
+import { languagesOf, TEXT_CHARS_MAX } from "../words/reading.js";
+import { change } from "./changes.js";
+import { commandPlan, isBareHour } from "./commands.js";
+import { type Context, type Pending, planOf } from "./context.js";
+import { FRAMES, type Frame, grammarsOf } from "./grammar.js";
+import { type Groups, isTime, Marked } from "./marked.js";
+import { alarm, reminder, timer } from "./notices.js";
+import type { Now } from "./when.js";
+
+/** A reminder or a task's goal may be longer than a command. */
+const SENTENCE_CHARS_MAX = 1000;
+const JOINS_MAX = 4;
+
+type Switches = Pick<Config, "SCHEDULE" | "RULES" | "TASKS">;
+
+export class Later {
+  #contexts: Context[] | undefined;
+
+  constructor(
+    private readonly pending: Pending,
+    private readonly scene: Scene,
+    private readonly now: Now,
+    private readonly config: Switches,
+  ) {}
+
+  /** With no model. `plain` is what reflex made of the same words. */
+  async plan(plain: Plan | undefined): Promise<Plan | undefined> {
+    const { pending, scene, now, config } = this;
+    const rule = config.RULES ? (await import("./rules/index.js")).rulePlan(pending.text, scene, now) : undefined;
+    if (rule) return rule;
+    for (const context of this.#all()) {
+      const plan = this.#framed(context, plain) ?? (await this.#joined(context)) ?? (await this.#timed(context, plain));
+      if (plan) return plan;
+    }
+    return undefined;
+  }
+
+  /** The words less their time, if they have one and are plainly an order. */
+  get order(): string | undefined {
+    const { marked } = this.#all()[0] ?? {};
+    const times = marked?.words.filter(isTime) ?? [];
+    const rest = marked?.trimmed(marked.words.filter((word) => !isTime(word)));
+    const isTimed = this.config.SCHEDULE && times.length > 0;
+    return isTimed && marked?.match("order", rest) ? marked.without(marked.words, times) : undefined;
+  }
+
+  /** Its only time is an hour that may as well be a level. */
+  get isFaint(): boolean {
+    return this.#all().every(({ marked }) => marked.words.filter(isTime).every(isBareHour));
+  }
+
+  /** With another reader for the command inside. */
+  async planBy(read: Context["read"]): Promise<Plan | undefined> {
+    const [context] = this.#all();
+    return context && this.config.SCHEDULE ? commandPlan({ ...context, read }) : undefined;
+  }
+
+  #all(): Context[] {
+    const { pending, scene, now } = this;
+    const { text } = pending;
+    // The words for times are few in a language's main file, so one that knows less of the text may still be right.
+    const codes = text.length > SENTENCE_CHARS_MAX ? [] : [...languagesOf(text, scene), ...(scene.languages ?? [])];
+    this.#contexts ??= grammarsOf(codes).map((grammar) => {
+      const own = { ...scene, languages: [grammar.code] };
+      return { ...now, grammar, pending, scene: own, marked: new Marked(text, grammar, scene), read: reflex };
+    });
+    return this.#contexts;
+  }
+
+  #framed(context: Context, plain: Plan | undefined): Plan | undefined {
+    const { marked } = context;
+    const { SCHEDULE, TASKS } = this.config;
+    // A home may have a device called Alarm, or a list called Reminders.
+    const nouns = marked.words.filter(({ word }) => word.startsWith("<kind")).map((noun) => fold(marked.said([noun])));
+    if (plain?.devices.some(({ keys }) => keys.some((key) => nouns.some((noun) => hasPhrase(key, noun)))))
+      return undefined;
+    for (const frame of FRAMES.filter((each) => (each === "task" ? TASKS : SCHEDULE))) {
+      const groups = marked.match(frame);
+      const plan = groups && planOfFrame(frame, groups, context);
+      if (plan) return plan;
+    }
+    return undefined;
+  }
+
+  /** "Set a timer for an hour and turn on the oven." */
+  async #joined(context: Context): Promise<Plan | undefined> {
+    const { marked, scene } = context;
+    const breaks = [...marked.words.keys()].filter((at) => marked.isBreak(at));
+    for (const at of breaks.slice(0, JOINS_MAX)) {
+      const halves = [marked.trimmed(marked.words.slice(0, at)), marked.words.slice(at)].map((words) => {
+        const half = { ...context, marked: new Marked(marked.said(words), context.grammar, scene) };
+        const plain = reflex(half.marked.text, scene);
+        return { half, plain, framed: this.#framed(half, plain) };
+      });
+      if (!halves.some(({ framed }) => framed)) continue;
+      const plans = await Promise.all(
+        halves.map(async ({ half, plain, framed }) => framed ?? (await this.#timed(half, plain)) ?? plain),
+      );
+      if (!plans.every((plan) => plan?.calls.length && !plan.question)) continue;
+      const text = plans.flatMap((plan) => plan?.text ?? []).join(" ") || undefined;
+      return planOf(context, { calls: plans.flatMap((plan) => plan?.calls ?? []), text });
+    }
+    return undefined;
+  }
+
+  /** Where reflex has found an order for now, only a plain time or length overrules it: "at 19.30", "for a minute". */
+  async #timed(context: Context, plain: Plan | undefined): Promise<Plan | undefined> {
+    const { words, text } = context.marked;
+    const wish = plain?.wish ?? plain?.question?.wish;
+    const isPlainTime = words.some(({ word }) => /^<(at=\d+:|for=(?!1\*1>))/.test(word));
+    const isOrdinary =
+      wish && (wish.items || wish.verb === "read" ? !/^<(repeat|every)/.test(words[0]?.word ?? "") : !isPlainTime);
+    return this.config.SCHEDULE && !isOrdinary && text.length <= TEXT_CHARS_MAX ? commandPlan(context) : undefined;
+  }
+}
+
+function planOfFrame(frame: Frame, groups: Groups, context: Context): Plan | undefined {
+  if (frame === "remind") return reminder(groups, context);
+  if (frame === "timer") return timer(groups, context);
+  if (frame === "alarm" || frame === "wake") return alarm(groups, { ...context, isWaking: frame === "wake" });
+  if (frame !== "task") return change(frame, groups, context);
+  const { marked, scene } = context;
+  // A sequence is a task only if it starts with an order, and is no tale of what someone did.
+  const isOrder =
+    !groups.first ||
+    reflex(marked.said(marked.trimmed(groups.first)), scene)?.calls.length ||
+    marked.match("order", groups.first);
+  return isOrder
+    ? planOf(context, { calls: [{ name: "task_submit", args: { goal: marked.said(groups.goal) } }] })
+    : undefined;
+}
