@@ -84,7 +84,7 @@ describe("planned by code", () => {
   test("goals are cut into steps, but never away from a condition", async () => {
     const { add, submit } = await start({ LLM_REMOTE_URL: (await mockLlm([])).url }, { isService: false });
     add("light", "Desk Lamp");
-    add("switch", "Lawn Sprinkler");
+    add("switch", "Sprinkler", { area: "Lawn" });
     const shapeOf = async (goal) =>
       (await submit(goal)).steps
         .map((step) => step.summary?.replace(/^turn | the.*/g, "") ?? step.wait_s ?? step.say ?? `?${step.do}`)

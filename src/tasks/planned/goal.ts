@@ -143,8 +143,11 @@ export class GoalReader {
     const read = readSteps(words.replace(/ (?:again|back)$/i, ""), this.scene);
     if (!read || "problem" in read) {
       const [, place] = /^(?:water|irrigate) (.+)/i.exec(words) ?? [];
-      const byValve = place && this.#commands(`open ${place} valve`);
-      return Array.isArray(byValve) ? byValve : read?.problem;
+      for (const other of place ? [`turn on ${place} sprinkler`, `open ${place} valve`] : []) {
+        const stages = this.#commands(other);
+        if (Array.isArray(stages)) return stages;
+      }
+      return read?.problem;
     }
     const steps = read.steps.map((step): DraftStep => ("ask" in step ? { do: step.ask } : step));
     if (steps.some(({ say }) => say === "")) return undefined;

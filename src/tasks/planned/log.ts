@@ -1,4 +1,5 @@
 import { messageOf } from "../../kernel/errors.js";
+import { parseJson } from "../../kernel/json.js";
 import { JsonLines } from "../../kernel/storage/json-lines.js";
 import { clip } from "../../kernel/text.js";
 import type { TaskParts } from "../parts.js";
@@ -50,6 +51,7 @@ export class TaskLog {
     const { redact = String } = this.parts;
     if ("text" in entry && entry.text) entry.text = clip(redact(entry.text), TEXT_CHARS_MAX);
     if ("summary" in entry) entry.summary = redact(entry.summary);
+    if ("data" in entry && entry.data) entry.data = parseJson(redact(JSON.stringify(entry.data)));
     this.#lastId = entry.id;
     this.#chars += JSON.stringify(entry).length;
     this.#held?.push(entry);
