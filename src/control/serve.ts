@@ -27,8 +27,11 @@ const HANDLERS: Handlers = {
     warnings: health.warnings(),
     pool: pool.usage,
   }),
-  async examine({ health, home, registry }) {
+  async examine({ health, home, registry, config, settings }) {
     await registry.update();
+    const warn = (name: string, problem?: string): void => health.warning(name)(problem);
+    const { folder } = settings.inputs;
+    if (config.TASKS) (await import("../tasks/planned/agents/roles.js")).loadRoles({ folder, warn });
     return health.examine(home.devices.length > 0);
   },
   differing: ({ config }, values) =>

@@ -33,7 +33,8 @@ export async function execute(
   context: Surroundings,
   { clock, pool }: { clock: Clock; pool: Pool },
 ): Promise<ToolResult> {
-  const seconds = context.config.TOOL_TIMEOUT_S;
+  const limit = tool.thinks ? "TURN_TIMEOUT_S" : "TOOL_TIMEOUT_S";
+  const seconds = context.config[limit];
   const stop = new AbortController();
   const timers: Cancel[] = [];
   let lease: Lease | undefined;
@@ -43,7 +44,7 @@ export async function execute(
     timers.push(clock.after(GRACE_MS, () => giveUp(reason)));
   };
   const onCancel = (): void => halt(context.signal.reason);
-  const onTimeout = (): void => halt(new MoteError("timeout", `It ran for more than ${seconds} s (TOOL_TIMEOUT_S).`));
+  const onTimeout = (): void => halt(new MoteError("timeout", `It ran for more than ${seconds} s (${limit}).`));
   timers.push(clock.after(seconds * 1000, onTimeout));
   context.signal.addEventListener("abort", onCancel);
   try {

@@ -65,6 +65,8 @@ export interface Tool<Input = unknown> {
   untrusted?: boolean;
   /** It does nothing but `call` other tools, so it is their effects that count against a question or plan mode. */
   delegates?: boolean;
+  /** It waits for a model, so it has as long as a turn. */
+  thinks?: boolean;
   /** Its result is a question for the user, and ends the turn. */
   asks?: boolean;
   /** A read that gives only what is new, so a model may repeat it. */

@@ -47,6 +47,7 @@ export function delegateTool(board: Board, parts: TaskParts): Tool {
     effect: "act",
     role: "member",
     delegates: true,
+    thinks: true,
     keywords: ["delegate", "subagent", "sub agent"],
     assess({ agent = "executor", task }, { caller }) {
       // Its calls would be missing from the task's log.
