@@ -25,8 +25,9 @@ const WAIT =
 const HEADING = /^((?:[\p{L}'-]+ ){0,3}[\p{L}'-]+)[:!]\s+(.+)$/su;
 const ALARM = /(?:^|^\w+ )(?:alarm|alert|emergency|urgent|leak|flood|fire|smoke|routine)(?: alarm| alert| detected)?$/i;
 /** The result is told in any case. */
-const NOTHING_TO_DO =
-  /^(?:|first|next|please|thanks|thank you|(?:tell me|let me know|notify me|report(?: back)?)(?: (?:the results?|how it went|(?:when|once) [\w' ]{0,12}(?:done|finished)))?)$/i;
+const TELL_ME =
+  /(?:[,.;]| and| then){1,3} (?:tell me|let me know|notify me|report(?: back)?)(?: (?:the results?|how it went|(?:when|once) [\w' ]{0,12}(?:done|finished)))?[.!]?$/i;
+const NOTHING_TO_DO = /^(?:|first|next|please|thanks|thank you)$/i;
 /** Words that may put a condition on the parts around them, which then cannot be taken by themselves. */
 const QUALIFIES =
   /\b(?:if|unless|when(?:ever)?|until|till|while|only|except|but|otherwise|else|before|after|once|as soon as|provided|depending|in case|repeat|times|twice|every|each|tomorrow|tonight|instead|not|never|at \d+)\b|n't\b/i;
@@ -79,7 +80,8 @@ export class GoalReader {
 
   #stages(words: string): Stage[] {
     const stages: Stage[] = [];
-    for (const [from, to] of partsOf(words, THEN)) this.#segment(words.slice(from, to), stages);
+    const text = words.replace(TELL_ME, "");
+    for (const [from, to] of partsOf(text, THEN)) this.#segment(text.slice(from, to), stages);
     return stages;
   }
 
