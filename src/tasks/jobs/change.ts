@@ -17,6 +17,7 @@ export const wantedInput = {
 
 export const changeInput = z.strictObject({
   ...wantedInput,
+  all: z.optional(z.boolean()),
   when: z.optional(whenInput),
   by_s: z.optional(z.number().check(z.minimum(-YEAR_S), z.maximum(YEAR_S))),
   paused: z.optional(z.boolean()),
@@ -91,4 +92,18 @@ export function summaryOf(
     label: account.label(old),
     changes: telling.list(changes.flatMap((each) => each || [])),
   });
+}
+
+/** The arguments that take a change back. A countdown that was replaced cannot be had again. */
+export function reversed(old: Job, { when, by_s, paused, rename, late_s }: ChangeInput): ChangeInput | undefined {
+  if ((when && "in_s" in old.when) || (rename && !old.name) || (late_s !== undefined && old.late_s === undefined))
+    return undefined;
+  return {
+    name: old.id,
+    when: when && old.when,
+    by_s: by_s && !when ? -by_s : undefined,
+    paused: paused === undefined && !when ? undefined : old.pausedLeftMs !== undefined,
+    rename: rename && old.name,
+    late_s: late_s === undefined ? undefined : old.late_s,
+  };
 }

@@ -8,9 +8,9 @@ import { Account } from "./account.js";
 import type { Desk } from "./desk.js";
 import { type AddInput, draft, nameInput } from "./draft.js";
 import { pending } from "./find.js";
+import { assessAdding, cancel, keep } from "./keeping.js";
 import type { Runner } from "./runner.js";
 import { onceAt } from "./timing.js";
-import { assessAdding, cancel, keep } from "./tools.js";
 
 const cronInput = z.object({
   name: nameInput,

@@ -13,14 +13,11 @@ import { lengthOf } from "./timing.js";
 export interface Wanted {
   name?: string;
   kind?: JobKind;
+  all?: boolean;
 }
 
 const CHOICES_MAX = 6;
-const KIND_WORDS = new Map<string, JobKind>([
-  ["timer", "timer"],
-  ["alarm", "timer"],
-  ["reminder", "reminder"],
-]);
+const NOUNS = ["timer", "alarm", "reminder"];
 const FILLER =
   /^(the|my|a|an|our|that|this|to|for|about|of|at|in|and|called|named|one|(job|schedule|plan|timer|alarm|reminder)s?|scheduled)$/;
 
@@ -64,7 +61,6 @@ function readings(name: string, desk: Desk): ((job: Job) => boolean)[] {
     return atMs === undefined ? undefined : account.telling.time(atMs);
   };
   return [
-    (job) => job.id === name.toLowerCase(),
     (job) => job.name !== undefined && job.name.toLowerCase() === name.toLowerCase(),
     (job) =>
       said.length > 0 &&
@@ -79,17 +75,28 @@ function readings(name: string, desk: Desk): ((job: Job) => boolean)[] {
   ];
 }
 
-export function matching({ name, kind }: Wanted, caller: Caller, desk: Desk, isExact = false): Job[] {
-  const all = pending(desk, caller);
-  const said = wordsOf(name ?? "");
-  const meant = kind ?? said.flatMap((word) => KIND_WORDS.get(word.replace(/s$/, "")) ?? [])[0];
-  const ofKind = all.filter((job) => !meant || kindOf(job) === meant);
+/** Where to look, the likeliest first. */
+function poolsFor({ name, kind, all }: Wanted, jobs: Job[]): Job[][] {
+  const said = wordsOf(name ?? "").map((word) => word.replace(/s$/, ""));
+  const noun = said.find((word) => NOUNS.includes(word)) ?? kind;
+  const ofKind = jobs.filter((job) => !noun || kindOf(job) === (noun === "alarm" ? "timer" : noun));
+  // An alarm is a timer for a time of day, and nobody who clears their timers means to oversleep.
+  const likeliest = ofKind.filter(
+    (job) => kindOf(job) !== "timer" || !noun || !lengthOf(job.when) === (noun === "alarm"),
+  );
+  if (all) return [likeliest];
   // "The timer" is also what people call the countdown of a sprinkler.
-  const countdowns = all.filter((job) => meant === "timer" && "in_s" in job.when && kindOf(job) === "action");
-  const isVague = said.length > 0 && said.every((word) => FILLER.test(word));
-  const pools = isExact ? [ofKind] : [ofKind, name === undefined || isVague ? countdowns : all];
+  const countdowns = jobs.filter((job) => noun === "timer" && "in_s" in job.when && kindOf(job) === "action");
+  return [likeliest, ofKind, said.every((word) => FILLER.test(word)) ? countdowns : jobs];
+}
+
+export function matching(wanted: Wanted, caller: Caller, desk: Desk): Job[] {
+  const jobs = pending(desk, caller);
+  const { name } = wanted;
+  const byId = jobs.filter(({ id }) => id === name?.toLowerCase());
+  if (byId.length > 0) return byId;
   const tests = name === undefined ? [() => true] : readings(name, desk);
-  for (const pool of pools) {
+  for (const pool of poolsFor(wanted, jobs)) {
     for (const test of tests) {
       const found = pool.filter(test);
       if (found.length > 0) return found;
@@ -118,12 +125,11 @@ export function noneOf({ name, kind }: Wanted, caller: Caller, desk: Desk): stri
   return `${none} ${listed(name === undefined ? [] : pending(desk, caller), account, CHOICES_MAX)}`.trim();
 }
 
-/** It throws rather than guess. */
-export function theOne(wanted: Wanted, caller: Caller, desk: Desk): Job {
+/** One, or with `all` at least one. It throws rather than guess. */
+export function chosen(wanted: Wanted, caller: Caller, desk: Desk): Job[] {
   const found = matching(wanted, caller, desk);
-  const [job] = found;
-  if (!job) throw new MoteError("not_found", noneOf(wanted, caller, desk));
-  if (found.length === 1) return job;
+  if (found.length === 0) throw new MoteError("not_found", noneOf(wanted, caller, desk));
+  if (found.length === 1 || wanted.all) return found;
   const account = new Account(desk, caller.language);
   throw new MoteError("invalid", account.sentence("which", { choices: listed(found, account, CHOICES_MAX) }));
 }

@@ -64,6 +64,8 @@ function instantIn(at: string, zone: string): number {
 }
 
 function cronOf(pattern: string, zone: string): Cron {
+  // For a wrong zone it throws an error that names the nearest, which the library does not.
+  localTime(0, zone);
   // The library would take it for a date.
   if (pattern.includes(":")) throw refusal("badCron", { text: clip(pattern, 64), why: "it has a colon" });
   try {
