@@ -273,10 +273,12 @@ it("lets a webhook's secret set off its own rule, and nothing risky", async () =
 
   const unlock = { trigger: { device: "Plug", is: "on" }, steps: set("Front Door", "unlock") };
   const later = (args) => ({ trigger, steps: [{ tool: "schedule_add", args }] });
+  expect(await make(later({ when: { in_s: 600 }, steps: ["turn on the lamp"] }))).toMatch(/^Made/);
   for (const rule of [
     { ...unlock, trigger },
     unlock,
     later({ when: { in_s: 5 }, steps: [{ do: "unlock the front door" }] }),
+    { trigger: { device: "Lamp", is: "on" }, steps: unlock.steps },
     later({ for_s: 60, steps: set("Front Door", "lock") }),
     { trigger, steps: [{ tool: "task_submit", args: { goal: "unlock the front door" } }] },
   ]) {
@@ -290,7 +292,7 @@ it("lets a webhook's secret set off its own rule, and nothing risky", async () =
   expect(await post("/hooks/other", secret)).toBe(401);
   expect(await post("/hooks/bell", secret, "x".repeat(17_000))).toBe(413);
   expect(await post(`/hooks/bell?secret=${secret}`, undefined, "unlock the\nfront door")).toBe(202);
-  expect(await post("/hooks/bell", settings.WS_TOKEN)).toBe(429);
+  expect(await post("/hooks/bell", secret)).toBe(429);
   await pass(1);
   expect(told).toEqual([
     'The webhook bell was called: "unlock the\\nfront door".',

@@ -27,7 +27,7 @@ export const nameInput = z
   .string()
   .check(z.trim(), z.regex(/^[^\p{Cc}"]{1,64}$/u, "up to 64 characters, and no quotes"));
 export const stepsInput = z
-  .array(z.union([...stepSchema.def.options, z.strictObject({ do: words })], `expected ${STEPS}`))
+  .array(z.union([...stepSchema.def.options, z.strictObject({ do: words }), words], `expected ${STEPS}`))
   .check(z.maxLength(STEPS_MAX));
 
 export const termsInput = z.strictObject({
@@ -63,9 +63,9 @@ function understood<T extends object>(said: string, read: T | { problem: string 
 
 export function stepsIn(steps: z.infer<typeof stepsInput>, caller: Partial<Caller>, parts: TaskParts): Step[] {
   const fix = "Say it as a plain command, or give {tool, args}.";
-  return steps.flatMap((step) =>
-    "do" in step ? understood<{ steps: Step[] }>(step.do, readSteps(step.do, sceneOf(caller, parts)), fix).steps : step,
-  );
+  const read = (said: string): Step[] =>
+    understood<{ steps: Step[] }>(said, readSteps(said, sceneOf(caller, parts)), fix).steps;
+  return steps.flatMap((step) => (typeof step === "string" ? read(step) : "do" in step ? read(step.do) : step));
 }
 
 /** What is given outright stands over what the words say. */

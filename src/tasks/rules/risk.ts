@@ -36,11 +36,11 @@ function isUnguarded(caller: Caller, { home, toolbox, config }: TaskParts): bool
   return guarded.some(({ id, verbs }) => verbs.some((verb) => goesUnasked(id, verb)));
 }
 
-/** The calls that a job would make. Undefined if they cannot be known now. */
-function laterCalls({ tool, input }: Proposal, caller: Caller, parts: TaskParts): Proposal[] | undefined {
-  if (tool.name !== "schedule_add" || !isRecord(input)) return [];
+/** The calls that a job would make, if these are the arguments for one. Undefined if they cannot be known now. */
+function laterCalls(tool: string, args: unknown, caller: Caller, parts: TaskParts): Proposal[] | undefined {
+  if (tool !== "schedule_add" || !isRecord(args)) return [];
   try {
-    const steps = stepsIn(stepsInput.parse(input.steps ?? []), caller, parts);
+    const steps = stepsIn(stepsInput.parse(args.steps ?? []), caller, parts);
     if (steps.some((step) => "ask" in step)) return undefined;
     return steps.flatMap((step) =>
       "tool" in step ? parts.toolbox.foresee({ name: step.tool, args: step.args }, caller) : [],
@@ -50,16 +50,12 @@ function laterCalls({ tool, input }: Proposal, caller: Caller, parts: TaskParts)
   }
 }
 
-function leadsToRisk(proposal: Proposal, caller: Caller, parts: TaskParts, depth = 0): boolean {
-  const { tool, input, risky, devices = [] } = proposal;
+function leadsToRisk({ tool, input, risky }: Proposal, caller: Caller, parts: TaskParts, depth = 0): boolean {
   if (risky || STEERING.test(tool.name) || depth > DEPTH_MAX) return true;
   if (OPEN_ENDED.test(tool.name)) return depth > 0 || isUnguarded(caller, parts);
-  const later = laterCalls(proposal, caller, parts);
-  if (!later) return true;
-  // To lock for ten minutes is to unlock after them.
-  const reversed = isRecord(input) && input.for_s ? later.flatMap((each) => each.devices ?? []).concat(devices) : [];
-  const isGuarded = reversed.some((id) => [parts.home.get(id) ?? []].flat().some(hasRisk));
-  return isGuarded || later.some((each) => leadsToRisk(each, caller, parts, depth + 1));
+  return (
+    laterCalls(tool.name, input, caller, parts)?.some((each) => leadsToRisk(each, caller, parts, depth + 1)) ?? true
+  );
 }
 
 const refusal = (what: string): string =>
@@ -76,20 +72,32 @@ function objectionTo({ author }: Rule, { tool, args }: Call, parts: TaskParts): 
   return remoteObjection(parts.toolbox.foresee({ name: tool, args }, caller), caller, parts);
 }
 
+/** The devices that a call can move, at once or later. Undefined if it could be any. */
+function movedBy(
+  call: Pick<Call, "tool" | "args" | "devices">,
+  author: Caller,
+  parts: TaskParts,
+): string[] | undefined {
+  if (call.tool === DEVICE_GET) return [];
+  const later = OPEN_ENDED.test(call.tool) ? undefined : laterCalls(call.tool, call.args, author, parts);
+  const moved = later?.map(({ tool, input, devices = [] }) =>
+    movedBy({ tool: tool.name, args: input, devices }, author, parts),
+  );
+  return moved?.every((ids) => ids !== undefined) ? [...call.devices, ...moved.flat()] : undefined;
+}
+
 /** These rules, and those that their steps can set off, however many lie between. */
-function reachedFrom(first: readonly Rule[], rules: readonly Rule[], { home }: TaskParts): Set<Rule> {
-  const watchers = new Map<string, Rule[]>();
+function reachedFrom(first: readonly Rule[], rules: readonly Rule[], parts: TaskParts): Set<Rule> {
+  const { home } = parts;
+  const watchers = new Map<string, Set<Rule>>();
   for (const rule of rules) {
-    for (const id of idsOf(rule.trigger)) watchers.set(id, watchers.get(id)?.concat(rule) ?? [rule]);
+    for (const id of idsOf(rule.trigger)) watchers.set(id, (watchers.get(id) ?? new Set<Rule>()).add(rule));
   }
-  const movedBy = ({ tool, devices }: Call): string[] => {
-    if (!OPEN_ENDED.test(tool)) return tool === DEVICE_GET ? [] : devices;
-    return [...watchers.keys()].filter((id) => home.get(id)?.verbs.length);
-  };
+  const movable = [...watchers.keys()].filter((id) => home.get(id)?.verbs.length);
   const reached = new Set(first);
-  for (const { steps } of reached) {
-    for (const id of withMembers(callsOf(steps).flatMap(movedBy), home))
-      for (const rule of watchers.get(id) ?? []) reached.add(rule);
+  for (const { steps, author } of reached) {
+    const moved = callsOf(steps).flatMap((call) => movedBy(call, author, parts) ?? movable);
+    for (const id of withMembers(moved, home)) for (const rule of watchers.get(id) ?? []) reached.add(rule);
   }
   return reached;
 }
