@@ -33,7 +33,7 @@ function setUp() {
   const why = (state, { name = "Porch Light", caller = OWNER } = {}) =>
     whyTool({ home, journal, clock, config }).run({ name, state }, { caller });
   const turn = (value) => () => lamp.report({ value });
-  return { clock, home, lamp, command, why, turn };
+  return { clock, home, journal, lamp, command, why, turn };
 }
 
 describe("device_why", () => {
@@ -89,6 +89,17 @@ describe("device_why", () => {
     await other.command("trigger the Night", [addDevice(other.home, "scene", "Night")]);
     other.lamp.report({ value: "on" });
     expect(await other.why("on")).toContain("probably me");
+  });
+
+  it("looks through a timed job to the rule that started it", async () => {
+    const { lamp, command, why, turn, journal } = setUp();
+    const summary = "turn on the Porch Light for 2 minutes";
+    const intent = { tool: "schedule_add", summary, approved: false, sensitive: false };
+    const id = await journal.begin(intent, { ...OWNER, cause: 'the rule "Motion"' });
+    const by = (cause) => ({ ...OWNER, cause });
+    await command("turn on the Porch Light", [lamp], { effect: turn("on"), caller: by(`the request to ${summary}`) });
+    journal.end(id, "confirmed", "");
+    expect(await why("on")).toContain('for 2 minutes by the rule "Motion"');
   });
 
   it("credits the command that started a slow door", async () => {

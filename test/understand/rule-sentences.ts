@@ -173,3 +173,41 @@ Avísame si Freezer sube de -10 grados => Freezer Temperature >-10 -> say
 如果Freezer高于零下10度，就通知我 => Freezer Temperature >-10 -> say
 列出所有规则 => rule_list {}
 `);
+
+/** Written after the grammar, in looser words. */
+export const LOOSE = rows(`
+Should the freezer ever climb above -12, I want to hear about it => Freezer Temperature >-12 -> say
+give me a shout if the back door's been open for over 5 mins => Back Door on 300s -> say
+porch light on when the back door opens => Back Door on -> on Porch Light
+I'd like the extractor to come on whenever bathroom humidity is over 75% => Bathroom Humidity >75 -> on Extractor
+whenever the garage door is opened after 11pm send me a notification => Garage Door open|opening if 23:00-06:00 -> say
+If water is detected under the sink, shut the main valve immediately and alert me. => Sink Sensor on -> close Main Valve; say
+when the hall motion sensor is triggered between midnight and 5am, dim the hall light to 5 percent => Hall Motion on if 00:00-05:00 -> set 5 Hall Light
+kill the iron after it's been on for 20 minutes => Iron on 1200s -> off Iron
+Turn the porch light off 5 minutes after the back door closes => Back Door off -> in 300s off Porch Light
+when the temperature of the freezer is higher than -15 degrees celsius for 10 min, warn me that the food is thawing => Freezer Temperature >-15 600s -> say the food is thawing
+if any of the windows is open for more than an hour while the thermostat is on, tell me => Kitchen Window|Bathroom Window on 3600s if Thermostat heat|cool|heat_cool|auto|dry|fan_only -> say
+let me know as soon as somebody unlocks the front door => Front Door unlocked|open -> say
+when the washer's power falls below 3W for 2 minutes, say the washing is finished => Washer Power <3 120s -> say the washing is finished
+If the porch sees no movement for five minutes then switch the porch light off => Porch Motion off 300s -> off Porch Light
+each time the smoke alarm detects smoke, unlock the front door and turn on all the lights => Smoke Alarm on -> unlock Front Door; on Hall Light|Porch Light
+when the bathroom temperature is between 10 and 15 degrees, tell me => Bathroom Temperature >10 <15 -> say
+on weekdays at 8 am, if the iron is still on, tell me => time 0 8 * * 1-5 if Iron on -> say
+when the back door opens, turn on the porch light, wait 3 minutes, then turn it off => Back Door on -> on Porch Light; in 180s off Porch Light
+when the front door gets unlocked and nobody is in the hall, notify me => Front Door unlocked|open if Hall Motion off -> say
+on motion in the hall, turn on the hall light => Hall Motion on -> on Hall Light
+if home/alarm/State becomes armed lock the front door => topic home/alarm/State armed -> lock Front Door
+keep an eye on the freezer and tell me if it goes over -8 => Freezer Temperature >-8 -> say
+when the back door opens tell me the mail came => Back Door on -> say the mail came
+when the back door opens, close the main valve and turn on the hall light for a minute => Back Door on -> close Main Valve; for 60s on Hall Light
+turn off the hall light two minutes after the motion in the hall stops => Hall Motion off 120s -> off Hall Light
+when I was a kid the back door was always open => none
+if only the porch light turned on when the back door opens => none
+let me know when you're done => none
+show me all the automations I've set up => rule_list {}
+I don't need the iron rule anymore => rule_remove {"name":"iron"}
+how come the porch light came on? => why Porch Light on
+did you turn on the porch light? => none
+was it you who turned on the porch light? => why Porch Light on
+who left the garage door open? => why Garage Door open
+`);

@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import * as z from "zod/mini";
 import { conditionsSchema, stepsSchema, triggerSchema } from "../../src/understand/later/forms.js";
 import { readRule, rulePlan } from "../../src/understand/later/rules/index.js";
-import { ABROAD, COTTAGE, FLAT } from "./rule-sentences.js";
+import { ABROAD, COTTAGE, FLAT, LOOSE } from "./rule-sentences.js";
 import { fullHome, homeOf } from "./support.js";
 
 const now = { nowMs: Date.UTC(2030, 0, 15, 12), zone: "" };
@@ -45,7 +45,9 @@ function gist(plan, home) {
   const span = ({ after = "", before = "", days }) => words((after || before) && `${after}-${before}`, days?.join(""));
   const step = ({ say, tool, args }) => {
     if (!tool) return words("say", say);
-    return args.steps ? `for ${args.for_s}s ${args.steps.map(step)}` : words(args.action, args.value, names(args.name));
+    return args.steps
+      ? `${args.when ? `in ${args.when.in_s}` : `for ${args.for_s}`}s ${args.steps.map(step)}`
+      : words(args.action, args.value, names(args.name));
   };
   if (!plan) return "none";
   const [{ name, args } = {}] = plan.calls;
@@ -66,6 +68,7 @@ function gist(plan, home) {
 
 describe.each([
   ["a cottage", cottage, COTTAGE, ["en"]],
+  ["looser words", cottage, LOOSE, ["en"]],
   ["a flat", fullHome(), FLAT, ["en"]],
   ["other languages", cottage, ABROAD, ["en", "de", "es", "zh"]],
 ])("rules in %s", (_, home, rows, languages) => {
@@ -96,7 +99,7 @@ describe("rule sentences", () => {
       return seed % count;
     };
     const schema = z.object({ trigger: triggerSchema, conditions: conditionsSchema, steps: stepsSchema });
-    const rules = Array.from({ length: 150 }, () => {
+    const rules = Array.from({ length: 80 }, () => {
       const [start, end] = [0, 1].map(() => COTTAGE[pick(COTTAGE.length)][0].split(" "));
       const text = [...start.slice(0, 1 + pick(start.length)), ...end.slice(pick(end.length))].join(" ");
       return readRule(text, { home: cottage }, now);

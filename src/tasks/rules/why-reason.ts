@@ -77,6 +77,23 @@ function slackMsOf({ end, tool }: Recorded, reach: string, { config }: Parts): n
   return end?.outcome === "confirmed" || end?.outcome === "failed" ? 0 : LATE_MS;
 }
 
+/** A timed order is carried out by a job, and the reason is whoever set that up: a rule, or a person who is still waiting. */
+function withOrigin(entry: Recorded, journal: readonly Recorded[]): Recorded {
+  const { cause, summary, sender, at } = entry;
+  if (!cause || /^the (rule|task) /.test(cause)) return entry;
+  const origin = journal.findLast(
+    (each) =>
+      each.tool === "schedule_add" &&
+      each.at <= at &&
+      each.sender === sender &&
+      (cause.includes(each.summary) || each.summary.includes(summary)),
+  );
+  if (!origin) return entry;
+  const isWithin = at <= (origin.end?.at ?? at);
+  if (isWithin) return { ...entry, cause: origin.cause, summary: origin.summary };
+  return origin.cause ? { ...entry, cause: `${origin.cause}, through ${cause}` } : entry;
+}
+
 export function reasonFor(
   arrival: Change,
   device: KnownDevice,
@@ -99,5 +116,6 @@ export function reasonFor(
       reach === "named" && wallMs > (entry.end?.at ?? wallMs) + FOLLOW_MS && entry.end?.outcome !== "started";
     return [{ entry, isSure: reach !== "hidden" && !isLate }];
   });
-  return reasons.find(({ isSure }) => isSure) ?? reasons.at(-1);
+  const reason = reasons.find(({ isSure }) => isSure) ?? reasons.at(-1);
+  return reason && { ...reason, entry: withOrigin(reason.entry, journal) };
 }

@@ -1,5 +1,6 @@
 import { DEVICE_GET, select } from "../../../home/select.js";
 import { isRecord } from "../../../kernel/json.js";
+import type { Scene } from "../../scene.js";
 import type { Step } from "../forms.js";
 import { readSteps } from "../steps.js";
 import { readDuration } from "../when.js";
@@ -16,27 +17,55 @@ function together(parts: Steps[]): Steps {
 const isDeed = (read: Steps): read is { steps: Step[] } =>
   read !== undefined && "steps" in read && read.steps.every((step) => "tool" in step && step.tool !== DEVICE_GET);
 
+export function delayed(steps: Step[], delayS: number | undefined): Step[] {
+  return delayS ? [{ tool: "schedule_add", args: { when: { in_s: delayS }, steps } }] : steps;
+}
+
+/** A rule has no model to ask, so "tell me the mail came" can only be something to say. */
+function plainly(words: string, { grammar, scene }: Context): Steps {
+  const read = readSteps(words, scene);
+  if (!read || "problem" in read) return read;
+  const steps = read.steps.map((step) => {
+    const say = "ask" in step ? grammar.first("told", step.ask)?.text : undefined;
+    return say ? { say } : step;
+  });
+  return { steps };
+}
+
+/** The scene in which "it" is what these words act on. */
+function following(words: string | undefined, context: Context): Scene {
+  const read = words ? readSteps(words, context.scene) : undefined;
+  return isDeed(read) ? { ...context.scene, recent: devicesIn(read.steps, context) } : context.scene;
+}
+
 /** In "close the valve and turn on the lamp for a minute", the minute is only the lamp's. */
-function lastOrderIn(words: string, { grammar, scene }: Context): { earlier?: string; last: string } {
-  const { earlier, last = "" } = grammar.first("lastOrder", words) ?? {};
-  return earlier && isDeed(readSteps(last, scene)) ? { earlier, last } : { last: words };
+function lastOrderIn(words: string, context: Context): { first?: string; last: string } {
+  const { first, last = "" } = context.grammar.first("lastOrder", words) ?? {};
+  return first && isDeed(readSteps(last, following(first, context))) ? { first, last } : { last: words };
 }
 
 /** What a rule is to do. An order with a length or a delay becomes a job of its own. */
-export function actionsIn(words: string, context: Context): Steps {
-  const { grammar, scene } = context;
-  for (const { order = "", span = "", rest, delayed } of grammar.all("timed", words)) {
-    const seconds = readDuration(span, grammar.code);
-    if (!seconds) continue;
-    const { earlier, last } = lastOrderIn(order, context);
-    const read = readSteps(last, scene);
-    if (read && "problem" in read) return read;
-    if (!isDeed(read)) continue;
-    const args = { ...(delayed === undefined ? { for_s: seconds } : { when: { in_s: seconds } }), ...read };
-    const around = (part?: string): Steps => (part ? actionsIn(part, context) : { steps: [] });
-    return together([around(earlier), { steps: [{ tool: "schedule_add", args }] }, around(rest)]);
-  }
-  return readSteps(words, scene);
+export function actionsIn(said: string, context: Context): Steps {
+  const { grammar } = context;
+  const { start = said, end = "" } = grammar.first("urgent", said) ?? {};
+  const words = `${start} ${end}`.trim();
+  const [timed] = grammar.all("timed", words).flatMap((found) => {
+    const seconds = readDuration(found.span ?? "", grammar.code);
+    return seconds ? { found, seconds } : [];
+  });
+  if (!timed) return plainly(words, context);
+  const { found, seconds } = timed;
+  const { order = "", rest } = found;
+  const isDelayed = found.delayed !== undefined;
+  const { first, last } = found.waits === undefined ? lastOrderIn(order, context) : { first: found.first, last: order };
+  const read = readSteps(last, following(first, context));
+  if (!read || "problem" in read) return read;
+  if (!isDeed(read) && found.waits === undefined) return plainly(words, context);
+  const steps = isDelayed
+    ? delayed(read.steps, seconds)
+    : [{ tool: "schedule_add", args: { for_s: seconds, ...read } }];
+  const around = (part?: string): Steps => (part ? actionsIn(part, context) : { steps: [] });
+  return together([around(first), { steps }, around(rest)]);
 }
 
 /** The ids of the devices that steps act on, also where they are the steps of a step. */

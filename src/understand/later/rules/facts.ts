@@ -13,6 +13,7 @@ export type Test = Extract<Condition, { device: unknown }>;
 type Check = Omit<Test, "device">;
 type Checker = (device: KnownDevice, property: Wish["property"]) => { check: Check; rank: number } | undefined;
 
+const DEVICES_MAX = 64;
 const BATTERY_LOW_PERCENT = 20;
 
 /** What is said of some devices. */
@@ -26,7 +27,8 @@ export interface Fact {
 
 function thresholdChecker(found: Found, { grammar }: Context, isNegated: boolean): Checker | undefined {
   const amount = amountOf(found.amount ?? "", grammar);
-  if (!amount) return undefined;
+  const least = found.least ? amountOf(found.least, grammar) : undefined;
+  if (!amount || (found.least && (!least || isNegated))) return undefined;
   const isAbove = (found.side !== "below") !== isNegated;
   return (device, property) => {
     const reading = readingOf(device, amount, found, property);
@@ -38,7 +40,10 @@ function thresholdChecker(found: Found, { grammar }: Context, isNegated: boolean
     const isIncluded = (found.side === "reach" || found.included !== undefined) !== isNegated;
     const edge = isIncluded ? Math.round((limit + (isUp ? -0.01 : 0.01)) * 100) / 100 : limit;
     const check = { ...(reading.part && { part: reading.part }), [isUp ? "above" : "below"]: edge };
-    return { check, rank: reading.rank };
+    return {
+      check: least ? { ...check, above: inUnitOf({ ...least, unit: least.unit ?? amount.unit }, reading) } : check,
+      rank: reading.rank,
+    };
   };
 }
 
@@ -101,6 +106,7 @@ export function factOf(found: Found, context: Context, isUnless: boolean): Fact 
 /** One test that any of the devices can pass. */
 export function anyOf({ tests, devices }: Fact, { grammar, scene }: Context): Test | Problem {
   const ids = tests.map(({ device }) => device);
+  if (ids.length > DEVICES_MAX) return { problem: grammar.say("tooWide", { count: DEVICES_MAX }) };
   const limits = new Set(tests.map(({ part, above, below }) => JSON.stringify([part, above, below])));
   if (limits.size > 1)
     return { problem: grammar.say("unlike", { names: new Wording(scene.home, grammar.code).names(devices) }) };

@@ -42,7 +42,7 @@ function standing({ words, lead, ...context }: Sentence, now: Now): Reading | Pr
 export function readRule(words: string, scene: Scene, now: Now): RuleData | { problem: string } | undefined {
   for (const sentence of sentencesOf(words, scene)) {
     // Whoever hands these words in has said that they are a rule.
-    const rule = standing({ ...sentence, lead: { standing: "" } }, now);
+    const rule = standing({ ...sentence, lead: { about: sentence.lead.about, standing: "" } }, now);
     if (rule && "problem" in rule) return { problem: rule.problem };
     if (rule) return { trigger: rule.trigger, conditions: rule.conditions, steps: rule.steps };
   }

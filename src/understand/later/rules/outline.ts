@@ -13,11 +13,13 @@ const WORD = /"[^"]*"\S*|“[^”]*”|[\u3040-\u9fff][，。：]?|[^\s\u3040-\u
 export interface Clause {
   /** `when`, `if` or `unless`, or `and` for the same as the clause before. */
   role?: string;
-  /** The ways to read what it says of a device, a topic, a webhook or the sun. */
-  facts?: (Found & { heldS?: string })[];
+  /** The ways to read what it says of a device, a topic, a webhook or the sun. `heldS` is for how long. */
+  facts?: Found[];
   window?: Window | Problem;
   time?: { when: When; reading?: string } | Problem;
   isFirst?: boolean;
+  /** "Five minutes after the door closes". */
+  delayS?: number;
 }
 
 /** A sentence as clauses around what is to be done. Nothing in it has been looked up in the home. */
@@ -30,21 +32,28 @@ export interface Outline {
 export const trimmed = (text: string): string => text.replace(/^[\s,，:：;—–-]+|[\s,，:：;—–.。!！?？-]+$/g, "");
 
 function factsIn(words: string, grammar: Grammar): Found[] {
-  const held = grammar.all("held", words).flatMap(({ start = "", span = "", end = "" }) => {
+  const held: Found[] = grammar.all("held", words).flatMap(({ start = "", span = "", end = "" }) => {
     const heldS = readDuration(span, grammar.code);
     return heldS
       ? grammar.all("fact", `${start} ${end}`.trim()).map((fact) => ({ ...fact, heldS: String(heldS) }))
       : [];
   });
-  return [...held, ...grammar.all("fact", words)];
+  return [...held, ...grammar.all("fact", words)].filter(({ subject, where }) => !/[,，]/.test(`${subject}${where}`));
 }
 
 function clauseOf(text: string, grammar: Grammar, now: Now | undefined): Clause | undefined {
-  const { role, body = text } = grammar.first("clause", text) ?? {};
-  const [window] = grammar.all("window", body).flatMap((found) => windowOf(found, grammar) ?? []);
-  if (window) return { role, window };
+  const windowIn = (words: string): Clause["window"] =>
+    grammar.all("window", words).flatMap((found) => windowOf(found, grammar) ?? [])[0];
+  // "After sunset" opens no clause, though "after the door shuts" does.
+  const { role, body = text, delay } = (!windowIn(text) && grammar.first("clause", text)) || {};
+  const window = windowIn(body);
+  if (window && !delay) return { role, window };
   const facts = role ? factsIn(body, grammar) : [];
-  if (facts.length > 0) return { role, facts };
+  const delayS = delay ? readDuration(delay, grammar.code) : undefined;
+  // Five minutes after the motion stops, there should still be none.
+  if (delayS && facts[0]?.each !== undefined)
+    return { role, facts: facts.map((fact) => ({ ...fact, heldS: String(delayS) })) };
+  if (facts.length > 0 && (!delay || delayS)) return { role, facts, delayS };
   const time = now && !role && grammar.first("timely", text) ? readWhen(text, now) : undefined;
   return time && { time };
 }

@@ -1,7 +1,9 @@
+import { VERBS } from "../../../home/device.js";
+import { fill, phrasebook } from "../../../home/phrasebook.js";
 import type { Devices } from "../../words/vocabulary.js";
 import type { Condition, Step, Trigger } from "../forms.js";
 import type { Now } from "../when.js";
-import { actionsIn, devicesIn } from "./actions.js";
+import { actionsIn, delayed, devicesIn } from "./actions.js";
 import { anyOf, type Fact, factOf } from "./facts.js";
 import type { Found } from "./grammar.js";
 import { type Clause, type Outline, outlinesOf } from "./outline.js";
@@ -34,7 +36,9 @@ function triggerAmong(clauses: Clause[], action: Found, isStanding: boolean): Cl
   const isOwn =
     isLed ||
     (!said.some(({ role }) => role === "when") && time?.time && "when" in time.time && !("in_s" in time.time.when));
-  if (time) return isOwn && otherTimes.length === 0 && !said.some(isEvent) ? time : undefined;
+  // "On weekdays at 8" is one time, and not a single 8 o'clock that has to fall on a weekday.
+  const isWhole = otherTimes.length === 0 && !clauses.some(({ window }) => window);
+  if (time) return isOwn && isWhole && !said.some(isEvent) ? time : undefined;
   const whens = said.filter(({ role }) => role === "when");
   const watches = (clause: Clause): boolean =>
     isStanding ||
@@ -121,8 +125,15 @@ function withRoles({ before, after }: Outline): Clause[] | undefined {
   return clauses;
 }
 
+/** "Watch the freezer and tell me if it gets warm" has named its "it". */
+function withTopic(clause: Clause, { about }: Found, { grammar }: Context): Clause {
+  const named = (found: Found): Found =>
+    grammar.first("dummy", found.subject ?? "") ? { ...found, subject: about } : found;
+  return about ? { ...clause, facts: clause.facts?.map(named) } : clause;
+}
+
 function ruleOf(outline: Outline, context: Context, lead: Found): Reading | Problem | undefined {
-  const clauses = withRoles(outline) ?? [];
+  const clauses = (withRoles(outline) ?? []).map((clause) => withTopic(clause, lead, context));
   const action = context.grammar.first("action", outline.action) ?? {};
   const isQuestion = lead.query !== undefined && (lead.polite ?? action.polite) === undefined;
   // "Tell me if the door is open" wants its answer now, but not so with the "if" first.
@@ -138,9 +149,13 @@ function ruleOf(outline: Outline, context: Context, lead: Found): Reading | Prob
 function filled(
   clauses: Clause[],
   trigger: Clause,
-  { words = "", tell, text = "" }: Found,
+  action: Found,
   { grammar, scene }: Context,
 ): Reading | Problem | undefined {
+  const { words: said = "", order, tell, text = "" } = action;
+  // "I want the fan to come on" is "turn on the fan".
+  const verb = VERBS.find((each) => each === order);
+  const words = verb ? fill(phrasebook(grammar.code).replies.verbs[verb].toDo, { names: said }) : said;
   const stepsFor = (recent: readonly string[]): ReturnType<typeof actionsIn> =>
     tell === undefined ? actionsIn(words, { grammar, scene: { ...scene, recent } }) : { steps: [{ say: text }] };
   const alone = stepsFor([]);
@@ -154,7 +169,7 @@ function filled(
   if ("problem" in steps) return steps;
   if (!draft.trigger) return undefined;
   const conditions = [...draft.tests, ...joined(draft.windows)];
-  return { trigger: draft.trigger, conditions, steps: steps.steps, reading: draft.reading };
+  return { trigger: draft.trigger, conditions, steps: delayed(steps.steps, trigger.delayS), reading: draft.reading };
 }
 
 /** The first way to cut the sentence up that makes a whole rule, or else what is wrong with the first that nearly does. */

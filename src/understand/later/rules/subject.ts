@@ -73,7 +73,7 @@ function poolOf(clause: Clause, lattice: Lattice, { scene }: Context, noun?: str
 }
 
 function best(devices: KnownDevice[], score: (device: KnownDevice) => number): KnownDevice[] {
-  const top = Math.max(...devices.map(score));
+  const top = devices.reduce((most, device) => Math.max(most, score(device)), 0);
   return devices.filter((device) => score(device) === top);
 }
 
@@ -99,7 +99,8 @@ const isDoor = (device: KnownDevice): boolean => device.kind === "cover" && isEn
 
 function missing(words: string, lattice: Lattice, { grammar, scene: { home } }: Context, { fit }: Wanted): Problem {
   const wording = new Wording(home, grammar.code);
-  const able = home.devices.filter((device) => fit(device, undefined) > 0).slice(0, COMPARED_MAX);
+  const fitting = home.devices.filter((device) => fit(device, undefined) > 0);
+  const able = prefer(fitting, (device) => fit(device, undefined) > 1).slice(0, COMPARED_MAX);
   const names = wording.list(nearest(words, new Set(able.map(({ name }) => name)), CLOSEST_MAX));
   const hint = home.outage ?? (names && wording.say("closestDevices", { names }));
   const isForeign = !lattice.all.some(
