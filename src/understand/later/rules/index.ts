@@ -85,7 +85,10 @@ function planOf(sentence: Sentence, now: Now): Partial<Plan> | undefined {
   if (!rule) return why;
   if ("problem" in rule) return { text: rule.problem };
   const { reading, ...args } = rule;
-  return { calls: [{ name: "rule_add", args }], text: reading };
+  return {
+    calls: [{ name: "rule_add", args: sentence.lead.name ? { ...args, name: sentence.lead.name } : args }],
+    text: reading,
+  };
 }
 
 /** The plan for a sentence that makes or manages a rule, or asks why a device changed. */

@@ -1,17 +1,15 @@
 import { VERBS } from "../../../home/device.js";
 import { fill, phrasebook } from "../../../home/phrasebook.js";
-import type { Devices } from "../../words/vocabulary.js";
 import type { Condition, Step, Trigger } from "../forms.js";
 import type { Now } from "../when.js";
 import { actionsIn, delayed, devicesIn } from "./actions.js";
-import { anyOf, type Fact, factOf } from "./facts.js";
+import { Draft } from "./draft.js";
 import type { Found } from "./grammar.js";
 import { type Clause, type Outline, outlinesOf } from "./outline.js";
-import type { Context, Problem } from "./subject.js";
-import { EVERY_DAY, joined, opposite, type Window } from "./windows.js";
+import { type Context, isProblem, type Problem } from "./subject.js";
+import { joined } from "./windows.js";
 
 const TRIED_MAX = 48;
-const CONDITIONS_MAX = 8;
 
 export interface RuleData {
   trigger: Trigger;
@@ -22,7 +20,6 @@ export interface RuleData {
 /** `reading` says how an unclear time was taken. */
 export type Reading = RuleData & { reading?: string };
 
-const isProblem = (result: object | undefined): result is Problem => result !== undefined && "problem" in result;
 const notes = ({ facts = [] }: Clause, ...names: string[]): boolean =>
   facts.slice(0, 1).some((found) => names.some((name) => name in found));
 const isEvent = (clause: Clause): boolean => notes(clause, "event", "heldS");
@@ -48,79 +45,16 @@ function triggerAmong(clauses: Clause[], action: Found, isStanding: boolean): Cl
   return whens.find(isEvent) ?? said.find(isEvent) ?? whens[0] ?? said.find(watches);
 }
 
-function signalOf({ topic, payload, webhook, sun }: Found): Trigger | undefined {
-  if (topic) return { topic, ...(payload && { payload: payload.replace(/^["'“](.*)["'”]$/, "$1") }) };
-  if (sun === "sunrise" || sun === "sunset") return { time: { sun, days: EVERY_DAY } };
-  return webhook ? { webhook } : undefined;
-}
-
-/** Gathers the clauses of one outline into a trigger and conditions. */
-class Draft {
-  trigger: Trigger | undefined;
-  reading: string | undefined;
-  readonly tests: Condition[] = [];
-  readonly windows: Window[] = [];
-  /** What "it" means by now. */
-  devices: Devices | undefined;
-
-  constructor(private readonly context: Context) {}
-
-  /** False if the clause cannot stand where it does. */
-  add(clause: Clause, isTrigger: boolean): Problem | boolean {
-    const { role, facts = [], window, time } = clause;
-    if (isProblem(window)) return window;
-    if (isProblem(time)) return time;
-    if (window) return this.windows.push(role === "unless" ? opposite(window) : window) > 0;
-    if (time) [this.trigger, this.reading] = [{ time: time.when }, time.reading];
-    const signal = isTrigger ? facts.map(signalOf).find(Boolean) : undefined;
-    if (signal) this.trigger = signal;
-    if (time || signal) return true;
-    let problem: Problem | undefined;
-    for (const found of facts.filter((each) => each.state || each.side || each.word)) {
-      const fact = factOf(found, this.#here(), role === "unless");
-      if (isProblem(fact)) problem ??= fact;
-      else if (fact) return isTrigger ? this.#setOff(fact, found) : this.#require(fact, found);
-    }
-    return problem ?? false;
-  }
-
-  #here(): Context {
-    const { grammar, scene } = this.context;
-    return this.devices ? { grammar, scene: { ...scene, recent: this.devices.map(({ id }) => id) } } : this.context;
-  }
-
-  #setOff(fact: Fact, { heldS, event, each }: Found): Problem | boolean {
-    const test = anyOf(fact, this.context);
-    if (isProblem(test)) return test;
-    this.trigger = { ...test, ...(heldS && { for_s: Number(heldS) }) };
-    // Which of several set the rule off is not known when it is made, so "it" can be none of them.
-    this.devices = fact.devices.length === 1 || fact.isEach ? fact.devices : [];
-    return fact.isEach && (event === undefined || each !== undefined) ? this.#require(fact, {}) : true;
-  }
-
-  #require(fact: Fact, { heldS, state }: Found): Problem | boolean {
-    if (heldS || state === "changed") return { problem: this.context.grammar.say("oneTrigger") };
-    const parts = fact.isEach ? fact.tests.map((test) => ({ ...fact, tests: [test] })) : [fact];
-    for (const test of parts.map((part) => anyOf(part, this.context))) {
-      if (isProblem(test)) return test;
-      this.tests.push(test);
-    }
-    // "If the lamp is off, turn it on": a sensor before it is not what is to be turned on.
-    if (!this.devices?.length || fact.devices.some(({ verbs }) => verbs.length > 0)) this.devices = fact.devices;
-    return (
-      this.tests.length <= CONDITIONS_MAX || { problem: this.context.grammar.say("tooMany", { count: CONDITIONS_MAX }) }
-    );
-  }
-}
-
-/** Gives each "and" the role of the clause before it. Undefined if one has none, or would make "unless" mean "unless both". */
+/** Gives each "and", and an "or" after "unless", the role before it. Undefined if there is none, or for "unless both". */
 function withRoles({ before, after }: Outline): Clause[] | undefined {
   const clauses: Clause[] = [];
   for (const clause of [...before, ...after]) {
     const last = clauses.findLast(({ role }) => role)?.role ?? (clauses.length > 0 ? "if" : undefined);
     if (clause.role === "and" && (clause === after[0] || !last || last === "unless")) return undefined;
-    if (clause.role === "nor" && last !== "unless") return undefined;
-    clauses.push(clause.role === "and" || clause.role === "nor" ? { ...clause, role: last } : clause);
+    if (clause.role === "or" && (!last || !clause.facts) && last !== "unless") return undefined;
+    clauses.push(
+      clause.role === "and" || (clause.role === "or" && last === "unless") ? { ...clause, role: last } : clause,
+    );
   }
   return clauses;
 }

@@ -150,3 +150,5 @@ function either(words: string, context: Context, wanted: Wanted): Subject | Prob
   const devices = sides.flatMap((side) => ("problem" in side ? [] : side.devices));
   return sides.find((side) => "problem" in side) ?? { devices: [...new Set(devices)] };
 }
+
+export const isProblem = (result: object | undefined): result is Problem => result !== undefined && "problem" in result;
