@@ -266,21 +266,17 @@ async function carryOut(turn: Turn, plan: Plan, tier: "reflex" | "local"): Promi
   turn.inbound.signal.throwIfAborted();
   // An approval comes first, and a reply asks only one thing.
   const asking = turn.isWaiting ? undefined : question;
+  // How a time was taken is worth saying only if something came of it.
+  const isMoot = plan.isLater && calls.length > 0 && !turn.isWaiting && !turn.actions.some(hasRun);
   const said = question
     ? [turn.results(), asking ? text : phrasebook(language).say("restLeft")]
-    : // How a time was taken is worth saying only if something came of it.
-      [
-        plan.isLater && calls.length > 0 && !turn.isWaiting && !turn.actions.some(hasRun) ? undefined : text,
-        turn.results(),
-      ];
+    : [isMoot ? undefined : text, turn.results()];
   const devices = asking?.devices.map(({ id }) => id) ?? [];
+  const isAbout = (calls.length === 0 || plan.isLater) && !question && plan.devices.length > 0;
   return turn.reply(said.filter(Boolean).join(" "), tier, {
     isPlanned: true,
-    wish,
-    devices:
-      (calls.length === 0 || plan.isLater) && !question && plan.devices.length > 0
-        ? plan.devices.map(({ id }) => id)
-        : undefined,
+    wish: isMoot ? plan.ifRefused : wish,
+    devices: isAbout ? plan.devices.map(({ id }) => id) : undefined,
     question: asking && { ...asking, expects: "answer", devices, tier },
   });
 }

@@ -2,7 +2,7 @@ import type { KnownDevice } from "../home/home.js";
 import { clip } from "../kernel/text.js";
 import type { Tool } from "../toolbox/tool.js";
 import type { Action } from "../toolbox/toolbox.js";
-import type { Clause, Intent } from "../understand/prose/intent.js";
+import { type Clause, DEFERRING, type Intent } from "../understand/prose/intent.js";
 import { filesIn } from "../understand/prose/language.js";
 import { isIn } from "./states.js";
 import { CHECKLIST } from "./summary.js";
@@ -27,10 +27,20 @@ export function mayOnlyLook({ name, effect, speaks, parameters }: Tool): boolean
 
 export const excerptOf = (text: string): string => clip(text.replace(/\s+/g, " ").trim(), EXCERPT_CHARS_MAX);
 
+/** Whether it has kept something for later. */
+export const defers = (action: Action): boolean => DEFERRING.includes(action.name) && wentWell(action);
+
 /** Whether another call tells what became of this one: a correction, a second try, or the call that broke a script. */
 function isSuperseded(action: Action, later: Action[]): boolean {
   const { name, proposal, inner = [] } = action;
   if (!proposal) return later.some((next) => next.proposal && (next.name === name || hasRun(next)));
+  // A command that was held back because it is for later has then been scheduled.
+  if (
+    !hasRun(action) &&
+    proposal.devices?.length &&
+    later.some((next) => defers(next) || (next.needsApproval && DEFERRING.includes(next.name)))
+  )
+    return true;
   if (!proposal.tool.delegates)
     return !hasRun(action) && later.some((next) => next.proposal?.summary === proposal.summary && !next.isRepeat);
   const corrects = (next: Action): boolean => (next.name === name ? hasRun(next) : isDeed(next) && wentWell(next));
@@ -79,6 +89,7 @@ function attemptsOf({ actions, session }: Turn): Attempt[] {
 
 function wasAttempted(clause: Clause, clauses: Clause[], attempts: Attempt[]): boolean {
   if (clause.isChange) {
+    if (attempts.some(({ name }) => DEFERRING.includes(name))) return true;
     const isSeenTo = (device: KnownDevice): boolean =>
       attempts.some(({ devices }) => devices.includes(device.id)) || clause.verbs.some((verb) => isIn(device, verb));
     // Without a sure reading, the devices are only those that its words may mean.

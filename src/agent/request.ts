@@ -11,6 +11,10 @@ import type { Entry } from "./session.js";
 export const EXECUTE = "Carry out this plan now:\n";
 export const TRANSLATE = "Translate this text";
 
+/** A model reads it as a refusal's reason, and the user if nothing else came of the turn. */
+const NOT_NOW =
+  "Nothing was changed: that is for later or for a time, so it takes a schedule or a rule, and none was made.";
+
 /** The number or bullet of a list's item. */
 export const STEP_MARK = /^\s*(?:(?:step )?\d+[.):]|[-*•])\s+/i;
 
@@ -80,9 +84,12 @@ export function readRequest(
     return { request, intent: { ...intent, objection, wantsChange: false, wantsErrand: false } };
   }
   if (isPlan) intent.callsMin = asked.length;
-  // The user has agreed to the plan, or has said which device was meant. Neither makes Mote able to wait.
+  const isLater = intent.objection === phrasebook().say("cannotWait");
+  if (isLater && tools.some(({ name }) => name === "schedule_add"))
+    return { request, intent: { ...intent, objection: NOT_NOW, isForLater: true } };
+  // The user has agreed to the plan, or has said which device was meant. Neither makes it a request for now.
   const isLifted = isPlan
-    ? intent.objection !== phrasebook().say("cannotWait")
+    ? !isLater
     : answers.length > 0 && intent.clauses.some(({ doubt }) => doubt === intent.objection);
   return { request, intent: isLifted ? { ...intent, objection: undefined, isFiction: false } : intent };
 }

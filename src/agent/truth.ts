@@ -6,7 +6,7 @@ import type { Action } from "../toolbox/toolbox.js";
 import type { Clause, Intent } from "../understand/prose/intent.js";
 import { WORDS } from "../understand/prose/language.js";
 import { type Part, partsOf, sentencesOf } from "../understand/prose/sentence.js";
-import { deedsOf, excerptOf, isPlanShort, isWanting, mayOnlyLook, omissionsOf, undoneOf } from "./deeds.js";
+import { deedsOf, defers, excerptOf, isPlanShort, isWanting, mayOnlyLook, omissionsOf, undoneOf } from "./deeds.js";
 import { matchesState } from "./states.js";
 import { CHECKLIST } from "./summary.js";
 import { hasRun, isDeed, type Turn, wentWell } from "./turn.js";
@@ -50,7 +50,7 @@ export class Truth {
       const own = withoutQuotations(sentence, sources);
       const parts = partsOf(own, this.home);
       const isCited = sources.length > 0 && parts.some(({ cites }) => cites);
-      const claims = parts.filter((part) => !part.asks && !(isCited && isRetold(part)));
+      const claims = parts.filter((part) => !part.asks && !(isCited && isRetold(part)) && !isPromised(part, deeds));
       if (claims.some(overstates) || !(deeds.length > 0 || isCited || this.#fitsReadings(own))) return false;
       if (commands.length > 0) return claims.every((part) => this.#fitsReport(part, deeds, isOpening));
       // What follows a citation is late in the reply, but no story.
@@ -72,7 +72,9 @@ export class Truth {
     const deeds = deedsOf(this.turn);
     const isTold = deeds.length > 0 && kept.some((sentence) => partsOf(sentence, this.home).some(soundsDone));
     const told = deeds.flatMap((deed) =>
-      words === "" || touchesDevices(deed) || !wentWell(deed) ? deed.text : this.#mention(deed, words, isTold),
+      words === "" || touchesDevices(deed) || defers(deed) || !wentWell(deed)
+        ? deed.text
+        : this.#mention(deed, words, isTold),
     );
     told.push(...omissionsOf(this.turn), ...undoneOf(this.turn, this.intent));
     if (withheld && deeds.length > 0 && isPlanShort(this.turn, this.intent))
@@ -297,6 +299,13 @@ function withoutQuotations(sentence: string, sources: Action[]): string {
 /** A source may be retold freely, but it cannot vouch for the model's own deeds, nor for a device. */
 function isRetold({ cites, ownsDeed, named }: Part): boolean {
   return cites && !ownsDeed && named.length === 0;
+}
+
+/** It says what will happen, to devices that a job or a rule of this turn names. */
+function isPromised({ text, named }: Part, deeds: Action[]): boolean {
+  const kept = deeds.filter(defers);
+  const isKept = ({ name }: KnownDevice): boolean => kept.some((deed) => hasPhrase(fold(deed.text), fold(name)));
+  return kept.length > 0 && WORDS.claims.promise.test(text) && named.every(isKept);
 }
 
 function soundsDone({ claimsDeed, ownsDeed, isTerse, saysDone, assents }: Part): boolean {

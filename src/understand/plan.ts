@@ -25,6 +25,8 @@ export interface Plan {
   isLoose?: boolean;
   /** It is about later, so no follow-up may build on it as if it were for now. */
   isLater?: boolean;
+  /** What the chat is to keep if the call is refused, so that the next message can say which job was meant. */
+  ifRefused?: Wish;
   /** It refuses for want of a device that fits, so another reading of the words may do better. */
   lacks?: "device" | "ability" | "referent";
 }

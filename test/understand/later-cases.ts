@@ -38,10 +38,10 @@ export const CASES = {
     how much longer on the rice timer => list name=rice kind=timer
     what timers are running? => list kind=timer
     list my reminders => list kind=reminder
-    do I have any alarms set? => list name=alarm
+    do I have any alarms set? => list name=alarm kind=timer
     what's scheduled for tomorrow? => list
     show me all schedules => list
-    what time is my alarm set for? => list name=alarm
+    what time is my alarm set for? => list name=alarm kind=timer
     cancel the timer => cancel kind=timer
     stop the pasta timer => cancel name=pasta kind=timer
     cancel all timers => cancel kind=timer all=true
@@ -49,7 +49,7 @@ export const CASES = {
     cancel the 10 minute timer => cancel name=10 minute kind=timer
     cancel the reminder to call Mum => cancel name=call Mum kind=reminder
     stop reminding me about the bins => cancel name=bins kind=reminder
-    turn off my alarm => cancel name=alarm
+    turn off my alarm => cancel name=alarm kind=timer
     delete the porch light schedule => cancel name=porch light
     pause the timer => change kind=timer paused=true
     resume the egg timer => change name=egg kind=timer paused=false
@@ -59,9 +59,9 @@ export const CASES = {
     extend the timer by thirty seconds => change kind=timer by_s=30
     take two minutes off the timer => change kind=timer by_s=-120
     push my dentist reminder back an hour => change name=dentist kind=reminder by_s=3600
-    move the dentist reminder to tomorrow at 3 pm => change at=01-10T15:00 name=dentist kind=reminder
-    change the timer to 20 minutes => change in_s=1200 kind=timer
-    change the blinds schedule to every day at 8 am => change cron=0 8 * * * name=blinds
+    move the dentist reminder to tomorrow at 3 pm => change name=dentist kind=reminder when=tomorrow at 3 pm
+    change the timer to 20 minutes => change kind=timer when=20 minutes
+    change the blinds schedule to every day at 8 am => change name=blinds when=every day at 8 am
     rename the timer to soup => change kind=timer rename=soup
     don't cancel the timer => -
     turn off the smoke alarm => -`,
@@ -91,12 +91,12 @@ export const CASES = {
     remind me to call at 25:00 => - no such time
     remind me today at 9 am to call => - passed
     remind me what I said => -
-    wake me at 7 => add at=01-10T07:00 name=alarm "This is your alarm."
-    wake me up at half past six tomorrow => add at=01-10T06:30 name=alarm "This is your alarm."
-    wake me in 20 minutes => add in_s=1200 name=alarm "This is your alarm."
-    set an alarm for 6.30 a.m. => add at=01-10T06:30 name=alarm "This is your alarm."
-    set an alarm for 7 on weekdays => add cron=0 7 * * 1-5 name=alarm "This is your alarm."
-    set a gym alarm for five forty five am => add at=01-10T05:45 name=gym alarm "This is your alarm."`,
+    wake me at 7 => add at=01-10T07:00
+    wake me up at half past six tomorrow => add at=01-10T06:30
+    wake me in 20 minutes => add in_s=1200
+    set an alarm for 6.30 a.m. => add at=01-10T06:30
+    set an alarm for 7 on weekdays => add cron=0 7 * * 1-5
+    set a gym alarm for five forty five am => add at=01-10T05:45 name=gym`,
   commands: `
     turn off the lamp in ten minutes => add in_s=600 off Lamp
     in 10 min, turn off the lamp => add in_s=600 off Lamp
@@ -171,6 +171,47 @@ export const CASES = {
     what's the weather tomorrow => -
     tell me the weather tomorrow => -
     see you in ten minutes => -`,
+  "other wordings": `
+    put twelve minutes on the clock for the eggs => add in_s=720 name=eggs
+    hey mote, can I get a forty-five minute timer for the bread => add in_s=2700 name=bread
+    new timer, 7 minutes => add in_s=420
+    set timer 2 hrs 15 => add in_s=8100
+    start a timer for the oven, 35 minutes => add in_s=2100 name=oven
+    how's my timer doing? => list kind=timer
+    how many minutes are left on my bread timer? => list name=bread kind=timer
+    is my timer still going => list kind=timer
+    never mind the egg timer => cancel name=egg kind=timer
+    give the oven timer five more minutes => change name=oven kind=timer by_s=300
+    cancel my 7 am alarm => cancel name=7 am alarm kind=timer
+    what reminders do I have for tomorrow => list kind=reminder
+    get rid of the reminder about the vet => cancel name=vet kind=reminder
+    Please remind me this evening at 8 to ring Sam back => add at=01-09T20:00 "ring Sam back"
+    remind me next Monday morning to send the invoice => add at=01-14T08:00 "send the invoice"
+    can you remind me in a couple of hours to move the car? => add in_s=7200 "move the car"
+    remind me every other day to water the ferns => add every_s=172800 "water the ferns"
+    remind me on the 15th to read the meter => add at=01-15T09:00 "read the meter"
+    remind me that it's Ana's birthday on 12 June => add at=06-12T09:00 "it's Ana's birthday"
+    I need a reminder at half past four to leave => add at=01-09T16:30 "leave"
+    remind me to check the oven in 45 => add in_s=2700 "check the oven"
+    wake me up tomorrow at a quarter past seven => add at=01-10T07:15
+    alarm 6:45 tomorrow => add at=01-10T06:45
+    switch the porch light off in an hour and 20 minutes => add in_s=4800 off Porch Light
+    at 11 tonight, lock the front door and turn off the lamp => add at=01-09T23:00 lock Front Door off Lamp
+    I'd like the kitchen light on at 6:15 tomorrow morning => add at=01-10T06:15 on Kitchen Light
+    dim the lamp to 20% at 9pm every night => add cron=0 21 * * * set20 Lamp
+    leave the porch light on for the next two hours => add for_s=7200 on Porch Light
+    shut the blinds an hour after sunset => add sun=sunset offset_s=3600 close Blinds
+    Monday to Friday at 7 a.m., open the blinds. => add cron=0 7 * * 1-5 open Blinds
+    have the pump come on at five in the morning => add at=01-10T05:00 on Pump
+    turn on the pump between 6 and 8 every morning => add cron=0 6 * * * for_s=7200 on Pump
+    turn the lamp on for 10 seconds => add for_s=10 on Lamp
+    in five, turn off the lamp => add in_s=300 off Lamp
+    open the valve daily at dawn for a quarter of an hour => add sun=sunrise days=0,1,2,3,4,5,6 for_s=900 open Valve
+    lamp on at 18:00, off at 23:00 => add at=01-09T18:00 on Lamp; add at=01-09T23:00 off Lamp
+    turn on the pump twice a day => -
+    my alarm didn't go off at 7 => -
+    we usually close the blinds at sunset => -
+    thanks for reminding me at 5 => -`,
   tasks: `
     start a task to compare the three quotes => task_submit goal=compare the three quotes
     In the background, summarise my notes. => task_submit goal=summarise my notes
@@ -185,7 +226,7 @@ export const CASES = {
     Öffne die Blinds jeden Tag um 6:30 Uhr => add cron=30 6 * * * open Blinds
     Erinnere mich morgen um 8 an den Müll => add at=01-10T08:00 "den Müll"
     Erinnere mich in 10 Minuten daran, Oma anzurufen => add in_s=600 "Oma anzurufen"
-    Weck mich um 7 Uhr => add at=01-10T07:00 name=Wecker "Dein Wecker klingelt."
+    Weck mich um 7 Uhr => add at=01-10T07:00
     Wie lange läuft der Timer noch? => list kind=timer
     Lösche alle Timer => cancel kind=timer all=true
     Timer abbrechen => cancel kind=timer`,
@@ -208,7 +249,7 @@ export const CASES = {
     每天早上六点打开Blinds => add cron=0 6 * * * open Blinds
     明天下午三点提醒我给妈妈打电话 => add at=01-10T15:00 "给妈妈打电话"
     提醒我十分钟后关火 => add in_s=600 "关火"
-    明早七点叫我起床 => add at=01-10T07:00 name=闹钟 "闹钟响了。"
+    明早七点叫我起床 => add at=01-10T07:00
     计时器还剩多久 => list kind=timer
     取消所有计时器 => cancel kind=timer all=true`,
 };

@@ -31,7 +31,8 @@ function stepText({ say, ask, tool, args }) {
 function callText({ name, args }) {
   if (name.startsWith("device_")) return `now ${stepText({ tool: name, args })}`;
   const { when = {}, steps = [], ...rest } = args;
-  const pairs = Object.entries({ ...when, ...rest }).map(([key, value]) => `${key}=${value}`.replace("2030-", ""));
+  const fields = typeof when === "string" ? { ...rest, when } : { ...when, ...rest };
+  const pairs = Object.entries(fields).map(([key, value]) => `${key}=${value}`.replace("2030-", ""));
   return [name.replace("schedule_", ""), ...pairs, ...steps.map(stepText)].join(" ");
 }
 
@@ -71,8 +72,8 @@ describe("requests about later", () => {
     const recent = [home.devices[2].id];
     expect(await read("turn it off in five minutes", { recent })).toBe("add in_s=300 off Lamp");
     const made = { recent, called: "schedule_add", undo: [{ name: "schedule_cancel", args: { name: "j4" } }] };
-    expect(await read("make it 8", made)).toBe("change at=01-09T20:00 name=j4");
-    expect(await read("no, at 8 am", made)).toBe("change at=01-10T08:00 name=j4");
+    expect(await read("make it 8", made)).toBe("change name=j4 when=8");
+    expect(await read("no, at 8 am", made)).toBe("change name=j4 when=at 8 am");
     expect(await read("add two minutes to it", made)).toBe("change name=j4 by_s=120");
     expect(await read("cancel that", made)).toBe("cancel name=j4");
   });

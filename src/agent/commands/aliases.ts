@@ -31,6 +31,15 @@ export const weather = (invocation: Invocation): Promise<Response> => callWeb(in
 
 export const news = (invocation: Invocation): Promise<Response> => callWeb(invocation, "news_search", "query");
 
+export async function remind(invocation: Invocation): Promise<Response> {
+  const { desk, words, turn } = invocation;
+  if (!desk.config.SCHEDULE) return say("Reminders are off. Set SCHEDULE to true.");
+  const [, seconds, text] = words.match(/^(\d+)s?\s+(\S.*)$/s) ?? [];
+  if (text) return call(invocation, "schedule_add", { when: { in_s: Number(seconds) }, steps: [{ say: text }] });
+  if (/^\d*s?$/.test(words)) return say("Give the seconds and the text, as in /remind 600 take the bread out.");
+  return desk.ask(`remind me ${words.replace(/^me\s+/i, "")}`, turn.inbound.caller.area);
+}
+
 export async function translate(invocation: Invocation): Promise<Response> {
   const [, language, text] = invocation.words.match(/^(?:(?:in)?to ([^:\n]{1,30}):)?\s*(.*)$/is) ?? [];
   if (!text) return say("Give the text, as in /translate to French: good morning.");

@@ -1,15 +1,21 @@
 /** Talk about what is scheduled already. */
 import { isRecord } from "../../kernel/json.js";
 import type { Plan } from "../plan.js";
-import { type Context, refusal, scheduling } from "./context.js";
+import { wordsOf } from "../words/tokens.js";
+import { type Context, planOf } from "./context.js";
 import type { Frame } from "./grammar.js";
-import type { Groups } from "./marked.js";
+import { type Groups, Marked } from "./marked.js";
 import { sumOf } from "./moment.js";
-import { readWhen } from "./when.js";
+import { type Problem, readWhen } from "./when.js";
 
 type Args = Record<string, unknown>;
 
-const KINDS = ["timer", "reminder", "action"];
+const KINDS: Partial<Record<string, string>> = {
+  timer: "timer",
+  alarm: "timer",
+  reminder: "reminder",
+  action: "action",
+};
 
 /** "It" is the job that the last turn made or changed. */
 function lastJob({ scene: { called, undo } }: Context): Args | undefined {
@@ -18,34 +24,57 @@ function lastJob({ scene: { called, undo } }: Context): Args | undefined {
   return isRecord(args) && args.name !== undefined ? { name: args.name } : {};
 }
 
+/** The name has to be among the jobs that the refusal listed. */
+function pickedIn(answer: string, { grammar, scene }: Context): Args | undefined {
+  const marked = new Marked(answer, grammar);
+  const { all, name } = marked.match("pick") ?? { name: marked.words };
+  if (all) return { all: true };
+  const label = marked.said(name);
+  const isListed = wordsOf(label).every((word) =>
+    wordsOf(scene.said ?? "").some((each) => [word, `${word}s`].includes(each)),
+  );
+  return label && (isListed || name?.some(({ word }) => word.startsWith("<length"))) ? { name: label } : undefined;
+}
+
 function jobOf(groups: Groups, context: Context): Args | undefined {
-  const { marked, grammar } = context;
+  const { marked, pending } = context;
   const { name, about, detail, kind: [noun] = [] } = groups;
-  if ("it" in groups) return lastJob(context);
-  const kind =
-    /=(\w+)/.exec(noun?.word ?? "")?.[1] ?? ["timer", "reminder", "alarm"].find((each) => `${each}s` in groups);
-  const words = [marked.said(name), marked.said(about ?? detail), kind === "alarm" ? grammar.say("alarm") : ""];
+  const said = /=(\w+)/.exec(noun?.word ?? "")?.[1] ?? Object.keys(KINDS).find((each) => `${each}s` in groups) ?? "";
+  const words = [marked.said(name), marked.said(about ?? detail), said === "alarm" && said];
   const label = words.filter(Boolean).join(" ");
-  return { ...(label && { name: label }), ...(KINDS.includes(kind ?? "") && { kind }) };
+  const job =
+    "it" in groups ? lastJob(context) : { ...(label && { name: label }), ...(KINDS[said] && { kind: KINDS[said] }) };
+  if (pending.answer === undefined) return job;
+  const picked = pickedIn(pending.answer, context);
+  return picked && { ...job, ...picked };
+}
+
+function changeOf(frame: Frame, groups: Groups, context: Context): Args | Problem | undefined {
+  const { marked, grammar } = context;
+  if (frame === "pause" || frame === "resume") return { paused: frame === "pause" };
+  if (frame === "rename") return { rename: marked.said(groups.to) };
+  if (frame === "move") {
+    // It goes as words, because what "7:30" means depends on the time that it replaces.
+    const when = marked.said(groups.when);
+    const timing = readWhen(when, { ...context, language: grammar.code });
+    return timing && ("problem" in timing ? timing : { when });
+  }
+  const lengthS = sumOf(/=([^>]*)/.exec(groups.length?.[0]?.word ?? "")?.[1]);
+  return lengthS > 0 ? { by_s: frame === "delay" ? lengthS : -lengthS } : undefined;
 }
 
 export function change(frame: Frame, groups: Groups, context: Context): Plan | undefined {
-  const { marked, grammar } = context;
-  const job = jobOf(groups, context);
-  if (!job) return undefined;
-  const call = (name: string, args?: Args, reading?: string): Plan =>
-    scheduling(context, [{ name: `schedule_${name}`, args: { ...job, ...args } }], [{ reading }]);
-  const isAll = "all" in groups || groups.kind?.[0]?.word.startsWith("<kinds=");
+  const found = jobOf(groups, context);
+  if (!found) return undefined;
+  const { all, ...job } = found;
+  const call = (verb: string, args?: Args): Plan =>
+    planOf(context, {
+      calls: [{ name: `schedule_${verb}`, args: { ...job, ...args } }],
+      ifRefused: { later: context.pending },
+    });
   if (frame === "list") return call("list");
+  const isAll = all === true || "all" in groups || groups.kind?.[0]?.word.startsWith("<kinds=");
   if (frame === "cancel") return call("cancel", isAll ? { all: true } : {});
-  if (frame === "pause" || frame === "resume")
-    return call("change", { paused: frame === "pause", ...(isAll && { all: true }) });
-  if (frame === "rename") return call("change", { rename: marked.said(groups.to) });
-  if (frame === "move") {
-    const timing = readWhen(marked.said(groups.when), { ...context, language: grammar.code });
-    if (!timing || "problem" in timing) return timing && refusal(context, timing);
-    return call("change", { when: timing.when }, timing.reading);
-  }
-  const lengthS = sumOf(/=([^>]*)/.exec(groups.length?.[0]?.word ?? "")?.[1]);
-  return lengthS > 0 ? call("change", { by_s: frame === "delay" ? lengthS : -lengthS }) : undefined;
+  const args = changeOf(frame, groups, context);
+  return args && ("problem" in args ? planOf(context, { text: String(args.problem) }) : call("change", { ...args }));
 }

@@ -10,10 +10,10 @@ export const FRAMES = [
   ...(["task", "remind", "list", "cancel", "pause", "resume", "delay", "advance", "rename", "move"] as const),
   ...(["timer", "wake", "alarm"] as const),
 ];
-const TESTS = ["when", "tell", "statement", "telling", "then", "now", "dangling", "order"] as const;
+const TESTS = ["when", "pick", "tell", "statement", "telling", "then", "now", "dangling", "order"] as const;
 const REPLIES = [
   ...(["howTo", "when", "howLong", "took", "tookDefault", "noSuchTime", "noSuchDate", "passed", "tooLong"] as const),
-  ...(["am", "pm", "noSuchRepeat", "sunDay", "noEnd", "unread", "alarm", "ring", "reminder"] as const),
+  ...(["am", "pm", "noSuchRepeat", "sunDay", "noEnd", "unread", "reminder"] as const),
 ];
 
 export type Frame = (typeof FRAMES)[number] | (typeof TESTS)[number];

@@ -26,10 +26,15 @@ function timeIn(words: readonly Word[] | undefined, { marked, grammar }: Context
   return words ? timeWordsIn(marked.said(words), grammar) : [];
 }
 
-function planFor(words: Word[] | undefined, args: Record<string, unknown>, context: Context): Plan | undefined {
+function planFor(
+  words: Word[] | undefined,
+  args: Record<string, unknown>,
+  context: Context,
+  question: "when" | "howLong" = "when",
+): Plan | undefined {
   const { answer } = context.pending;
   const all = words?.length === 0 && answer ? timeWordsIn(answer, context.grammar) : words;
-  if (all?.length === 0) return asking(context, "steps" in args ? "when" : "howLong");
+  if (all?.length === 0) return asking(context, question);
   const timings = all && timingsOf(all, context);
   if (!Array.isArray(timings)) return timings && refusal(context, timings);
   return scheduling(
@@ -50,17 +55,15 @@ export function timer({ length, when = length, name, about, title, text }: Group
   if (order?.question) return planOf(context, { text: order.text });
   const label = marked.said(title ?? about ?? name ?? text);
   const args = order?.wish && order.wish.verb !== "read" ? { steps: stepsOf(order) } : label ? { name: label } : {};
-  return planFor(words, args, context);
+  return planFor(words, args, context, "howLong");
 }
 
+/** An alarm is a timer that is set by the clock. One that says what it is for is a reminder. */
 export function alarm({ lead = [], early = [], when, name, title, text }: Groups, context: Context): Plan | undefined {
-  const { marked, grammar } = context;
+  const { marked } = context;
   const words = timeIn(when, context);
   const label = marked.said(title ?? name);
-  const args = {
-    name: [label, grammar.say("alarm")].filter(Boolean).join(grammar.file.spacer),
-    steps: [{ say: marked.said(text) || grammar.say("ring") }],
-  };
+  const args = { ...(label && { name: label }), ...(text && { steps: [{ say: marked.said(text) }] }) };
   return planFor(words && [...lead, ...early, ...words], args, context);
 }
 

@@ -5,6 +5,7 @@ import { hasRemote } from "../../llm/remote/slots.js";
 import { type Plan, Planner } from "../plan.js";
 import type { Scene } from "../scene.js";
 import type { Understanding, UnderstandOptions } from "../understand.js";
+import type { Pending } from "./context.js";
 import { grammarsOf } from "./grammar.js";
 import { Later } from "./later.js";
 
@@ -38,33 +39,60 @@ function unread(plan: Plan | undefined, order: string, scene: Scene, options: Un
   );
 }
 
+/** Has the models read the command inside a request whose time the grammar has read. */
+async function withModels(
+  later: Later,
+  found: Understanding,
+  { command }: Readers,
+): Promise<Understanding | undefined> {
+  const isErrand = cannotWait(found.plan) && Boolean(found.errands?.some(({ hitch }) => hitch === "later"));
+  if (later.order === undefined && !isErrand) return undefined;
+  let inner = found;
+  const plan = await later.planBy(async (words, scene) => {
+    inner = await command(words, scene, isErrand);
+    return inner.plan;
+  });
+  return plan?.isLater || plan?.question || plan?.lacks === "device" ? { ...inner, plan } : undefined;
+}
+
+/** After "cancel the timer" was refused because there are several, "the pasta one" says it again. */
+async function asPick(
+  answer: string,
+  { wish }: Scene,
+  plain: Plan | undefined,
+  reader: (request: Pending) => Later,
+): Promise<Plan | undefined> {
+  const plan = wish?.later && !plain?.wish ? await reader({ ...wish.later, answer }).plan(undefined) : undefined;
+  return plan?.calls.length ? plan : undefined;
+}
+
 /** For a request that may be about later. One that is, and that cannot be read, is never carried out now. */
 export async function understandLater(
   text: string,
   scene: Scene,
   options: UnderstandOptions,
-  { plain, now, command }: Readers,
+  readers: Readers,
 ): Promise<Understanding> {
   const { config, pending, nowMs = Date.now() } = options;
-  const later = new Later(pending ?? { text }, scene, { nowMs, zone: config.TIME_ZONE }, config);
-  const quick: Understanding = { plan: await later.plan(plain), tier: "reflex", judgements: [] };
-  // The interpreter may know the device that reflex does not.
-  if (quick.plan ? quick.plan.lacks !== "device" && !cannotWait(quick.plan) : pending?.answer !== undefined)
-    return quick;
+  const { plain, now } = readers;
+  const reader = (request: Pending): Later => new Later(request, scene, { nowMs, zone: config.TIME_ZONE }, config);
+  const later = reader(pending ?? { text });
+  const quick: Understanding = {
+    plan: (await asPick(text, scene, plain, reader)) ?? (await later.plan(plain)),
+    tier: "reflex",
+    judgements: [],
+  };
+  // The interpreter may know a device that reflex does not.
+  const isSettled = quick.plan
+    ? quick.plan.lacks !== "device" && !cannotWait(quick.plan)
+    : pending?.answer !== undefined;
+  if (isSettled) return quick;
+  if (!pending && (plain?.wish ?? plain?.question)) return now();
   const found = pending || quick.plan ? quick : await now();
-  if (plain?.wish || plain?.question) return found === quick && !pending ? now() : found;
-  if (!config.SCHEDULE) return found;
-
   const { order } = later;
   const isOpen = order !== undefined && (isAboutToAct(found.plan) ? !later.isFaint : !found.plan?.calls.length);
-  if (!cannotWait(found.plan) && !isOpen) return found;
-  let inner = found;
-  const isErrand = cannotWait(found.plan) && Boolean(found.errands?.some(({ hitch }) => hitch === "later"));
-  const read = async (words: string, own: Scene): Promise<Plan | undefined> => {
-    inner = await command(words, own, isErrand);
-    return inner.plan;
-  };
-  const plan = order !== undefined || isErrand ? await later.planBy(read) : undefined;
-  if (plan?.isLater || plan?.question || plan?.lacks === "device") return { ...inner, plan };
-  return { ...found, plan: unread(found.plan, order ?? text, scene, options) };
+  if (!config.SCHEDULE || !(cannotWait(found.plan) || isOpen)) return found;
+  return (
+    (await withModels(later, found, readers)) ?? { ...found, plan: unread(found.plan, order ?? text, scene, options) }
+  );
 }

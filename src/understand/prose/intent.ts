@@ -17,6 +17,9 @@ const LIKELY = 0.9;
 const SURE = 0.99;
 const EXACT_VERBS: Verb[] = ["temperature", "white", "color", "set"];
 
+/** The tools that keep something for later. */
+export const DEFERRING = ["schedule_add", "schedule_change", "cron_add", "rule_add", "rule_change", "task_submit"];
+
 const LEFT_ALONE = phrasebook().say("leftAlone");
 const NOT_ASKED = "Not done: the request did not ask for that device to change.";
 
@@ -86,6 +89,8 @@ export interface Intent {
   isHedged: boolean;
   /** Why no device may change in this turn, whatever the model says. */
   objection?: string;
+  /** The objection is only that the change is for later, and there are tools for that. */
+  isForLater?: boolean;
   /** The last answer to a model's question was a plain no, or a pick among its options. */
   answer?: "no" | "pick";
   /** The fewest calls that can carry out an agreed plan. */
@@ -287,8 +292,13 @@ export function changesAsked({ clauses }: Intent, id: string): number {
 }
 
 /** Why the user's words rule out a change to these devices, if they do. */
-export function objectionTo({ clauses, objection }: Intent, ids: readonly string[], home: Home): string | undefined {
-  if (objection) return objection;
+export function objectionTo(
+  { clauses, objection, isForLater }: Intent,
+  ids: readonly string[],
+  home: Home,
+  tool = DEVICE_SET,
+): string | undefined {
+  if (objection && !(isForLater && DEFERRING.includes(tool))) return objection;
   const reached = new Set(clauses.flatMap(({ reach }) => reach.map(({ id }) => id)));
   // A device with no room may be in any.
   if (new Set(ids.map((id) => home.get(id)?.areaKey || id)).size > 1 && !ids.every((id) => reached.has(id))) {

@@ -75,6 +75,7 @@ export const WORDS = {
   claims: {
     deed: anywhere(en.claims.deed),
     anyDeed: anywhere(en.claims.anyDeed),
+    promise: whole(en.claims.promise),
     whole: anywhere(en.claims.whole),
     definite: anywhere(en.claims.definite),
     none: leading(en.claims.none),
