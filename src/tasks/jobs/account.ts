@@ -13,6 +13,8 @@ import { lengthOf } from "./timing.js";
 const LABEL_CHARS_MAX = 120;
 /** Nobody minds, or wants to hear, that a run was less late than this. */
 const NOTABLY_LATE_MS = 60_000;
+/** It was timed by a clock that had not been set. */
+const UNBELIEVABLY_LATE_MS = 3650 * 86_400_000;
 const FREQUENT_S = 3600;
 
 const capitalised = (text: string): string => text.replace(/^./, (first) => first.toUpperCase());
@@ -145,7 +147,7 @@ export class Account {
   }
 
   lateness(lateMs: number, { lines }: Report): string | undefined {
-    if (lateMs < NOTABLY_LATE_MS || !Number.isFinite(lateMs) || lines.length === 0) return undefined;
+    if (lateMs < NOTABLY_LATE_MS || lateMs > UNBELIEVABLY_LATE_MS || lines.length === 0) return undefined;
     return this.sentence("wasDue", { span: this.telling.roughly(Math.round(lateMs / 60_000) * 60_000) });
   }
 

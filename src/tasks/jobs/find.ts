@@ -107,9 +107,9 @@ export function matching(wanted: Wanted, caller: Caller, desk: Desk): Job[] {
 
 /** Sentences for jobs, with ids where words would not tell them apart. */
 export function listed(jobs: readonly Job[], account: Account, countMax: number): string {
-  const labels = jobs.slice(0, countMax).map((job) => account.label(job));
+  const keys = jobs.slice(0, countMax).map((job) => account.label(job) + JSON.stringify(job.when));
   const lines = jobs.slice(0, countMax).map((job, n) => {
-    const isTwin = labels.filter((label) => label === labels[n]).length > 1;
+    const isTwin = keys.filter((key) => key === keys[n]).length > 1;
     return isTwin ? account.sentence("withId", { line: account.status(job), id: job.id }) : account.status(job);
   });
   if (jobs.length > countMax) lines.push(account.sentence("more", { count: jobs.length - countMax }));

@@ -7,6 +7,7 @@ import { Account } from "./account.js";
 import type { Desk } from "./desk.js";
 import type { Draft } from "./draft.js";
 import { devicesOf, type Job, kindOf } from "./job.js";
+import { isMoot } from "./reversal.js";
 import type { Runner } from "./runner.js";
 import { lengthOf } from "./timing.js";
 
@@ -83,7 +84,9 @@ export function cancel(jobs: readonly Job[], caller: Caller, desk: Desk, runner:
   const account = new Account(desk, caller.language);
   desk.store.commit(desk.store.all.filter((job) => !jobs.includes(job)));
   runner.look();
-  const endings = jobs.filter(({ ends }) => ends).flatMap(({ steps }) => steps);
+  const endings = jobs.flatMap(({ ends, steps }) =>
+    ends ? steps.filter((step) => !isMoot(step, desk.parts.home)) : [],
+  );
   const stays = endings.length > 0 ? [account.sentence("staysAsItIs", { what: account.what({ steps: endings }) })] : [];
   return [account.sentence("cancelled", { label: labelOf(jobs, account) }), ...stays].join(
     account.telling.say("betweenSentences"),

@@ -1,7 +1,7 @@
 /** What ends a "for twenty minutes". */
 import type { Command, Device, Verb } from "../../home/device.js";
 import type { Home } from "../../home/home.js";
-import { KINDS, verbFor } from "../../home/kinds.js";
+import { KINDS, ruleFor, verbFor } from "../../home/kinds.js";
 import { DEVICE_SET } from "../../home/select.js";
 import { Wording } from "../../home/wording.js";
 import { isRecord } from "../../kernel/json.js";
@@ -91,4 +91,13 @@ export function narrowed(
     const summary = isNameable ? new Wording(home, language).toDo(known, command) : step.summary;
     return { ...step, devices, summary, args: { ...Object(step.args), name: devices } };
   });
+}
+
+/** Its devices are already as it would leave them. */
+export function isMoot(step: KeptStep, home: Home): boolean {
+  if (!isCommand(step)) return false;
+  const command = commandOf(step);
+  const isThere = (device?: Device): boolean | undefined =>
+    device && ruleFor(device, command.verb)?.isReached(device.state, command, device, device.state);
+  return step.devices.every((id) => isThere(home.get(id)));
 }

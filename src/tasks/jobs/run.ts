@@ -156,7 +156,7 @@ export class Run {
         isNew,
       );
     }
-    this.report.endings.push(...endings.flatMap(({ id }) => store.get(id) ?? []));
+    this.report.endings = [...this.report.endings, ...endings].flatMap(({ id }) => store.get(id) ?? []);
   }
 
   /** Takes these devices out of other jobs. */

@@ -134,7 +134,7 @@ export const ENGLISH = {
   no_reminder: "There is no reminder.",
   no_action: "No action is scheduled.",
   noneNamed: 'There is no timer, reminder or schedule like "{name}".',
-  which: "There are several, so nothing was changed. {choices} Say which, by its name.",
+  which: "There are several, so nothing was changed. {choices} Say it again with the name or the time.",
 
   timerDone: "{label} is done.",
   alarmRings: "{label} is ringing.",
