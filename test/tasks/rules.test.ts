@@ -1,4 +1,4 @@
-import { cpSync, readdirSync, statSync } from "node:fs";
+import { cpSync, readdirSync, statSync, truncateSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
@@ -18,8 +18,10 @@ const set = (name, action) => [{ tool: "device_set", args: { name, action } }];
 /** A home whose notices collect in `told`. `stored` is what its sensors have retained. */
 async function start({ folder = tempFolder(), at = NOON, stored = {}, ...settings } = {}) {
   const fake = fakeClock(at);
-  const clock = { ...fake, stepMs: 0, now: () => fake.now() + clock.stepMs };
+  // The runtime's own polls never begin, since simulated minutes of them would take real seconds.
+  const clock = { ...fake, stepMs: 0, now: () => fake.now() + clock.stepMs, after: () => () => {} };
   const mote = await startMote({ TIME_ZONE: "UTC", ...settings }, { folder, clock, isService: settings.WS === true });
+  clock.after = fake.after;
   const { runtime, add } = mote;
   const state = (id) => (id in stored ? { value: stored[id] } : {});
   const home = {
@@ -141,7 +143,7 @@ describe("a device trigger", () => {
   });
 
   it("runs a last change that fell in the cool-down, if it still holds and its conditions do", async () => {
-    const { make, show, pass, told } = await start();
+    const { make, show, pass, told, clock } = await start();
     const conditions = [
       { device: "Freezer", below: 0 },
       { after: "22:00", before: "13:00", days: [1] },
@@ -156,7 +158,7 @@ describe("a device trigger", () => {
     await show("freezer", "-18");
     expect(await flip("on", "off", "on", "off")).toBe(1);
     expect(await flip("on", "off", "on", "off", "on")).toBe(2);
-    await pass(3600);
+    clock.stepMs = 3_600_000;
     expect(await flip("off", "on")).toBe(0);
   });
 
@@ -189,6 +191,20 @@ describe("a device trigger", () => {
     expect((await call("rule_list", {})).text).toMatch(/The Pump is missing/);
     const next = await start({ folder, stored: { leak: "on" } });
     expect(next.told).toEqual([expect.stringMatching(/"Drain" was running.*unknown/)]);
+  });
+
+  it("binds the steps of a job that it sets, and tells of a damaged store", async () => {
+    const { make, show, add, cut } = await start();
+    const steps = [{ tool: "schedule_add", args: { for_s: 60, steps: [{ do: "turn on the lamp" }] } }];
+    expect(await make({ trigger: { device: "Plug", is: "on" }, steps })).toMatch(/"Plug to Lamp"/);
+    const renamed = add("light", "Torch", { id: "lamp" });
+    await show("plug", "on", 61);
+    expect(renamed.sent).toEqual([{ verb: "on" }, { verb: "off" }]);
+    const folder = cut();
+    truncateSync(join(folder, "rules.json"), 100);
+    const next = await start({ folder });
+    expect(next.told).toContainEqual(expect.stringMatching(/damaged, and I loaded the last good copy/));
+    expect((await next.call("rule_list", {})).text).toMatch(/turn on the Lamp for 1 minute/);
   });
 
   it("writes nothing while no rule fires, and not rules.json when one does", async () => {

@@ -4,7 +4,8 @@ import { fold } from "../../home/names.js";
 import { MoteError } from "../../kernel/errors.js";
 import { StateFile } from "../../kernel/storage/state-file.js";
 import { clip, listOf } from "../../kernel/text.js";
-import type { Caller } from "../../kernel/trust.js";
+import { type Caller, chatKey } from "../../kernel/trust.js";
+import { OWNER } from "../jobs/heartbeat.js";
 import type { TaskParts } from "../parts.js";
 import { Marks } from "./marks.js";
 import { Phrasing } from "./phrasing.js";
@@ -33,7 +34,10 @@ export class Book {
     private readonly onChange: () => Promise<void>,
   ) {
     const format = { version: 1, schema: storeSchema };
-    this.#file = new StateFile(join(parts.folder, "rules.json"), format, { lastId: 0, rules: [] }, parts.log).load();
+    const faults: string[] = [];
+    const log = { ...parts.log, warn: (fault: string) => void faults.push(fault) };
+    this.#file = new StateFile(join(parts.folder, "rules.json"), format, { lastId: 0, rules: [] }, log).load();
+    if (faults.length > 0) this.#tellOfDamage(faults);
     this.marks = new Marks(parts, this.all);
     for (const { secret } of this.all()) if (secret) parts.hide(secret);
   }
@@ -60,7 +64,9 @@ export class Book {
     const ways: ((rule: Rule) => boolean)[] = [
       ({ id }) => id === key || id === `r${words.join(" ")}`,
       ({ name }) => name === said,
-      ({ name }) => key !== "" && [key, words.join(" ")].includes(fold(name)),
+      // Said loosely, "freezer" is as much "Freezer 2" as "Freezer".
+      ({ name }) =>
+        [fold(name), fold(name).replace(/ \d+$/, "")].some((own) => own && [key, words.join(" ")].includes(own)),
       // An id that is gone must not be taken for a reading in some other rule.
       (rule) => !/^r?\d+$/.test(words.join(" ")) && holds(`${rule.name} ${new Phrasing(rule, this.parts).whole()}`),
     ];
@@ -74,7 +80,10 @@ export class Book {
   one(said: string | undefined, caller: Caller): Rule {
     const found = this.matching(said, caller);
     if (found[0] && found.length === 1) return found[0];
-    throw new MoteError("invalid", `That could mean the rule ${namesOf(found, "or")}. Say which.`);
+    const choices = found
+      .slice(0, NAMED_MAX)
+      .map((rule) => `rule ${rule.id}, ${new Phrasing(rule, this.parts).whole()}`);
+    throw new MoteError("invalid", `That could mean ${found.length} rules: ${choices.join("; ")}. Say which.`);
   }
 
   /** Adds it, or replaces the rule with its id. */
@@ -90,5 +99,16 @@ export class Book {
     const { lastId, rules } = this.#file.data;
     this.#file.save({ lastId, rules: rules.filter((rule) => !gone.includes(rule)) });
     return this.onChange();
+  }
+
+  /** Whoever counts on an alarm has to know that it may be gone. */
+  #tellOfDamage(faults: string[]): void {
+    const { log, tell } = this.parts;
+    for (const fault of faults) log.warn(fault);
+    const rest = this.all().length > 0 ? "I loaded the last good copy" : "no rule could be read";
+    const chats = new Map([OWNER, ...this.all().map(({ author }) => author)].map((chat) => [chatKey(chat), chat]));
+    for (const chat of [...chats.values()].slice(0, NAMED_MAX)) {
+      void tell(chat, `The file of rules was damaged, and ${rest}. Check them with: mote rules`);
+    }
   }
 }

@@ -2,24 +2,25 @@
 import { randomBytes } from "node:crypto";
 import { fold } from "../../home/names.js";
 import { MoteError } from "../../kernel/errors.js";
+import { isRecord } from "../../kernel/json.js";
 import { clip } from "../../kernel/text.js";
 import { type Caller, chatKey, isAtLeast } from "../../kernel/trust.js";
 import type { Condition, Step, Trigger } from "../../understand/later/forms.js";
 import { authorOf, type TaskParts } from "../parts.js";
-import { keepSteps, needApproval } from "../steps.js";
+import { type KeptStep, keepSteps, needApproval } from "../steps.js";
 import { bindCondition, bindTrigger } from "./bind.js";
 import type { Book } from "./book.js";
-import { type TermsInput, termsIn } from "./input.js";
+import { stepsIn, stepsInput, type TermsInput, termsIn } from "./input.js";
 import { Phrasing } from "./phrasing.js";
-import { requireNoRemoteRisk } from "./risk.js";
-import { devicesOf, idsOf, type Rule, type Terms } from "./rule.js";
+import { isOpenEnded, requireNoRemoteRisk } from "./risk.js";
+import { callsOf, devicesOf, idsOf, type Rule, type Terms } from "./rule.js";
 
 export type ChangeInput = TermsInput & { enabled?: boolean; rename?: string };
 
 const invalid = (reason: string): MoteError => new MoteError("invalid", reason);
 const token = (bytes: number): string => randomBytes(bytes).toString("hex");
 
-export const stepsOf = ({ steps }: Terms): Step[] =>
+export const stepsOf = ({ steps }: Pick<Terms, "steps">): Step[] =>
   steps.map((step) => ("tool" in step ? { tool: step.tool, args: step.args } : step));
 
 const textOf = (data: unknown): string => JSON.stringify(data, sortedKeys);
@@ -41,18 +42,37 @@ function isTwin(rule: Rule, other: Rule): boolean {
   return gists.get(rule) === gists.get(other) && (!tells || chatKey(rule.author) === chatKey(other.author));
 }
 
+function requireFit(step: Step, { scope }: Caller): void {
+  if ("ask" in step) {
+    throw invalid("A rule runs with no model, so it cannot ask. Name the tool to call, or let it submit a task.");
+  }
+  if (!("tool" in step)) return;
+  if (step.tool === "rule_add") {
+    throw invalid("A rule cannot make a rule, since nobody would be there to confirm it. Let it turn one on instead.");
+  }
+  // A scope is not stored, so it could not hold what such a step goes on to do.
+  if (scope && isOpenEnded(step.tool)) throw new MoteError("refused", `Refused: your rule may not use ${step.tool}.`);
+}
+
+/** The steps of a job that a step sets are bound too, so that they also survive a rename. */
+function bindSteps(steps: readonly Step[], caller: Caller, parts: TaskParts): KeptStep[] {
+  return keepSteps(steps, caller, parts).map((step) => {
+    if (!("tool" in step) || step.tool !== "schedule_add" || !isRecord(step.args)) return step;
+    const said = stepsInput.safeParse(step.args.steps).data;
+    if (!said) return step;
+    const inner = bindSteps(stepsIn(said, caller, parts), caller, parts);
+    const devices = [...new Set([step, ...callsOf(inner)].flatMap((call) => call.devices))];
+    return { ...step, args: { ...step.args, steps: stepsOf({ steps: inner }) }, devices };
+  });
+}
+
 function termsOf(input: TermsInput, caller: Caller, parts: TaskParts, old?: Rule): Terms {
   const said = termsIn(input, caller, parts);
   const trigger = said.trigger ?? old?.trigger;
   const steps = said.steps ?? (old && stepsOf(old));
   if (!trigger || !steps?.length)
     throw invalid("A rule needs a trigger and at least one step, or words that give both.");
-  if (steps.some((step) => "ask" in step)) {
-    throw invalid("A rule runs with no model, so it cannot ask. Name the tool to call, or let it submit a task.");
-  }
-  if (steps.some((step) => "tool" in step && step.tool === "rule_add")) {
-    throw invalid("A rule cannot make a rule, since nobody would be there to confirm it. Let it turn one on instead.");
-  }
+  for (const step of steps) requireFit(step, caller);
   // What is left as it was stays bound, even to a device that is missing now.
   const bound = new Set([old?.trigger ?? [], old?.conditions ?? []].flat().map(textOf));
   const isBound = (part: Trigger | Condition): boolean => !("topic" in part) && bound.has(textOf(part));
@@ -60,7 +80,7 @@ function termsOf(input: TermsInput, caller: Caller, parts: TaskParts, old?: Rule
   const terms = {
     trigger: isBound(trigger) ? trigger : bindTrigger(trigger, caller, parts),
     conditions: conditions.map((each) => (isBound(each) ? each : bindCondition(each, caller, parts))),
-    steps: keepSteps(steps, caller, parts),
+    steps: bindSteps(steps, caller, parts),
     cooldown_s: input.cooldown_s ?? old?.cooldown_s,
   };
   const names = devicesOf(terms).map((id) => [id, parts.home.get(id)?.name ?? old?.names[id] ?? id]);
@@ -68,10 +88,12 @@ function termsOf(input: TermsInput, caller: Caller, parts: TaskParts, old?: Rule
 }
 
 function nameFor(terms: Terms, others: readonly Rule[]): string {
-  const { trigger, names } = terms;
-  const [id = ""] = [...idsOf(trigger), ...devicesOf(terms)];
-  const subject = "webhook" in trigger ? trigger.webhook : "topic" in trigger ? trigger.topic : (names[id] ?? "Time");
-  const base = clip(subject.replace(/[\p{Cc}"]/gu, ""), 56);
+  const { trigger, steps, names } = terms;
+  const [watched = ""] = idsOf(trigger);
+  const [moved = ""] = callsOf(steps).flatMap(({ devices }) => devices);
+  const cause = "webhook" in trigger ? trigger.webhook : "topic" in trigger ? trigger.topic : names[watched];
+  const subjects = [...new Set([cause, names[moved]])].filter(Boolean);
+  const base = clip(subjects.join(" to ").replace(/[\p{Cc}"]/gu, "") || "Time", 56);
   const taken = new Set(others.map(({ name }) => name.toLowerCase()));
   let name = base;
   for (let count = 2; taken.has(name.toLowerCase()); count++) name = `${base} ${count}`;
@@ -120,7 +142,7 @@ function rejudged(input: TermsInput, old: Rule, caller: Caller, parts: TaskParts
   const asCallers = { ...old, ...terms, author: authorOf(caller) };
   if (!isAtLeast(caller.role, old.author.role)) return asCallers;
   try {
-    const steps = keepSteps(stepsOf(terms), old.author, parts);
+    const steps = bindSteps(stepsOf(terms), old.author, parts);
     if ("topic" in terms.trigger) bindTrigger(terms.trigger, old.author, parts);
     return old.author.role !== "owner" && needApproval(steps) ? asCallers : { ...old, ...terms, steps };
   } catch {

@@ -68,15 +68,15 @@ export class Phrasing {
   }
 
   /** "the Freezer is -8 °C, above -10 °C for 5 minutes" */
-  happening(test: Test, id: string): string {
+  happening(test: Test, id: string, verb: "is" | "was" = "is"): string {
     const bounds = isThreshold(test) ? `, ${this.#bounds(test, id)}` : "";
-    if (test.is === undefined || !test.for_s) return `${this.standing(test, id)}${bounds}${this.#duration(test)}`;
-    return `${this.#subject(test, [id])} has been ${this.#now(test, id)}${this.#duration(test)}`;
+    const hasLasted = verb === "is" && test.is !== undefined && test.for_s;
+    return `${this.standing(test, id, hasLasted ? "has been" : verb)}${bounds}${this.#duration(test)}`;
   }
 
   /** "the Freezer is -8 °C" */
-  standing(test: Test, id: string): string {
-    return `${this.#subject(test, [id])} is ${this.#now(test, id)}`;
+  standing(test: Test, id: string, verb = "is"): string {
+    return `${this.#subject(test, [id])} ${verb} ${this.#now(test, id)}`;
   }
 
   name(id: string): string {

@@ -6,7 +6,7 @@ import { isRecord } from "../../kernel/json.js";
 import type { Caller } from "../../kernel/trust.js";
 import type { Proposal } from "../../toolbox/toolbox.js";
 import type { TaskParts } from "../parts.js";
-import { stepsIn, stepsInput } from "./input.js";
+import { stepsIn, stepsInput, toolsIn } from "./input.js";
 import { type Call, callsOf, idsOf, isRemote, type Rule } from "./rule.js";
 
 import { withMembers } from "./traces.js";
@@ -15,6 +15,8 @@ import { withMembers } from "./traces.js";
 const STEERING = /^(rule_(add|change)|schedule_change|cron_add|task_(resume|rollback|send))$/;
 const OPEN_ENDED = /^(task_submit|delegate)$/;
 const DEPTH_MAX = 3;
+
+export const isOpenEnded = (tool: string): boolean => OPEN_ENDED.test(tool) || STEERING.test(tool);
 
 /** What goes on by itself after a stranger began it has a member's rights, and so can never be approved. */
 export function remoteCaller(tool: string, caller: Caller): Caller {
@@ -36,11 +38,11 @@ function isUnguarded(caller: Caller, { home, toolbox, config }: TaskParts): bool
   return guarded.some(({ id, verbs }) => verbs.some((verb) => goesUnasked(id, verb)));
 }
 
-/** The calls that a job would make, if these are the arguments for one. Undefined if they cannot be known now. */
-function laterCalls(tool: string, args: unknown, caller: Caller, parts: TaskParts): Proposal[] | undefined {
-  if (tool !== "schedule_add" || !isRecord(args)) return [];
+/** The calls that a job would make, if this call sets one. Undefined if they cannot be known now. */
+function laterCalls({ tool, input }: Proposal, caller: Caller, parts: TaskParts): Proposal[] | undefined {
+  if (tool.name !== "schedule_add" || !isRecord(input)) return [];
   try {
-    const steps = stepsIn(stepsInput.parse(args.steps ?? []), caller, parts);
+    const steps = stepsIn(stepsInput.parse(input.steps ?? []), caller, parts);
     if (steps.some((step) => "ask" in step)) return undefined;
     return steps.flatMap((step) =>
       "tool" in step ? parts.toolbox.foresee({ name: step.tool, args: step.args }, caller) : [],
@@ -50,12 +52,11 @@ function laterCalls(tool: string, args: unknown, caller: Caller, parts: TaskPart
   }
 }
 
-function leadsToRisk({ tool, input, risky }: Proposal, caller: Caller, parts: TaskParts, depth = 0): boolean {
+function leadsToRisk(proposal: Proposal, caller: Caller, parts: TaskParts, depth = 0): boolean {
+  const { tool, risky } = proposal;
   if (risky || STEERING.test(tool.name) || depth > DEPTH_MAX) return true;
   if (OPEN_ENDED.test(tool.name)) return depth > 0 || isUnguarded(caller, parts);
-  return (
-    laterCalls(tool.name, input, caller, parts)?.some((each) => leadsToRisk(each, caller, parts, depth + 1)) ?? true
-  );
+  return laterCalls(proposal, caller, parts)?.some((each) => leadsToRisk(each, caller, parts, depth + 1)) ?? true;
 }
 
 const refusal = (what: string): string =>
@@ -72,31 +73,20 @@ function objectionTo({ author }: Rule, { tool, args }: Call, parts: TaskParts): 
   return remoteObjection(parts.toolbox.foresee({ name: tool, args }, caller), caller, parts);
 }
 
-/** The devices that a call can move, at once or later. Undefined if it could be any. */
-function movedBy(
-  call: Pick<Call, "tool" | "args" | "devices">,
-  author: Caller,
-  parts: TaskParts,
-): string[] | undefined {
-  if (call.tool === DEVICE_GET) return [];
-  const later = OPEN_ENDED.test(call.tool) ? undefined : laterCalls(call.tool, call.args, author, parts);
-  const moved = later?.map(({ tool, input, devices = [] }) =>
-    movedBy({ tool: tool.name, args: input, devices }, author, parts),
-  );
-  return moved?.every((ids) => ids !== undefined) ? [...call.devices, ...moved.flat()] : undefined;
-}
-
 /** These rules, and those that their steps can set off, however many lie between. */
-function reachedFrom(first: readonly Rule[], rules: readonly Rule[], parts: TaskParts): Set<Rule> {
-  const { home } = parts;
+function reachedFrom(first: readonly Rule[], rules: readonly Rule[], { home }: TaskParts): Set<Rule> {
   const watchers = new Map<string, Set<Rule>>();
   for (const rule of rules) {
     for (const id of idsOf(rule.trigger)) watchers.set(id, (watchers.get(id) ?? new Set<Rule>()).add(rule));
   }
   const movable = [...watchers.keys()].filter((id) => home.get(id)?.verbs.length);
+  const movedBy = ({ tool, args, devices }: Call): string[] => {
+    if (tool === DEVICE_GET) return [];
+    return toolsIn({ tool, args }).some((each) => OPEN_ENDED.test(each)) ? movable : devices;
+  };
   const reached = new Set(first);
-  for (const { steps, author } of reached) {
-    const moved = callsOf(steps).flatMap((call) => movedBy(call, author, parts) ?? movable);
+  for (const { steps } of reached) {
+    const moved = callsOf(steps).flatMap(movedBy);
     for (const id of withMembers(moved, home)) for (const rule of watchers.get(id) ?? []) reached.add(rule);
   }
   return reached;

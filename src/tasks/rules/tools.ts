@@ -82,11 +82,13 @@ export function ruleTools(book: Book, parts: TaskParts): Tool[] {
     description: "List the rules.",
     input: z.strictObject({ name: which }),
     effect: "read",
+    role: "guest",
     run({ name }, { caller }) {
       if (book.seenBy(caller).length === 0) return "There are no rules.";
       const rules = book.matching(name, caller);
       const lines = rules.slice(0, LISTED_MAX).map((rule) => lineOf(rule, book.marks, parts));
-      if (rules.length > LISTED_MAX) lines.push(`That is ${LISTED_MAX} of ${rules.length}. mote rules lists them all.`);
+      if (rules.length > LISTED_MAX)
+        lines.push(`That is ${LISTED_MAX} of ${rules.length}. For all: mote rules list --json`);
       return [...lines, ...(name && rules.length === 1 ? rules.flatMap((rule) => hookOf(rule, caller)) : [])].join(
         "\n",
       );
@@ -166,6 +168,7 @@ export function ruleTools(book: Book, parts: TaskParts): Tool[] {
     description: "Dry-run a rule. Nothing is done.",
     input: z.strictObject({ name: which }),
     effect: "read",
+    role: "guest",
     async run({ name }, { caller }) {
       const rule = book.one(name, caller);
       for (const tool of toolsIn(rule.steps)) await parts.registry.update(tool);

@@ -116,12 +116,13 @@ export class Watch {
     const { rule, test, id } = this;
     const { parts, marks, fire } = this.around;
     const news = (): string => new Phrasing(rule, parts).happening(test, id);
+    const source = (): string => `when ${new Phrasing(rule, parts).happening(test, id, "was")}`;
     const isStillSo = (): boolean => parts.home.get(id) !== undefined && (this.#isInEpisode || isAnyChange(test));
     const mark = (): { held?: string[] } => {
       // Most episodes with no duration are over within the minute, and then cost no line of their own.
       marks.flushSoon();
       return test.for_s ? { held: this.#held() } : {};
     };
-    fire(rule, { source: () => `when ${news()}`, news, trace, mark, lasting: isPress ? undefined : { id, isStillSo } });
+    fire(rule, { source, news, trace, mark, lasting: isPress ? undefined : { id, isStillSo } });
   }
 }
