@@ -64,6 +64,7 @@ describe("times", () => {
   test.each([
     [{ cron: "30 6 * * 1-5" }, "every weekday at 06:30"],
     [{ cron: "0 8,20 * * 1,4" }, "every Monday and Thursday at 08:00 and 20:00"],
+    [{ cron: "0 9 * * SAT-SUN" }, "every Saturday and Sunday at 09:00"],
     [{ cron: "*/5 * * * *" }, "every 5 minutes"],
     [{ in_s: 5400 }, "in 1 hour and 30 minutes"],
     [{ at: "2030-01-15T23:30Z" }, "tomorrow at 00:30"],
@@ -319,7 +320,7 @@ describe("a board's troubles", () => {
 test("the heartbeat asks only about what is open, and tells the same thing once", async () => {
   const folder = tempFolder();
   const [tell, asked] = [vi.fn(), []];
-  let reply = "**HEARTBEAT_OK**";
+  let reply = "**HEARTBEAT_OK** Nothing was changed.";
   const offer = (frame, { send, defaultChat }) => {
     asked.push([defaultChat, JSON.parse(frame).content]);
     send({ type: "response", content: reply });

@@ -16,6 +16,8 @@ const CALLER = {
 const TEXT_CHARS_MAX = 4000;
 const REQUEST = "Work through this checklist. If nothing needs doing or telling, reply with only HEARTBEAT_OK.";
 const OK = /[*_`"]*HEARTBEAT\\?_OK[*_`".!]*/g;
+/** What the loop adds when a request had a command in it and none was given. */
+const UNCHANGED = "Nothing was changed.";
 const TICKED = /^\s*([-*+]|\d+[.)])?\s*\[[xX✓✔]\]/;
 const HEADING = /^\s*#/;
 
@@ -40,7 +42,7 @@ async function workThrough({ folder, bus, tell }: TaskParts): Promise<string> {
   const notify = (content: string): void => void tell(OWNER, content);
   const { text } = await askUnattended(`${REQUEST}\n\n${open}`, CALLER, { bus, notify });
   const rest = text.replace(OK, "").trim();
-  return /[\p{L}\d]/u.test(rest) ? rest : "";
+  return /[\p{L}\d]/u.test(rest) && rest !== UNCHANGED ? rest : "";
 }
 
 /** One look at HEARTBEAT.md. The owner hears what came of it, unless that is nothing or what they heard last. */

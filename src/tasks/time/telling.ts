@@ -1,3 +1,4 @@
+import { DAYS } from "../../kernel/clock.js";
 import { DAY_MS, type LocalTime, localTime, twoDigits } from "../../kernel/zone.js";
 import type { When } from "../../understand/later/forms.js";
 import { type Key, type Slots, say } from "./words.js";
@@ -13,12 +14,15 @@ const TIMES_MAX = 6;
 
 const dayNumber = ({ year, month, day }: LocalTime): number => Date.UTC(year, month - 1, day) / DAY_MS;
 
+const numberOfDay = (name: string): string =>
+  String(DAYS.findIndex((day) => day.toLowerCase().startsWith(name.toLowerCase())));
+
 /** The numbers of a cron field such as "1-3,5". */
 function numbersIn(field = ""): number[] | undefined {
   if (!/^\d\d?(-\d\d?)?(,\d\d?(-\d\d?)?)*$/.test(field)) return undefined;
   return field.split(",").flatMap((range) => {
     const [from = 0, to = from] = range.split("-").map(Number);
-    return Array.from({ length: to - from + 1 }, (_, n) => from + n);
+    return Array.from({ length: (to < from ? 7 : to) - from + 1 }, (_, n) => from + n);
   });
 }
 
@@ -91,7 +95,7 @@ export class Telling {
     if (more.length > 0 || !minutes || !hours || minutes.length * hours.length > TIMES_MAX) return undefined;
     const times = hours.flatMap((h) => minutes.map((m) => `${twoDigits(h)}:${twoDigits(m)}`));
     const at = this.say("atTime", { time: this.list(times) });
-    const days = numbersIn(weekday === "*" ? "0-6" : weekday);
+    const days = numbersIn(weekday === "*" ? "0-6" : weekday?.replace(/[a-z]{3}/gi, numberOfDay));
     if (day === "*" && month === "*") return days && this.#onDays(days, at);
     if (weekday !== "*" || !/^\d+ (\d+|\*)$/.test(`${day} ${month}`)) return undefined;
     const slots = { at, day: Number(day), month: this.#name("monthNames", Number(month) - 1) };
