@@ -42,7 +42,7 @@ describe("an errand", () => {
 
   it.each([
     ["don't save hello to a.txt", /nothing was changed|Noted/i],
-    ["save hello to a.txt in ten minutes", /only do that now/],
+    ["save hello to a.txt in ten minutes", /^I will create "a.txt" .* in 10 minutes/],
     ["save hello to a.txt if it rains", /nothing was changed/i],
     ["save this to a.txt", /did not catch the content/],
   ])("is held back by its own words: %s", async (request, reply) => {

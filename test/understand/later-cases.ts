@@ -51,6 +51,7 @@ export const CASES = {
     stop reminding me about the bins => cancel name=bins kind=reminder
     turn off my alarm => cancel name=alarm kind=timer
     delete the porch light schedule => cancel name=porch light
+    pause all timers => change kind=timer paused=true all=true
     pause the timer => change kind=timer paused=true
     resume the egg timer => change name=egg kind=timer paused=false
     disable the blinds schedule => change name=blinds paused=true
@@ -208,6 +209,20 @@ export const CASES = {
     in five, turn off the lamp => add in_s=300 off Lamp
     open the valve daily at dawn for a quarter of an hour => add sun=sunrise days=0,1,2,3,4,5,6 for_s=900 open Valve
     lamp on at 18:00, off at 23:00 => add at=01-09T18:00 on Lamp; add at=01-09T23:00 off Lamp
+    set the thermostat to 21 from 6 to 9 on weekdays => add cron=0 6 * * 1-5 for_s=10800 temperature21 Thermostat
+    pump on at 630 => add at=01-09T18:30 on Pump
+    pump on 10 minutes before midnight => add at=01-09T23:50 on Pump
+    turn on the pump on 14/2 at 8 am => add at=02-14T08:00 on Pump
+    at 7 turn on the pump and remind me to swim => add at=01-09T19:00 on Pump "swim"
+    set a second timer for 5 minutes => add in_s=300
+    set a timer for 10 minutes and then turn off the lamp => add in_s=600 off Lamp
+    remind me to ask "is it 5 pm?" in an hour => add in_s=3600 "ask "is it 5 pm?""
+    when will the porch light turn on? => list name=porch light kind=action
+    when does the bakery open? => -
+    cancel turning off the pump => cancel name=pump kind=action
+    stop turning on the lamp every day => cancel name=lamp kind=action
+    reschedule the pump for 8pm => change name=pump kind=action when=8pm
+    add bread for Sunday to the shopping list => -
     turn on the pump twice a day => -
     my alarm didn't go off at 7 => -
     we usually close the blinds at sunset => -

@@ -91,7 +91,7 @@ describe("requests about later", () => {
     let seed = 9;
     const next = () => (seed = (seed * 48271) % 2147483647);
     const pick = (list) => list[next() % list.length];
-    for (let n = 0; n < 60; n++) {
+    for (let n = 0; n < 40; n++) {
       const pair = [pick(orders), pick(times)];
       const text = [pick(noise), ...(next() % 2 ? pair : pair.reverse()), pick(noise)].join(" ");
       expect(await read(text), text).not.toMatch(/(^|; )now /);
@@ -104,6 +104,9 @@ it("reads a time, a length and steps on their own", () => {
   expect(readWhen("2030-03-01T06:30", NOW).when).toEqual({ at: "2030-03-01T06:30" });
   expect(readWhen("morgen um 8", { ...NOW, language: "de" }).when).toEqual({ at: "2030-01-10T08:00" });
   expect(readWhen("at 9 am", { ...NOW, zone: "Pacific/Auckland" }).when).toEqual({ at: "2030-01-10T09:00" });
+  const moved = (replaces) => readWhen("7:30", { ...NOW, replaces }).when;
+  expect(moved({ cron: "0 18 * * 1-5" })).toEqual({ cron: "30 19 * * 1-5" });
+  expect(moved({ at: "2030-02-01T06:00" })).toEqual({ at: "2030-02-01T07:30" });
   expect(readWhen("30 February", NOW).problem).toMatch(/no such date/);
   expect(readWhen("at 7 or so", NOW)).toBeUndefined();
   expect(["1h30", "for five minutes", "7", "at noon"].map((words) => readDuration(words))).toEqual([

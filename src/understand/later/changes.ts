@@ -1,6 +1,7 @@
 /** Talk about what is scheduled already. */
 import { isRecord } from "../../kernel/json.js";
 import type { Plan } from "../plan.js";
+import { latticeOf } from "../words/reading.js";
 import { wordsOf } from "../words/tokens.js";
 import { type Context, planOf } from "./context.js";
 import type { Frame } from "./grammar.js";
@@ -37,7 +38,12 @@ function pickedIn(answer: string, { grammar, scene }: Context): Args | undefined
 }
 
 function jobOf(groups: Groups, context: Context): Args | undefined {
-  const { marked, pending } = context;
+  const { marked, pending, scene, grammar } = context;
+  if (groups.device) {
+    const device = marked.said(groups.device);
+    const isKnown = latticeOf(device, scene, grammar.code).all.some(({ devices, isWeak }) => devices && !isWeak);
+    if (!isKnown || pending.answer === undefined) return isKnown ? { name: device, kind: "action" } : undefined;
+  }
   const { name, about, detail, kind: [noun] = [] } = groups;
   const said = /=(\w+)/.exec(noun?.word ?? "")?.[1] ?? Object.keys(KINDS).find((each) => `${each}s` in groups) ?? "";
   const words = [marked.said(name), marked.said(about ?? detail), said === "alarm" && said];
@@ -76,5 +82,10 @@ export function change(frame: Frame, groups: Groups, context: Context): Plan | u
   const isAll = all === true || "all" in groups || groups.kind?.[0]?.word.startsWith("<kinds=");
   if (frame === "cancel") return call("cancel", isAll ? { all: true } : {});
   const args = changeOf(frame, groups, context);
-  return args && ("problem" in args ? planOf(context, { text: String(args.problem) }) : call("change", { ...args }));
+  return (
+    args &&
+    ("problem" in args
+      ? planOf(context, { text: String(args.problem) })
+      : call("change", { ...args, ...(isAll && { all: true }) }))
+  );
 }

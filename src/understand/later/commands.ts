@@ -1,9 +1,11 @@
 /** Commands with a time before or after them. */
+import { DEVICE_SET } from "../../home/select.js";
 import type { ToolCall } from "../../toolbox/tool.js";
 import { type Plan, Planner } from "../plan.js";
 import type { Scene } from "../scene.js";
 import { callsOf, type Order, oppositeOf } from "./calls.js";
 import { type Context, planOf, refusal, scheduling } from "./context.js";
+import type { Step } from "./forms.js";
 import { isTime, type Marked, type Word } from "./marked.js";
 import { has, type Moment, momentsOf } from "./moment.js";
 import { readSteps, stepsOf } from "./steps.js";
@@ -83,22 +85,20 @@ async function orderOf(
   const { marked } = context;
   const text = marked.without(marked.trimmed(words), times);
   const plan = await orderIn(text, Boolean(end ?? start.for), scene, context);
-  if (
-    plan &&
-    (plan.wish ?? plan.question?.wish)?.verb !== "read" &&
-    plan.calls.every(({ name }) => name !== "get_current_time")
-  )
-    return plan;
-  const own = marked.trimmed(words.filter((word) => !times.includes(word)));
-  const isFirm =
-    has(start, "repeat", "every") ||
-    (has(start, "at", "in", "after", "sun") && (plan || times.includes(words[0] as Word)));
-  if (!isFirm || !marked.match("telling", own)) return undefined;
+  const { verb, items } = plan?.wish ?? plan?.question?.wish ?? {};
+  // "Bread for Sunday" is an item.
+  if (items && !has(start, "at", "in", "after", "every", "repeat", "sun")) return undefined;
+  const isRead = verb === "read" || plan?.calls.some(({ name }) => name === "get_current_time");
+  if (plan && (!isRead || plan.calls.some(({ name }) => name === DEVICE_SET))) return plan;
   const told = plan?.calls.length ? { steps: stepsOf(plan) } : readSteps(text, scene);
-  return planOf(context, {
-    devices: plan?.devices ?? [],
-    ...{ steps: told && "steps" in told ? told.steps : [{ ask: text }] },
-  });
+  const steps = told && "steps" in told ? told.steps : [];
+  const order = (kept: Step[]): Order => ({ ...planOf(context, { devices: plan?.devices ?? [] }), steps: kept });
+  if (steps.some((step) => "tool" in step && step.tool === DEVICE_SET)) return order(steps);
+  const own = marked.trimmed(words.filter((word) => !times.includes(word)));
+  // "Tell me the weather at 7" may be about the forecast.
+  const isFirm = plan !== undefined || times.includes(words[0] as Word);
+  const isWanted = has(start, "repeat", "every") || (has(start, "at", "in", "after", "sun") && isFirm);
+  return isWanted && marked.match("telling", own) ? order(steps.length > 0 ? steps : [{ ask: text }]) : undefined;
 }
 
 /** All of it is scheduled or none. */

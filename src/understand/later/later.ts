@@ -20,7 +20,7 @@ const JOINS_MAX = 4;
 type Switches = Pick<Config, "SCHEDULE" | "RULES" | "TASKS">;
 
 export class Later {
-  #contexts: Context[] | undefined;
+  readonly #marked = new Map<string, Marked>();
 
   constructor(
     private readonly pending: Pending,
@@ -43,7 +43,7 @@ export class Later {
 
   /** The words less their time, if they have one and are plainly an order. */
   get order(): string | undefined {
-    const { marked } = this.#all()[0] ?? {};
+    const [{ marked } = {}] = this.#all();
     const times = marked?.words.filter(isTime) ?? [];
     const rest = marked?.trimmed(marked.words.filter((word) => !isTime(word)));
     const isTimed = this.config.SCHEDULE && times.length > 0;
@@ -52,7 +52,7 @@ export class Later {
 
   /** Its only time is an hour that may as well be a level. */
   get isFaint(): boolean {
-    return this.#all().every(({ marked }) => marked.words.filter(isTime).every(isBareHour));
+    return [...this.#all()].every(({ marked }) => marked.words.filter(isTime).every(isBareHour));
   }
 
   /** With another reader for the command inside. */
@@ -61,16 +61,17 @@ export class Later {
     return context && this.config.SCHEDULE ? commandPlan({ ...context, read }) : undefined;
   }
 
-  #all(): Context[] {
+  /** The sentence in each language that fits it, marked when it is first needed. */
+  *#all(): Generator<Context> {
     const { pending, scene, now } = this;
     const { text } = pending;
-    // The words for times are few in a language's main file, so one that knows less of the text may still be right.
-    const codes = text.length > SENTENCE_CHARS_MAX ? [] : [...languagesOf(text, scene), ...(scene.languages ?? [])];
-    this.#contexts ??= grammarsOf(codes).map((grammar) => {
-      const own = { ...scene, languages: [grammar.code] };
-      return { ...now, grammar, pending, scene: own, marked: new Marked(text, grammar, scene), read: reflex };
-    });
-    return this.#contexts;
+    for (const code of text.length > SENTENCE_CHARS_MAX ? [] : languagesOf(text, scene)) {
+      for (const grammar of grammarsOf([code])) {
+        const marked = this.#marked.get(code) ?? new Marked(text, grammar, scene);
+        this.#marked.set(code, marked);
+        yield { ...now, grammar, pending, marked, scene: { ...scene, languages: [code] }, read: reflex };
+      }
+    }
   }
 
   #framed(context: Context, plain: Plan | undefined): Plan | undefined {
@@ -93,6 +94,8 @@ export class Later {
     const { marked, scene } = context;
     const breaks = [...marked.words.keys()].filter((at) => marked.isBreak(at));
     for (const at of breaks.slice(0, JOINS_MAX)) {
+      // What follows "then" waits for the timer.
+      if (marked.match("then", marked.words.slice(0, at))) return undefined;
       const halves = [marked.trimmed(marked.words.slice(0, at)), marked.words.slice(at)].map((words) => {
         const half = { ...context, marked: new Marked(marked.said(words), context.grammar, scene) };
         const plain = reflex(half.marked.text, scene);

@@ -37,12 +37,14 @@ function withDigits(words: Word[], language: string): Word[] {
   return words;
 }
 
-/** No word of a device's name is a time: "run Friday Night at 7". */
+/** No word of a device's name or of a quotation is a time: "run Friday Night at 7". */
 function withoutNames(words: Word[], text: string, scene: Scene, language: string): Word[] {
   const { all, tokens } = latticeOf(text, scene, language);
-  const names = all
-    .filter(({ type, from, to }) => type === "name" && to - from > 1)
-    .map(({ from, to }) => merged(tokens.slice(from, to), "_"));
+  const quoted = [...text.matchAll(/(?<!^)["“„«][^"“”«»]+["“”»]/g)].map(({ 0: said, index }) =>
+    words.filter(({ from }) => from > index && from < index + said.length),
+  );
+  const named = all.flatMap(({ type, from, to }) => (type === "name" && to - from > 1 ? [tokens.slice(from, to)] : []));
+  const names = [...quoted, ...named].map((each) => merged(each, "_"));
   return words.flatMap((word) => {
     const name = names.find(({ from, to }) => from <= word.from && word.to <= to);
     return name ? (name.from === word.from ? name : []) : word;
@@ -91,7 +93,7 @@ export class Marked {
   said(words: readonly Word[] = []): string {
     const { from, to } = merged(words, "");
     const start = /["“„«($€£#@]*$/.exec(this.text.slice(0, from))?.[0] ?? "";
-    const end = /^["”“»)+]*/.exec(this.text.slice(to))?.[0] ?? "";
+    const end = /^(?:[.!?]*["”“»)]|\+)*/.exec(this.text.slice(to))?.[0] ?? "";
     return words.length === 0
       ? ""
       : `${start}${this.text.slice(from, to)}${end}`.replace(/^["“„«]([^"“”]*)["”“»]$/, "$1");

@@ -2,9 +2,11 @@ import { phrasebook } from "../../home/phrasebook.js";
 import { DEVICE_SET } from "../../home/select.js";
 import { orderOf } from "../../llm/order.js";
 import { hasRemote } from "../../llm/remote/slots.js";
+import type { Errand } from "../errands/errands.js";
 import { type Plan, Planner } from "../plan.js";
 import type { Scene } from "../scene.js";
 import type { Understanding, UnderstandOptions } from "../understand.js";
+import { lexiconOf } from "../words/lexicon.js";
 import type { Pending } from "./context.js";
 import { grammarsOf } from "./grammar.js";
 import { Later } from "./later.js";
@@ -22,6 +24,8 @@ export interface Readers {
 const cannotWait = (plan: Plan | undefined): boolean =>
   plan?.text !== undefined && plan.text === phrasebook(plan.language).say("cannotWait");
 
+const hasCue = (words: string, language: string): boolean => lexiconOf(language).laterCue?.test(words) ?? false;
+
 const isAboutToAct = (plan: Plan | undefined): boolean =>
   Boolean(plan?.question ?? plan?.calls.some(({ name }) => name === DEVICE_SET));
 
@@ -34,8 +38,10 @@ function unread(plan: Plan | undefined, order: string, scene: Scene, options: Un
   const planner = new Planner(scene.home, plan?.language);
   const [grammar] = grammarsOf([planner.wording.language]);
   if (!grammar) return planner.say("cannotWait");
+  // Words for a time that are left over are a likelier cause than the device.
+  const isTime = isRefused || hasCue(order, grammar.code);
   return planner.of(
-    isRefused ? { text: grammar.say("howTo") } : { text: grammar.say("unread", { said: order }), lacks: "device" },
+    isTime ? { text: grammar.say("howTo") } : { text: grammar.say("unread", { said: order }), lacks: "device" },
   );
 }
 
@@ -45,7 +51,10 @@ async function withModels(
   found: Understanding,
   { command }: Readers,
 ): Promise<Understanding | undefined> {
-  const isErrand = cannotWait(found.plan) && Boolean(found.errands?.some(({ hitch }) => hitch === "later"));
+  // A time among what is to be written could not be told from the time to write it.
+  const isHeld = ({ hitch, copied }: Errand): boolean =>
+    hitch === "later" && !copied.some((words) => /\s/.test(words) && hasCue(words, "en"));
+  const isErrand = cannotWait(found.plan) && Boolean(found.errands?.some(isHeld));
   if (later.order === undefined && !isErrand) return undefined;
   let inner = found;
   const plan = await later.planBy(async (words, scene) => {

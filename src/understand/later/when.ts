@@ -10,6 +10,8 @@ export interface Now {
   nowMs: number;
   zone: string;
   language?: string;
+  /** The time of the job that is being moved. A time of day alone keeps its days. */
+  replaces?: When;
 }
 
 export interface Timing {
@@ -149,11 +151,29 @@ export function timeWordsIn(text: string, grammar: Grammar): Word[] | undefined 
   return undefined;
 }
 
+/** "Move it to 7:30" keeps the days, and the half of the day. */
+function keepingDays(marks: Marks, { replaces, grammar }: Setting): Timing | undefined {
+  if (!replaces || !marks.at || !Object.keys(marks).every((key) => ["at", "half", "part"].includes(key)))
+    return undefined;
+  const [, hour, days] = "cron" in replaces ? (/^\d+ (\d+) (\S+ \S+ \S+)$/.exec(replaces.cron) ?? []) : [];
+  const [, date, oldHour = hour ?? 12] = "at" in replaces ? (/^(.+)T(\d+)/.exec(replaces.at) ?? []) : [];
+  const offBy = (minutes: number): number => Math.abs(minutes - Number(oldHour) * 60);
+  const [minutes, other] = minutesOf(marks).sort((a, b) => offBy(a) - offBy(b));
+  const weekdays = days ?? ("sun" in replaces && replaces.days ? `* * ${replaces.days}` : undefined);
+  if (minutes === undefined || !(weekdays || (date && minutes < DAY_MINUTES))) return undefined;
+  const [newHour, minute] = [Math.floor(minutes / 60) % 24, minutes % 60];
+  const when = weekdays
+    ? { cron: `${minute} ${newHour} ${weekdays}` }
+    : { at: `${date}T${twoDigits(newHour)}:${twoDigits(minute)}` };
+  return { when, reading: other === undefined ? undefined : grammar.say("took", clockOf(minutes, grammar)) };
+}
+
 /** Words that are a time and nothing else. */
 export function readWhen(words: string, now: Now): Pick<Timing, "when" | "reading"> | Problem | undefined {
   for (const grammar of grammarsOf([now.language ?? "en", "en"])) {
     const { start, end } = momentOf(timeWordsIn(words, grammar)?.filter(isTime) ?? []) ?? {};
-    const timing = start && !end ? timingOf(start, { ...now, grammar }) : undefined;
+    const setting = { ...now, grammar };
+    const timing = start && !end ? (keepingDays(start, setting) ?? timingOf(start, setting)) : undefined;
     if (timing) return "problem" in timing ? timing : { when: timing.when, reading: timing.reading };
   }
   return undefined;
