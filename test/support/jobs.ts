@@ -7,7 +7,7 @@ import { startMote } from "./mote.js";
 
 export const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];
 
-const syncing = new Set();
+const syncing = [];
 const { begin } = Journal.prototype;
 const { look } = Runner.prototype;
 let looks = 0;
@@ -15,9 +15,9 @@ let looks = 0;
 /** Lets all that has started come to rest, the journal's real disk writes too. */
 async function settle() {
   do {
-    await Promise.allSettled(syncing);
+    await Promise.allSettled(syncing.splice(0));
     for (let n = 0; n < 3; n++) await new Promise(setImmediate);
-  } while (syncing.size > 0);
+  } while (syncing.length > 0);
 }
 
 /** One boot of a board, whose wall clock can be set. */
@@ -68,8 +68,8 @@ export async function startJobs(clock, settings = {}, options = {}) {
   });
   vi.spyOn(Journal.prototype, "begin").mockImplementation(function (...args) {
     const begun = begin.apply(this, args);
-    syncing.add(begun);
-    return begun.finally(() => syncing.delete(begun));
+    syncing.push(begun);
+    return begun;
   });
   // It would read /proc for every second that passes.
   vi.spyOn(MemoryGuard.prototype, "start").mockReturnValue();
