@@ -2,7 +2,8 @@ import * as z from "zod/mini";
 import { clip, defineTool, MoteError, type Services, type Tool } from "../../src/api/index.js";
 import { countOf } from "../board/wording.js";
 import { applyEdits, type Edit, reverseEdit } from "./replace.js";
-import { encode, pathField, readWhole, replaceFile, requireWritable, restoring } from "./text-file.js";
+import { restoring } from "./restore.js";
+import { encode, pathField, readWhole, replaceFile, requireWritable } from "./text-file.js";
 
 /** "" and " " both mean something here, which the explicit bound says. */
 const anyText = z.optional(z.string().check(z.minLength(0)));
@@ -27,7 +28,7 @@ function describe({ old_string, new_string, replace_all }: Edit): string {
   return `${replace_all ? "every " : ""}${old} with ${fresh}`;
 }
 
-export function editTool({ workspace }: Services): Tool {
+export function editTool({ workspace, folder }: Services): Tool {
   return defineTool({
     name: "edit_file",
     description: "Replace exact text in a file in the workspace.",
@@ -53,7 +54,7 @@ export function editTool({ workspace }: Services): Tool {
       const { text, replaced } = applyEdits(before, editsOf(call));
       if (text === before) return { text: `${path} already reads that way.`, undo: [] };
       const reverse = reverseEdit(before, text);
-      const undo = reverse ? [{ name: "edit_file", args: { path, ...reverse } }] : restoring(real, path, stats);
+      const undo = reverse ? [{ name: "edit_file", args: { path, ...reverse } }] : restoring(real, path, stats, folder);
       replaceFile(real, encode(text, encoding), stats);
       return { text: `Made ${countOf(replaced, "replacement")} in ${path}.`, undo };
     },

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { chmodSync, closeSync, existsSync, openSync, readFileSync, readSync, type Stats, statSync } from "node:fs";
 import * as z from "zod/mini";
-import { MoteError, type ToolResult, writeDurably } from "../../src/api/index.js";
+import { MoteError, writeDurably } from "../../src/api/index.js";
 
 /** The largest file that is held in memory whole. */
 export const WHOLE_BYTES_MAX = 2 * 1024 * 1024;
@@ -72,10 +72,4 @@ export function replaceFile(real: string, content: string | Buffer, before: Stat
   writeDurably(real, content, mode);
   // The umask may have taken bits away.
   if (mode !== undefined && (statSync(real).mode & 0o777) !== mode) chmodSync(real, mode);
-}
-
-/** The call that would put a file back as it is now, if it is small and text. */
-export function restoring(real: string, path: string, stats: Stats | undefined): ToolResult["undo"] {
-  const old = stats && stats.size <= UNDO_BYTES_MAX ? readFileSync(real) : undefined;
-  return old && isUtf8(old) ? [{ name: "write_file", args: { path, content: old.toString() } }] : undefined;
 }

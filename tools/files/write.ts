@@ -3,16 +3,8 @@ import { dirname } from "node:path";
 import * as z from "zod/mini";
 import { defineTool, errnoOf, MoteError, type Services, type Tool } from "../../src/api/index.js";
 import { countOf } from "../board/wording.js";
-import {
-  encode,
-  encodingOf,
-  endsWith,
-  pathField,
-  replaceFile,
-  requireWritable,
-  restoring,
-  statFile,
-} from "./text-file.js";
+import { describeRestore, restore, restoreField, restoring, shortening } from "./restore.js";
+import { encode, encodingOf, endsWith, pathField, replaceFile, requireWritable, statFile } from "./text-file.js";
 
 const sizeOf = (content: string): string => countOf(Buffer.byteLength(content), "byte");
 
@@ -25,30 +17,49 @@ function addition(real: string, stats: Stats, content: string): Buffer {
   return encode(gap + content, encoding);
 }
 
-export function writeTool({ workspace }: Services): Tool {
+/** Models are not shown `restore`, which only an undo uses. */
+const PARAMETERS = {
+  type: "object",
+  properties: {
+    path: { type: "string", minLength: 1, maxLength: 1024, description: "Relative to the workspace" },
+    content: { type: "string" },
+    append: { type: "boolean" },
+  },
+  required: ["path", "content"],
+  additionalProperties: false,
+};
+
+export function writeTool({ workspace, folder }: Services): Tool {
   return defineTool({
     name: "write_file",
     description: "Create, replace or append to a text file in the workspace.",
-    input: z.strictObject({ path: pathField, content: z.string(), append: z.optional(z.boolean()) }),
+    input: z.strictObject({
+      path: pathField,
+      content: z.string(),
+      append: z.optional(z.boolean()),
+      restore: restoreField,
+    }),
+    parameters: PARAMETERS,
     effect: "act",
     sensitive: true,
     speaks: true,
     keywords: ["write", "save", "create", "overwrite", "append"],
-    assess({ path, content, append }) {
+    assess({ path, content, append, restore: to }) {
       const stats = statFile(workspace.resolve(path), path);
       requireWritable(stats, path);
+      if (to) return { summary: describeRestore(path, to), risky: true };
       const exists = stats !== undefined;
       if (exists && append) return { summary: `append ${sizeOf(content)} to ${JSON.stringify(path)}` };
       const summary = `${exists ? "overwrite" : "create"} ${JSON.stringify(path)} with ${sizeOf(content)}`;
       return { summary, risky: exists };
     },
-    run({ path, content, append }) {
+    run({ path, content, append, restore: to }) {
       const real = workspace.resolve(path);
       const before = statFile(real, path);
-      const undo = restoring(real, path, before);
+      if (to) return restore(real, path, before, to, folder);
       if (before && append) {
         appendFileSync(real, addition(real, before, content), { flush: true });
-        return { text: `Added ${sizeOf(content)} to ${path}.`, undo };
+        return { text: `Added ${sizeOf(content)} to ${path}.`, undo: shortening(path, before) };
       }
       try {
         mkdirSync(dirname(real), { recursive: true });
@@ -56,6 +67,7 @@ export function writeTool({ workspace }: Services): Tool {
         if (!["EEXIST", "ENOTDIR"].includes(errnoOf(error) ?? "")) throw error;
         throw new MoteError("invalid", `"${path}" goes through a file as if it were a folder.`);
       }
+      const undo = restoring(real, path, before, folder);
       replaceFile(real, content, before);
       return { text: `Wrote ${sizeOf(content)} to ${path}.`, undo };
     },
