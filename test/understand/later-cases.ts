@@ -94,6 +94,7 @@ export const CASES = {
     remind me what I said => -
     wake me at 7 => add at=01-10T07:00
     wake me up at half past six tomorrow => add at=01-10T06:30
+    wake me at 7 and open the blinds => add at=01-10T07:00; add at=01-10T07:00 open Blinds
     wake me in 20 minutes => add in_s=1200
     set an alarm for 6.30 a.m. => add at=01-10T06:30
     set an alarm for 7 on weekdays => add cron=0 7 * * 1-5
@@ -156,6 +157,7 @@ export const CASES = {
     set the lamp to 7 => now set7 Lamp
     thermostat at 20 => now temperature20 Thermostat
     set the lamp at 50 percent => now set50 Lamp
+    turn on the lamp for tonight => now on Lamp
     activate Friday Night => now run Friday Night
     add 5 minute rice to the shopping list => now add:5 minute rice Shopping List
     I turned the lamp off ten minutes ago => -

@@ -16,7 +16,7 @@ const ANCHOR = /^<(in|every|for|until|at|sun|after|part)=/;
 
 export const isBareHour = ({ word }: Word): boolean => /^<at=\d+>$/.test(word);
 
-function clausesOf(marked: Marked): Word[][] {
+export function clausesOf(marked: Marked): Word[][] {
   const clauses: Word[][] = [];
   for (const [n, word] of marked.words.entries())
     n === 0 || marked.isBreak(n) ? clauses.push([word]) : clauses.at(-1)?.push(word);
@@ -101,6 +101,29 @@ async function orderOf(
   return isWanted && marked.match("telling", own) ? order(steps.length > 0 ? steps : [{ ask: text }]) : undefined;
 }
 
+/** The answer brings the whole sentence back, so no part of it is kept or done now. */
+function askingAbout(
+  order: Order,
+  question: NonNullable<Plan["question"]>,
+  times: Word[],
+  { marked, pending }: Context,
+): Plan {
+  const said = marked
+    .without(
+      marked.words,
+      marked.words.filter((word) => !times.includes(word)),
+    )
+    .replace(/\?$/, "");
+  const text = question.isProposal ? order.text?.replace(/\?$/, () => ` (${said})?`) : order.text;
+  return {
+    ...order,
+    text,
+    calls: [],
+    wish: undefined,
+    question: { ...question, wish: { ...question.wish, later: pending } },
+  };
+}
+
 /** All of it is scheduled or none. */
 async function planOfParts(
   parts: Word[][],
@@ -123,13 +146,7 @@ async function planOfParts(
     if (steps.length === 0 && !question) return order;
     const made = callsOf(order, moment, { ...context, afterMs: timings.at(-1)?.firstMs });
     if (!made || "problem" in made) return made && refusal(context, made);
-    if (question)
-      return {
-        ...order,
-        calls: [],
-        wish: undefined,
-        question: { ...question, wish: { ...question.wish, later: context.pending } },
-      };
+    if (question) return askingAbout(order, question, times, context);
     orders.push(order);
     calls.push(...made.calls);
     timings.push(...made.timings);

@@ -28,6 +28,7 @@ const format = z.object({
   parts: z.record(z.string(), texts),
   marks: z.array(z.tuple([texts, z.string()])),
   frames: z.partialRecord(z.enum([...FRAMES, ...TESTS]), texts),
+  cues: z.optional(z.partialRecord(z.enum([...FRAMES, ...TESTS]), z.string())),
   commands: rephrasings,
   lasting: rephrasings,
 });
@@ -54,7 +55,9 @@ export class Grammar {
     this.file = check(format, parseJson(readFileSync(path, "utf8")), "setting", `${path} is not a valid language file`);
     this.marks = this.file.marks.flatMap(([patterns, mark]) =>
       [patterns].flat().map((pattern, n): [RegExp, string] => {
-        return [new RegExp(`${EDGE}(?:${this.#expand(pattern)})${EDGE}`, "g"), mark.replace("#", String(n + 1))];
+        // The "at" that a pattern looks back for is not the end of "that".
+        const source = this.#expand(pattern).replaceAll("(?<=", "(?<=(?!(?<=[a-z])[a-z])");
+        return [new RegExp(`${EDGE}(?:${source})${EDGE}`, "g"), mark.replace("#", String(n + 1))];
       }),
     );
   }
@@ -63,10 +66,13 @@ export class Grammar {
     return fill(this.file.replies[key], slots);
   }
 
-  patternsOf(frame: Frame): RegExp[] {
+  /** Compiling a frame takes far longer than matching it, so none is compiled for a line that lacks its cue. */
+  patternsOf(frame: Frame, line: string): RegExp[] {
+    const { frames, cues, spacer } = this.file;
+    if (!new RegExp(cues?.[frame] ?? "").test(line)) return [];
     const compile = (pattern: string): RegExp =>
-      new RegExp(this.#expand(`^(?:{before} ?){0,5}(?:${pattern})(?: ?{after}){0,3}$`), "d");
-    const patterns = this.#frames.get(frame) ?? [this.file.frames[frame] ?? []].flat().map(compile);
+      new RegExp(this.#expand(`^(?:{before}${spacer}){0,5}(?:${pattern})(?:${spacer}{after}){0,4}$`), "d");
+    const patterns = this.#frames.get(frame) ?? [frames[frame] ?? []].flat().map(compile);
     this.#frames.set(frame, patterns);
     return patterns;
   }

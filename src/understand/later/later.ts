@@ -1,16 +1,18 @@
 /** Reads a request about later: a rule, a task, a timer, a reminder, or a command with a time. */
 import { fold, hasPhrase } from "../../home/names.js";
 import type { Config } from "../../kernel/config/symbols.gen.js";
+import { isRecord } from "../../kernel/json.js";
 import type { Plan } from "../plan.js";
 import { reflex } from "../reflex.js";
 import type { Scene } from "../scene.js";
 import { languagesOf, TEXT_CHARS_MAX } from "../words/reading.js";
 import { change } from "./changes.js";
-import { commandPlan, isBareHour } from "./commands.js";
-import { type Context, type Pending, planOf } from "./context.js";
+import { clausesOf, commandPlan, isBareHour } from "./commands.js";
+import { adding, type Context, type Pending, planOf } from "./context.js";
 import { FRAMES, type Frame, grammarsOf } from "./grammar.js";
-import { type Groups, isTime, Marked } from "./marked.js";
+import { type Groups, isTime, Marked, type Word } from "./marked.js";
 import { alarm, reminder, timer } from "./notices.js";
+import { stepsOf } from "./steps.js";
 import type { Now } from "./when.js";
 
 /** A reminder or a task's goal may be longer than a command. */
@@ -32,22 +34,31 @@ export class Later {
   /** With no model. `plain` is what reflex made of the same words. */
   async plan(plain: Plan | undefined): Promise<Plan | undefined> {
     const { pending, scene, now, config } = this;
-    const rule = config.RULES ? (await import("./rules/index.js")).rulePlan(pending.text, scene, now) : undefined;
+    const rule =
+      config.RULES && pending.answer === undefined
+        ? (await import("./rules/index.js")).rulePlan(pending.text, scene, now)
+        : undefined;
     if (rule) return rule;
     for (const context of this.#all()) {
-      const plan = this.#framed(context, plain) ?? (await this.#joined(context)) ?? (await this.#timed(context, plain));
+      const framed = this.#framed(context, plain);
+      // An answer that the frame cannot use is a request of its own.
+      if (framed || pending.answer !== undefined) return framed;
+      const plan = (await this.#joined(context)) ?? (await this.#timed(context, plain));
       if (plan) return plan;
     }
     return undefined;
   }
 
-  /** The words less their time, if they have one and are plainly an order. */
+  /** The words less their time, if that stands in a clause that is plainly an order. */
   get order(): string | undefined {
     const [{ marked } = {}] = this.#all();
-    const times = marked?.words.filter(isTime) ?? [];
-    const rest = marked?.trimmed(marked.words.filter((word) => !isTime(word)));
-    const isTimed = this.config.SCHEDULE && times.length > 0;
-    return isTimed && marked?.match("order", rest) ? marked.without(marked.words, times) : undefined;
+    if (!marked?.words.some(isTime) || !this.config.SCHEDULE) return undefined;
+    const isOrder = (words: Word[]): boolean =>
+      words.some(isTime) && marked.match("order", marked.trimmed(words.filter((word) => !isTime(word)))) !== undefined;
+    const timed = clausesOf(marked).filter((clause) => clause.some(isTime));
+    return isOrder(marked.words) || timed.every(isOrder)
+      ? marked.without(marked.words, marked.words.filter(isTime))
+      : undefined;
   }
 
   /** Its only time is an hour that may as well be a level. */
@@ -107,7 +118,13 @@ export class Later {
       );
       if (!plans.every((plan) => plan?.calls.length && !plan.question)) continue;
       const text = plans.flatMap((plan) => plan?.text ?? []).join(" ") || undefined;
-      return planOf(context, { calls: plans.flatMap((plan) => plan?.calls ?? []), text });
+      // "Wake me at 7 and open the blinds" opens nothing tonight.
+      const { args } = halves.find(({ half }) => half.marked.match("wake"))?.framed?.calls[0] ?? {};
+      const callsOf = (plan: Plan | undefined): Plan["calls"] =>
+        plan && !plan.isLater && isRecord(args)
+          ? [adding({ when: args.when, steps: stepsOf(plan) })]
+          : (plan?.calls ?? []);
+      return planOf(context, { calls: plans.flatMap(callsOf), text });
     }
     return undefined;
   }
@@ -116,7 +133,7 @@ export class Later {
   async #timed(context: Context, plain: Plan | undefined): Promise<Plan | undefined> {
     const { words, text } = context.marked;
     const wish = plain?.wish ?? plain?.question?.wish;
-    const isPlainTime = words.some(({ word }) => /^<(at=\d+:|for=(?!1\*1>))/.test(word));
+    const isPlainTime = words.some(({ word }) => /^<(at=\d+:|for=)/.test(word));
     const isOrdinary =
       wish && (wish.items || wish.verb === "read" ? !/^<(repeat|every)/.test(words[0]?.word ?? "") : !isPlainTime);
     return this.config.SCHEDULE && !isOrdinary && text.length <= TEXT_CHARS_MAX ? commandPlan(context) : undefined;

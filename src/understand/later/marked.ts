@@ -78,7 +78,7 @@ export class Marked {
   /** The named groups of the frame's first pattern that accounts for all of these words. */
   match(frame: Frame, words: readonly Word[] = this.words): Groups | undefined {
     const { text, spanOf } = this.#lineOf(words);
-    for (const pattern of this.grammar.patternsOf(frame)) {
+    for (const pattern of this.grammar.patternsOf(frame, text)) {
       const indices = pattern.exec(text)?.indices;
       if (!indices) continue;
       const groups = Object.entries(indices.groups ?? {}).filter(([, span]) => span);

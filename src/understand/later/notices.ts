@@ -7,10 +7,14 @@ import { has, momentOf, momentsOf } from "./moment.js";
 import { stepsOf } from "./steps.js";
 import { type Problem, type Timing, timeWordsIn, timingOf } from "./when.js";
 
+const TIMES_MAX = 6;
+const TRAIL_WORDS_MAX = 16;
+
 /** One for each time that the words give: "at 8 and at 20". */
 function timingsOf(words: readonly Word[], context: Context): Timing[] | Problem | undefined {
   const groups: Word[][] = [[]];
   for (const word of words) context.marked.isJoiner(word) ? groups.push([]) : groups.at(-1)?.push(word);
+  if (groups.length > TIMES_MAX) return undefined;
   const timings: Timing[] = [];
   for (const { start, end } of momentsOf(groups) ?? []) {
     const timing =
@@ -74,7 +78,11 @@ function trailOf(text: Word[], given: Word[], context: Context): number {
     (isTime(word) && !/^<(for|until)=/.test(word.word)) || marked.isJoiner(word);
   const { start = {} } = momentOf(given) ?? {};
   if (has(start, "at", "in", "after", "every", "sun")) return 0;
-  for (let from = Math.max(1, text.findLastIndex((word) => !isOfTime(word)) + 1); from < text.length; from++) {
+  for (
+    let from = Math.max(1, text.length - TRAIL_WORDS_MAX, text.findLastIndex((word) => !isOfTime(word)) + 1);
+    from < text.length;
+    from++
+  ) {
     const trail = text.slice(from);
     const isWhole = !marked.isJoiner(trail[0]) && !marked.match("dangling", text.slice(0, from));
     const addsHour = given.length === 0 || trail.some(({ word }) => word.startsWith("<at="));
