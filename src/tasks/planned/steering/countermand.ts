@@ -38,7 +38,7 @@ interface Announcement {
 }
 
 export class Countermands {
-  /** The devices whose last command came from a task. */
+  /** The devices that a task was the last to command, and did not shut. */
   readonly #lastBy = new Map<string, Task>();
   /** What others have set while a call of the task was under way, which that call must not reverse. */
   readonly #overtaken = new WeakMap<Task, string[]>();
@@ -86,7 +86,7 @@ export class Countermands {
       announcement.objection = "Not done: a later command has overtaken it.";
       return;
     }
-    for (const id of ids) author ? this.#lastBy.set(id, author) : this.#lastBy.delete(id);
+    for (const id of ids) author && !shuts(order) ? this.#lastBy.set(id, author) : this.#lastBy.delete(id);
     // Whoever may use a device may shut it, and nobody's task then opens it again.
     const yields = (task: Task): boolean =>
       (!author || author.priority > task.priority) && (shuts(order) || isAtLeast(caller.role, task.author.role));
