@@ -73,6 +73,7 @@ function inPlay(tools: readonly Offerable[], { request, messages }: Occasion): O
   return tools.filter(({ name }) => {
     const family = familyOf(name);
     if (!family || open.has(family) || OPENERS.includes(name)) return true;
+    if (family === "cron_") return false;
     return name === `${family}list` || !tools.some((other) => other.name === `${family}list`);
   });
 }

@@ -180,7 +180,7 @@ export class Prompt {
 
   /** What changes from turn to turn. It goes last, after the user's words. */
   #note(tier: Profile["tier"], tokensMax: number, skill: string | undefined): string {
-    const { intent, home, turn, nowMs, withheld } = this.parts;
+    const { intent, home, turn, config, nowMs, withheld } = this.parts;
     const { area } = turn.inbound.caller;
     const wording = new Wording(home);
     const listed: string[] = [];
@@ -196,7 +196,7 @@ export class Prompt {
     if (tier === "remote" && unlisted > 0) listed.push(`${unlisted} more are not listed`);
     const facts = [
       // A small model works whatever it is shown into its answer, and has a tool for the time.
-      tier === "remote" && `Time: ${describeTime(nowMs)}.`,
+      tier === "remote" && `Time: ${describeTime(nowMs, config.TIME_ZONE)}.`,
       tier === "remote" && area && `The speaker is in: ${area}.`,
       listed.length > 0 && `Devices: ${listed.join("; ")}.`,
       skill && `A skill that may fit, for read_skill: ${skill}`,

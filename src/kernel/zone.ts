@@ -1,6 +1,5 @@
 /** Wall time as the home reads it. The zone "" is the machine's, which needs no `Intl` and so none of its megabytes. */
-import { MoteError } from "./errors.js";
-import { clip, nearest } from "./text.js";
+import { nearest } from "./text.js";
 
 export const DAY_MS = 86_400_000;
 
@@ -19,24 +18,25 @@ type Reading = Pick<LocalTime, "year" | "month" | "day"> & Partial<LocalTime>;
 
 const formats = new Map<string, Intl.DateTimeFormat>();
 
-function unknownZone(zone: string): MoteError {
-  const zones = Intl.supportedValuesOf("timeZone");
-  const cityOf = (name: string): string => name.slice(name.lastIndexOf("/") + 1);
-  const [city] = nearest(cityOf(zone), zones.map(cityOf));
-  const closest = zones.find((name) => cityOf(name) === city);
-  const fix = `The closest is ${closest}: mote config set TIME_ZONE ${closest}`;
-  return new MoteError("setting", `TIME_ZONE is "${clip(zone, 64)}", which is no time zone. ${fix}`);
+function formatOf(zone: string): Intl.DateTimeFormat {
+  const format = formats.get(zone) ?? new Intl.DateTimeFormat("en-US", { timeZone: zone, timeZoneName: "longOffset" });
+  formats.set(zone, format);
+  return format;
 }
 
-function formatOf(zone: string): Intl.DateTimeFormat {
+export function isZone(name: string): boolean {
   try {
-    const format =
-      formats.get(zone) ?? new Intl.DateTimeFormat("en-US", { timeZone: zone, timeZoneName: "longOffset" });
-    formats.set(zone, format);
-    return format;
+    return Boolean(formatOf(name));
   } catch {
-    throw unknownZone(zone);
+    return false;
   }
+}
+
+export function closestZone(name: string): string | undefined {
+  const zones = Intl.supportedValuesOf("timeZone");
+  const cityOf = (zone: string): string => zone.slice(zone.lastIndexOf("/") + 1);
+  const [city] = nearest(cityOf(name), zones.map(cityOf));
+  return zones.find((zone) => cityOf(zone) === city);
 }
 
 /** How far the zone's clocks are ahead of UTC. */

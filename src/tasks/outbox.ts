@@ -11,8 +11,8 @@ import type { TaskParts } from "./parts.js";
 const RETRY_MS = 5000;
 const LATE_MS = 60_000;
 const CONTENT_CHARS_MAX = 4000;
-/** The chats of `mote ask`, `mote chat` and the other commands. One person is behind them all. */
-const TERMINAL_CHATS = ["cli", "chat", "tools"];
+/** The chats of `mote ask`, `mote chat`, `mote demo` and the other commands. One person is behind them all. */
+const TERMINAL_CHATS = ["cli", "chat", "tools", "demo"];
 
 const keptSchema = z.object({
   to: z.object({ channel: z.string(), sender: z.string(), chat: z.string() }),

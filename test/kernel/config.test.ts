@@ -52,6 +52,10 @@ describe("layers", () => {
     expect(config).toMatchObject({ WS_PORT: 9, MQTT_URL: "" });
   });
 
+  it("refuses a misspelt time zone, and names the closest", async () => {
+    await expect(load({}, { env: { MOTE_TIME_ZONE: "Berln" } })).rejects.toThrow("closest is Europe/Berlin");
+  });
+
   it("applies live symbols on a reload, holds the others back, and survives a wrong file", async () => {
     const settings = await load({});
     const write = (text) => writeFileSync(join(settings.inputs.folder, "config.json"), text);

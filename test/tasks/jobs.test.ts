@@ -56,7 +56,6 @@ describe("times", () => {
     [{ every_s: 2 }, BERLIN, "SD card"],
     [{ sun: "sunset" }, { ...BERLIN, LOCATION: "" }, "mote config set LOCATION"],
     [{ sun: "sunset" }, { ...BERLIN, LOCATION: "152,13" }, "latitude and longitude"],
-    [{ cron: "0 8 * * *" }, { ...BERLIN, TIME_ZONE: "Berln" }, "closest is Europe/Berlin"],
   ])("%j is refused with the reason", (when, place, reason) => {
     expect(() => checkWhen(when, place, now)).toThrow(reason);
   });

@@ -5,6 +5,7 @@ import { isFilter, isTopic } from "../net/topics.js";
 import { packagePath } from "../paths.js";
 import { clip, listOf, nearest } from "../text.js";
 import { check } from "../zod.js";
+import { closestZone, isZone } from "../zone.js";
 import type { Config } from "./symbols.gen.js";
 
 export const valueSchema = z.union([z.boolean(), z.number(), z.string(), z.array(z.string())]);
@@ -18,7 +19,7 @@ const declarationSchema = z.strictObject({
   range: z.optional(z.tuple([z.int(), z.int()])),
   /** All that a choice can be, or the words that a URL can be as well. */
   choices: z.optional(z.array(z.string())),
-  format: z.optional(z.enum(["url", "topic", "filter", "prices"])),
+  format: z.optional(z.enum(["url", "topic", "filter", "prices", "zone"])),
   schemes: z.optional(z.array(z.string())),
   dependsOn: z.optional(z.string()),
   /** It exists this many times: A_URL, then A2_URL and so on. Each depends on the symbol with its own number. */
@@ -121,6 +122,7 @@ function readText(text: string, { format, schemes = [], choices = [], default: s
   if (format === "topic" && !isTopic(text)) throw new Expected("an MQTT topic with no + or #");
   if (format === "filter" && !isFilter(text)) throw new Expected("an MQTT topic filter, such as home/+/set or home/#");
   if (format === "prices" && !isPrices(text)) throw new Expected("INPUT/OUTPUT or INPUT/CACHED/OUTPUT, such as 0.5/2");
+  if (format === "zone" && !isZone(text)) throw new Expected(`a time zone; the closest is ${closestZone(text)}`);
   const url = format === "url" && URL.canParse(text) ? new URL(text) : undefined;
   if (format === "url" && !(url?.host && schemes.includes(url.protocol.slice(0, -1)))) {
     throw new Expected(listOf([...schemes.map((scheme) => `${scheme}://HOST`), ...choices], "or"));

@@ -335,7 +335,7 @@ export interface Config {
   readonly FLEET: string;
   /** Show this agent in Home Assistant, through MQTT discovery. */
   readonly FLEET_DISCOVERY: boolean;
-  /** The home's time zone, such as Europe/Berlin. The machine's own when unset. */
+  /** The home's time zone, such as Europe/Berlin. The machine's own when unset, which takes less memory. */
   readonly TIME_ZONE: string;
   /** The home's latitude and longitude, such as 52.52,13.40, for sunrise and sunset. */
   readonly LOCATION: string;

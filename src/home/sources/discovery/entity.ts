@@ -164,7 +164,7 @@ export class Entity {
   }
 
   #lapse(): void {
-    this.context.sink.report(this.id, { value: "off" }, false);
+    this.context.sink.report(this.id, { value: "off" }, true);
   }
 
   #attempt(filter: string, read: () => void): void {
