@@ -44,10 +44,11 @@ export function leftOpen(task: Task, { home }: Pick<TaskParts, "home">): string 
     if (!last || (device && !MAY_REST.includes(device.kind))) return "";
     const name = device ? new Wording(home).name(device) : id;
     const value = device?.state.value;
-    if (value && !AT_REST.includes(value)) {
-      return last.undoes || last.isUndone ? "" : `${name.charAt(0).toUpperCase()}${name.slice(1)} is left ${value}.`;
-    }
     const isUnsure = !value || ["unknown", "unconfirmed"].includes(last.end?.outcome ?? "unknown");
+    const isPutBack = (last.undoes || last.isUndone) && !isUnsure;
+    if (value && !AT_REST.includes(value) && !isPutBack) {
+      return `${name.charAt(0).toUpperCase()}${name.slice(1)} is left ${value}.`;
+    }
     return isUnsure ? `Check ${name}: my last command was to ${last.summary}, and I cannot tell how it is left.` : "";
   });
   return lines.filter(Boolean).join(" ");
