@@ -40,3 +40,12 @@ it("lets a model schedule a request about later, but not carry it out now or onl
   expect(await text("set a timer for ten minutes")).toBe("Nothing was changed.");
   expect(sent()).toEqual([]);
 });
+
+it.each(["when it gets dark turn on the relay", "turn on the relay on Friday"])(
+  "holds a model back from doing %s now",
+  async (request) => {
+    const { text, sent } = await startHome([calling(set("Relay", "on")), "I will turn it on."]);
+    expect(await text(request)).toMatch(/^Nothing was changed: that is for later[^.]*\.$/);
+    expect(sent()).toEqual([]);
+  },
+);

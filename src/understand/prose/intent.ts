@@ -255,7 +255,10 @@ function objectionIn(clauses: Clause[]): string | undefined {
   const has = (mood: Mood): boolean => clauses.some((clause) => clause.mood === mood);
   const isLater = ({ text, isChange, mood, order }: Clause): boolean =>
     isChange ? order?.text === undefined && WORDS.later.test(text) : mood !== "question" && WORDS.laterFirst.test(text);
-  if (clauses.some(({ isChange }) => isChange) && clauses.some(isLater)) return phrasebook().say("cannotWait");
+  // With no comma, "when it gets dark close the blinds" is one clause, and it does not start as an order.
+  const isOrder = ({ text, isChange, isAboutHome }: Clause): boolean =>
+    isChange || (isAboutHome && WORDS.laterFirst.test(text) && WORDS.ordering.test(text));
+  if (clauses.some(isOrder) && clauses.some(isLater)) return phrasebook().say("cannotWait");
   if (has("command")) return clauses.find(({ doubt }) => doubt)?.doubt;
   if (has("negation")) return LEFT_ALONE;
   return has("question") ? "Nothing was changed, since that was a question." : undefined;

@@ -60,6 +60,7 @@ export const WORDS = {
   hedge: anywhere(en.hedge),
   later: anywhere(en.later),
   laterFirst: leading(en.later),
+  ordering: anywhere(`(?:${en.imperatives})(?: on| off| up| down)? (?:the|my|all|it|them|everything)`),
   switching: anywhere(en.switching),
   indefiniteLast: new RegExp(` (?:${en.indefinite})$`),
   clauseBreak: new RegExp(`(?<=[.!?？;,])\\s|\\n|\\s(?=(?:${en.joiners}|${en.exception})\\s)`, "i"),
