@@ -164,7 +164,7 @@ export class Runtime {
     this.bus = new Bus({ ...base, admit: () => guard.admit(), handle: (inbound) => this.#agent.handle(inbound) });
     this.#workspace = new Workspace(join(folder, "workspace"), config);
     const stores = { workspace: this.#workspace, journal: this.#journal, results: this.#results };
-    this.agenda = new Agenda({ ...thinking, ...this.#host, ...stores, bus: this.bus });
+    this.agenda = new Agenda({ ...thinking, ...this.#host, ...stores, redact, bus: this.bus });
 
     guard.onPressure("caches", () => this.#sessions.shrink());
     guard.onPressure("model", () => models.unload());

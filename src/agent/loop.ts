@@ -252,7 +252,7 @@ export class Loop {
   /** Why the user's own words rule a call out, if they do. */
   #veto({ tool, devices = [] }: Proposal): string | undefined {
     if (tool.effect === "read") return undefined;
-    if (devices.length > 0) return objectionTo(this.#intent, devices, this.options.home);
+    if (devices.length > 0) return objectionTo(this.#intent, devices, this.options.home, tool.name);
     const { clauses, answer, objection } = this.#intent;
     if (answer === "no") return objection;
     // What is picked from a list may be played or the like, but it takes more than that to use an owner's tools.

@@ -171,8 +171,10 @@ export class Prompt {
   #offer(tier: Profile["tier"], tokensMax: number, hasSkills: boolean): Offer {
     const { turn, tools, request, intent, shortlist } = this.parts;
     // A remote model that has only talked about a plain command is held to it like a small one.
-    if (tier === "local" || (this.isCorrecting && !this.isCovered))
-      return offerFew(this.#needed(this.#made), shortlist.tools, intent);
+    if (tier === "local" || (this.isCorrecting && !this.isCovered)) {
+      const few = intent.isForLater ? tools.filter(({ name }) => /^(schedule|rule)_add$/.test(name)) : shortlist.tools;
+      return offerFew(this.#needed(this.#made), few, intent);
+    }
     const messages = turn.session.entries.map(({ message }) => message);
     const occasion = { request, intent, messages, hasSkills, hasReferences: this.parts.brief?.hasMaterial };
     return { tools: offerAll(tools, occasion, tokensMax), toolChoice: "auto" };

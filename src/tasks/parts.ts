@@ -27,6 +27,7 @@ export function authorOf({ channel, sender, chat, role, area, language }: Caller
 
 export interface TaskParts extends Host, Omit<AgentOptions, keyof Host> {
   bus: Bus;
+  redact(text: string): string;
   journal: Journal;
   workspace: Workspace;
   results(): Promise<Results>;

@@ -61,7 +61,7 @@ export function changed(old: Job, input: ChangeInput, caller: Caller, desk: Desk
   if ([said, by_s, input.paused, input.rename, input.late_s].every((part) => part === undefined))
     throw refusal("noChange");
   let job: Job = { ...old, name: rename, late_s };
-  const { when, reading } = said ? whenOf(said, desk.parts, caller) : { when: undefined, reading: undefined };
+  const { when, reading } = said ? whenOf(said, desk.parts, caller, old.when) : { when: undefined, reading: undefined };
   if (when) {
     if (old.ends && repeats(when)) throw refusal("endsStay");
     const fresh = { lastMs: undefined, problem: undefined, pausedLeftMs: undefined, isWaiting: undefined };

@@ -41,12 +41,17 @@ export type AddInput = z.infer<typeof addInput>;
 
 const CRON = /^(@[a-z]+|[\d*][\d*/,-]*\s+[\d*][\d*/,-]*(\s+[\w*/,#?+-]+){3,5})$/;
 
-function readAny(text: string, { config, clock }: TaskParts, language?: string): { when: When; reading?: string } {
+function readAny(
+  text: string,
+  { config, clock }: TaskParts,
+  language?: string,
+  replaces?: When,
+): { when: When; reading?: string } {
   const written = whenSchema.safeParse(parseJson(text)).data;
   if (written) return { when: written };
   if (/^\d{4}-\d\d?-\d\d?[T ]\d\d?:\d\d\S*$/i.test(text)) return { when: { at: text } };
   if (CRON.test(text) && (text.includes("*") || text.startsWith("@"))) return { when: { cron: text } };
-  const read = readWhen(text, { nowMs: clock.now(), zone: config.TIME_ZONE, language });
+  const read = readWhen(text, { nowMs: clock.now(), zone: config.TIME_ZONE, language, replaces });
   if (read && "problem" in read) throw new MoteError("invalid", read.problem);
   const in_s = seconds.safeParse(readDuration(text)).data;
   if (read || in_s) return read ?? { when: { in_s: in_s ?? 0 } };
@@ -55,8 +60,13 @@ function readAny(text: string, { config, clock }: TaskParts, language?: string):
 }
 
 /** `reading` says how unclear words were taken. */
-export function whenOf(said: When | string, parts: TaskParts, { language }: Caller): { when: When; reading?: string } {
-  const read = typeof said === "string" ? readAny(said, parts, language) : { when: said };
+export function whenOf(
+  said: When | string,
+  parts: TaskParts,
+  { language }: Caller,
+  replaces?: When,
+): { when: When; reading?: string } {
+  const read = typeof said === "string" ? readAny(said, parts, language, replaces) : { when: said };
   if (!whenSchema.safeParse(read.when).success) throw refusal("tooFar");
   checkWhen(read.when, parts.config, parts.clock.now());
   return read;

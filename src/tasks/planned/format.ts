@@ -160,6 +160,7 @@ export const entrySchema = z.discriminatedUnion("kind", [
     kind: z.literal(["message", "impact", "note"]),
     text: z.string(),
     data: z.optional(z.unknown()),
+    untrusted: z.optional(z.boolean()),
   }),
 ]);
 export type Entry = z.infer<typeof entrySchema>;

@@ -21,7 +21,7 @@ export class TaskLog {
 
   constructor(
     readonly path: string,
-    private readonly parts: Pick<TaskParts, "clock" | "log"> & { redact?(text: string): string },
+    private readonly parts: Pick<TaskParts, "clock" | "log" | "redact">,
     private readonly onEntry: (entry: Entry) => void,
   ) {
     this.#file = new JsonLines(path, FORMAT);
@@ -48,7 +48,7 @@ export class TaskLog {
     const entry: Entry = { id: this.#lastId + 1, at: this.parts.clock.now(), ...fresh };
     const isAside = ASIDES.includes(entry.kind);
     if (isAside && this.isFull) return { entry, stored: Promise.resolve(undefined) };
-    const { redact = String } = this.parts;
+    const { redact } = this.parts;
     if ("text" in entry && entry.text) entry.text = clip(redact(entry.text), TEXT_CHARS_MAX);
     if ("summary" in entry) entry.summary = redact(entry.summary);
     if ("data" in entry && entry.data) entry.data = parseJson(redact(JSON.stringify(entry.data)));
