@@ -7,6 +7,7 @@ import { MODEL_CHECKS } from "../llm/backends.js";
 import { type Command, type Flags, print, printTable, remark, usageError } from "./command.js";
 
 interface Entry {
+  /** A line for each row of the help. */
   args: string;
   help: string;
   flags: (keyof Flags)[];
@@ -40,7 +41,7 @@ const COMMANDS = new Map<string, Entry>(
       () => import("./commands/tools.js"),
     ),
     nodes: entry(
-      "list | pending | approve REF [NAME] | revoke REF | code | invoke NODE COMMAND [JSON] | say NODE TEXT | fleet",
+      "list | pending | approve REF [NAME] | revoke REF | code\ninvoke NODE COMMAND [JSON] | say NODE TEXT | fleet",
       "pair and use other boards",
       ["json", "yes", "area"],
       () => import("./commands/nodes.js"),
@@ -111,7 +112,11 @@ const FLAG_HELP: Record<keyof Flags, string[]> = {
 function showHelp(topic = ""): void {
   const entries = [...COMMANDS].filter(([name]) => name === topic || !COMMANDS.has(topic));
   const flags = [...new Set(entries.flatMap(([, { flags }]) => flags))].map((flag) => FLAG_HELP[flag]);
-  printTable(entries.map(([name, { args, help }]) => [`mote ${name} ${args}`, help]));
+  printTable(
+    entries.flatMap(([name, { args, help }]) =>
+      args.split("\n").map((line, n) => [`mote ${name} ${line}`, n === 0 ? help : ""]),
+    ),
+  );
   print("");
   printTable([...flags, ["--set SYMBOL=VALUE", "override a setting for this run"]]);
 }

@@ -21,8 +21,8 @@ function whyNoHub({ config, isService }: Runtime): string {
   if (config.HUB && config.WS) {
     return isService ? "The hub is not on yet. Restart the service." : "No service is running. Start it: mote run";
   }
+  if (config.HUB_URL && !config.HUB) return "This is a node, and HUB is off here. Run this command on its hub.";
   const off = config.WS ? "HUB" : "WS";
-  if (config.HUB_URL) return `This is a node, and ${off} is off. Run this command on its hub.`;
   return `${off} is off. To accept nodes, run: mote config set ${off} true, and ${start}`;
 }
 

@@ -62,6 +62,8 @@ test("OpenClaw's node pairs with a hub, and runs its command", async () => {
 
   const { status, stdout } = await mote.run(["nodes", "invoke", "laptop", "system.which", '{"bins":["sh"]}', "--yes"]);
   expect([status, stdout]).toEqual([0, expect.stringContaining("/bin/sh")]);
+  const failure = await nodes(mote, "invoke", "laptop", "system.run", '{"command":["false"]}', "--yes");
+  expect(failure).toMatchObject({ outcome: "failed", text: expect.stringContaining('"exitCode":1') });
   await nodes(mote, "revoke", "laptop");
   expect(await nodes(mote, "list")).toEqual([]);
 });

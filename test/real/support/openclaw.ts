@@ -42,7 +42,8 @@ export function openclaw({ port, token, allow = [] }) {
   if (!existsSync(join(root, "installed"))) throw new Error(`OpenClaw is not in ${root}. Install it as .ci/run does.`);
   const home = tempFolder();
   mkdirSync(join(home, ".openclaw"));
-  writeFileSync(join(home, ".openclaw", "openclaw.json"), JSON.stringify(quietConfig(port, token, allow)));
+  const config = { ...quietConfig(port, token, allow), logging: { file: join(home, "openclaw.log") } };
+  writeFileSync(join(home, ".openclaw", "openclaw.json"), JSON.stringify(config));
   const env = { ...QUIET_ENV, HOME: home, TMPDIR: home, PATH: `${root}/node/bin:${process.env.PATH}` };
 
   function start(args, extra = {}) {
