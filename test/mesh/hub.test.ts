@@ -232,6 +232,7 @@ describe("a call", () => {
     [[MOTE_MARK], no("CONFIRMED"), "failed", "No."],
     [[], { payload: { outcome: "confirmed", text: "" } }, "done", '{"outcome":"confirmed","text":""}'],
     [[], { payloadJSON: '{"timedOut":true}' }, "unknown", '{"timedOut":true}'],
+    [[], { payloadJSON: '{"success":false}' }, "failed", '{"success":false}'],
     [[], no("TIMEOUT"), "unknown", "No."],
     [[], no("UNAVAILABLE"), "failed", "No."],
   ])("reads a result (%j, %j)", async (caps, result, outcome, text) => {

@@ -18,8 +18,11 @@ export function receiptOf(result: InvokeResult, dialect: Dialect): Receipt {
 function ofSuccess({ payload, payloadJSON }: InvokeResult, dialect: Dialect): Receipt {
   const text = payloadJSON ?? (typeof payload === "string" ? payload : (JSON.stringify(payload ?? undefined) ?? ""));
   const json = parseJson(text);
-  // OpenClaw reports a program that it had to kill as a success.
-  if (dialect === "openclaw" && isRecord(json) && json.timedOut === true) return { outcome: "unknown", text };
+  // OpenClaw says ok even of a program that failed, or that it had to kill.
+  if (dialect === "openclaw" && isRecord(json)) {
+    if (json.timedOut === true) return { outcome: "unknown", text };
+    if (json.success === false) return { outcome: "failed", text };
+  }
   return (dialect === "mote" && receiptSchema.safeParse(json).data) || { outcome: "done", text };
 }
 
