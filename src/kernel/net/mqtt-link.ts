@@ -11,7 +11,6 @@ import { type Dialer, loadDialer } from "./mqtt-dial.js";
 import { canPublish, canSubscribe } from "./mqtt-limits.js";
 import { explainLoss, type Loss, mayLackVersion5 } from "./mqtt-loss.js";
 import type { Probed } from "./mqtt-probe.js";
-import { isAgentAnnouncement } from "./mqtt-requests.js";
 import { type Listener, Subscriptions } from "./mqtt-subscriptions.js";
 
 const RETRY_FIRST_MS = 100;
@@ -105,11 +104,6 @@ export class MqttLink implements Mqtt {
 
   subscribe(filter: string, listener: Listener, options?: SubscribeOptions): () => void {
     if (canSubscribe(filter)) {
-      // An agent is no device of the home, so a search for announcements passes over it.
-      if (filter.endsWith("+/config")) {
-        const hear: Listener = (message) => void (isAgentAnnouncement(message.topic) || listener(message));
-        return this.#subscriptions.add(filter, hear, options);
-      }
       const isClaimed = options?.exclusive && !filter.startsWith("$share/");
       return isClaimed ? this.#claim(filter, listener, options) : this.#subscriptions.add(filter, listener, options);
     }

@@ -30,6 +30,8 @@ export interface WyomingOptions extends VoiceBase {
 /** Serves as a conversation agent, for Home Assistant's satellites and apps. */
 export async function serveWyoming(options: WyomingOptions): Promise<{ stop(): Promise<void> }> {
   const { config, clock, log, status } = options;
+  // Home Assistant hangs up after each reply.
+  options.inbox.onNotice(async () => false);
   const { WYOMING_HOST: host, WYOMING_PORT: port } = config;
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);

@@ -1,4 +1,5 @@
 import type { MqttMessage } from "../../../kernel/net/mqtt.js";
+import { isAgentAnnouncement } from "../../../kernel/net/mqtt-requests.js";
 import type { RunningSource, SourceContext } from "../source.js";
 import { readAnnouncement } from "./announcement.js";
 import { runOnBroker } from "./run.js";
@@ -8,6 +9,8 @@ export default function startDiscovery(context: SourceContext): RunningSource {
   const prefix = context.config.MQTT_DISCOVERY_PREFIX;
   return runOnBroker(context, "mqtt", (registry, mqtt) => {
     const onAnnouncement = (message: MqttMessage): void => {
+      // An agent is no device of the home.
+      if (isAgentAnnouncement(message.topic)) return;
       try {
         const parts = readAnnouncement(prefix, message);
         if (parts === "withdrawn") registry.withdraw(message.topic);
