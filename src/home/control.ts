@@ -48,6 +48,8 @@ function isGraded({ kind }: Device, { observes }: VerbRule): boolean {
 class Watch {
   /** Its reply has gone, and it is kept only for the notice. */
   isLate = false;
+  /** A newer command has gone to the device, so a state other than its goal does not show that it failed. */
+  isOvertaken = false;
   readonly #fresh: State = {};
   readonly #unwatch: () => void;
   #hasSaidMoving = false;
@@ -129,7 +131,10 @@ class Watch {
 
   #contradiction(describe: KindRules["describe"], state: State): Observation {
     const slots = (book: Phrasebook): Slots => ({ state: describe(state, this.device, book) ?? "" });
-    return slots(phrasebook()).state ? fellShort("failed", "reports", slots) : silent();
+    // A node has seen every report, and would have failed the command itself. What has reached us may be older.
+    const isHearsay = this.device.source === LENT && !this.isLate;
+    const status = this.isOvertaken || isHearsay ? "unconfirmed" : "failed";
+    return slots(phrasebook()).state ? fellShort(status, "reports", slots) : silent();
   }
 }
 
@@ -182,6 +187,7 @@ export class Control {
     const watch = new Watch(this.home, device, command, rule, before);
     const older = this.#newest.get(device.id);
     if (older?.isLate) older.end();
+    else if (older) older.isOvertaken = true;
     this.#newest.set(device.id, watch);
     // It is sent even if it is there: the state that we hold may be behind.
     let seen = await send(device, command, options.signal);

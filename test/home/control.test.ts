@@ -160,6 +160,13 @@ describe("a cover that has started", () => {
     expect(blind.notices).toEqual([]);
   });
 
+  it("does not call a command failed for the state that a newer one has brought", async () => {
+    const { begin, order } = rig("light", { state: at("on", 10) });
+    const older = begin(30);
+    await order(80, at("on", 80));
+    expect(await older).toMatch(/^Unconfirmed: .* 30%, but it reports .*80%/);
+  });
+
   it("follows only the newer of two commands that overlap", async () => {
     const { begin, order, clock, notices, report } = rig("cover", { state: at("open", 100) });
     void begin("close");
