@@ -26,7 +26,7 @@ async function start(runtime: Runtime, stop: AbortSignal): Promise<void> {
   }
 }
 
-/** V8's optimiser, which `mote` starts without, takes a third off a call between hub and node. Under load it costs 8 MiB. */
+/** V8's optimiser, which `mote` starts without, takes a third off a call between hub and node, for 8 to 16 MiB. */
 function optimiseMesh({ config }: Runtime): void {
   if ((config.HUB || config.HUB_URL) && config.MEMORY_BUDGET_MB >= ROOMY_BUDGET_MB) setFlagsFromString("--opt");
 }
