@@ -74,8 +74,8 @@ function receive(message: MqttMessage, mqtt: Mqtt, { config, log, inbox }: Chann
   } else if (allowed) {
     const origin = { sender: topic, role: config.MQTT_ROLE, defaultChat: DEFAULT_CHAT, lenient: true, send };
     // Until its fleet runs, an agent cannot know what the others have said.
-    const isInterrupted = requestFilter(config).startsWith("$share/");
-    (mqtt.fleetInbox ?? inbox).offer(payload, { ...origin, isInterrupted });
+    const thread = requestFilter(config).startsWith("$share/") ? "broken" : undefined;
+    (mqtt.fleetInbox ?? inbox).offer(payload, { ...origin, thread });
   } else {
     const rules = { bytesMax: config.FRAME_MAX_KB * 1024, defaultChat: DEFAULT_CHAT, lenient: true };
     const { address, request } = readFrame(payload, rules);

@@ -87,7 +87,6 @@ export class Runtime {
   readonly #clock: Clock;
   readonly #folder: string;
   readonly #host: Host;
-  readonly #agent: Agent;
   /** A service joins its hub as it starts, and a command that runs for a moment only if it comes to need it. */
   readonly #joined = once(async () => {
     this.node = (await import("./mesh/node/index.js")).startNode(this.#meshParts());
@@ -129,7 +128,8 @@ export class Runtime {
     this.guard = new MemoryGuard({ ...base, read: options.readMemory ?? readMemory });
     this.pool = new Pool(config.POOL_BLOCKS, config.TOOL_OUTPUT_MAX_KB * 1024);
     this.tracer = new Tracer({ ...base, bytesMax: config.TRACE_MAX_KB * 1024 });
-    this.home = new Home(config.DEVICES_MAX, { config, clock, outage: () => this.#outage() });
+    const ownArea = config.HUB_URL && config.NODE_AREA;
+    this.home = new Home(config.DEVICES_MAX, { config, clock, ownArea, outage: () => this.#outage() });
     this.registry = new Registry(folder, log);
     this.#journal = new Journal({ ...base, bytesMax: config.JOURNAL_MAX_KB * 1024 });
     this.#sessions = new Sessions(join(folder, "sessions"), config, log);
@@ -143,7 +143,7 @@ export class Runtime {
       journal: this.#journal,
       results: this.#results,
     });
-    this.#agent = new Agent({
+    const agent = new Agent({
       ...base,
       home,
       registry,
@@ -157,7 +157,7 @@ export class Runtime {
           ? async (loan) => (await this.#joined()).borrowing.ask(loan)
           : undefined,
     });
-    this.bus = new Bus({ ...base, admit: () => guard.admit(), handle: (inbound) => this.#agent.handle(inbound) });
+    this.bus = new Bus({ ...base, admit: () => guard.admit(), handle: (inbound) => agent.handle(inbound) });
 
     guard.onPressure("caches", () => this.#sessions.shrink());
     guard.onPressure("model", () => models.unload());
@@ -367,7 +367,7 @@ export class Runtime {
   async #startMesh(http: HttpPort | undefined, mqtt: MqttLink | undefined, installation: string): Promise<void> {
     const { config, voice } = this;
     const { redact } = this.settings;
-    const parts = { ...this.#meshParts(), voice, redact, rejoin: this.#agent.rejoin.bind(this.#agent) };
+    const parts = { ...this.#meshParts(), voice, redact };
     if (http && config.HUB) this.hub = await (await import("./mesh/hub/index.js")).startHub({ ...parts, http });
     if (config.HUB_URL) await this.#joined();
     if (mqtt && (config.FLEET || config.FLEET_DISCOVERY || config.MQTT_TOPIC_IN.startsWith("$share/"))) {

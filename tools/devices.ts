@@ -58,7 +58,7 @@ function withCause(text: string, devices: Device[]): string {
 }
 
 export default function deviceTools({ home, control }: Services): Tool[] {
-  const wordingFor = ({ language }: Caller): Wording => new Wording(home, language);
+  const wordingFor = ({ language, scope }: Caller): Wording => new Wording(home.within(scope), language);
   const noDevices = (caller: Caller): string => `${wordingFor(caller).say("noneKnown")} ${home.outage ?? ""}`.trim();
 
   function plan(input: SetInput, caller: Caller): { devices: Device[]; command: Command } {
@@ -70,7 +70,7 @@ export default function deviceTools({ home, control }: Services): Tool[] {
       throw new MoteError("invalid", 'Nothing was changed: give an action, or a value for "set".');
     }
     if (home.devices.length === 0) throw new MoteError("not_found", noDevices(caller));
-    const devices = select(home, input, action === "toggle" ? "on" : action, caller.area);
+    const devices = select(home.within(caller.scope), input, action === "toggle" ? "on" : action, caller.area);
     const [first] = devices;
     if (!first) {
       throw new MoteError("not_found", `Nothing was changed: no such device takes the action "${action}".`);
@@ -129,16 +129,16 @@ export default function deviceTools({ home, control }: Services): Tool[] {
     keywords: [],
     assess(input, { caller }) {
       const wording = wordingFor(caller);
-      const devices = select(home, input);
+      const devices = select(home.within(caller.scope), input);
       return { summary: wording.say("read", { names: wording.names(devices) }), devices: devices.map(({ id }) => id) };
     },
     async run(input, { caller }) {
       const wording = wordingFor(caller);
       if (home.devices.length === 0) return noDevices(caller);
-      const asked = select(home, input).filter(({ refresh, available }) => refresh && available);
+      const asked = select(home.within(caller.scope), input).filter(({ refresh, available }) => refresh && available);
       // What cannot be refreshed is still told, with its age.
       await Promise.allSettled(asked.slice(0, REFRESHED_MAX).map((device) => device.refresh?.()));
-      const devices = select(home, input);
+      const devices = select(home.within(caller.scope), input);
       const lines = devices.slice(0, LISTED_MAX).map((device) => wording.state(device));
       if (devices.length > LISTED_MAX)
         lines.push(wording.say("partOfAll", { count: LISTED_MAX, total: devices.length }));

@@ -3,7 +3,6 @@ import type { Inbound } from "../kernel/bus.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Response } from "../kernel/frames.js";
 import type { Tracer } from "../kernel/trace.js";
-import type { Caller } from "../kernel/trust.js";
 import { staysLocal } from "../llm/order.js";
 import { assentIn, choose } from "../understand/choice.js";
 import { type Plan, Planner } from "../understand/plan.js";
@@ -11,7 +10,7 @@ import type { Scene } from "../understand/scene.js";
 import { type Understanding, understand, whyOff } from "../understand/understand.js";
 import { wishBehind } from "../understand/wish.js";
 import { isCommand } from "./commands.js";
-import { isFromMesh, type Lender, NODE_CHANNEL, type Thread } from "./lender.js";
+import { isFromMesh, type Lender, NODE_CHANNEL } from "./lender.js";
 import type { Loop, LoopOptions } from "./loop.js";
 import type { Question } from "./session.js";
 import type { Sessions } from "./sessions.js";
@@ -47,7 +46,8 @@ export class Agent {
       const turn = new Turn(inbound, session, tracer.begin(inbound.caller, inbound.text), toolbox, clock);
       try {
         turn.recover();
-        if (inbound.isInterrupted) session.forget();
+        if (inbound.thread === "broken") session.lapse();
+        if (inbound.thread === "new" && session.entries.length > 0) session.replace([], {});
         const response = await this.#route(turn);
         turn.trace.end(response.tier, response.content);
         return response;
@@ -56,14 +56,6 @@ export class Agent {
         turn.trace.end(`error:${failure instanceof MoteError ? failure.code : "internal"}`, messageOf(failure));
         throw failure;
       }
-    });
-  }
-
-  /** Brings a node's chat up to date with what the node dealt with itself. No turn of it may be running. */
-  rejoin(caller: Caller, thread: Thread): Promise<void> {
-    return this.options.sessions.use(caller, async (session) => {
-      if (thread === "broken") session.lapse();
-      if (thread === "new") session.forget();
     });
   }
 
@@ -132,7 +124,8 @@ export class Agent {
 
   #sceneOf(turn: Turn, area: string | undefined): Scene {
     const { session, inbound } = turn;
-    const { config, home, clock } = this.options;
+    const { config, clock } = this.options;
+    const home = this.options.home.within(inbound.caller.scope);
     const { language } = session;
     // The chat's own language is tried first.
     const languages = config.LANGUAGES.toSorted((a, b) => Number(b === language) - Number(a === language));
@@ -151,7 +144,7 @@ export class Agent {
   /** Where the last turn's request was made, since its answer may come from another room. */
   #resumedScene({ session, inbound }: Turn): Scene {
     inbound.caller.area = session.lastTurn[0]?.area;
-    return { home: this.options.home, area: inbound.caller.area };
+    return { home: this.options.home.within(inbound.caller.scope), area: inbound.caller.area };
   }
 
   async #answerHub(turn: Turn, question: Question): Promise<Response | undefined> {

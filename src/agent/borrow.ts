@@ -1,6 +1,7 @@
 /** Which requests a node passes on to its hub, and what its chat keeps of them. */
 
 import { fold, hasPhrase } from "../home/names.js";
+import type { Thread } from "../kernel/bus.js";
 import type { Response } from "../kernel/frames.js";
 import { orderOf } from "../llm/order.js";
 import type { Plan } from "../understand/plan.js";
@@ -9,7 +10,7 @@ import { WORDS } from "../understand/prose/language.js";
 import { hasDeviceNoun, roomsIn } from "../understand/prose/nouns.js";
 import { reflex } from "../understand/reflex.js";
 import type { Scene } from "../understand/scene.js";
-import type { Lender, Thread } from "./lender.js";
+import { ANSWERED_ELSEWHERE, type Lender } from "./lender.js";
 import type { LoopOptions } from "./loop.js";
 import type { Entry, Session } from "./session.js";
 import type { Turn } from "./turn.js";
@@ -51,8 +52,9 @@ async function needOf(
 
 /** For a turn that has begun, so the entry before its own is the chat's last word. */
 function threadOf({ entries }: Session): Thread {
-  const isHubs = (entry?: Entry): boolean => entry?.borrowed !== undefined && entry.message.role === "assistant";
-  if (isHubs(entries.at(-2))) return "unbroken";
+  const isHubs = (entry?: Entry): boolean =>
+    entry?.borrowed !== undefined && entry.message.role === "assistant" && entry.message.content !== ANSWERED_ELSEWHERE;
+  if (isHubs(entries.at(-2)) && !entries.at(-2)?.isLapsed) return "unbroken";
   return entries.some(isHubs) ? "broken" : "new";
 }
 

@@ -1,14 +1,13 @@
 /** What the agent knows of borrowing: by a node from its hub, and on a hub by its nodes. */
-import type { Inbound } from "../kernel/bus.js";
+import type { Inbound, Thread } from "../kernel/bus.js";
 import type { Response } from "../kernel/frames.js";
 
 /** On a hub, the channel of what its nodes pass on. On a node, that of what its hub sends. */
 export const NODE_CHANNEL = "node";
 export const HUB_CHANNEL = "hub";
 
-/** The hub sees only some of a chat. Its last turn was the chat's last, or other turns came since, or it had none. */
-export const THREADS = ["unbroken", "broken", "new"] as const;
-export type Thread = (typeof THREADS)[number];
+/** Kept in place of an empty reply, which no model takes: another microphone heard it too, and got the answer. */
+export const ANSWERED_ELSEWHERE = "That was answered in another room.";
 
 export interface Loan extends Inbound {
   thread: Thread;

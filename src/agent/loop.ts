@@ -12,6 +12,7 @@ import type { Action, Proposal, Toolbox } from "../toolbox/toolbox.js";
 import { type Clause, changesAsked, type Intent, objectionTo } from "../understand/prose/intent.js";
 import type { Scene } from "../understand/scene.js";
 import { questionOf } from "./ask.js";
+import { atHand } from "./at-hand.js";
 import { type BackgroundOptions, loadBackground } from "./background.js";
 import { Breaker } from "./breaker.js";
 import { cacheKeyOf } from "./cache-key.js";
@@ -52,19 +53,21 @@ export class Loop {
 
   /** For the session's last turn, which has begun. */
   static async open(turn: Turn, scene: Scene, options: LoopOptions): Promise<Loop> {
-    const { config, clock, registry, toolbox, home, models: helpers } = options;
+    const { config, clock, registry, toolbox, models: helpers } = options;
+    const { home } = scene;
     const { caller, signal, emit } = turn.inbound;
     const { plan, route } = turn.session.notes;
     await abortable(registry.update(), signal);
     const usable = toolbox.usableBy(caller);
     const isOffered = ({ effect }: Tool): boolean => effect === "read" || !plan;
-    const tools = usable.filter(isOffered).map((tool) => ({ ...tool, parameters: registry.parameters(tool) }));
     const { request, intent } = readRequest(turn.session.lastTurn, scene, usable);
+    const shown = atHand(usable, registry, request, turn.session.entries);
+    const tools = shown.filter(isOffered).map((tool) => ({ ...tool, parameters: registry.parameters(tool) }));
     const onStatus = (content: string): void => emit({ type: "status", content });
     const skills = await options.skills();
     const parts: PromptParts = {
       ...{ turn, request, intent, tools, home, config, nowMs: clock.now() },
-      withheld: usable.filter((tool) => !isOffered(tool)).map(({ name }) => name),
+      withheld: shown.filter((tool) => !isOffered(tool)).map(({ name }) => name),
       background: loadBackground(caller, usable, skills, options),
       shortlist: await shortlist(request, tools, {
         config,

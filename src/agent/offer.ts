@@ -47,8 +47,8 @@ function isIdle(key: string, value: unknown): boolean {
 const leanJsonOf = (tool: ToolSpec): string =>
   JSON.stringify(specOf(tool), (key, value: unknown) => (isIdle(key, value) ? undefined : value));
 
-function relevant(tools: readonly Offerable[], request: string): string[] {
-  const scores = scorer(tools)(request);
+export function relevant(tools: readonly Offerable[], request: string): string[] {
+  const scores = scorer(tools)(request.slice(0, REQUEST_CHARS_MAX));
   return tools
     .map(({ name }, n) => ({ name, score: scores[n] ?? 0 }))
     .filter(({ score }) => score >= RELEVANT_SCORE_MIN)

@@ -76,6 +76,8 @@ const entrySchema = z.object({
   isSettled: z.optional(z.boolean()),
   /** On the last entry of a turn that was the hub's to deal with: what it was about. */
   borrowed: z.optional(z.enum(["devices", "talk"])),
+  /** The chat went on elsewhere after it. On a line of no turn, that holds for all before that line. */
+  isLapsed: z.optional(z.boolean()),
   /** The message holds text from outside, or was made from some. */
   untrusted: z.optional(z.boolean()),
   /** On an entry before the first request, which belongs to no turn: what holds for the whole chat from there on. */
@@ -90,6 +92,8 @@ export type Entry = z.infer<typeof entrySchema>;
 const HEADER_BYTES = 64;
 
 const FORMAT = { name: "session", version: 1, schema: entrySchema };
+const NO_TURN: Entry = { at: 0, message: { role: "system", content: "" } };
+const LAPSE: Entry = { ...NO_TURN, isLapsed: true };
 
 /** Groups entries into turns: a request and all that followed from it. Entries before any request are dropped. */
 export function turnsOf(entries: readonly Entry[]): Entry[][] {
@@ -149,7 +153,8 @@ export class Session {
 
   /** What "it", "the same" and "undo that" refer to: the latest turn, unless that ended before `sinceMs`. */
   recall(sinceMs: number): Pick<Scene, "recent" | "wish" | "undo" | "said" | "called" | "elsewhere"> {
-    const turn = (this.#entries.at(-1)?.at ?? 0) < sinceMs ? [] : this.lastTurn;
+    const { at = 0, isLapsed } = this.#entries.at(-1) ?? {};
+    const turn = isLapsed || at < sinceMs ? [] : this.lastTurn;
     return {
       recent: [...new Set(turn.flatMap(({ devices = [] }) => devices))],
       said: turn.findLast(({ message }) => message.role === "assistant")?.message.content || undefined,
@@ -171,7 +176,7 @@ export class Session {
     const stored = this.#file.read();
     const start = stored.findLastIndex(({ notes }) => notes);
     this.#notes = stored[start]?.notes ?? {};
-    this.#entries = stored.slice(start + 1);
+    this.#entries = withLapses(stored.slice(start + 1));
     this.#bytes = sizeOf(stored);
     return this;
   }
@@ -187,32 +192,26 @@ export class Session {
     this.#notes = notes;
     const hasNotes = Object.values(notes).some((note) => note !== undefined);
     const stored: Entry[] = [...entries];
-    if (hasNotes) stored.unshift(opening(notes));
+    if (hasNotes) stored.unshift({ ...NO_TURN, notes });
     this.#bytes = sizeOf(stored);
     this.#persist(() => this.#file.rewrite(stored));
   }
 
-  /** The chat has gone on elsewhere, so there is nothing left here to answer, to point at or to undo. */
+  /**
+   * The chat has gone on elsewhere. Its history stays, with nothing in it to answer, to point at or to undo. This only
+   * appends a mark, since a busy fleet does it for most messages.
+   */
   lapse(): void {
-    const last = this.lastTurn;
-    if (!last.some(({ question, devices, wish, undo }) => question ?? devices ?? wish ?? undo)) return;
-    const spent = last.map(({ question, devices, wish, undo, ...rest }) => rest);
-    this.replace([...this.#entries.slice(0, -last.length), ...spent]);
+    const { plan } = this.#notes;
+    if (plan?.text || plan?.calls) this.note({ plan: {} });
+    const last = this.#entries.at(-1);
+    if (!last || last.isLapsed) return;
+    this.append(LAPSE);
+    this.#entries = withLapses(this.#entries);
   }
 
   note(changes: Notes): void {
     this.replace(this.#entries, { ...this.#notes, ...changes });
-  }
-
-  /** Drops every turn, and keeps the chat's modes. It only appends, since a busy fleet does this for most messages. */
-  forget(): void {
-    const { route, plan, summary } = this.#notes;
-    if (this.#entries.length === 0 && !summary && !plan?.text) return;
-    const notes = { route, plan: plan && {} };
-    if (this.#bytes > this.bytesMax / 2) this.replace([], notes);
-    else this.append(opening(notes));
-    this.#entries = [];
-    this.#notes = notes;
   }
 
   close(): void {
@@ -228,8 +227,13 @@ export class Session {
   }
 }
 
-function opening(notes: Notes): Entry {
-  return { at: 0, message: { role: "system", content: "" }, notes };
+/** Applies the marks of `lapse`, and takes them out. */
+function withLapses(entries: readonly Entry[]): Entry[] {
+  const isMark = ({ isLapsed, message }: Entry): boolean => isLapsed === true && message.role === "system";
+  const end = entries.findLastIndex(isMark);
+  return entries
+    .map((entry, n) => (n < end && !entry.isLapsed ? { ...entry, question: undefined, isLapsed: true } : entry))
+    .filter((entry) => !isMark(entry));
 }
 
 /** The same history with no question left open. */

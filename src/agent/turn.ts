@@ -8,6 +8,7 @@ import type { Trace } from "../kernel/trace.js";
 import type { AssistantMessage, Call, Message } from "../llm/model.js";
 import type { ToolCall } from "../toolbox/tool.js";
 import type { Action, ActionRequest, Proposal, Toolbox } from "../toolbox/toolbox.js";
+import { ANSWERED_ELSEWHERE } from "./lender.js";
 import type { Entry, Question, Session } from "./session.js";
 
 const PROGRESS_CHARS_MAX = 300;
@@ -174,8 +175,7 @@ export class Turn {
     const { content, tier, expects, actions = [] } = response;
     const isPlain = tier === "reflex";
     this.trace.step("hub", { tier });
-    // Another microphone heard it too, and got the answer. A model takes no empty message.
-    const message: Message = { role: "assistant", content: content || "That was answered in another room." };
+    const message: Message = { role: "assistant", content: content || ANSWERED_ELSEWHERE };
     this.#store(message, {
       borrowed: isPlain || actions.length > 0 ? "devices" : "talk",
       question: expects && { expects: "hub", at: clock.now(), uptimeMs: clock.uptimeMs() },

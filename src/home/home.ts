@@ -1,11 +1,13 @@
 import { type Clock, systemClock } from "../kernel/clock.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import { isUnder } from "../kernel/net/topics.js";
+import type { Scope } from "../kernel/trust.js";
 import { type Area, type DeviceSink, type DeviceSpec, LENT, type Skipped, type State } from "./device.js";
 import { KINDS } from "./kinds.js";
 import { type Override, OverrideIndex } from "./overrides.js";
+import { Places } from "./places.js";
 import { Protections } from "./protection.js";
-import { buildView, type KnownDevice, type View, type ViewInputs } from "./view.js";
+import { buildView, indexOf, type KnownDevice, type View, type ViewInputs } from "./view.js";
 
 export type { KnownDevice };
 
@@ -40,6 +42,8 @@ export interface Age {
 export interface HomeOptions {
   clock?: Clock;
   config?: Pick<Config, "READING_STALE_S">;
+  /** The room of this board's devices that name none. */
+  ownArea?: string;
   /** What is wrong with a source, while one is down. */
   outage?(): string | undefined;
 }
@@ -67,6 +71,7 @@ export class Home implements DeviceSink {
     private readonly options: HomeOptions = {},
   ) {
     this.#clock = options.clock ?? systemClock;
+    this.#inputs.ownArea = options.ownArea;
   }
 
   get devices(): readonly KnownDevice[] {
@@ -100,6 +105,21 @@ export class Home implements DeviceSink {
   /** The keys of the rooms that each folded name, alias or floor covers. */
   get places(): ReadonlyMap<string, readonly string[]> {
     return this.#view().places.covers;
+  }
+
+  /** The home as a caller sees it, only to be read: "all" is all that it may touch, and no hint names another. */
+  within(scope: Scope | undefined): Home {
+    if (!scope?.barsDevices) return this;
+    const devices = this.devices.filter(({ id }) => !scope.barsDevices?.([id]));
+    const rooms = new Set(devices.map(({ areaKey }) => areaKey));
+    const places = new Places(this.#inputs.areas.filter(({ name }) => rooms.has(this.areaKeyOf(name))));
+    const part = new Home(0, this.options);
+    for (const device of devices) {
+      part.#all.set(device.id, device);
+      places.add(device.area ?? "");
+    }
+    part.#built = { devices, byKey: indexOf(devices), places, unmatched: [] };
+    return part;
   }
 
   /** The key of the room with this name or alias. */

@@ -19,6 +19,8 @@ export interface KnownDevice extends Device {
   inAll: boolean;
   /** Why it cannot be seen or commanded. */
   hidden?: string;
+  /** Neither its source nor the owner has named its room. */
+  isRoomless?: boolean;
   /** Another source has the same real thing. */
   isTwin?: boolean;
   staleAfterS?: number;
@@ -38,6 +40,7 @@ export interface ViewInputs {
   claimed: ReadonlySet<string>;
   overrides: OverrideIndex;
   protections: Protections;
+  ownArea?: string;
 }
 
 /** A renamed device stops answering to its old name, which the owner may have given to another. */
@@ -66,7 +69,7 @@ function describe(device: KnownDevice, said: Partial<Override>, area: string | u
 
 /** Works out each device's name, room, risk and visibility, in place, and indexes those that can be seen. */
 export function buildView(byId: ReadonlyMap<string, KnownDevice>, inputs: ViewInputs): View {
-  const { areas, claimed, overrides, protections } = inputs;
+  const { areas, claimed, overrides, protections, ownArea } = inputs;
   const all = [...byId.values()];
   const places = new Places(areas);
   const unmatched = new Set(overrides.all);
@@ -88,7 +91,8 @@ export function buildView(byId: ReadonlyMap<string, KnownDevice>, inputs: ViewIn
   for (const { device, area, said } of readings) {
     const twin = twinOf(device.spec);
     const guarded = { ...protections.of(device.spec), ...said };
-    describe(device, twin ? { ...guarded, hidden: true } : guarded, area, places);
+    device.isRoomless = !(guarded.area ?? area);
+    describe(device, twin ? { ...guarded, hidden: true } : guarded, area || ownArea, places);
     device.isTwin = twin !== undefined;
     if (twin) device.hidden = `${twin} has the same device`;
   }
@@ -96,7 +100,11 @@ export function buildView(byId: ReadonlyMap<string, KnownDevice>, inputs: ViewIn
   spreadRisk(byId, protections);
 
   const devices = all.filter(({ hidden }) => !hidden);
+  return { devices, byKey: indexOf(devices), places, unmatched: [...unmatched] };
+}
+
+export function indexOf(devices: readonly KnownDevice[]): View["byKey"] {
   const byKey = new Map<string, KnownDevice[]>();
   for (const device of devices) for (const key of device.keys) byKey.get(key)?.push(device) ?? byKey.set(key, [device]);
-  return { devices, byKey, places, unmatched: [...unmatched] };
+  return byKey;
 }

@@ -14,6 +14,10 @@ import type { Log } from "./log.js";
 import { type Courier, Notices } from "./notices.js";
 import { type Caller, type Chat, chatKey, type Role, type Scope } from "./trust.js";
 
+/** Of a chat that Mote sees only some of: its last turn here was the chat's last, others came since, or it began anew. */
+export const THREADS = ["unbroken", "broken", "new"] as const;
+export type Thread = (typeof THREADS)[number];
+
 /** Where a frame came from, and the way back. */
 export interface Origin {
   sender: string;
@@ -25,8 +29,8 @@ export interface Origin {
   lenient?: boolean;
   /** Its text is a transcript of speech, so words may have been misheard. */
   isSpoken?: boolean;
-  /** Another agent may have had a turn of this chat since the last one here, so no open question stands. */
-  isInterrupted?: boolean;
+  /** For a chat in which another agent may have had a turn. */
+  thread?: Thread;
   /** Resolves once the frame has left, which is how the bus sees a slow peer. */
   send(frame: OutFrame): void | Promise<void>;
 }
@@ -46,7 +50,7 @@ export interface Inbound {
   text: string;
   caller: Caller;
   isSpoken?: boolean;
-  isInterrupted?: boolean;
+  thread?: Thread;
   signal: AbortSignal;
   emit(frame: Progress | Notice): void;
 }
@@ -193,14 +197,14 @@ export class Bus {
   async #run(job: Job): Promise<Response | Failure> {
     const { config, clock, handle } = this.options;
     const { text, caller, abort } = job;
-    const { isSpoken, isInterrupted } = job.origin;
+    const { isSpoken, thread } = job.origin;
     const disarm = clock.after((config.TURN_TIMEOUT_S + config.MODEL_WAIT_S) * 1000, () =>
       abort.abort(new MoteError("timeout", "The request took too long. Try again, or raise TURN_TIMEOUT_S.")),
     );
     try {
       abort.signal.throwIfAborted();
       const emit: Inbound["emit"] = (frame) => this.#emit(job, frame);
-      return await handle({ text, caller, isSpoken, isInterrupted, signal: abort.signal, emit });
+      return await handle({ text, caller, isSpoken, thread, signal: abort.signal, emit });
     } catch (error) {
       return this.#failure(error);
     } finally {

@@ -2,7 +2,7 @@
 import * as z from "zod/mini";
 import { VERBS } from "../home/device.js";
 import { KIND_NAMES } from "../home/kinds.js";
-import { clip } from "../kernel/text.js";
+import { maybe, plain } from "./protocol.js";
 
 /** From the node: `News`. */
 export const NEWS = "mote.devices";
@@ -13,20 +13,8 @@ export const REFRESH = "mote.devices.refresh";
 
 export const DEVICES_MAX = 256;
 
-/** One line of visible text. The cut comes first, so that a huge one costs nothing. */
-export function plain(text: string, charsMax: number): string {
-  return clip(text, charsMax)
-    .replace(/[\s\p{Cc}\u202a-\u202e\u2066-\u2069]+/gu, " ")
-    .trim();
-}
-
 const text = (charsMax: number): z.ZodMiniString<string> =>
   z.string().check(z.overwrite((raw) => plain(raw, charsMax)));
-
-/** What makes no sense counts as not said. */
-export function maybe<T>(schema: z.core.$ZodType<T>): z.ZodMiniCatch<z.ZodMiniOptional<z.core.$ZodType<T>>> {
-  return z.catch(z.optional(schema), undefined);
-}
 
 /** The first `countMax` of a list, less those that make no sense here, such as a newer Mote's verbs. */
 function some<T>(schema: z.core.$ZodType<T>, countMax: number): z.ZodMiniType<T[]> {

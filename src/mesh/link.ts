@@ -10,7 +10,7 @@ import type { Wire, WireListener } from "./wire.js";
 export const FRAME_BYTES_MAX = 512 * 1024;
 const BACKLOG_BYTES_MAX = 4 * FRAME_BYTES_MAX;
 const REQUEST_WAIT_MS = 10_000;
-/** Requests of the peer that are being worked on. */
+/** The peer's requests that are being worked on, counted for each method, so that slow ones hold up no other sort. */
 const SERVING_MAX = 64;
 
 export interface LinkOptions {
@@ -22,6 +22,7 @@ export interface LinkOptions {
 interface Handler {
   schema: z.core.$ZodType;
   handle(params: unknown): unknown;
+  serving: number;
 }
 
 type Answer = Extract<Frame, { type: "res" }>;
@@ -43,7 +44,6 @@ export class Link implements WireListener {
   readonly #waiting = new Map<Answer["id"], (answer: Answer | MoteError) => void>();
   readonly #mourners = new Set<(reason: string) => void>();
   #serial = 0;
-  #serving = 0;
   #silentBeats = 0;
   #stopBeating: Cancel | undefined;
 
@@ -56,7 +56,7 @@ export class Link implements WireListener {
 
   /** Takes the peer's requests or events of this name. What `handle` returns or throws answers a request. */
   on<Params>(name: string, schema: z.core.$ZodType<Params>, handle: (params: Params) => unknown): void {
-    this.#handlers.set(name, { schema, handle });
+    this.#handlers.set(name, { schema, handle, serving: 0 });
   }
 
   /** The names that `on` was given. */
@@ -160,14 +160,15 @@ export class Link implements WireListener {
       if (!this.#send({ type: "res", id, ok: true, payload: payload ?? { ok: true } })) refuse(this.#tooLarge());
     };
     try {
-      if (this.#serving >= SERVING_MAX) throw new MoteError("busy", "Too many requests are waiting. Send fewer.");
+      const handler = this.#handlerOf(method);
+      if (handler.serving >= SERVING_MAX) throw new MoteError("busy", "Too many requests are waiting. Send fewer.");
       const result = this.#dispatch(method, params);
       if (!(result instanceof Promise)) return void answer(result);
-      this.#serving++;
+      handler.serving++;
       void result
         .then(answer)
         .catch(refuse)
-        .finally(() => this.#serving--);
+        .finally(() => handler.serving--);
     } catch (error) {
       refuse(error);
     }
@@ -181,9 +182,14 @@ export class Link implements WireListener {
     }
   }
 
-  #dispatch(name: string, params: unknown): unknown {
+  #handlerOf(name: string): Handler {
     const handler = this.#handlers.get(name);
     if (!handler) throw new Refusal({ code: "INVALID_REQUEST", message: "There is no such method here." });
+    return handler;
+  }
+
+  #dispatch(name: string, params: unknown): unknown {
+    const handler = this.#handlerOf(name);
     return handler.handle(check(handler.schema, params, "bad_frame", `Bad ${name}`));
   }
 

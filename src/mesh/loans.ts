@@ -1,6 +1,6 @@
 /** The `mote.*` methods by which a node borrows from its hub. The node numbers each turn and each job of speech. */
 import * as z from "zod/mini";
-import { THREADS } from "../agent/lender.js";
+import { THREADS } from "../kernel/bus.js";
 import { type ErrorCode, MoteError } from "../kernel/errors.js";
 import { OUTCOMES } from "../kernel/frames.js";
 import { label, Refusal } from "./protocol.js";
@@ -99,5 +99,6 @@ const CODES: ErrorCode[] = ["too_large", "busy", "cancelled", "timeout", "invali
 export function hubsError(error: unknown): MoteError | undefined {
   if (!(error instanceof Refusal)) return undefined;
   const code = CODES.find((each) => each === error.fault.code.toLowerCase()) ?? "unavailable";
-  return new MoteError(code, code === "cancelled" ? error.message : `The hub says: ${error.message}`);
+  const isOurCancel = code === "cancelled" && error.message.startsWith("Cancelled.");
+  return new MoteError(code, isOurCancel ? error.message : `The hub says: ${error.message}`);
 }

@@ -1,6 +1,7 @@
 /** The node protocol of OpenClaw's gateway, of which openvela speaks an unsigned subset. */
 import * as z from "zod/mini";
 import { OUTCOMES, type Outcome } from "../kernel/frames.js";
+import { clip } from "../kernel/text.js";
 
 export const PROTOCOL = { min: 3, max: 4 };
 
@@ -13,13 +14,24 @@ export const MOTE_MARK = "mote.v1";
 
 export const CLOSE = { goingAway: 1001, protocol: 1002, policy: 1008, tooBig: 1009, silent: 4000 };
 
+/** A peer's text as one short line, with nothing that a terminal would obey or hide. Some scripts need the joiners. */
+export function plain(text: string, charsMax = 64): string {
+  const line = text.slice(0, 8 * charsMax).replace(/(?:[\s\p{Cc}\p{Cs}]|(?!\p{Join_Control})\p{Cf})+/gu, " ");
+  return clip(line.trim(), charsMax);
+}
+
+/** What makes no sense counts as not said. */
+export function maybe<T>(schema: z.core.$ZodType<T>): z.ZodMiniCatch<z.ZodMiniOptional<z.core.$ZodType<T>>> {
+  return z.catch(z.optional(schema), undefined);
+}
+
 export const label = z.string().check(z.maxLength(256));
 const frameId = z.union([label, z.number()]);
 
 export const faultSchema = z.object({
   code: z.catch(label, "UNAVAILABLE"),
   message: z.catch(z.string(), ""),
-  details: z.catch(z.optional(z.record(z.string(), z.unknown())), undefined),
+  details: maybe(z.record(z.string(), z.unknown())),
 });
 export type Fault = z.infer<typeof faultSchema>;
 

@@ -79,6 +79,10 @@ export class Registry {
     };
   }
 
+  isLent(tool: Tool): boolean {
+    return this.#lent.get(tool.name) === tool;
+  }
+
   addSupplier(supplier: Supplier): void {
     this.#shelves.push({ ...supplier, tools: [] });
   }

@@ -1,5 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { describe, expect, it, vi } from "vitest";
+import * as z from "zod/mini";
 import { systemClock } from "../../src/kernel/clock.js";
 import { isFinal } from "../../src/kernel/frames.js";
 import { LOAN } from "../../src/mesh/loans.js";
@@ -200,6 +201,15 @@ describe("a node that borrows", () => {
     expect(await hub.runtime.bus.notify(caller, "Nobody is there.")).toBe(false);
   });
 
+  it("says that it was the hub that stopped a request", async () => {
+    const llm = await mockLlm(() => "hang");
+    const hub = await startHub(remote(llm));
+    const asked = (await startNode(hub)).say("tell me a story");
+    await soon(() => expect(llm.requests).toHaveLength(1));
+    await hub.runtime.stop();
+    expect((await asked).content).toBe("The hub says: Mote is shutting down.");
+  });
+
   it("joins for a one-off command only when that needs the hub", async () => {
     const hub = await startHub();
     const kitchen = hub.add("light", "Kitchen Light", { area: "kitchen" });
@@ -215,6 +225,25 @@ describe("a node that borrows", () => {
 });
 
 describe("a hub that lends", () => {
+  it("shows its model the tools of a few nodes, and of many only those that are meant", async () => {
+    const llm = await mockLlm(() => "Fine.");
+    const { runtime, say } = await startMote({ ...remote(llm), LLM_REMOTE_CONTEXT: 128_000 });
+    const lend = (node, effect = "read") => {
+      const tool = { name: `${node}__probe`, description: "Probes.", effect, input: z.object({}), keywords: [node] };
+      runtime.registry.lend([{ ...tool, run: () => "" }]);
+    };
+    const shown = async (text) => {
+      await say(text, { chat: text });
+      return JSON.stringify(llm.requests.at(-1)).match(/\w+(?=__probe)/g);
+    };
+    lend("shed");
+    expect(await shown("tell me a story")).toEqual(["shed"]);
+    for (let n = 0; n < 200; n++) lend(`pi${n}`, n % 2 ? "act" : "read");
+    expect(await shown("tell me a joke")).toBeNull();
+    expect(await shown("how are things on pi8?")).toEqual(["pi8"]);
+    expect(await shown("/plan an overhaul of pi7")).toEqual(["pi7"]);
+  });
+
   it("holds a node to its role, its share of the inbox, and plain requests", async () => {
     const hub = await startHub(remote(await mockLlm(() => "hang")));
     const devices = [hub.add("lock", "Front Door"), hub.add("light", "Lamp")];

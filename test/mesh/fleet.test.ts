@@ -1,12 +1,13 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { Session } from "../../src/agent/session.js";
 import { Home } from "../../src/home/home.js";
 import { fleetOf, requestFilter } from "../../src/kernel/net/mqtt-requests.js";
 import { Presence } from "../../src/mesh/fleet/presence.js";
 import { isStandalone } from "../../src/mesh/fleet/standalone.js";
-import { memoryLog, tempFolder, testConfig } from "../support/basics.js";
+import { testConfig } from "../support/basics.js";
+import { startMote } from "../support/mote.js";
 
 it("makes one group of FLEET and $share/, and names a setting that cannot work", () => {
   const config = (more) => ({ FLEET: "", MQTT_TOPIC_IN: "agent/in", MQTT_URL: "mqtt://broker", ...more });
@@ -39,18 +40,24 @@ it("tells a request that stands alone from one that leans on the last turn", () 
   ).toEqual([]);
 });
 
-it("forgets a chat for good, but not its modes, and keeps its file small", () => {
-  const path = join(tempFolder(), "chat.jsonl");
-  const open = () => new Session(path, 2048, memoryLog()).load();
-  const session = open();
-  session.note({ route: "local", plan: { text: "unlock the door" } });
-  for (let n = 0; n < 20; n++) {
-    session.append({ at: n, message: { role: "user", content: "unlock the door" } });
-    session.forget();
-    expect(open()).toMatchObject({ entries: [], isOverfull: false });
-  }
-  expect(open().notes).toEqual({ route: "local", plan: {} });
-  session.close();
+it("keeps the history of a chat that went on elsewhere, with nothing in it to answer, point at or undo", async () => {
+  const first = await startMote();
+  const lamp = first.add("light", "Lamp");
+  first.add("lock", "Door");
+  await first.say("turn on the lamp");
+  expect(await first.say("unlock the door")).toMatchObject({ expects: "approval" });
+  // A command leaves no entry of its own, so only the mark can tell the next run.
+  await first.say("/help", { thread: "broken" });
+  await first.runtime.stop();
+
+  const { say, add, folder } = await startMote({}, { folder: first.folder });
+  const [door, again] = [add("lock", "Door"), add("light", "Lamp", { state: { value: "on" } })];
+  for (const text of ["/undo", "/retry"]) expect((await say(text)).content).toContain("another agent");
+  expect((await say("/rewind")).content).toContain("Dropped 1 turn");
+  for (const text of ["/undo", "turn it off", "undo that", "yes"]) await say(text);
+  expect([lamp.sent.length, door.sent, again.sent]).toEqual([1, [], []]);
+  const [file] = readdirSync(join(folder, "sessions", "test"));
+  expect(readFileSync(join(folder, "sessions", "test", file), "utf8")).toContain("turn on the lamp");
 });
 
 it("keeps a bounded, printable list of agents whatever is announced", async () => {

@@ -5,8 +5,8 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { WebSocket } from "ws";
 import { startHttpPort } from "../../src/kernel/net/http-server.js";
 import { Hub } from "../../src/mesh/hub/hub.js";
-import { plain, slug } from "../../src/mesh/hub/names.js";
-import { MOTE_MARK } from "../../src/mesh/protocol.js";
+import { slug } from "../../src/mesh/hub/names.js";
+import { MOTE_MARK, plain } from "../../src/mesh/protocol.js";
 import { SocketWire } from "../../src/mesh/wire.js";
 import { fakeClock, memoryLog, tempFolder, testConfig } from "../support/basics.js";
 import { bareNode, fakeNode } from "./fake-node.js";
@@ -257,6 +257,22 @@ describe("a call", () => {
     expect((await (await fakeNode(hub, { key: node.key })).reply(node.calls[0])).ok).toBe(true);
   });
 
+  it("costs a node its link when it is the third in a row to get no result at all", async () => {
+    const { pair, clock, logged } = setUp();
+    const node = await pair();
+    const stall = async (count) => {
+      const receipts = times(count, () => node.peer.invoke("echo", {}, { timeoutMs: 100 }));
+      await clock.advance(100);
+      return receipts;
+    };
+    for (const count of [5, 1]) await stall(count);
+    await node.reply(node.calls[0]);
+    for (const count of [1, 1]) await stall(count);
+    expect(node.peer.link.endedBecause).toBeUndefined();
+    expect(await stall(1)).toMatchObject([{ outcome: "unknown" }]);
+    expect(logged(/cut off: it stalled/)).toHaveLength(1);
+  });
+
   it("is unknown when the link goes silent, and is not sent when it cannot be", async () => {
     const { pair, clock, logged } = setUp();
     const { peer, wire, calls, frames } = await pair();
@@ -345,5 +361,13 @@ describe("the port", () => {
     expect((await node.request("node.event", "x".repeat(200_000))).ok).toBe(true);
     await node.request("node.event", "x".repeat(600_000));
     expect(logged(/oversized/)).toHaveLength(2);
+
+    const pinger = open();
+    const { closed } = await fakeNode(hub, { key: node.key, wire: new SocketWire(pinger) });
+    pinger.ping();
+    await once(pinger, "pong");
+    for (let n = 0; n < 3000; n++) pinger.ping();
+    await closed;
+    expect(logged(/flooded/)).toHaveLength(1);
   });
 });

@@ -37,6 +37,15 @@ describe("a link", () => {
     expect(await near.request("double", 4)).toBe(8);
   });
 
+  it("refuses only more of the sort of request that has piled up", async () => {
+    const [near, far] = linkPair(fakeClock()).links;
+    far.on("slow", z.unknown(), () => new Promise(() => {}));
+    far.on("quick", z.unknown(), () => "done");
+    for (let n = 0; n < 64; n++) near.tell("slow", {});
+    await expect(near.request("slow", {})).rejects.toMatchObject({ fault: { code: "BUSY" } });
+    expect(await near.request("quick", {})).toBe("done");
+  });
+
   it("ends when the peer is silent, and tells a lost request from one that was never sent", async () => {
     const clock = fakeClock();
     const { links, wires } = linkPair(clock);

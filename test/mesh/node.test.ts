@@ -246,6 +246,27 @@ describe("serving", () => {
     expect([lent.sent[0], kept.sent]).toMatchObject([{ verb: "on" }, []]);
   });
 
+  test("holds forwarded chat to what is lent, and has a roomless device in its own area", async () => {
+    const { hub, add, say } = await rig(OPENCLAW, { NODE_DEVICES: "fan,lamp", NODE_AREA: "Yard" });
+    const lent = [add("switch", "Fan"), add("light", "Lamp")];
+    const kept = add("light", "Safe Light", { area: "Vault" });
+    const asked = ["turn on everything", "turn off the light", "turn on the vault fan", "turn on the saef lihgt"];
+    for (const content of asked) hub.emit("chat.forward", { channel: "cli", chat_id: "a", content });
+    await until(() => expect(hub.told("chat.forward")).toHaveLength(asked.length));
+    expect(JSON.stringify(hub.told("chat.forward"))).not.toMatch(/Safe Light|Vault/);
+    expect([...lent, kept].map(({ sent }) => sent.map(({ verb }) => verb))).toEqual([["on"], ["on", "off"], []]);
+    expect(await say("turn off the yard fan")).toMatchObject({ actions: [{ outcome: "confirmed" }] });
+  });
+
+  test("refuses a call that is malformed, and keeps the link", async () => {
+    const { hub, state } = await rig(OPENCLAW);
+    for (const event of ["node.invoke.request", "node.invoke.cancel"]) hub.emit(event, null);
+    for (const flaw of [{ paramsJSON: {} }, { command: "x".repeat(300) }, { timeoutMs: "soon" }]) {
+      expect((await hub.call("device_get", {}, flaw)).error.code).toBe("REFUSED");
+    }
+    expect([state().connected, hub.dials.length]).toEqual([true, 1]);
+  });
+
   test("stops a call at its deadline or when it is cancelled, and runs only so many at once", async () => {
     const [tool, meter] = [pump(), pump({ name: "meter", effect: "read" })];
     const { hub, clock } = await rig(OPENCLAW, { NODE_TOOLS: "pump,meter" }, { tools: [tool, meter] });

@@ -18,11 +18,11 @@ export async function startMote(settings = {}, { folder = tempFolder(), ...optio
   onTestFinished(() => runtime.stop());
   await runtime.start();
 
-  const say = (content, { chat = "test", role = "owner", sender = role, channel = "test", area } = {}) =>
+  const say = (content, { chat = "test", role = "owner", sender = role, channel = "test", area, ...origin } = {}) =>
     new Promise((resolve) => {
       const send = (frame) => void (isFinal(frame) ? resolve(frame) : frames.push(frame));
       const frame = JSON.stringify({ type: "message", content, area });
-      runtime.bus.inbox(channel).offer(frame, { sender, role, defaultChat: chat, send });
+      runtime.bus.inbox(channel).offer(frame, { sender, role, defaultChat: chat, send, ...origin });
     });
 
   /** One call through the action path, as an owner who says yes unless `approve` is false. */

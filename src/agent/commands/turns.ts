@@ -6,6 +6,7 @@ import { type Turn, wentWell } from "../turn.js";
 import { counted, type Invocation, say } from "./command.js";
 
 const UNDO = "/undo";
+const LAPSED = "This chat may have gone on with another agent, so nothing was done. Say the whole request.";
 const EFFECTS_CHARS_MAX = 1000;
 
 /** The chat's turns, less any /undo at the end that was refused or failed. */
@@ -19,7 +20,8 @@ export async function undo({ turn }: Invocation): Promise<Response> {
   if (turn.session.notes.plan) return say("Nothing changes in plan mode. Leave it with /cancel, then /undo.");
   const turns = standingTurns(turn);
   if (turns.length === 0) return say("There is nothing to undo.");
-  const { borrowed, undo: effect } = turns.at(-1)?.at(-1) ?? {};
+  const { borrowed, undo: effect, isLapsed } = turns.at(-1)?.at(-1) ?? {};
+  if (isLapsed) return say(LAPSED);
   if (borrowed && effect) return say('The hub did that, and /undo works only on this board. Say "undo that".');
   const calls = (turns.at(-1) ?? []).flatMap(({ undo }) => (Array.isArray(undo) ? undo : [])).reverse();
   turn.session.replace(turns.flat());
@@ -47,6 +49,7 @@ export function retry({ turn, desk, run }: Invocation): Response | Promise<Respo
   const turns = standingTurns(turn);
   const last = turns.at(-1) ?? [];
   if (!last[0]) return say("There is nothing to retry.");
+  if (last[0].isLapsed) return say(LAPSED);
   // A turn that changed something stays, so that it can still be seen and undone.
   turn.session.replace((last.some(({ undo }) => undo) ? turns : turns.slice(0, -1)).flat());
   turn.isRetry = true;

@@ -3,10 +3,10 @@ import * as z from "zod/mini";
 import type { Cancel } from "../../kernel/clock.js";
 import { parseJson } from "../../kernel/json.js";
 import type { MqttMessage } from "../../kernel/net/mqtt.js";
-import { clip } from "../../kernel/text.js";
 import { slotsOf } from "../../llm/remote/slots.js";
 import { MOTE } from "../../toolbox/mcp/implementation.js";
 import { ownName } from "../parts.js";
+import { plain } from "../protocol.js";
 import { type FleetParts, ID, tell } from "./parts.js";
 
 const AGENTS_MAX = 256;
@@ -15,9 +15,10 @@ const LABEL_CHARS_MAX = 64;
 const INFO_BYTES_MAX = 64 * 1024;
 const REVIEW_MS = 5000;
 
-/** Text that is safe to print: short, on one line, and with no escape sequences. */
-const tidy = (text: string): string => clip(text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, " "), LABEL_CHARS_MAX);
-const label = z.pipe(z.string(), z.transform(tidy));
+const label = z.pipe(
+  z.string(),
+  z.transform((text) => plain(text, LABEL_CHARS_MAX)),
+);
 const labels = z.pipe(
   z.array(label),
   z.transform((all) => all.slice(0, LABELS_MAX)),

@@ -140,7 +140,7 @@ export class Steering {
       if (frame.type === "error" || !frame.expects) return origin.send(frame);
       return this.#track(this.#catchUp(thread).then(() => origin.send(standing(frame, thread))));
     };
-    bus.inbox("mqtt").offer(payload, { ...origin, isInterrupted, send });
+    bus.inbox("mqtt").offer(payload, { ...origin, thread: isInterrupted ? "broken" : "unbroken", send });
   }
 
   /** How to run the chat's latest message here, if this agent had the turn before it and has a use for it. */

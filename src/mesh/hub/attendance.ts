@@ -1,9 +1,8 @@
 import { listOf } from "../../kernel/text.js";
 import type { Member, MeshParts } from "../parts.js";
-import { CLOSE } from "../protocol.js";
+import { CLOSE, plain } from "../protocol.js";
 import { type Applicant, refusal } from "./handshake.js";
 import { Quota } from "./limits.js";
-import { plain } from "./names.js";
 import { TRY_AGAIN } from "./pairing.js";
 import type { NodePeer } from "./peer.js";
 

@@ -6,7 +6,13 @@ import type { Lobby } from "./lobby.js";
 
 /** Turns the upgrades that carry no owner's token into wires. */
 export function door(lobby: Lobby): UpgradeHandler {
-  const server = new WebSocketServer({ noServer: true, clientTracking: false, maxPayload: FRAME_BYTES_MAX });
+  // Left to answer pings itself, `ws` ends a flood of them with no reason that the log could give.
+  const server = new WebSocketServer({
+    noServer: true,
+    clientTracking: false,
+    autoPong: false,
+    maxPayload: FRAME_BYTES_MAX,
+  });
   return (request, socket, head) => {
     // No node sends one, so this is a chat client with the wrong token, and a challenge would only puzzle it.
     if (/^Bearer\b/i.test(request.headers.authorization ?? "")) {
@@ -14,6 +20,7 @@ export function door(lobby: Lobby): UpgradeHandler {
     }
     const address = request.socket.remoteAddress?.replace(/^::ffff:/, "") ?? "an unknown address";
     server.handleUpgrade(request, socket, head, (ws) => {
+      ws.on("ping", (data) => ws.pong(data));
       const wire = new SocketWire(ws);
       const meter = (chunk: Buffer): void => {
         if (!lobby.meter(wire, chunk.length)) socket.off("data", meter);

@@ -4,8 +4,8 @@ import { explainIssues } from "../../kernel/zod.js";
 import { MOTE } from "../../toolbox/mcp/implementation.js";
 import { isProven } from "../identity.js";
 import { FRAME_BYTES_MAX } from "../link.js";
-import { CLOSE, type Connect, connectSchema, type Dialect, MOTE_MARK, PROTOCOL, Refusal } from "../protocol.js";
-import { plain, slug } from "./names.js";
+import { CLOSE, type Connect, connectSchema, type Dialect, MOTE_MARK, PROTOCOL, plain, Refusal } from "../protocol.js";
+import { slug } from "./names.js";
 
 const COMMANDS_MAX = 256;
 

@@ -2,7 +2,8 @@ import type { HttpPort } from "../../kernel/net/http-port.js";
 import { catalogue } from "./catalogue.js";
 import { Forwarding } from "./forwarding.js";
 import { Hub } from "./hub.js";
-import { type LendingParts, lending } from "./lending.js";
+import { lending } from "./lending.js";
+import type { SpeechParts } from "./lending-speech.js";
 
 export interface RunningHub {
   hub: Hub;
@@ -11,7 +12,7 @@ export interface RunningHub {
   stop(): void;
 }
 
-export async function startHub(parts: LendingParts & { http: HttpPort }): Promise<RunningHub> {
+export async function startHub(parts: SpeechParts & { http: HttpPort }): Promise<RunningHub> {
   const { config, http } = parts;
   const hub = new Hub(parts);
   const forwarding = new Forwarding(parts);

@@ -1,5 +1,5 @@
 import { isCommand } from "../../agent/commands.js";
-import { NODE_CHANNEL, type Thread } from "../../agent/lender.js";
+import { NODE_CHANNEL } from "../../agent/lender.js";
 import type { Inbox, Origin } from "../../kernel/bus.js";
 import { MoteError } from "../../kernel/errors.js";
 import { type FinalFrame, isFinal, type OutFrame, type Response } from "../../kernel/frames.js";
@@ -16,20 +16,14 @@ const NOTICE_WAIT_MS = 60_000;
 /** Another microphone heard it too, and the answer is given there. */
 const SILENCE: Response = { type: "response", content: "", tier: "reflex" };
 
-export interface LendingParts extends SpeechParts {
-  /** Tells a chat that it has gone on, or begun again, where this hub could not see. */
-  rejoin(caller: Caller, thread: Thread): Promise<void>;
-}
-
 interface Running {
   peer: Peer;
   job: number;
-  chat: string;
   abort: AbortController;
 }
 
 /** Takes what Mote nodes pass on as turns of this hub, and lends them its speech engines. */
-export function lending(parts: LendingParts): HubUnit {
+export function lending(parts: SpeechParts): HubUnit {
   return new Lending(parts);
 }
 
@@ -40,7 +34,7 @@ class Lending implements HubUnit {
   /** A turn counts until it has ended, even if its link is gone, so a node gains no room by dialling again. */
   readonly #turns = new Set<Running>();
 
-  constructor(private readonly parts: LendingParts) {
+  constructor(private readonly parts: SpeechParts) {
     this.#inbox = parts.bus.inbox(NODE_CHANNEL);
     this.#inbox.onNotice(({ content }, to) => this.#deliver(to, content));
     this.#speech = new SpeechLending(parts);
@@ -63,16 +57,12 @@ class Lending implements HubUnit {
   }
 
   async #take(peer: Peer, ask: Ask): Promise<Response> {
-    const { job, chat, text } = ask;
+    const { job, text } = ask;
     const caller = this.#admit(peer, ask);
-    const isChatIdle = !this.#turnsOf(peer).some((other) => other.chat === chat);
-    const turn: Running = { peer, job, chat, abort: new AbortController() };
+    const turn: Running = { peer, job, abort: new AbortController() };
     this.#turns.add(turn);
     try {
-      const isTaken = ask.isSpoken && !(await this.#claim(peer, text, caller.area));
-      const thread = isTaken && ask.thread === "unbroken" ? "broken" : ask.thread;
-      if (isChatIdle && thread !== "unbroken") await this.parts.rejoin(caller, thread);
-      if (isTaken) return SILENCE;
+      if (ask.isSpoken && !(await this.#claim(peer, text, caller.area))) return SILENCE;
       if (turn.abort.signal.aborted) throw new MoteError("cancelled", "Cancelled.");
       const frame = await this.#run(turn, caller, ask);
       const content = clip(frame.content, TEXT_CHARS_MAX);
@@ -114,9 +104,9 @@ class Lending implements HubUnit {
     return (await voice()).claim(member.id, text, endMs, differs);
   }
 
-  #run({ peer, job, abort }: Running, caller: Caller, { text, isSpoken }: Ask): Promise<FinalFrame> {
+  #run({ peer, job, abort }: Running, caller: Caller, { text, isSpoken, thread }: Ask): Promise<FinalFrame> {
     const { sender, role, chat, area } = caller;
-    const origin: Origin = { sender, role, isSpoken, defaultChat: chat, send() {} };
+    const origin: Origin = { sender, role, isSpoken, thread, defaultChat: chat, send() {} };
     abort.signal.addEventListener("abort", () => this.#inbox.offer('{"type":"cancel"}', origin));
     let isOver = false;
     return new Promise((resolve) => {

@@ -3,11 +3,10 @@ import * as z from "zod/mini";
 import { isRecord, parseJson } from "../../kernel/json.js";
 import { Link } from "../link.js";
 import type { MeshParts } from "../parts.js";
-import { CLOSE, Refusal } from "../protocol.js";
+import { CLOSE, plain, Refusal } from "../protocol.js";
 import type { Wire } from "../wire.js";
 import { type Applicant, readApplicant } from "./handshake.js";
 import { firstToGo, Quota } from "./limits.js";
-import { plain } from "./names.js";
 import { lie, type NodePeer } from "./peer.js";
 
 const HANDSHAKE_WAIT_MS = 10_000;

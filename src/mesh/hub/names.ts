@@ -1,14 +1,10 @@
-/** What a node says of itself is data: these make it fit to be shown, and to be referred to. */
+/** What a node says of itself is data: these make it fit to be referred to. */
 import { MoteError } from "../../kernel/errors.js";
-import { clip, listOf } from "../../kernel/text.js";
+import { listOf } from "../../kernel/text.js";
+import { plain } from "../protocol.js";
 
 const NAME_CHARS_MAX = 24;
 export const ID_PREFIX_CHARS_MIN = 4;
-
-/** One short line, with nothing that a terminal would obey or hide. */
-export function plain(text: string, charsMax = 64): string {
-  return clip(text.replace(/[\p{Cc}\p{Cf}\p{Cs}\s]+/gu, " ").trim(), charsMax);
-}
 
 /** A member's name, made of any text. `suffix` survives the cut. */
 export function slug(text: string, suffix = ""): string {

@@ -1,11 +1,11 @@
 import { MoteError, messageOf } from "../../kernel/errors.js";
 import { isSameSecret } from "../../kernel/net/http-token.js";
 import type { Member, MeshParts } from "../parts.js";
-import type { Dialect, Refusal } from "../protocol.js";
+import { type Dialect, plain, type Refusal } from "../protocol.js";
 import { Codes } from "./codes.js";
 import { type Applicant, refusal, sha256 } from "./handshake.js";
 import { firstToGo, Quota } from "./limits.js";
-import { pick, plain } from "./names.js";
+import { pick } from "./names.js";
 import { memberOf, type Naming, type Roster } from "./roster.js";
 
 const REQUESTS_MAX = 128;

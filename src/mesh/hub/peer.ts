@@ -3,14 +3,16 @@ import * as z from "zod/mini";
 import type { Clock } from "../../kernel/clock.js";
 import { FRAME_BYTES_MAX, type Link } from "../link.js";
 import type { InvokeOptions, Member, Peer } from "../parts.js";
-import { CLOSE, invokeResultSchema, type Receipt, Refusal } from "../protocol.js";
+import { CLOSE, invokeResultSchema, plain, type Receipt, Refusal } from "../protocol.js";
 import { type Applicant, sha256 } from "./handshake.js";
 import { Allowance } from "./limits.js";
-import { plain } from "./names.js";
 import { type InvokeResult, receiptOf } from "./receipt.js";
 
 const CALLS_MAX = 64;
 const CALL_WAIT_MS = { usual: 30_000, max: 3_600_000 };
+/** Deadlines that pass one after the other with no result at all, not even a late one. */
+const STALLS_MAX = 3;
+const STALLED = `it stalled, and answered none of its last ${STALLS_MAX} calls`;
 const KEY_CHARS_MAX = 128;
 const OPENVELA_BYTES_MAX = 8191;
 /** The bursts have room for a description of every device at once, and for several utterances. */
@@ -35,6 +37,7 @@ export class NodePeer implements Peer {
   readonly #bytes: Allowance;
   #lastBytes = 0;
   #serial = 0;
+  #stalls = 0;
 
   constructor(
     readonly member: Member,
@@ -70,6 +73,7 @@ export class NodePeer implements Peer {
     const nodeId = this.#nodeId;
     const timeoutMs = Math.ceil(Math.min(Math.max(options.timeoutMs || CALL_WAIT_MS.usual, 1), CALL_WAIT_MS.max));
     const idempotencyKey = key && key.length > KEY_CHARS_MAX ? sha256(key) : key || id;
+    const stalls = this.#stalls;
     return new Promise((resolve) => {
       const end = (receipt: Receipt): void => {
         this.#calls.delete(id);
@@ -81,8 +85,13 @@ export class NodePeer implements Peer {
         end(this.#unknown(what));
         this.link.emit("node.invoke.cancel", { invokeId: id, nodeId });
       };
-      const abort = (): void => giveUp("had not answered when the call was cancelled");
-      const disarm = this.clock.after(timeoutMs, () => giveUp(`did not answer in ${timeoutMs / 1000} s`));
+      const expire = (when: string): void => {
+        giveUp(`did not answer in ${when}`);
+        if (this.#stalls === stalls && ++this.#stalls >= STALLS_MAX) this.link.cut(STALLED, CLOSE.silent);
+      };
+      const abort = (): void =>
+        signal?.reason?.code === "timeout" ? expire("time") : giveUp("had not answered when the call was cancelled");
+      const disarm = this.clock.after(timeoutMs, () => expire(`${timeoutMs / 1000} s`));
       signal?.addEventListener("abort", abort);
       this.#calls.set(id, end);
       const request = { id, nodeId, command, paramsJSON: JSON.stringify(params ?? {}), timeoutMs, idempotencyKey };
@@ -109,6 +118,7 @@ export class NodePeer implements Peer {
 
   #take({ nodeId, ...result }: InvokeResult & { nodeId?: string | null }): void {
     if (nodeId && nodeId !== this.#nodeId) throw lie("it sent a result under another node's id");
+    this.#stalls = 0;
     const end = this.#calls.get(result.id);
     if (end) {
       this.#frames.grant(FRAMES_PER_RESULT);

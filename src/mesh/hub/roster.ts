@@ -3,8 +3,8 @@ import * as z from "zod/mini";
 import { MoteError } from "../../kernel/errors.js";
 import { StateFile } from "../../kernel/storage/state-file.js";
 import type { Member, MeshParts } from "../parts.js";
-import { DIALECTS } from "../protocol.js";
-import { ID_PREFIX_CHARS_MIN, plain, slug } from "./names.js";
+import { DIALECTS, plain } from "../protocol.js";
+import { ID_PREFIX_CHARS_MIN, slug } from "./names.js";
 
 const entrySchema = z.object({
   id: z.string(),

@@ -163,6 +163,7 @@ class Feed implements Observer {
     const isLent = (member: Device | undefined): boolean => member !== undefined && this.offer.lends(member);
     return descriptionSchema.safeParse({
       ...device,
+      area: device.isRoomless ? undefined : device.area,
       nodeArea: this.parts.config.NODE_AREA,
       marks: [...new Set([...firmMarks(device), ...marks])],
       members: members.filter((id) => isLent(this.parts.home.get(id))),

@@ -1,26 +1,23 @@
-import { readFileSync } from "node:fs";
 import * as z from "zod/mini";
 import { abortable, type Clock } from "../../kernel/clock.js";
 import { MoteError } from "../../kernel/errors.js";
 import { isRecord, parseJson } from "../../kernel/json.js";
-import { packagePath } from "../../kernel/paths.js";
 import { check } from "../../kernel/zod.js";
+import { MOTE } from "../../toolbox/mcp/implementation.js";
 import type { DeviceKey } from "../identity.js";
 import { FRAME_BYTES_MAX, Link } from "../link.js";
 import type { Uplink } from "../parts.js";
-import { type Connect, challengeSchema, MOTE_MARK, PROTOCOL } from "../protocol.js";
+import { type Connect, challengeSchema, MOTE_MARK, maybe, PROTOCOL } from "../protocol.js";
 import type { Wire } from "../wire.js";
 
 export const OPENVELA_COMMANDS_MAX = 16;
 const OPENVELA_FRAME_BYTES_MAX = 4095;
 const TICK_MS = { least: 100, usual: 30_000, most: 300_000 };
-const VERSION: string = JSON.parse(readFileSync(packagePath("package.json"), "utf8")).version;
 
-const lenient = <T>(schema: z.ZodMiniType<T>) => z.catch(z.optional(schema), undefined);
 const helloSchema = z.object({
-  features: lenient(z.object({ methods: z.array(z.unknown()) })),
-  auth: lenient(z.object({ deviceToken: z.string().check(z.minLength(1), z.maxLength(4096)) })),
-  policy: lenient(z.object({ tickIntervalMs: z.number().check(z.positive()) })),
+  features: maybe(z.object({ methods: z.array(z.unknown()) })),
+  auth: maybe(z.object({ deviceToken: z.string().check(z.minLength(1), z.maxLength(4096)) })),
+  policy: maybe(z.object({ tickIntervalMs: z.number().check(z.positive()) })),
 });
 
 export interface Introduction {
@@ -54,7 +51,7 @@ function connectFor({ key, name, token, commands }: Introduction, isOpenvela: bo
       id: isOpenvela ? uniqueId : "node-host",
       mode: "node",
       displayName: name.slice(0, 64),
-      version: VERSION,
+      version: MOTE.version,
       platform: "linux",
       deviceFamily: "Linux",
     },

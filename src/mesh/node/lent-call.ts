@@ -1,4 +1,6 @@
 /** One call from a hub, through this board's own action path, which has the last word. */
+import { HUB_CHANNEL } from "../../agent/lender.js";
+import { DEVICE_GET, DEVICE_SET } from "../../home/select.js";
 import { MoteError } from "../../kernel/errors.js";
 import { clip } from "../../kernel/text.js";
 import { tidyArguments } from "../../toolbox/arguments.js";
@@ -7,9 +9,8 @@ import type { Proposal } from "../../toolbox/toolbox.js";
 import type { MeshParts } from "../parts.js";
 import type { Dialect, Invoke, Receipt } from "../protocol.js";
 import { restoreStrings } from "./dialects.js";
-import { narrow } from "./lent-devices.js";
-import { CHANNEL, type LentTools } from "./lent-tools.js";
-import type { Offer } from "./offer.js";
+import type { LentTools } from "./lent-tools.js";
+import { type Offer, ONLY_LENT } from "./offer.js";
 
 interface LentCall extends Pick<Invoke, "paramsJSON"> {
   tool: Tool;
@@ -33,7 +34,7 @@ function noApproval({ tool, summary, devices, rule }: Proposal): string {
   // Text from outside had a say in the call, and no rule spares that its approval.
   if (rule?.decision === "allow") return refusal;
   const device = devices?.length ? devices : undefined;
-  const allowing = JSON.stringify({ tool: tool.name, device, channel: CHANNEL, decision: "allow" });
+  const allowing = JSON.stringify({ tool: tool.name, device, channel: HUB_CHANNEL, decision: "allow" });
   return `${refusal} The node's owner can allow it by putting this first among the rules of its policy.json: ${allowing}`;
 }
 
@@ -43,9 +44,11 @@ export async function performLent(parts: MeshParts, tools: LentTools, call: Lent
   const { name } = tool;
   const schema = registry.parameters(tool);
   const tidy = tidyArguments(paramsJSON, schema, config.TOOL_INPUT_MAX_KB * 1024);
-  const args = narrow({ name, args: dialect === "openvela" ? restoreStrings(tidy, schema) : tidy }, parts, tools.offer);
+  const args = dialect === "openvela" ? restoreStrings(tidy, schema) : tidy;
   const notify = (text: string): void => log.info(`node: ${text}`);
   const request = { caller: { ...tools.caller, chat }, signal, notify };
   const { outcome, text, needsApproval, proposal } = await toolbox.perform({ name, args }, request);
-  return { outcome, text: needsApproval && proposal ? noApproval(proposal) : text };
+  if (needsApproval && proposal) return { outcome, text: noApproval(proposal) };
+  const mayBeUnlent = !proposal && tools.offer.barsDevices && (name === DEVICE_GET || name === DEVICE_SET);
+  return { outcome, text: mayBeUnlent ? `${text} ${ONLY_LENT}` : text };
 }

@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { HUB_CHANNEL } from "../../agent/lender.js";
 import { messageOf } from "../../kernel/errors.js";
 import { clip, listOf } from "../../kernel/text.js";
 import type { Caller } from "../../kernel/trust.js";
@@ -10,7 +11,6 @@ import { CLOSE } from "../protocol.js";
 import { OPENVELA_COMMANDS_MAX, type Welcome } from "./handshake.js";
 import { Offer } from "./offer.js";
 
-export const CHANNEL = "hub";
 const TOOLS_MAX = 128;
 const DESCRIPTION_CHARS_MAX = 1024;
 
@@ -23,7 +23,14 @@ export class LentTools {
   constructor(private readonly parts: MeshParts) {
     this.offer = new Offer(parts);
     const area = parts.config.NODE_AREA || undefined;
-    this.caller = { channel: CHANNEL, sender: CHANNEL, chat: CHANNEL, role: "owner", area, scope: this.offer };
+    this.caller = {
+      channel: HUB_CHANNEL,
+      sender: HUB_CHANNEL,
+      chat: HUB_CHANNEL,
+      role: "owner",
+      area,
+      scope: this.offer,
+    };
   }
 
   /** In the owner's order, since a hub may take only the first few. No family is loaded that is not needed. */

@@ -2,7 +2,7 @@ import { type Cancel, sleep } from "../../kernel/clock.js";
 import { MoteError } from "../../kernel/errors.js";
 import { FRAME_BYTES_MAX } from "../link.js";
 import { type MeshParts, type NodeUnit, ownName } from "../parts.js";
-import { CLOSE, type Dialect, Refusal } from "../protocol.js";
+import { CLOSE, type Dialect, plain, Refusal } from "../protocol.js";
 import type { Wire } from "../wire.js";
 import { Credentials } from "./credentials.js";
 import { goingSafe } from "./going-safe.js";
@@ -175,7 +175,8 @@ export class MeshNode {
     handshake.release();
     const reason = await new Promise<string>((ended) => link.onEnd(ended));
     if (clock.uptimeMs() - sinceMs >= HEALTHY_MS) this.#retryMs = RETRY.firstMs;
-    if (!this.#stopping.signal.aborted) this.#report(`The link to the hub at ${this.#hub} has ended: ${reason}.`);
+    if (!this.#stopping.signal.aborted)
+      this.#report(`The link to the hub at ${this.#hub} has ended: ${plain(reason, 300).replace(/\.$/, "")}.`);
   }
 
   #report(problem: string | undefined): void {

@@ -3,14 +3,22 @@ import type { Scope } from "../../kernel/trust.js";
 import { matcherOf } from "../../toolbox/policy-format.js";
 import type { MeshParts } from "../parts.js";
 
+export const ONLY_LENT = "This node offers only the devices in its NODE_DEVICES.";
+
 /** What the owner of this board lets a hub have, by whichever way the hub asks. */
 export class Offer implements Scope {
+  /** Absent while all are lent, which spares each call a view of the home. */
+  readonly barsDevices: Scope["barsDevices"];
   readonly #isTool: (name: string) => boolean;
   readonly #isDevice: (name: string) => boolean;
 
-  constructor(private readonly parts: Pick<MeshParts, "config" | "home">) {
-    this.#isTool = matcherOf(parts.config.NODE_TOOLS);
-    this.#isDevice = matcherOf(parts.config.NODE_DEVICES);
+  constructor({ config, home }: Pick<MeshParts, "config" | "home">) {
+    this.#isTool = matcherOf(config.NODE_TOOLS);
+    this.#isDevice = matcherOf(config.NODE_DEVICES);
+    if (config.NODE_DEVICES.includes("*")) return;
+    const isLent = (ids: readonly string[]): boolean =>
+      ids.flatMap((id) => home.get(id) ?? []).every((it) => this.lends(it));
+    this.barsDevices = (ids) => (isLent(ids) ? undefined : ONLY_LENT);
   }
 
   lends({ id, name, aliases = [] }: Device): boolean {
@@ -19,10 +27,5 @@ export class Offer implements Scope {
 
   barsTool(name: string): string | undefined {
     return this.#isTool(name) ? undefined : `This node does not offer ${name}. Its owner can add it to NODE_TOOLS.`;
-  }
-
-  barsDevices(ids: readonly string[]): string | undefined {
-    const isLent = ids.flatMap((id) => this.parts.home.get(id) ?? []).every((device) => this.lends(device));
-    return isLent ? undefined : "This node does not offer that device. Its owner can add it to NODE_DEVICES.";
   }
 }

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
+import { HUB_CHANNEL } from "../../agent/lender.js";
 import type { Journal } from "../../toolbox/journal.js";
 import type { Invoke, Receipt } from "../protocol.js";
-import { CHANNEL } from "./lent-tools.js";
 
 const KEPT_MAX = 512;
 const JOURNAL_BYTES = KEPT_MAX * 1024;
@@ -37,7 +37,7 @@ export class OnceOnly {
     for (const { channel, chat: mark, end } of journal.read(JOURNAL_BYTES)) {
       const { outcome = "unknown", text = "The node stopped before the result was known." } = end ?? {};
       // The calls that a tool made come after its own, under the same mark.
-      if (channel === CHANNEL && !this.find(mark)) this.end(mark, { outcome, text });
+      if (channel === HUB_CHANNEL && !this.find(mark)) this.end(mark, { outcome, text });
     }
   }
 

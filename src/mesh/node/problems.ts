@@ -1,9 +1,8 @@
 /** What a node tells its owner about its hub. */
 import type { Config } from "../../kernel/config/symbols.gen.js";
 import { messageOf } from "../../kernel/errors.js";
-import { clip } from "../../kernel/text.js";
 import type { MeshParts } from "../parts.js";
-import { Refusal } from "../protocol.js";
+import { plain, Refusal } from "../protocol.js";
 
 const SKEW_MS_MAX = 60_000;
 const SPANS = { days: 86_400_000, hours: 3_600_000, minutes: 60_000, seconds: 1000 };
@@ -32,7 +31,7 @@ export function explain(error: unknown, { hub, id }: { hub: string; id: string }
     const requestId = typeof details?.requestId === "string" ? details.requestId : "";
     return `The hub at ${hub} has not paired this node yet. ${pairingAdvice(requestId, id, HUB_TOKEN !== "")}`;
   }
-  const words = clip(error.message, 300).replace(/[^.?]$/, "$&.");
+  const words = plain(error.message, 300).replace(/[^.?]$/, "$&.");
   const isOfToken = /^AUTH|TOKEN/.test(typeof details?.code === "string" ? details.code : code);
   return `The hub at ${hub} refused this node: ${words}${isOfToken ? " Check HUB_TOKEN." : ""}`;
 }

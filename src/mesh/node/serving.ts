@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod/mini";
 import { MoteError, messageOf } from "../../kernel/errors.js";
+import { explainIssues } from "../../kernel/zod.js";
 import type { Link } from "../link.js";
 import type { MeshParts } from "../parts.js";
 import { type Invoke, invokeSchema, label, type Receipt, Refusal } from "../protocol.js";
@@ -16,7 +17,8 @@ const OPEN_MAX = 256;
 const DEADLINE_MS_MAX = 86_400_000;
 
 const requestSchema = z.extend(invokeSchema, { id: z._default(label, randomUUID), params: z.optional(z.unknown()) });
-const cancelSchema = z.object({ invokeId: label });
+const callSchema = z.object({ id: z.union([label, z.pipe(z.number(), z.transform(String))]) });
+const cancelSchema = z.catch(z.object({ invokeId: z.optional(label) }), {});
 
 /** Answers a hub's calls: each once, a few at a time, and by its deadline. */
 export class Serving {
@@ -48,7 +50,15 @@ export class Serving {
       link.tell("node.invoke.result", result);
       return result;
     };
-    link.on("node.invoke.request", invokeSchema, answer);
+    // An event that does not fit its schema would cost the link, and with it every other call.
+    link.on("node.invoke.request", z.unknown(), (payload) => {
+      const { data: invoke, error } = invokeSchema.safeParse(payload);
+      if (invoke) return answer(invoke);
+      const receipt: Receipt = { outcome: "refused", text: `That is no call: ${explainIssues(error)}.` };
+      const id = callSchema.safeParse(payload).data?.id;
+      if (id === undefined) return this.parts.log.debug(`node: skipped a frame of the hub. ${receipt.text}`);
+      return link.tell("node.invoke.result", resultFor(hub, id, receipt));
+    });
     link.on("node.invoke", requestSchema, async ({ params, ...invoke }) => {
       const result = await answer({ ...invoke, paramsJSON: invoke.paramsJSON ?? JSON.stringify(params) });
       if (result.error) throw new Refusal(result.error);

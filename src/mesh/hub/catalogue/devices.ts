@@ -11,12 +11,12 @@ import {
   NEWS,
   type News,
   newsSchema,
-  plain,
   REFRESH,
   type Reading,
   STATE_PARTS,
 } from "../../lent-devices.js";
 import type { Member, MeshParts, Peer } from "../../parts.js";
+import { plain } from "../../protocol.js";
 import { Allowance } from "../limits.js";
 
 /** Fewer than a link has room for, so that "everything off" takes turns and is not refused. */

@@ -3,8 +3,8 @@ import { DEVICE_GET, DEVICE_SET } from "../../../home/select.js";
 import { MoteError } from "../../../kernel/errors.js";
 import { toolsOf } from "../../../toolbox/mcp/tools.js";
 import type { Tool, ToolResult } from "../../../toolbox/tool.js";
-import { maybe, plain } from "../../lent-devices.js";
 import type { Member, MeshParts, Peer } from "../../parts.js";
+import { maybe, plain } from "../../protocol.js";
 import { Allowance } from "../limits.js";
 import { offline } from "./devices.js";
 
@@ -35,7 +35,7 @@ export class NodeTools {
   #withdraw: (() => void) | undefined;
 
   constructor(
-    private readonly parts: Pick<MeshParts, "clock" | "registry" | "log">,
+    private readonly parts: Pick<MeshParts, "config" | "clock" | "registry" | "log">,
     private readonly member: Member,
     known: readonly Entry[],
     private readonly onChange: () => void,
@@ -124,7 +124,8 @@ export class NodeTools {
 
   async #call(command: string, args: unknown, signal: AbortSignal): Promise<ToolResult> {
     if (!this.#peer) return { outcome: "failed", text: offline(this.member) };
-    const { outcome, text } = await this.#peer.invoke(command, args, { signal });
+    const timeoutMs = this.parts.config.TOOL_TIMEOUT_S * 1000;
+    const { outcome, text } = await this.#peer.invoke(command, args, { signal, timeoutMs });
     return { outcome: outcome === "refused" ? "failed" : outcome, text };
   }
 }
