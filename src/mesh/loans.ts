@@ -19,7 +19,7 @@ export const LOAN = {
 /** Escaped, so many still fit into a frame. */
 export const TEXT_CHARS_MAX = 64 * 1024;
 /** Two seconds of what is heard. */
-export const PIECE_SAMPLES = 32_000;
+const PIECE_SAMPLES = 32_000;
 
 const text = z.string().check(z.maxLength(TEXT_CHARS_MAX));
 const audio = z.string().check(z.maxLength(3 * PIECE_SAMPLES));

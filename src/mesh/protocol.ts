@@ -28,7 +28,7 @@ export function maybe<T>(schema: z.core.$ZodType<T>): z.ZodMiniCatch<z.ZodMiniOp
 export const label = z.string().check(z.maxLength(256));
 const frameId = z.union([label, z.number()]);
 
-export const faultSchema = z.object({
+const faultSchema = z.object({
   code: z.catch(label, "UNAVAILABLE"),
   message: z.catch(z.string(), ""),
   details: maybe(z.record(z.string(), z.unknown())),

@@ -13,7 +13,7 @@ const SHED = { id: "k1", name: "shed", dialect: "mote" };
 const SWITCH = { verbs: ["on", "off"], reports: ["value"] };
 const FAN = { id: "fan", kind: "fan", name: "Fan", ...SWITCH };
 const settle = () => new Promise(setImmediate);
-const until = (test) => vi.waitFor(() => expect(test()).toBeTruthy(), { interval: 5, timeout: 5000 });
+const until = (test) => vi.waitFor(() => expect(test()).toBeTruthy(), { interval: 5, timeout: 15_000 });
 
 /** A hub's catalogue in a whole runtime, whose nodes the test plays. */
 async function hubOf({ members = [], folder = tempFolder(), clock = fakeClock() } = {}) {

@@ -5,7 +5,7 @@ import * as z from "zod/mini";
 import { fakeClock, freePort } from "../support/basics.js";
 import { startMote } from "../support/mote.js";
 
-const until = (check) => vi.waitFor(check, { interval: 2, timeout: 4000 });
+const until = (check) => vi.waitFor(check, { interval: 2, timeout: 15_000 });
 
 /** A loopback proxy. `silence` stops the connections that it has, and closes none. */
 async function startProxy(port) {

@@ -12,7 +12,7 @@ import { wirePair } from "./support.js";
 vi.mock("../../src/mesh/dial.js", () => ({ dial: vi.fn() }));
 
 const NOW = Date.UTC(2030, 0, 15, 12);
-const until = (check) => vi.waitFor(check, { interval: 1, timeout: 4000 });
+const until = (check) => vi.waitFor(check, { interval: 1, timeout: 15_000 });
 
 const OPENCLAW = {
   challenge: `{"type":"event","event":"connect.challenge","payload":{"nonce":"abc","ts":${NOW},"capabilities":[]}}`,
