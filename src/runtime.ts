@@ -89,7 +89,6 @@ export class Runtime {
   readonly #clock: Clock;
   readonly #folder: string;
   readonly #host: Host;
-  readonly #agent: Agent;
   readonly #workspace: Workspace;
   /** A service joins its hub as it starts, and a command that runs for a moment only if it comes to need it. */
   readonly #joined = once(async () => {
@@ -132,7 +131,8 @@ export class Runtime {
     this.guard = new MemoryGuard({ ...base, read: options.readMemory ?? readMemory });
     this.pool = new Pool(config.POOL_BLOCKS, config.TOOL_OUTPUT_MAX_KB * 1024);
     this.tracer = new Tracer({ ...base, bytesMax: config.TRACE_MAX_KB * 1024 });
-    this.home = new Home(config.DEVICES_MAX, { config, clock, outage: () => this.#outage() });
+    const ownArea = config.HUB_URL && config.NODE_AREA;
+    this.home = new Home(config.DEVICES_MAX, { config, clock, ownArea, outage: () => this.#outage() });
     this.registry = new Registry(folder, log);
     this.#journal = new Journal({ ...base, bytesMax: config.JOURNAL_MAX_KB * 1024 });
     this.#sessions = new Sessions(join(folder, "sessions"), config, log);
@@ -160,8 +160,8 @@ export class Runtime {
           ? async (loan) => (await this.#joined()).borrowing.ask(loan)
           : undefined,
     };
-    this.#agent = new Agent(thinking);
-    this.bus = new Bus({ ...base, admit: () => guard.admit(), handle: (inbound) => this.#agent.handle(inbound) });
+    const agent = new Agent(thinking);
+    this.bus = new Bus({ ...base, admit: () => guard.admit(), handle: (inbound) => agent.handle(inbound) });
     this.#workspace = new Workspace(join(folder, "workspace"), config);
     const stores = { workspace: this.#workspace, journal: this.#journal, results: this.#results };
     this.agenda = new Agenda({ ...thinking, ...this.#host, ...stores, redact, bus: this.bus });
@@ -383,7 +383,7 @@ export class Runtime {
   async #startMesh(http: HttpPort | undefined, mqtt: MqttLink | undefined, installation: string): Promise<void> {
     const { config, voice } = this;
     const { redact } = this.settings;
-    const parts = { ...this.#meshParts(), voice, redact, rejoin: this.#agent.rejoin.bind(this.#agent) };
+    const parts = { ...this.#meshParts(), voice, redact };
     if (http && config.HUB) this.hub = await (await import("./mesh/hub/index.js")).startHub({ ...parts, http });
     if (config.HUB_URL) await this.#joined();
     if (mqtt && (config.FLEET || config.FLEET_DISCOVERY || config.MQTT_TOPIC_IN.startsWith("$share/"))) {

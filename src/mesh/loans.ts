@@ -1,6 +1,6 @@
 /** The `mote.*` methods by which a node borrows from its hub. The node numbers each turn and each job of speech. */
 import * as z from "zod/mini";
-import { THREADS } from "../agent/lender.js";
+import { THREADS } from "../kernel/bus.js";
 import { type ErrorCode, MoteError } from "../kernel/errors.js";
 import { OUTCOMES } from "../kernel/frames.js";
 import { label, Refusal } from "./protocol.js";
@@ -19,7 +19,7 @@ export const LOAN = {
 /** Escaped, so many still fit into a frame. */
 export const TEXT_CHARS_MAX = 64 * 1024;
 /** Two seconds of what is heard. */
-export const PIECE_SAMPLES = 32_000;
+const PIECE_SAMPLES = 32_000;
 
 const text = z.string().check(z.maxLength(TEXT_CHARS_MAX));
 const audio = z.string().check(z.maxLength(3 * PIECE_SAMPLES));
@@ -99,5 +99,6 @@ const CODES: ErrorCode[] = ["too_large", "busy", "cancelled", "timeout", "invali
 export function hubsError(error: unknown): MoteError | undefined {
   if (!(error instanceof Refusal)) return undefined;
   const code = CODES.find((each) => each === error.fault.code.toLowerCase()) ?? "unavailable";
-  return new MoteError(code, code === "cancelled" ? error.message : `The hub says: ${error.message}`);
+  const isOurCancel = code === "cancelled" && error.message.startsWith("Cancelled.");
+  return new MoteError(code, isOurCancel ? error.message : `The hub says: ${error.message}`);
 }

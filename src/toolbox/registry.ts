@@ -81,6 +81,10 @@ export class Registry {
     };
   }
 
+  isLent(tool: Tool): boolean {
+    return this.#lent.get(tool.name) === tool;
+  }
+
   addSupplier(supplier: Supplier): void {
     this.#shelves.push({ ...supplier, tools: [] });
   }

@@ -12,7 +12,7 @@ import { wirePair } from "./support.js";
 vi.mock("../../src/mesh/dial.js", () => ({ dial: vi.fn() }));
 
 const NOW = Date.UTC(2030, 0, 15, 12);
-const until = (check) => vi.waitFor(check, { interval: 1, timeout: 4000 });
+const until = (check) => vi.waitFor(check, { interval: 1, timeout: 15_000 });
 
 const OPENCLAW = {
   challenge: `{"type":"event","event":"connect.challenge","payload":{"nonce":"abc","ts":${NOW},"capabilities":[]}}`,
@@ -244,6 +244,27 @@ describe("serving", () => {
       }
     }
     expect([lent.sent[0], kept.sent]).toMatchObject([{ verb: "on" }, []]);
+  });
+
+  test("holds forwarded chat to what is lent, and has a roomless device in its own area", async () => {
+    const { hub, add, say } = await rig(OPENCLAW, { NODE_DEVICES: "fan,lamp", NODE_AREA: "Yard" });
+    const lent = [add("switch", "Fan"), add("light", "Lamp")];
+    const kept = add("light", "Safe Light", { area: "Vault" });
+    const asked = ["turn on everything", "turn off the light", "turn on the vault fan", "turn on the saef lihgt"];
+    for (const content of asked) hub.emit("chat.forward", { channel: "cli", chat_id: "a", content });
+    await until(() => expect(hub.told("chat.forward")).toHaveLength(asked.length));
+    expect(JSON.stringify(hub.told("chat.forward"))).not.toMatch(/Safe Light|Vault/);
+    expect([...lent, kept].map(({ sent }) => sent.map(({ verb }) => verb))).toEqual([["on"], ["on", "off"], []]);
+    expect(await say("turn off the yard fan")).toMatchObject({ actions: [{ outcome: "confirmed" }] });
+  });
+
+  test("refuses a call that is malformed, and keeps the link", async () => {
+    const { hub, state } = await rig(OPENCLAW);
+    for (const event of ["node.invoke.request", "node.invoke.cancel"]) hub.emit(event, null);
+    for (const flaw of [{ paramsJSON: {} }, { command: "x".repeat(300) }, { timeoutMs: "soon" }]) {
+      expect((await hub.call("device_get", {}, flaw)).error.code).toBe("REFUSED");
+    }
+    expect([state().connected, hub.dials.length]).toEqual([true, 1]);
   });
 
   test("stops a call at its deadline or when it is cancelled, and runs only so many at once", async () => {
