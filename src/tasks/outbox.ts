@@ -5,7 +5,8 @@ import { messageOf } from "../kernel/errors.js";
 import { StateFile } from "../kernel/storage/state-file.js";
 import { clip } from "../kernel/text.js";
 import { type Chat, chatKey } from "../kernel/trust.js";
-import { localTime } from "../kernel/zone.js";
+import { localTime, twoDigits } from "../kernel/zone.js";
+import { OWNER } from "./jobs/heartbeat.js";
 import type { TaskParts } from "./parts.js";
 
 const RETRY_MS = 5000;
@@ -51,7 +52,8 @@ export class Outbox {
   }
 
   async tell({ channel, sender, chat }: Chat, text: string): Promise<void> {
-    const to = { channel, sender, chat };
+    // Nobody reads the chat of the heartbeat, so what it has scheduled is told to the owner.
+    const to = channel === "system" ? OWNER : { channel, sender, chat };
     const notice = { to, content: clip(text, CONTENT_CHARS_MAX), at: this.parts.clock.now(), hasFallenBack: false };
     // Older ones go first.
     await this.#flush(keyOf(to));
@@ -94,10 +96,9 @@ export class Outbox {
   #dated({ content, at }: Kept): string {
     const { clock, config } = this.parts;
     if (Math.abs(clock.now() - at) < LATE_MS) return content;
-    const two = (part: number): string => String(part).padStart(2, "0");
     const [then, now] = [at, clock.now()].map((ms) => {
       const { year, month, day, hour, minute } = localTime(ms, config.TIME_ZONE);
-      return { date: `${year}-${two(month)}-${two(day)}`, time: `${two(hour)}:${two(minute)}` };
+      return { date: `${year}-${twoDigits(month)}-${twoDigits(day)}`, time: `${twoDigits(hour)}:${twoDigits(minute)}` };
     });
     return `(${then?.date === now?.date ? "" : `${then?.date} `}${then?.time}) ${content}`;
   }

@@ -52,8 +52,8 @@ describe("times", () => {
     [{ at: "2030-01-15T12:30" }, BERLIN, "in the past: it was today at 12:30, and it is now 13:00"],
     [{ cron: "0 8 30 2 *" }, BERLIN, "never happen"],
     [{ cron: "61 * * * *" }, BERLIN, "minute: 61"],
-    [{ cron: "0,1 0 8 * * *" }, BERLIN, "SD card"],
-    [{ every_s: 2 }, BERLIN, "SD card"],
+    [{ every_s: 0.5 }, BERLIN, "too often"],
+    [{ sun: "sunrise", on: "2030-01-15" }, BERLIN, "no sunrise still to come"],
     [{ sun: "sunset" }, { ...BERLIN, LOCATION: "" }, "mote config set LOCATION"],
     [{ sun: "sunset" }, { ...BERLIN, LOCATION: "152,13" }, "latitude and longitude"],
   ])("%j is refused with the reason", (when, place, reason) => {
@@ -65,11 +65,20 @@ describe("times", () => {
     [{ cron: "0 8,20 * * 1,4" }, "every Monday and Thursday at 08:00 and 20:00"],
     [{ cron: "0 9 * * SAT-SUN" }, "every Saturday and Sunday at 09:00"],
     [{ cron: "*/5 * * * *" }, "every 5 minutes"],
+    [{ cron: "*/30 9-16 * * *" }, "every 30 minutes from 09:00 to 16:30"],
+    [{ every_days: 14, from: "2030-01-14T19:00" }, "every other Monday at 19:00"],
     [{ in_s: 5400 }, "in 1 hour and 30 minutes"],
     [{ at: "2030-01-15T23:30Z" }, "tomorrow at 00:30"],
     [{ sun: "sunset", offset_s: -1800, days: [6, 0] }, "every Saturday and Sunday 30 minutes before sunset"],
   ])("%j is read back", (when, words) => {
     expect(describeWhen(when, BERLIN, now)).toBe(words);
+  });
+
+  test("every few days keeps its time of day across a change of the clocks", () => {
+    const when = { every_days: 3, from: "2030-03-26T08:00" };
+    const starts = [NOON, "2030-03-26T07:00Z", "2030-03-29T07:00Z", "2030-04-01T06:00Z"];
+    const runs = starts.map((start) => iso(nextRun(when, Date.parse(start), BERLIN)).slice(5));
+    expect(runs).toEqual(["03-26T07:00", "03-29T07:00", "04-01T06:00", "04-04T06:00"]);
   });
 
   test("in a polar day the next sunset is weeks away", () => {
@@ -113,6 +122,32 @@ describe("timers and reminders", () => {
     await clock.advance(1);
     expect(heard()).toEqual(["The pasta timer is done."]);
     expect(await text("list", {})).toBe("Nothing is scheduled.");
+  });
+
+  test("a day picks among them and skips one that repeats, and a time never picks another kind", async () => {
+    const { text, clock, told } = await home();
+    await text("add", { when: "2030-01-16T09:00", steps: [{ say: "dentist" }] });
+    await text("add", { when: "0 13 * * *" });
+    expect(await text("cancel", { name: "9 am alarm", kind: "timer" })).toMatch(/^There is no/);
+    expect(await text("list", { kind: "reminder", day: "2030-01-15" })).toBe("There is none on that day.");
+    expect(await text("cancel", { name: "alarm", day: "2030-01-16" })).toMatch(/^Nothing was changed.*today at 13:00/);
+    expect(await text("cancel", { name: "alarm", day: "2030-01-15" })).toMatch(/^Skipped once.*tomorrow at 13:00/);
+    await text("add", { when: { in_s: 600 }, name: "egg" });
+    await clock.advance(5 * MINUTE);
+    expect(await text("change", { name: "egg", restart: true })).toBe("The egg timer has 10 minutes left.");
+    await clock.advance(DAY + HOUR);
+    expect(told.map(({ at }) => iso(at).slice(8))).toEqual(["15T12:15", "16T09:00", "16T13:00"]);
+  });
+
+  test("a length among the words is a length, and a short repeat comes with a warning", async () => {
+    const { text } = await home();
+    const daily = "I will turn on the Pump for 20 minutes every day at 07:00";
+    expect(await text("add", { when: "0 7 * * *", steps: ["turn on the pump for 20 minutes"] })).toContain(daily);
+    expect(await text("add", { when: "for 20 minutes", steps: ["feeder on"] })).toMatch(/^Turned on the Feeder/);
+    expect(await text("add", { when: "in an hour", steps: ["remind me to walk for 5 minutes"] })).toMatch(
+      /5 minutes\.$/,
+    );
+    expect(await text("add", { when: "every 2 seconds" })).toMatch(/SD card/);
   });
 
   test("speak the asker's language, and say when nothing is ticking", async () => {

@@ -39,7 +39,7 @@ export const CASES = {
     what timers are running? => list kind=timer
     list my reminders => list kind=reminder
     do I have any alarms set? => list name=alarm kind=timer
-    what's scheduled for tomorrow? => list
+    what's scheduled for tomorrow? => list day=01-10
     show me all schedules => list
     what time is my alarm set for? => list name=alarm kind=timer
     cancel the timer => cancel kind=timer
@@ -151,7 +151,6 @@ export const CASES = {
     turn on the jacuzzi at 7 => - jacuzzi
     turn on the lamp at 7:75 => - no such time
     turn on the lamp on 31 April => - no such date
-    turn on the lamp every other Monday => - not both
     turn off the lamp later => - Say it as in`,
   "near misses": `
     set the lamp to 7 => now set7 Lamp
@@ -186,7 +185,7 @@ export const CASES = {
     never mind the egg timer => cancel name=egg kind=timer
     give the oven timer five more minutes => change name=oven kind=timer by_s=300
     cancel my 7 am alarm => cancel name=7 am alarm kind=timer
-    what reminders do I have for tomorrow => list kind=reminder
+    what reminders do I have for tomorrow => list kind=reminder day=01-10
     get rid of the reminder about the vet => cancel name=vet kind=reminder
     Please remind me this evening at 8 to ring Sam back => add at=01-09T20:00 "ring Sam back"
     remind me next Monday morning to send the invoice => add at=01-14T08:00 "send the invoice"
@@ -225,10 +224,34 @@ export const CASES = {
     stop turning on the lamp every day => cancel name=lamp kind=action
     reschedule the pump for 8pm => change name=pump kind=action when=8pm
     add bread for Sunday to the shopping list => -
-    turn on the pump twice a day => -
     my alarm didn't go off at 7 => -
     we usually close the blinds at sunset => -
     thanks for reminding me at 5 => -`,
+  "repeats with days or hours, and further days": `
+    lamp on every other Monday => add every_days=14 from=01-14T09:00 on Lamp
+    pump on every 3 days at 6 am starting tomorrow => add every_days=3 from=01-10T06:00 on Pump
+    run the pump twice a day for 5 minutes => add cron=0 9,21 * * * for_s=300 on Pump
+    pump on twice a day at 7 am and 7 pm => add cron=0 7 * * * on Pump; add cron=0 19 * * * on Pump
+    remind me to stand every hour from 9 to 5 on weekdays => add cron=0 9-17 * * 1-5 "stand"
+    remind me every 8 hours starting at 10 pm to take it => add cron=0 6,14,22 * * * "take it"
+    pump on every 20 minutes between 11 pm and 2 am => add cron=*/20 0,1,23 * * * on Pump
+    pump on every 45 minutes on weekdays => - cannot repeat
+    remind me to sip every day at 9 until Friday => ? When
+    remind me in 2 months to descale => add at=03-09T09:00 "descale"
+    remind me every month to descale => add cron=0 9 9 * * "descale"
+    remind me Friday next week at lunchtime to pay => add at=01-18T12:00 "pay"
+    set a reminder for Friday 3pm: collect the coat => add at=01-11T15:00 "collect the coat"
+    lamp on tomorrow at sunset => add sun=sunset on=01-10 on Lamp
+    set an alarm for 5:30 on Monday => add at=01-14T05:30
+    set a timer for minus five minutes => - more than zero`,
+  "one run of a job": `
+    restart the egg timer => change name=egg kind=timer restart=true
+    skip the next alarm => cancel name=alarm kind=timer day=next
+    cancel tomorrow's alarm => cancel name=alarm kind=timer day=01-10
+    don't wake me on Sunday => cancel name=alarm kind=timer day=01-13
+    delete the Sunday alarm => cancel name=Sunday alarm kind=timer
+    give the pump another 5 minutes => change name=pump kind=action by_s=300
+    cancel all jobs => cancel all=true`,
   tasks: `
     start a task to compare the three quotes => task_submit goal=compare the three quotes
     In the background, summarise my notes. => task_submit goal=summarise my notes

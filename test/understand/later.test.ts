@@ -78,6 +78,18 @@ describe("requests about later", () => {
     expect(await read("cancel that", made)).toBe("cancel name=j4");
   });
 
+  it("waters with a valve or a switch", async () => {
+    for (const [kind, verb] of [
+      ["valve", "open"],
+      ["switch", "on"],
+    ]) {
+      const { calls } = await planOf("water the lawn", {
+        home: homeOf([[kind, "Lawn Sprinkler", "Garden", { verbs: [verb] }]]),
+      });
+      expect(calls[0].args.action).toBe(verb);
+    }
+  });
+
   it("obeys the settings", async () => {
     expect((await planOf("lamp off in an hour", {}, { SCHEDULE: false })).text).toMatch(/only do that now/);
     expect(await planOf("set a timer for an hour", {}, { REFLEX: false })).toBeUndefined();
@@ -107,6 +119,10 @@ it("reads a time, a length and steps on their own", () => {
   const moved = (replaces) => readWhen("7:30", { ...NOW, replaces }).when;
   expect(moved({ cron: "0 18 * * 1-5" })).toEqual({ cron: "30 19 * * 1-5" });
   expect(moved({ at: "2030-02-01T06:00" })).toEqual({ at: "2030-02-01T07:30" });
+  expect(moved({ at: "2030-02-01T23:30:00.000Z" })).toEqual({ at: "2030-02-01T19:30" });
+  const onMonday = (replaces) => readWhen("Monday", { ...NOW, replaces }).when;
+  expect(onMonday({ at: "2030-02-01T11:05" })).toEqual({ at: "2030-01-14T11:05" });
+  expect(onMonday({ sun: "sunset", offset_s: -60 })).toEqual({ sun: "sunset", offset_s: -60, on: "2030-01-14" });
   expect(readWhen("30 February", NOW).problem).toMatch(/no such date/);
   expect(readWhen("at 7 or so", NOW)).toBeUndefined();
   expect(["1h30", "for five minutes", "7", "at noon"].map((words) => readDuration(words))).toEqual([

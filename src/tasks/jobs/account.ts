@@ -34,6 +34,10 @@ export class Account {
     return capitalised(this.telling.say(key, slots));
   }
 
+  joined(sentences: readonly unknown[]): string {
+    return sentences.filter(Boolean).join(this.telling.say("betweenSentences"));
+  }
+
   /** A sentence about a step. */
   say(key: Key, step: KeptStep, slots?: Slots): string {
     return this.sentence(key, { what: this.what({ steps: [step] }), ...slots });
@@ -164,15 +168,14 @@ export class Account {
     { lines, endings }: Report,
     isAsked = false,
   ): string {
-    const told = [...lines.map(({ text }) => text), ...endings.map((ending) => this.made(ending))].filter(Boolean);
     const hasActed = lines[0]?.step !== undefined && kindOf({ steps }) === "action" && !isAsked;
     const lead = hasActed && this.sentence(ends ? "timeIsUp" : name ? "asNamed" : "asScheduled", { name: name ?? "" });
-    return [...(lead ? [lead] : []), ...told].join(this.telling.say("betweenSentences"));
+    return this.joined([lead, ...lines.map(({ text }) => text), ...endings.map((ending) => this.made(ending))]);
   }
 
-  isFrequent({ when, problem }: Job): boolean {
+  isFrequent({ when, problem }: Job, gapS = FREQUENT_S): boolean {
     try {
-      return !problem && shortestGapS(when, this.desk.parts.config, this.telling.nowMs) < FREQUENT_S;
+      return !problem && shortestGapS(when, this.desk.parts.config, this.telling.nowMs) < gapS;
     } catch {
       return false;
     }

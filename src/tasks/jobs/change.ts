@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import type { Caller } from "../../kernel/trust.js";
-import { checkWhen, repeats } from "../time/when.js";
+import { dateSchema, YEAR_S } from "../../understand/later/forms.js";
+import { checkWhen, repeats, spanOf } from "../time/when.js";
 import { refusal } from "../time/words.js";
 import { Account } from "./account.js";
 import type { Desk } from "./desk.js";
@@ -8,11 +9,10 @@ import { checkRest, lateInput, nameInput, whenInput, whenOf } from "./draft.js";
 import { JOB_KINDS, type Job } from "./job.js";
 import { lengthOf, onceAt } from "./timing.js";
 
-const YEAR_S = 366 * 86_400;
-
 export const wantedInput = {
   name: z.optional(z.string().check(z.trim(), z.maxLength(256))),
   kind: z.optional(z.enum(JOB_KINDS)),
+  day: z.optional(z.union([z.literal("next"), dateSchema], 'expected "next" or a date such as 2030-03-01')),
 };
 
 export const changeInput = z.strictObject({
@@ -20,6 +20,7 @@ export const changeInput = z.strictObject({
   all: z.optional(z.boolean()),
   when: z.optional(whenInput),
   by_s: z.optional(z.number().check(z.minimum(-YEAR_S), z.maximum(YEAR_S))),
+  restart: z.optional(z.boolean()),
   paused: z.optional(z.boolean()),
   rename: z.optional(nameInput),
   late_s: z.optional(lateInput),
@@ -41,6 +42,19 @@ function shifted(job: Job, byMs: number, desk: Desk): Job {
   return repeats(when)
     ? { ...job, due: moved, lastMs: Math.max(lastMs, due.wallMs) }
     : { ...job, due: moved, when: onceAt(moved.wallMs) };
+}
+
+/** A job that repeats, less its next run, or its runs on the day of that one. */
+export function skipped(job: Job, day: string, desk: Desk): Job {
+  const { timing, parts } = desk;
+  const { when, due } = job;
+  if (!due || job.pausedLeftMs !== undefined) throw refusal("resumeFirst");
+  const nextMs = timing.wallMs(due);
+  const [fromMs, toMs] = day === "next" ? [nextMs, nextMs + 1] : spanOf(day, parts.config);
+  if (nextMs < fromMs) throw refusal("skipNext", { next: new Account(desk).telling.moment(nextMs) });
+  const lengthMs = lengthOf(when);
+  if (lengthMs) return shifted(job, Math.ceil((toMs - nextMs) / lengthMs) * lengthMs, desk);
+  return { ...job, lastMs: toMs - 1, due: timing.next(when, toMs - 1) };
 }
 
 function resumed(job: Job, { timing, parts }: Desk): Job {

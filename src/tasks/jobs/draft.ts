@@ -6,7 +6,7 @@ import { clip } from "../../kernel/text.js";
 import type { Caller } from "../../kernel/trust.js";
 import { STEPS_MAX, type Step, seconds, stepSchema, type When, whenSchema } from "../../understand/later/forms.js";
 import { readSteps } from "../../understand/later/steps.js";
-import { readDuration, readWhen } from "../../understand/later/when.js";
+import { readWhen, splitLength } from "../../understand/later/when.js";
 import { isAgendas } from "../agenda.js";
 import { authorOf, type TaskParts } from "../parts.js";
 import { keepSteps } from "../steps.js";
@@ -53,8 +53,7 @@ function readAny(
   if (CRON.test(text) && (text.includes("*") || text.startsWith("@"))) return { when: { cron: text } };
   const read = readWhen(text, { nowMs: clock.now(), zone: config.TIME_ZONE, language, replaces });
   if (read && "problem" in read) throw new MoteError("invalid", read.problem);
-  const in_s = seconds.safeParse(readDuration(text)).data;
-  if (read || in_s) return read ?? { when: { in_s: in_s ?? 0 } };
+  if (read) return read;
   if (CRON.test(text)) return { when: { cron: text } };
   throw refusal("unreadWhen", { text: clip(text, 64) });
 }
@@ -70,6 +69,19 @@ export function whenOf(
   if (!whenSchema.safeParse(read.when).success) throw refusal("tooFar");
   checkWhen(read.when, parts.config, parts.clock.now());
   return read;
+}
+
+/** The "for 20 minutes" in the words of the time, or of the only step, is `for_s`. */
+export function withLength(input: AddInput, { home, config }: TaskParts): AddInput {
+  const { when, steps: [step, ...others] = [] } = input;
+  if (input.for_s || !step) return input;
+  const ofTime = typeof when === "string" && splitLength(when);
+  if (ofTime) return { ...input, when: ofTime.rest || undefined, for_s: ofTime.for_s };
+  const text = typeof step === "string" ? step : "do" in step ? step.do : undefined;
+  const ofStep = text !== undefined && others.length === 0 && splitLength(text);
+  // A reminder to walk for 20 minutes keeps its words.
+  const isRead = ofStep && "steps" in (readSteps(text, { home, languages: config.LANGUAGES }) ?? {});
+  return ofStep && !isRead ? { ...input, steps: [ofStep.rest], for_s: ofStep.for_s } : input;
 }
 
 export function stepsOf({ steps = [] }: AddInput, { home, config }: TaskParts, caller?: Caller): Step[] {
@@ -95,7 +107,9 @@ export interface Draft {
   reading?: string;
 }
 
-export function draft(input: AddInput, caller: Caller, { parts, store, timing }: Desk): Draft {
+export function draft(given: AddInput, caller: Caller, { parts, store, timing }: Desk): Draft {
+  const input = withLength(given, parts);
+  if (input.for_s !== undefined && !seconds.safeParse(input.for_s).success) throw refusal("badLength");
   const steps = keepSteps(stepsOf(input, parts, caller), caller, parts);
   const isAction = kindOf({ steps }) === "action";
   // "A timer for ten minutes" is as easily written this way.

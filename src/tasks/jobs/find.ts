@@ -4,7 +4,7 @@ import { MoteError } from "../../kernel/errors.js";
 import { clip, distance } from "../../kernel/text.js";
 import type { Caller } from "../../kernel/trust.js";
 import { readDuration, readWhen } from "../../understand/later/when.js";
-import { nextRun } from "../time/when.js";
+import { nextRun, repeats, spanOf } from "../time/when.js";
 import { Account } from "./account.js";
 import type { Desk } from "./desk.js";
 import { devicesOf, isVisible, type Job, type JobKind, kindOf } from "./job.js";
@@ -13,8 +13,12 @@ import { lengthOf } from "./timing.js";
 export interface Wanted {
   name?: string;
   kind?: JobKind;
+  /** A date on which it runs, or "next" for any. */
+  day?: string;
   all?: boolean;
 }
+
+type Test = (job: Job) => boolean;
 
 const CHOICES_MAX = 6;
 const NOUNS = ["timer", "alarm", "reminder"];
@@ -44,7 +48,7 @@ function isAlike(said: string, word: string): boolean {
 }
 
 /** Tests, the strictest first. */
-function readings(name: string, desk: Desk): ((job: Job) => boolean)[] {
+function readings(name: string, desk: Desk): Record<"byName" | "byTime", Test[]> {
   const { home, config, clock } = desk.parts;
   const account = new Account(desk);
   const said = wordsOf(name).filter((word) => !FILLER.test(word));
@@ -56,11 +60,13 @@ function readings(name: string, desk: Desk): ((job: Job) => boolean)[] {
       .flatMap((device) => [device?.name, device?.area, device?.aliases]);
   const content = (job: Job): string => [job.name, account.what(job), job.ends, ...devices(job)].join(" ");
   const timeOfDay = (): string | undefined => {
+    // A day alone would be given an hour that nobody said.
+    if (/day\b/i.test(rest)) return undefined;
     const read = readWhen(`at ${rest}`, { nowMs: clock.now(), zone: config.TIME_ZONE });
     const atMs = read && "when" in read ? nextRun(read.when, clock.now(), config) : undefined;
     return atMs === undefined ? undefined : account.telling.time(atMs);
   };
-  return [
+  const byName: Test[] = [
     (job) => job.name !== undefined && job.name.toLowerCase() === name.toLowerCase(),
     (job) =>
       said.length > 0 &&
@@ -68,15 +74,18 @@ function readings(name: string, desk: Desk): ((job: Job) => boolean)[] {
         .filter((word) => !FILLER.test(word))
         .join() === said.join(),
     (job) => wordsOf(name).length > 0 && covers(content(job)),
+  ];
+  const byTime: Test[] = [
     (job) => lengthOf(job.when) === (readDuration(rest.replace(/(\w)-(?=(sec|min|hour))/, "$1 ")) ?? 0) * 1000,
     (job) => said.length > 0 && covers(`${content(job)} ${account.label(job)} ${account.when(job)}`),
     (job) =>
       job.due !== undefined && job.due.uptimeMs === undefined && account.telling.time(job.due.wallMs) === timeOfDay(),
   ];
+  return { byName, byTime };
 }
 
-/** Where to look, the likeliest first. */
-function poolsFor({ name, kind, all }: Wanted, jobs: Job[]): Job[][] {
+/** Where to look, the likeliest first. The last may hold other kinds than the one that was named. */
+function poolsFor({ name, kind, all }: Wanted, jobs: Job[]): { pool: Job[]; isOther?: boolean }[] {
   const said = wordsOf(name ?? "").map((word) => word.replace(/s$/, ""));
   const noun = said.find((word) => NOUNS.includes(word)) ?? kind;
   const ofKind = jobs.filter((job) => !noun || kindOf(job) === (noun === "alarm" ? "timer" : noun));
@@ -84,20 +93,32 @@ function poolsFor({ name, kind, all }: Wanted, jobs: Job[]): Job[][] {
   const likeliest = ofKind.filter(
     (job) => kindOf(job) !== "timer" || !noun || !lengthOf(job.when) === (noun === "alarm"),
   );
-  if (all) return [likeliest];
+  if (all) return [{ pool: likeliest }];
   // "The timer" is also what people call the countdown of a sprinkler.
   const countdowns = jobs.filter((job) => noun === "timer" && "in_s" in job.when && kindOf(job) === "action");
-  return [likeliest, ofKind, said.every((word) => FILLER.test(word)) ? countdowns : jobs];
+  const rest = said.every((word) => FILLER.test(word)) ? countdowns : jobs;
+  return [{ pool: likeliest }, { pool: ofKind }, { pool: rest, isOther: true }];
+}
+
+function runsOn({ when, due, pausedLeftMs }: Job, day: string, { timing, parts }: Desk): boolean {
+  if (!due || pausedLeftMs !== undefined) return false;
+  const [fromMs, toMs] = spanOf(day, parts.config);
+  const nextMs = timing.wallMs(due);
+  if (nextMs >= fromMs || !repeats(when)) return nextMs >= fromMs && nextMs < toMs;
+  const lengthMs = lengthOf(when);
+  if (lengthMs) return nextMs + Math.ceil((fromMs - nextMs) / lengthMs) * lengthMs < toMs;
+  return (nextRun(when, fromMs - 1, parts.config) ?? toMs) < toMs;
 }
 
 export function matching(wanted: Wanted, caller: Caller, desk: Desk): Job[] {
-  const jobs = pending(desk, caller);
-  const { name } = wanted;
+  const { name, day = "next" } = wanted;
+  const jobs = pending(desk, caller).filter((job) => day === "next" || runsOn(job, day, desk));
   const byId = jobs.filter(({ id }) => id === name?.toLowerCase());
   if (byId.length > 0) return byId;
-  const tests = name === undefined ? [() => true] : readings(name, desk);
-  for (const pool of poolsFor(wanted, jobs)) {
-    for (const test of tests) {
+  const { byName, byTime } = name === undefined ? { byName: [() => true], byTime: [] } : readings(name, desk);
+  for (const { pool, isOther } of poolsFor(wanted, jobs)) {
+    // "The dentist alarm" may be a reminder, but "the nine o'clock alarm" is not whatever else happens at nine.
+    for (const test of isOther ? byName : [...byName, ...byTime]) {
       const found = pool.filter(test);
       if (found.length > 0) return found;
     }
@@ -116,8 +137,9 @@ export function listed(jobs: readonly Job[], account: Account, countMax: number)
   return lines.join(lines.length > 3 ? "\n" : " ");
 }
 
-export function noneOf({ name, kind }: Wanted, caller: Caller, desk: Desk): string {
+export function noneOf({ name, kind, day = "next" }: Wanted, caller: Caller, desk: Desk): string {
   const account = new Account(desk, caller.language);
+  if (day !== "next") return account.sentence("noneThatDay");
   const none =
     name === undefined
       ? account.sentence(kind ? `no_${kind}` : "nothing")

@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import type { Home } from "../../home/home.js";
 import { DEVICE_SET } from "../../home/select.js";
 import { isRecord } from "../../kernel/json.js";
 import { type Caller, isAtLeast } from "../../kernel/trust.js";
@@ -59,6 +60,11 @@ export const isCommand = (step: KeptStep): step is ToolStep => "tool" in step &&
 
 export const devicesOf = (steps: readonly KeptStep[]): string[] =>
   steps.flatMap((step) => ("tool" in step ? step.devices : []));
+
+export const presentIn =
+  (home: Home) =>
+  (id: string): boolean =>
+    home.get(id)?.available === true;
 
 /** The verb of a command. */
 export function actionOf(step: KeptStep): string | undefined {

@@ -71,14 +71,13 @@ export class Jobs implements TaskUnit {
     return pending(this.#desk).map((job) => {
       const { id, name, when, steps, for_s, author, due, pausedLeftMs } = job;
       const paused = pausedLeftMs !== undefined;
-      const leftMs = due && !paused ? timing.leftMs(due) : undefined;
+      const coming = paused ? undefined : due;
       const lateS = job.late_s ?? Math.min(...steps.map((step) => lateLimitS(job, step, parts.config.SCHEDULE_LATE_S)));
-      const nextMs = leftMs === undefined || due?.uptimeMs === undefined ? due?.wallMs : parts.clock.now() + leftMs;
       return {
         ...{ id, name, kind: kindOf(job), text: account.status(job), when, steps, for_s, paused, author },
         late_s: Number.isFinite(lateS) ? lateS : undefined,
-        next: paused || nextMs === undefined ? undefined : new Date(nextMs).toISOString(),
-        left_s: leftMs === undefined ? undefined : Math.round(leftMs / 1000),
+        next: coming && new Date(timing.wallMs(coming)).toISOString(),
+        left_s: coming && Math.round(timing.leftMs(coming) / 1000),
       };
     });
   }

@@ -4,14 +4,18 @@ import type { Assessment, ToolResult } from "../../toolbox/tool.js";
 import { type KeptStep, needApproval } from "../steps.js";
 import { repeats } from "../time/when.js";
 import { Account } from "./account.js";
+import { skipped } from "./change.js";
 import type { Desk } from "./desk.js";
 import type { Draft } from "./draft.js";
+import { listed } from "./find.js";
 import { devicesOf, type Job, kindOf } from "./job.js";
 import { isMoot } from "./reversal.js";
 import type { Runner } from "./runner.js";
 import { lengthOf } from "./timing.js";
 
 const NAMED_MAX = 4;
+/** Runs that are closer together than this come with a warning. */
+const WEARING_S = 10;
 const WORST_FIRST: Outcome[] = ["unknown", "refused", "failed", "unconfirmed", "started", "confirmed"];
 
 const cancelling = ({ id }: Job): { name: string; args: unknown } => ({ name: "schedule_cancel", args: { name: id } });
@@ -30,10 +34,11 @@ export function withCaveats(sentences: unknown[], [job]: Job[], account: Account
   const caveats = [
     job?.late_s !== undefined && account.sentence("mayBeLate", { span: account.telling.span(job.late_s) }),
     job && account.isFrequent(job) && account.onlyActs(job) && account.sentence("willBeQuiet"),
+    job && account.isFrequent(job, WEARING_S) && account.sentence("wearsDisk"),
     job && !timing.isClockSet && lengthOf(job.when) === undefined && account.sentence("clockUnset"),
     !parts.isTicking() && account.sentence("notTicking"),
   ];
-  return [...sentences, ...caveats].filter(Boolean).join(account.telling.say("betweenSentences"));
+  return account.joined([...sentences, ...caveats]);
 }
 
 export function assessAdding({ job, isNow }: Draft, caller: Caller, desk: Desk): Assessment {
@@ -80,17 +85,23 @@ export function keep({ job, reading }: Draft, desk: Desk, runner: Runner): ToolR
   return { text: withCaveats([made, reading], [job], account, desk), undo: [cancelling(job)] };
 }
 
-export function cancel(jobs: readonly Job[], caller: Caller, desk: Desk, runner: Runner): string {
+/** With a day, those that repeat only leave that day out. */
+export const keptOf = (chosen: readonly Job[], day: string | undefined, desk: Desk): Job[] =>
+  chosen.flatMap((job) => (day && repeats(job.when) ? skipped(job, day, desk) : []));
+
+export function cancel(chosen: readonly Job[], caller: Caller, desk: Desk, runner: Runner, day?: string): string {
   const account = new Account(desk, caller.language);
-  desk.store.commit(desk.store.all.filter((job) => !jobs.includes(job)));
+  const kept = keptOf(chosen, day, desk);
+  const gone = chosen.filter((job) => !kept.some(({ id }) => id === job.id));
+  desk.store.commit(desk.store.with(kept).filter((job) => !gone.includes(job)));
   runner.look();
-  const endings = jobs.flatMap(({ ends, steps }) =>
-    ends ? steps.filter((step) => !isMoot(step, desk.parts.home)) : [],
-  );
-  const stays = endings.length > 0 ? [account.sentence("staysAsItIs", { what: account.what({ steps: endings }) })] : [];
-  return [account.sentence("cancelled", { label: labelOf(jobs, account) }), ...stays].join(
-    account.telling.say("betweenSentences"),
-  );
+  const steps = gone.flatMap((job) => (job.ends ? job.steps.filter((step) => !isMoot(step, desk.parts.home)) : []));
+  return account.joined([
+    gone.length > 0 && account.sentence("cancelled", { label: labelOf(gone, account) }),
+    steps.length > 0 && account.sentence("staysAsItIs", { what: account.what({ steps }) }),
+    kept.length > 0 && account.sentence("skippedOnce"),
+    listed(kept, account, NAMED_MAX),
+  ]);
 }
 
 export function labelOf(jobs: readonly Job[], account: Account): string {

@@ -4,7 +4,7 @@ import { clip } from "../../kernel/text.js";
 import { type KeptStep, keepSteps, needApproval, type StepResult, takeStep } from "../steps.js";
 import { Account } from "./account.js";
 import type { Desk } from "./desk.js";
-import { devicesOf, isCommand, isSafe, type Job, lateLimitS } from "./job.js";
+import { devicesOf, isCommand, isSafe, type Job, lateLimitS, presentIn } from "./job.js";
 import { narrowed, reversalOf } from "./reversal.js";
 import { SLACK_MS } from "./timing.js";
 
@@ -108,7 +108,7 @@ export class Run {
   #withoutAbsent(step: KeptStep): KeptStep | undefined {
     const { job } = this;
     const { store, timing, parts } = this.desk;
-    const isThere = (id: string): boolean => parts.home.get(id)?.available === true;
+    const isThere = presentIn(parts.home);
     const mayWait = lateLimitS(job, step, 0) > 0 && job.late_s === undefined && !this.isAsked;
     const hasGivenUp = job.isWaiting && job.due && timing.leftMs(job.due) <= 0;
     if (!isCommand(step) || !mayWait || hasGivenUp || step.devices.every(isThere)) return step;
@@ -143,7 +143,7 @@ export class Run {
   #settle(result: StepResult, endings: readonly Job[]): void {
     const { store, parts } = this.desk;
     const all = devicesOf([result.step]);
-    const isThere = (id: string): boolean => parts.home.get(id)?.available === true;
+    const isThere = presentIn(parts.home);
     // A command to several has failed if one of them did, and the rest have still to be reversed.
     const moved = !hasFailed(result) ? all : result.outcome === "failed" && all.length > 1 ? all.filter(isThere) : [];
     const isNew = ({ id }: Job): boolean => endings.some((ending) => ending.id === id);

@@ -4,7 +4,7 @@ import { messageOf } from "../../kernel/errors.js";
 import { alarm } from "../time/alarm.js";
 import { Account } from "./account.js";
 import type { Desk } from "./desk.js";
-import { devicesOf, isCommand, type Job } from "./job.js";
+import { devicesOf, isCommand, type Job, presentIn } from "./job.js";
 import { type Report, Run } from "./run.js";
 import { SETTLE_MS, SLACK_MS } from "./timing.js";
 
@@ -97,18 +97,16 @@ export class Runner {
     return done;
   }
 
-  #isThere = (id: string): boolean => this.desk.parts.home.get(id)?.available === true;
-
   #waitMs({ run, due, pausedLeftMs, isWaiting, steps }: Job): number {
     if (run) return 0;
     if (!due || pausedLeftMs !== undefined) return Number.POSITIVE_INFINITY;
-    return isWaiting && devicesOf(steps).some(this.#isThere) ? 0 : this.desk.timing.leftMs(due);
+    return isWaiting && devicesOf(steps).some(presentIn(this.desk.parts.home)) ? 0 : this.desk.timing.leftMs(due);
   }
 
   async #fire(id: string): Promise<void> {
     const { store, timing, parts } = this.desk;
     const { signal } = this.#stop;
-    const lacksDevices = (): boolean => !devicesOf(store.get(id)?.steps ?? []).every(this.#isThere);
+    const lacksDevices = (): boolean => !devicesOf(store.get(id)?.steps ?? []).every(presentIn(parts.home));
     while (timing.runningMs < DISCOVERY_MS && lacksDevices() && !signal.aborted) {
       await sleep(parts.clock, POLL_MS, signal).catch(() => {});
     }

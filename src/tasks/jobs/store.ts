@@ -36,6 +36,11 @@ export class Store {
     return this.#jobs.find((job) => job.id === id);
   }
 
+  /** All of them, with these in place of their older selves. */
+  with(changed: readonly Job[]): Job[] {
+    return this.#jobs.map((job) => changed.find(({ id }) => id === job.id) ?? job);
+  }
+
   newId(): string {
     const id = randomBytes(4).toString("hex");
     return this.get(id) ? this.newId() : id;
@@ -51,8 +56,7 @@ export class Store {
 
   /** Adds or replaces a job, until the next `flush` only in memory. */
   put(job: Job): void {
-    const old = this.get(job.id);
-    this.#jobs = old ? this.#jobs.map((each) => (each === old ? job : each)) : [...this.#jobs, job];
+    this.#jobs = this.get(job.id) ? this.with([job]) : [...this.#jobs, job];
     this.#isUnsaved = true;
   }
 

@@ -71,6 +71,10 @@ export class Timing {
     return Math.min(byWallMs, wallMs - Math.max(setMs, this.#start.wallMs) - this.runningMs);
   }
 
+  wallMs(due: Due): number {
+    return due.uptimeMs === undefined ? due.wallMs : this.clock.now() + this.leftMs(due);
+  }
+
   /** Of a run that has begun. If the board has since booted with its clock behind, nobody can say. */
   lateMs(due: Due): number {
     const isUnknown = due.boot !== this.#boot && this.clock.now() < due.setMs - SLACK_MS;

@@ -5,10 +5,10 @@ import { needApproval, toolsOf } from "../steps.js";
 import { Account } from "./account.js";
 import { type ChangeInput, changed, changeInput, reversed, summaryOf, wantedInput } from "./change.js";
 import type { Desk } from "./desk.js";
-import { type AddInput, addInput, draft, stepsOf } from "./draft.js";
-import { chosen, listed, matching, noneOf, pending } from "./find.js";
+import { type AddInput, addInput, draft, stepsOf, withLength } from "./draft.js";
+import { chosen, listed, matching, noneOf } from "./find.js";
 import { JOB_KINDS, type Job, kindOf } from "./job.js";
-import { allSteps, assessAdding, beginNow, cancel, guarded, keep, labelOf, withCaveats } from "./keeping.js";
+import { allSteps, assessAdding, beginNow, cancel, guarded, keep, keptOf, labelOf, withCaveats } from "./keeping.js";
 import type { Runner } from "./runner.js";
 
 const LISTED_MAX = 30;
@@ -21,7 +21,7 @@ const WANTED = { name: TEXT, kind: { enum: JOB_KINDS } };
 
 function neededBy(input: AddInput, { parts }: Desk): string[] {
   try {
-    return toolsOf(stepsOf(input, parts));
+    return toolsOf(stepsOf(withLength(input, parts), parts));
   } catch {
     // Words that take the speaker's room to be understood are about devices, whose tools are always there.
     return toolsOf(input.steps?.flatMap((step) => (typeof step === "string" || "do" in step ? [] : step)));
@@ -68,7 +68,9 @@ function listTool(desk: Desk): Tool {
     keywords: ["timers", "reminders", "schedules", "scheduled", "time left"],
     run(input, { caller }) {
       const account = new Account(desk, caller.language);
-      const ofKind = pending(desk, caller).filter((job) => input.name === undefined && kindOf(job) === input.kind);
+      const ofKind = matching({ day: input.day }, caller, desk).filter(
+        (job) => !input.name && kindOf(job) === input.kind,
+      );
       const jobs = ofKind.length > 0 ? ofKind : matching(input, caller, desk);
       if (jobs.length === 0) return noneOf(input, caller, desk);
       const list = listed(jobs, account, LISTED_MAX);
@@ -78,8 +80,11 @@ function listTool(desk: Desk): Tool {
 }
 
 function changeTool(desk: Desk, runner: Runner): Tool {
-  const plan = (input: ChangeInput, caller: Caller): { old: Job; job: Job; reading?: string }[] =>
-    chosen(input, caller, desk).map((old) => ({ old, ...changed(old, input, caller, desk) }));
+  const plan = (input: ChangeInput, caller: Caller): { old: Job; asked: ChangeInput; job: Job; reading?: string }[] =>
+    chosen(input, caller, desk).map((old) => {
+      const asked = input.restart ? { when: old.when, ...input } : input;
+      return { old, asked, ...changed(old, asked, caller, desk) };
+    });
   return defineTool({
     ...TRAITS,
     name: "schedule_change",
@@ -90,17 +95,17 @@ function changeTool(desk: Desk, runner: Runner): Tool {
     assess(input, { caller }) {
       const changes = plan(input, caller);
       const account = new Account(desk);
-      const summary = account.telling.list(changes.map(({ old, job }) => summaryOf(old, job, input, account)));
+      const summary = account.telling.list(changes.map(({ old, job, asked }) => summaryOf(old, job, asked, account)));
       const steps = changes.flatMap(({ old }) => allSteps(old));
       // An approval was for a time, as much as for a step.
-      const isMoved = input.when || input.by_s || input.paused === false || input.late_s !== undefined;
+      const isMoved = input.when || input.restart || input.by_s || input.paused === false || input.late_s !== undefined;
       return isMoved && needApproval(steps) ? { summary, ...guarded(steps) } : { summary };
     },
     run(input, { caller }) {
       const changes = plan(input, caller);
       const jobs = changes.map(({ job }) => job);
       const account = new Account(desk, caller.language);
-      desk.store.commit(desk.store.all.map((each) => jobs.find(({ id }) => id === each.id) ?? each));
+      desk.store.commit(desk.store.with(jobs));
       runner.look();
       const sentences = [
         listed(jobs, account, LISTED_MAX),
@@ -109,7 +114,7 @@ function changeTool(desk: Desk, runner: Runner): Tool {
           account.sentence("renamed", { name: input.rename }),
         changes[0]?.reading,
       ];
-      const undo = changes.map(({ old }) => ({ name: "schedule_change", args: reversed(old, input) }));
+      const undo = changes.map(({ old, asked }) => ({ name: "schedule_change", args: reversed(old, asked) }));
       return {
         text: withCaveats(sentences, jobs, account, desk),
         undo: undo.every(({ args }) => args) ? undo : undefined,
@@ -122,15 +127,17 @@ function cancelTool(desk: Desk, runner: Runner): Tool {
   return defineTool({
     ...TRAITS,
     name: "schedule_cancel",
-    description: "Cancel a timer, reminder or schedule.",
+    description: 'Cancel a timer, reminder or schedule. With day (a date or "next"), only that run.',
     input: z.strictObject({ ...wantedInput, all: z.optional(z.boolean()) }),
-    parameters: shown({ ...WANTED, all: FLAG }),
+    parameters: shown({ ...WANTED, all: FLAG, day: TEXT }),
     keywords: ["unschedule", "cancel the timer", "stop the timer", "cancel the reminder", "delete the reminder"],
     assess(input, { caller }) {
       const account = new Account(desk);
-      return { summary: account.telling.say("toCancel", { label: labelOf(chosen(input, caller, desk), account) }) };
+      const jobs = chosen(input, caller, desk);
+      const key = keptOf(jobs, input.day, desk).length > 0 ? "toSkip" : "toCancel";
+      return { summary: account.telling.say(key, { label: labelOf(jobs, account) }) };
     },
-    run: (input, { caller }) => cancel(chosen(input, caller, desk), caller, desk, runner),
+    run: (input, { caller }) => cancel(chosen(input, caller, desk), caller, desk, runner, input.day),
   });
 }
 

@@ -1,6 +1,7 @@
 import { DAYS } from "../../kernel/clock.js";
 import { DAY_MS, type LocalTime, localTime, twoDigits } from "../../kernel/zone.js";
 import type { When } from "../../understand/later/forms.js";
+import { WEEK } from "../../understand/later/moment.js";
 import { type Key, type Slots, say } from "./words.js";
 
 const UNITS = [
@@ -10,7 +11,7 @@ const UNITS = [
   ["second", 1],
 ] as const;
 const NAMED_DAYS: Record<string, Key> = { "0123456": "daily", "12345": "weekdays", "06": "weekends" };
-const TIMES_MAX = 6;
+const TIMES_MAX = 12;
 
 const dayNumber = ({ year, month, day }: LocalTime): number => Date.UTC(year, month - 1, day) / DAY_MS;
 
@@ -82,6 +83,14 @@ export class Telling {
     return unit && unit !== "second" ? this.say(`every_${unit}`) : this.say("every", { span: this.span(seconds) });
   }
 
+  everyDays(count: number, fromMs: number): string {
+    const at = this.say("atTime", { time: this.time(fromMs) });
+    const { weekday } = localTime(fromMs, this.zone);
+    if (count === 1 || count === 7) return this.#onDays(count === 1 ? WEEK : [weekday], at);
+    if (count === 14) return this.say("fortnightly", { at, days: this.#name("weekdayNames", weekday) });
+    return `${this.every(count * 86_400)} ${at}`;
+  }
+
   sun({ sun, offset_s = 0, days }: Extract<When, { sun: string }>): string {
     const key = offset_s === 0 ? "atSun" : offset_s < 0 ? "beforeSun" : "afterSun";
     const at = this.say(key, { sun: this.say(sun), span: this.span(Math.abs(offset_s)) });
@@ -91,15 +100,36 @@ export class Telling {
   /** The patterns that people say aloud. Undefined for the rest. */
   cron(pattern: string): string | undefined {
     const [minute, hour, day, month, weekday, ...more] = pattern.split(/\s+/);
-    const [minutes, hours] = [numbersIn(minute), numbersIn(hour)];
-    if (more.length > 0 || !minutes || !hours || minutes.length * hours.length > TIMES_MAX) return undefined;
-    const times = hours.flatMap((h) => minutes.map((m) => `${twoDigits(h)}:${twoDigits(m)}`));
-    const at = this.say("atTime", { time: this.list(times) });
+    const at = more.length === 0 && (this.#interval(minute, hour) ?? this.#times(minute, hour));
+    if (!at) return undefined;
+    if (`${day}${month}${weekday}` === "***" && this.#interval(minute, hour)) return at;
     const days = numbersIn(weekday === "*" ? "0-6" : weekday?.replace(/[a-z]{3}/gi, numberOfDay));
     if (day === "*" && month === "*") return days && this.#onDays(days, at);
     if (weekday !== "*" || !/^\d+ (\d+|\*)$/.test(`${day} ${month}`)) return undefined;
     const slots = { at, day: Number(day), month: this.#name("monthNames", Number(month) - 1) };
     return this.say(month === "*" ? "monthly" : "yearly", slots);
+  }
+
+  #times(minute?: string, hour?: string): string | undefined {
+    const [minutes, hours] = [numbersIn(minute), numbersIn(hour)];
+    if (!minutes || !hours || minutes.length * hours.length > TIMES_MAX) return undefined;
+    const times = hours.flatMap((h) => minutes.map((m) => `${twoDigits(h)}:${twoDigits(m)}`));
+    return this.say("atTime", { time: this.list(times) });
+  }
+
+  /** "every 30 minutes from 09:00 to 16:30" */
+  #interval(minute?: string, hour?: string): string | undefined {
+    const [found, step = 60, past = 0, from, to] =
+      /^(?:\*\/(\d+)|(\d+)) (?:\*|(\d+)-(\d+))$/.exec(`${minute} ${hour}`) ?? [];
+    if (!found || 60 % Number(step) !== 0) return undefined;
+    const every = this.every(Number(step) * 60);
+    if (!from) return Number(past) === 0 ? every : undefined;
+    const clock = (hours: unknown, minutes: number): string => `${twoDigits(Number(hours))}:${twoDigits(minutes)}`;
+    return this.say("fromTo", {
+      every,
+      from: clock(from, Number(past)),
+      to: clock(to, Number(past) + 60 - Number(step)),
+    });
   }
 
   #onDays(days: readonly number[], at: string): string {

@@ -12,15 +12,14 @@ import { refusal } from "./words.js";
 export type Place = Pick<Config, "TIME_ZONE" | "LOCATION">;
 type SunWhen = Extract<When, { sun: string }>;
 
-/** Each run is written to the card before it starts. */
-const INTERVAL_MIN_S = 10;
+const INTERVAL_MIN_S = 1;
 /** Outlasts any polar day or night. */
 const SUN_DAYS_MAX = 370;
 const DATE_TIME = /^(\d{4})-(\d\d?)-(\d\d?)[T ](\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?(Z|[+-]\d\d:?\d\d)?$/i;
 const DEGREES = /^\s*([+-]?\d+(?:\.\d+)?)°?\s*([NS]?)[\s,;]+([+-]?\d+(?:\.\d+)?)°?\s*([EW]?)\s*$/i;
 
 export function repeats(when: When): boolean {
-  return "every_s" in when || "cron" in when || ("sun" in when && when.days !== undefined);
+  return "every_s" in when || "every_days" in when || "cron" in when || ("sun" in when && when.days !== undefined);
 }
 
 function coordinates({ LOCATION }: Place): [latitude: number, longitude: number] {
@@ -38,7 +37,11 @@ export function sunTime(event: SunWhen["sun"], dayMs: number, config: Place): nu
   return time ? Math.round(time.getTime() / 1000) * 1000 : undefined;
 }
 
-function nextSun({ sun, offset_s = 0, days }: SunWhen, afterMs: number, config: Place): number | undefined {
+function nextSun({ sun, offset_s = 0, days, on }: SunWhen, afterMs: number, config: Place): number | undefined {
+  if (on) {
+    const eventMs = sunTime(sun, instantIn(`${on}T12:00`, config.TIME_ZONE), config);
+    return eventMs !== undefined && eventMs + offset_s * 1000 > afterMs ? eventMs + offset_s * 1000 : undefined;
+  }
   const today = localTime(afterMs, config.TIME_ZONE);
   // Yesterday's sunset may lie after midnight.
   for (let ahead = -2; ahead < SUN_DAYS_MAX; ahead++) {
@@ -63,6 +66,21 @@ function instantIn(at: string, zone: string): number {
   return instantMs;
 }
 
+/** From the start of a date such as 2030-03-01 to that of the next. */
+export function spanOf(date: string, { TIME_ZONE }: Place): [fromMs: number, toMs: number] {
+  const [year = 0, month = 0, day = 0] = date.split("-").map(Number);
+  return [instantOf({ year, month, day }, TIME_ZONE), instantOf({ year, month, day: day + 1 }, TIME_ZONE)];
+}
+
+function nextOfDays(days: number, fromMs: number, afterMs: number, zone: string): number {
+  const first = localTime(fromMs, zone);
+  // A day that is short or long by a change of the clocks cannot put this ahead of the one that is wanted.
+  for (let n = Math.max(0, Math.floor((afterMs - fromMs) / (days * DAY_MS))); ; n++) {
+    const runMs = instantOf({ ...first, day: first.day + n * days }, zone);
+    if (runMs > afterMs) return runMs;
+  }
+}
+
 function cronOf(pattern: string, zone: string): Cron {
   // For a wrong zone it throws an error that names the nearest, which the library does not.
   localTime(0, zone);
@@ -82,13 +100,15 @@ export function nextRun(when: When, afterMs: number, config: Place): number | un
   if ("every_s" in when) return afterMs + when.every_s * 1000;
   if ("sun" in when) return nextSun(when, afterMs, config);
   if ("cron" in when) return cronOf(when.cron, config.TIME_ZONE).nextRun(new Date(afterMs))?.getTime();
-  const atMs = instantIn(when.at, config.TIME_ZONE);
+  const atMs = instantIn("at" in when ? when.at : when.from, config.TIME_ZONE);
+  if ("from" in when) return nextOfDays(when.every_days, atMs, afterMs, config.TIME_ZONE);
   return atMs > afterMs ? atMs : undefined;
 }
 
 /** The shortest time between two of the next runs. */
 export function shortestGapS(when: When, config: Place, nowMs: number): number {
   if ("every_s" in when) return when.every_s;
+  if ("every_days" in when) return (when.every_days * DAY_MS) / 1000;
   if (!("cron" in when)) return repeats(when) ? DAY_MS / 1000 : Number.POSITIVE_INFINITY;
   const runs = cronOf(when.cron, config.TIME_ZONE).nextRuns(8, new Date(nowMs));
   return Math.min(...runs.slice(1).map((run, n) => (Number(run) - Number(runs[n])) / 1000));
@@ -98,10 +118,11 @@ export function shortestGapS(when: When, config: Place, nowMs: number): number {
 export function checkWhen(when: When, config: Place, nowMs: number): void {
   const telling = new Telling(config.TIME_ZONE, nowMs);
   if (nextRun(when, nowMs, config) === undefined) {
+    if ("sun" in when && when.on) throw refusal("sunPast", { sun: when.sun, date: when.on });
     if (!("at" in when)) throw refusal("never", { when: describeWhen(when, config, nowMs) });
     throw refusal("past", { when: telling.moment(instantIn(when.at, config.TIME_ZONE)), now: telling.time(nowMs) });
   }
-  if (shortestGapS(when, config, nowMs) < INTERVAL_MIN_S) throw refusal("tooOften", { seconds: INTERVAL_MIN_S });
+  if (shortestGapS(when, config, nowMs) < INTERVAL_MIN_S) throw refusal("tooOften");
 }
 
 /** "every weekday at 06:30", "in 10 minutes", "tomorrow at 07:00". */
@@ -110,6 +131,7 @@ export function describeWhen(when: When, config: Place, nowMs: number, language?
   if ("in_s" in when) return telling.say("in", { span: telling.span(when.in_s) });
   if ("every_s" in when) return telling.every(when.every_s);
   if ("at" in when) return telling.moment(instantIn(when.at, config.TIME_ZONE));
+  if ("from" in when) return telling.everyDays(when.every_days, instantIn(when.from, config.TIME_ZONE));
   if ("sun" in when) return telling.sun(when);
   const described = (): string => cronOf(when.cron, config.TIME_ZONE).describe() ?? when.cron;
   return (

@@ -8,7 +8,7 @@ import { adding, type Context } from "./context.js";
 import type { Step } from "./forms.js";
 import { has, type Marks, type Moment, sumOf } from "./moment.js";
 import { stepsOf } from "./steps.js";
-import { type Problem, type Timing, timingOf } from "./when.js";
+import { type Problem, type Timing, timingOf } from "./timing.js";
 
 const PAIRS = ["on off", "open close", "lock unlock", "mute unmute", "play pause"].map((pair) => pair.split(" "));
 
@@ -43,7 +43,7 @@ function from(first: Timing | undefined, order: Order, { start, end }: Moment, c
   const args = { ...(first && { when: first.when }), steps: order.steps ?? stepsOf(order) };
   if (!end && !start.for) return { calls: first ? [adding(args)] : order.calls, timings };
   if (!end) return { calls: [adding({ ...args, for_s: sumOf(start.for) })], timings };
-  if (has(start, "for", "every")) return undefined;
+  if (has(start, "for")) return undefined;
   if (has(start, "sun") || has(end, "sun")) return bySun(order, first, start, end, context);
   const afterMs = first?.firstMs ?? context.nowMs;
   const last = timingOf(end, { ...context, afterMs });
@@ -57,9 +57,8 @@ function from(first: Timing | undefined, order: Order, { start, end }: Moment, c
 export function callsOf(order: Order, moment: Moment, context: Context): Made {
   const { start, end } = moment;
   if (Object.keys(start).every((key) => key === "for")) return from(undefined, order, moment, context);
-  // "From 7 to 9 pm" starts in the evening too.
-  const [startHour = 0, endHour = 0] = [start, end].map((marks) => Number.parseInt(marks?.at ?? "", 10) % 12);
-  const isSameHalf = end?.half && !has(start, "half", "part") && startHour < endHour;
-  const first = timingOf(isSameHalf ? { ...start, half: end.half } : start, context);
-  return first && "when" in first ? from(first, order, moment, context) : first;
+  // The end of "every hour from 9 to 5" is that of the runs, and not of the step.
+  const [ofRuns, ofStep] = start.every ? [end, undefined] : [undefined, end];
+  const first = timingOf(start, context, ofRuns);
+  return first && "when" in first ? from(first, order, { start, end: ofStep }, context) : first;
 }

@@ -5,9 +5,10 @@ import { latticeOf } from "../words/reading.js";
 import { wordsOf } from "../words/tokens.js";
 import { type Context, planOf } from "./context.js";
 import type { Frame } from "./grammar.js";
-import { type Groups, Marked } from "./marked.js";
-import { sumOf } from "./moment.js";
-import { type Problem, readWhen } from "./when.js";
+import { type Groups, isTime, Marked, type Word } from "./marked.js";
+import { momentOf, sumOf } from "./moment.js";
+import { dayOf, type Problem } from "./timing.js";
+import { readWhen } from "./when.js";
 
 type Args = Record<string, unknown>;
 
@@ -37,27 +38,45 @@ function pickedIn(answer: string, { grammar, scene }: Context): Args | undefined
   return label && (isListed || name?.some(({ word }) => word.startsWith("<length"))) ? { name: label } : undefined;
 }
 
-function jobOf(groups: Groups, context: Context): Args | undefined {
-  const { marked, pending, scene, grammar } = context;
+/** The one day in "tomorrow's alarm" or "my alarm on Sunday". In "the Sunday alarm" it is a name. */
+function dayWordsIn({ name = [], about = [], when = [], to = [] }: Groups, { marked }: Context): Word[] {
+  const words = marked.words.filter((word) => !when.includes(word) && !to.includes(word));
+  if (words.some(({ word }) => /<(repeat|every|until)=/.test(word))) return [];
+  const isName = (word: Word): boolean => name.includes(word) || (about.includes(word) && !about.every(isTime));
+  return words.filter((word) => /^<day=/.test(word.word) || (/^<(days|date)=/.test(word.word) && !isName(word)));
+}
+
+/** A job by its noun and the words around that, or by its device. */
+function namedIn(groups: Groups, context: Context): Args | undefined {
+  const { marked, scene, grammar } = context;
+  const dayWords = dayWordsIn(groups, context);
+  const day = dayWords.length > 0 && { day: dayOf(momentOf(dayWords)?.start ?? {}, context) };
+  if (day && !day.day) return undefined;
   if (groups.device) {
-    const device = marked.said(groups.device);
-    const isKnown = latticeOf(device, scene, grammar.code).all.some(({ devices, isWeak }) => devices && !isWeak);
-    if (!isKnown || pending.answer === undefined) return isKnown ? { name: device, kind: "action" } : undefined;
+    const name = marked.said(groups.device);
+    const isKnown = latticeOf(name, scene, grammar.code).all.some(({ devices, isWeak }) => devices && !isWeak);
+    return isKnown ? { name, kind: "action", ...day } : undefined;
   }
   const { name, about, detail, kind: [noun] = [] } = groups;
   const said = /=(\w+)/.exec(noun?.word ?? "")?.[1] ?? Object.keys(KINDS).find((each) => `${each}s` in groups) ?? "";
-  const words = [marked.said(name), marked.said(about ?? detail), said === "alarm" && said];
-  const label = words.filter(Boolean).join(" ");
-  const job =
-    "it" in groups ? lastJob(context) : { ...(label && { name: label }), ...(KINDS[said] && { kind: KINDS[said] }) };
-  if (pending.answer === undefined) return job;
-  const picked = pickedIn(pending.answer, context);
+  const parts = day ? marked.words.filter(({ word }) => word.startsWith("<part=")) : [];
+  const own = (words: Word[] = []): string => marked.without(words, [...dayWords, ...parts]).replace(/\?$/, "");
+  const label = [own(name), own(about ?? detail), said === "alarm" && said].filter(Boolean).join(" ");
+  return { ...(label && { name: label }), ...(KINDS[said] && { kind: KINDS[said] }), ...day };
+}
+
+function jobOf(groups: Groups, context: Context): Args | undefined {
+  const { answer } = context.pending;
+  const job = "it" in groups ? lastJob(context) : namedIn(groups, context);
+  if (answer === undefined || (groups.device && !job)) return job;
+  const picked = pickedIn(answer, context);
   return picked && { ...job, ...picked };
 }
 
 function changeOf(frame: Frame, groups: Groups, context: Context): Args | Problem | undefined {
   const { marked, grammar } = context;
   if (frame === "pause" || frame === "resume") return { paused: frame === "pause" };
+  if (frame === "restart") return { restart: true };
   if (frame === "rename") return { rename: marked.said(groups.to) };
   if (frame === "move") {
     // It goes as words, because what "7:30" means depends on the time that it replaces.
@@ -80,7 +99,10 @@ export function change(frame: Frame, groups: Groups, context: Context): Plan | u
     });
   if (frame === "list") return call("list");
   const isAll = all === true || "all" in groups || groups.kind?.[0]?.word.startsWith("<kinds=");
-  if (frame === "cancel") return call("cancel", isAll ? { all: true } : {});
+  // To pause it for one day is to leave that day out.
+  const isSkip = frame === "skip" || (frame === "pause" && "day" in job);
+  if (frame === "cancel" || isSkip)
+    return call("cancel", { ...(isSkip && { day: job.day ?? "next" }), ...(isAll && { all: true }) });
   const args = changeOf(frame, groups, context);
   return (
     args &&

@@ -9,7 +9,7 @@ import type { Step } from "./forms.js";
 import { isTime, type Marked, type Word } from "./marked.js";
 import { has, type Moment, momentsOf } from "./moment.js";
 import { readSteps, stepsOf } from "./steps.js";
-import type { Timing } from "./when.js";
+import type { Timing } from "./timing.js";
 
 const PARTS_MAX = 6;
 const ANCHOR = /^<(in|every|for|until|at|sun|after|part)=/;

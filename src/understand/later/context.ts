@@ -3,7 +3,7 @@ import { type Plan, Planner } from "../plan.js";
 import type { Scene } from "../scene.js";
 import type { Wish } from "../wish.js";
 import type { Marked } from "./marked.js";
-import type { Problem, Setting, Timing } from "./when.js";
+import type { Problem, Setting, Timing } from "./timing.js";
 
 export type Pending = NonNullable<Wish["later"]>;
 

@@ -10,6 +10,7 @@ const sentence = z.string().check(z.trim(), z.minLength(1), z.maxLength(2000));
 export const seconds = z.number().check(z.positive(), z.maximum(YEAR_S));
 /** Sunday is 0. */
 const weekdays = z.array(z.int().check(z.minimum(0), z.maximum(6))).check(z.minLength(1), z.maxLength(7));
+export const dateSchema = z.iso.date();
 const sun = z.enum(["sunrise", "sunset"]);
 
 /** Times of day are the home's. */
@@ -19,11 +20,14 @@ export const whenSchema = z.union([
   /** Once, as 2030-03-01T06:30. */
   z.strictObject({ at: label }),
   z.strictObject({ cron: label }),
-  /** Once, or on each of `days`. A negative offset is before. */
+  /** From a date and time like that of `at`, and at that time of day whatever the clocks do. */
+  z.strictObject({ every_days: z.int().check(z.minimum(1), z.maximum(366)), from: label }),
+  /** The next one, the one `on` a date, or that of each of `days`. A negative offset is before. */
   z.strictObject({
     sun,
     offset_s: z.optional(z.int().check(z.minimum(-43_200), z.maximum(43_200))),
     days: z.optional(weekdays),
+    on: z.optional(dateSchema),
   }),
 ]);
 export type When = z.infer<typeof whenSchema>;
@@ -58,7 +62,9 @@ export const triggerSchema = z.union([
 ]);
 export type Trigger = z.infer<typeof triggerSchema>;
 
-const timeOfDay = z.union([sun, z.string().check(z.regex(/^([01]?\d|2[0-3]):[0-5]\d$/))]);
+const timeOfDay = z
+  .string()
+  .check(z.regex(/^(sunrise|sunset|([01]?\d|2[0-3]):[0-5]\d)$/, "expected 00:00 to 23:59, sunrise or sunset"));
 export const conditionSchema = z.union([
   z.strictObject(test),
   /** A span may cross midnight. */

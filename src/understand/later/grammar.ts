@@ -7,13 +7,13 @@ import { check } from "../../kernel/zod.js";
 
 /** In the order in which they are tried. */
 export const FRAMES = [
-  ...(["task", "remind", "list", "cancel", "pause", "resume", "delay", "advance", "rename", "move"] as const),
-  ...(["timer", "wake", "alarm"] as const),
+  ...(["task", "remind", "list", "skip", "cancel", "pause", "resume", "restart", "delay", "advance"] as const),
+  ...(["rename", "move", "timer", "wake", "alarm"] as const),
 ];
 const TESTS = ["when", "pick", "tell", "statement", "telling", "then", "now", "dangling", "order"] as const;
 const REPLIES = [
   ...(["howTo", "when", "howLong", "took", "tookDefault", "noSuchTime", "noSuchDate", "passed", "tooLong"] as const),
-  ...(["am", "pm", "noSuchRepeat", "sunDay", "noEnd", "unread", "reminder"] as const),
+  ...(["am", "pm", "noSuchRepeat", "noEnd", "unread", "reminder"] as const),
 ];
 
 export type Frame = (typeof FRAMES)[number] | (typeof TESTS)[number];
@@ -35,11 +35,12 @@ const format = z.object({
 
 /** Neither inside a word or a number, nor inside a mark. */
 const EDGE = "(?!(?<=[<\\w.:=,*+/-])[>\\w.:=,*+/-])";
+export const TIME_KEYS = "in|every|for|until|at|half|part|day|days|next|months|repeat|date|nthday|sun|offset|after";
 const COMMON = {
   n: "[0-9]+([.][0-9]+)?",
   hour: "[01]?[0-9]|2[0-4]",
   value: "[^>]*",
-  time: "<(in|every|for|until|at|half|part|day|days|next|repeat|date|nthday|sun|offset|after)={value}>",
+  time: `<(${TIME_KEYS})={value}>`,
 };
 
 /** How one language speaks of time. docs/languages.md describes its file. */

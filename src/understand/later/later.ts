@@ -13,7 +13,7 @@ import { FRAMES, type Frame, grammarsOf } from "./grammar.js";
 import { type Groups, isTime, Marked, type Word } from "./marked.js";
 import { alarm, reminder, timer } from "./notices.js";
 import { stepsOf } from "./steps.js";
-import type { Now } from "./when.js";
+import type { Now } from "./timing.js";
 
 /** A reminder or a task's goal may be longer than a command. */
 const SENTENCE_CHARS_MAX = 1000;

@@ -2,7 +2,7 @@ import type { Scene } from "../scene.js";
 import { lexiconOf } from "../words/lexicon.js";
 import { latticeOf, TEXT_CHARS_MAX } from "../words/reading.js";
 import { tokenize } from "../words/tokens.js";
-import type { Frame, Grammar } from "./grammar.js";
+import { type Frame, type Grammar, TIME_KEYS } from "./grammar.js";
 
 /** A word, or marks such as `<at=6:30>` in place of several, and where it stands in the text. */
 export interface Word {
@@ -13,7 +13,7 @@ export interface Word {
 
 export type Groups = Partial<Record<string, Word[]>>;
 
-const TIME = /^<(in|every|for|until|at|half|part|day|days|next|repeat|date|nthday|sun|offset|after)=/;
+const TIME = new RegExp(`^<(${TIME_KEYS})=`);
 
 export const isTime = ({ word }: Word): boolean => TIME.test(word);
 

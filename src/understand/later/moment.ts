@@ -10,8 +10,8 @@ export interface Moment {
 }
 
 export const WEEK = [0, 1, 2, 3, 4, 5, 6];
-const OF_CLOCK = ["at", "half", "part", "sun", "offset"];
-const OF_DAY = ["day", "days", "next", "date", "nthday", "repeat"];
+export const OF_CLOCK = ["at", "half", "part", "sun", "offset"];
+export const OF_DAY = ["day", "days", "next", "months", "date", "nthday", "repeat"];
 
 const pick = (marks: Marks, keys: string[]): Marks =>
   Object.fromEntries(Object.entries(marks).filter(([key]) => keys.includes(key)));
@@ -37,6 +37,8 @@ export function weekdaysOf({ days }: Marks): number[] | undefined {
   return WEEK.filter((day) => isNamed(day) !== days.startsWith("-"));
 }
 
+export const repeats = (marks: Marks): boolean => has(marks, "repeat") || (weekdaysOf(marks)?.length ?? 0) > 1;
+
 /** Undefined if two of the marks contradict each other. */
 export function momentOf(words: readonly Word[]): Moment | undefined {
   const start: Marks = {};
@@ -49,6 +51,9 @@ export function momentOf(words: readonly Word[]): Moment | undefined {
     else if (marks[key] === undefined || marks[key] === value) marks[key] = value;
     else return undefined;
   }
+  // "From 7 to 9 pm" starts in the evening too.
+  const [startHour = 0, endHour = 0] = [start, end].map((marks) => Number.parseInt(marks?.at ?? "", 10) % 12);
+  if (end?.half && !has(start, "half", "part") && startHour < endHour) start.half = end.half;
   return { start, end };
 }
 

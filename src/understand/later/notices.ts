@@ -5,7 +5,8 @@ import { adding, asking, type Context, planOf, refusal, scheduling } from "./con
 import { type Groups, isTime, type Word } from "./marked.js";
 import { has, momentOf, momentsOf } from "./moment.js";
 import { stepsOf } from "./steps.js";
-import { type Problem, type Timing, timeWordsIn, timingOf } from "./when.js";
+import { type Problem, type Timing, timingOf } from "./timing.js";
+import { timeWordsIn } from "./when.js";
 
 const TIMES_MAX = 6;
 const TRAIL_WORDS_MAX = 16;
@@ -17,8 +18,9 @@ function timingsOf(words: readonly Word[], context: Context): Timing[] | Problem
   if (groups.length > TIMES_MAX) return undefined;
   const timings: Timing[] = [];
   for (const { start, end } of momentsOf(groups) ?? []) {
-    const timing =
-      end || has(start, "for") ? undefined : timingOf(start, { ...context, afterMs: timings.at(-1)?.firstMs });
+    const timing = has(start, "for")
+      ? undefined
+      : timingOf(start, { ...context, afterMs: timings.at(-1)?.firstMs }, end);
     if (!timing || "problem" in timing) return timing;
     timings.push(timing);
   }
@@ -68,14 +70,17 @@ export function alarm({ lead = [], early = [], when, name, title, text }: Groups
   const words = timeIn(when, context);
   const label = marked.said(title ?? name);
   const args = { ...(label && { name: label }), ...(text && { steps: [{ say: marked.said(text) }] }) };
-  return planFor(words && [...lead, ...early, ...words], args, context);
+  const all = words && [...lead, ...early, ...words];
+  // On some other day, an alarm for five is one to get up by.
+  const said = all?.map(({ word }) => word).join("") ?? "";
+  const isWaking = context.isWaking || (/<at=[45]\b/.test(said) && /<(days|date|repeat|day=[1-9])/.test(said));
+  return planFor(all, args, { ...context, isWaking });
 }
 
 /** How many words at the end of a reminder's text are its time. "Book a table for Friday at 5" keeps its Friday. */
 function trailOf(text: Word[], given: Word[], context: Context): number {
   const { marked } = context;
-  const isOfTime = (word: Word): boolean =>
-    (isTime(word) && !/^<(for|until)=/.test(word.word)) || marked.isJoiner(word);
+  const isOfTime = (word: Word): boolean => (isTime(word) && !word.word.startsWith("<for=")) || marked.isJoiner(word);
   const { start = {} } = momentOf(given) ?? {};
   if (has(start, "at", "in", "after", "every", "sun")) return 0;
   for (
@@ -84,6 +89,8 @@ function trailOf(text: Word[], given: Word[], context: Context): number {
     from++
   ) {
     const trail = text.slice(from);
+    // The rest of "every hour until five" is not a time of its own.
+    if (/^<(every|until)=/.test(text[from - 1]?.word ?? "")) break;
     const isWhole = !marked.isJoiner(trail[0]) && !marked.match("dangling", text.slice(0, from));
     const addsHour = given.length === 0 || trail.some(({ word }) => word.startsWith("<at="));
     if (isWhole && addsHour && timingsOf([...given, ...trail], context)) return trail.length;

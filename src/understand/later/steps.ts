@@ -5,7 +5,7 @@ import { TEXT_CHARS_MAX } from "../words/reading.js";
 import type { Step } from "./forms.js";
 import { grammarsOf } from "./grammar.js";
 import { Marked } from "./marked.js";
-import type { Problem } from "./when.js";
+import type { Problem } from "./timing.js";
 
 type Steps = { steps: Step[] } | Problem;
 
