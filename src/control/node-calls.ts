@@ -6,26 +6,19 @@ import { MoteError } from "../kernel/errors.js";
 import { isRecord, parseJson } from "../kernel/json.js";
 import { clip, listOf } from "../kernel/text.js";
 import type { HelperOptions } from "../llm/helpers.js";
+import { toolNameOf } from "../mesh/hub/catalogue/tools.js";
 import type { Peer } from "../mesh/parts.js";
 import { plain } from "../mesh/protocol.js";
 import type { Runtime } from "../runtime.js";
-import { nameOf } from "../toolbox/mcp/tools.js";
 import { callTool } from "./call.js";
 import type { Params, Result } from "./methods.js";
 import { runningHub } from "./nodes.js";
 
-/** Spares a call the search of every member. An entry counts only while the node of that id has that name. */
-const idsByName = new Map<string, string>();
-
 function peerOf(runtime: Runtime, ref: string): Peer {
   const { hub } = runningHub(runtime);
-  const known = hub.peer(idsByName.get(ref) ?? ref);
-  if (known?.member.name === ref || known?.member.id === ref) return known;
-  const { id, name } = hub.find(ref);
-  const peer = hub.peer(id);
-  if (!peer) throw new MoteError("unavailable", `The node ${name} is offline, so nothing was sent.`);
-  idsByName.set(name, id);
-  return peer;
+  const peer = hub.peer(ref) ?? hub.peer(hub.find(ref).id);
+  if (peer) return peer;
+  throw new MoteError("unavailable", `The node ${hub.find(ref).name} is offline, so nothing was sent.`);
 }
 
 /** Rewrites the arguments of a device tool so that they mean devices of this node, and no namesake elsewhere. */
@@ -55,16 +48,15 @@ function amongDevicesOf(home: Home, node: string, command: string, json: string)
 
 /** The call of the hub's own registry that runs a node's command. */
 function callOf(runtime: Runtime, { ref, command, args }: Params<"invokeNode">): { name: string; args: string } {
-  const { member, commands } = peerOf(runtime, ref);
-  const isMote = member.dialect === "mote";
+  const peer = peerOf(runtime, ref);
+  const { member, commands } = peer;
   if (!commands.includes(command)) {
     const offers = `It offers ${plain(listOf(commands), 400) || "nothing"}.`;
-    const fix = isMote ? " Its owner can add to NODE_TOOLS." : "";
+    const fix = member.dialect === "mote" ? " Its owner can add to NODE_TOOLS." : "";
     throw new MoteError("not_found", `${member.name} does not offer "${plain(command)}". ${offers}${fix}`);
   }
-  return isMote && (command === DEVICE_SET || command === DEVICE_GET)
-    ? { name: command, args: amongDevicesOf(runtime.home, member.name, command, args) }
-    : { name: nameOf(`${member.name}_`, command, [...commands]), args };
+  const name = toolNameOf(peer, command);
+  return name ? { name, args } : { name: command, args: amongDevicesOf(runtime.home, member.name, command, args) };
 }
 
 export function invoke(

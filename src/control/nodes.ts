@@ -2,7 +2,6 @@ import { systemClock } from "../kernel/clock.js";
 import { MoteError } from "../kernel/errors.js";
 import { Hub } from "../mesh/hub/hub.js";
 import type { RunningHub } from "../mesh/hub/index.js";
-import { pick } from "../mesh/hub/names.js";
 import { Credentials } from "../mesh/node/credentials.js";
 import { type Member, ownName } from "../mesh/parts.js";
 import type { Runtime } from "../runtime.js";
@@ -91,9 +90,5 @@ export function approve(runtime: Runtime, { ref, ...naming }: Params<"approveNod
 }
 
 export function revoke(runtime: Runtime, { ref }: Params<"revokeNode">): Result<"revokeNode"> {
-  const hub = anyHub(runtime);
-  const request = pick(hub.members(), ref) ? undefined : pick(hub.pending(), ref);
-  const { id, name } = request ?? hub.find(ref);
-  hub.revoke(ref);
-  return { id, name, wasPaired: !request };
+  return anyHub(runtime).revoke(ref);
 }

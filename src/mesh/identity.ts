@@ -9,7 +9,7 @@ export const KEY_BYTES = 32;
 type Proof = NonNullable<Connect["device"]>;
 type Claim = Pick<Proof, "id" | "signedAt" | "nonce">;
 
-const idOf = (publicKey: Buffer): string => createHash("sha256").update(publicKey).digest("hex");
+export const sha256 = (data: string | Buffer): string => createHash("sha256").update(data).digest("hex");
 
 /** The texts that a signature may cover: version 3, and the older one without the platform. */
 function statements({ client, role = "", scopes, auth }: Connect, { id, signedAt, nonce }: Claim): [Buffer, Buffer] {
@@ -28,7 +28,7 @@ export class DeviceKey {
   constructor(seed: Buffer) {
     this.#key = createPrivateKey({ key: Buffer.concat([PRIVATE_HEAD, seed]), format: "der", type: "pkcs8" });
     this.#publicKey = createPublicKey(this.#key).export({ format: "der", type: "spki" }).subarray(-KEY_BYTES);
-    this.id = idOf(this.#publicKey);
+    this.id = sha256(this.#publicKey);
   }
 
   /** The `device` field for a request to connect. */
@@ -43,7 +43,7 @@ export class DeviceKey {
 export function isProven(connect: Connect, nonce: string): boolean {
   const { device } = connect;
   const raw = Buffer.from(device?.publicKey ?? "", "base64url");
-  if (device?.nonce !== nonce || raw.length !== KEY_BYTES || idOf(raw) !== device.id) return false;
+  if (device?.nonce !== nonce || raw.length !== KEY_BYTES || sha256(raw) !== device.id) return false;
   const key = createPublicKey({ key: Buffer.concat([PUBLIC_HEAD, raw]), format: "der", type: "spki" });
   const signature = Buffer.from(device.signature, "base64url");
   return statements(connect, device).some((statement) => verify(null, statement, key, signature));

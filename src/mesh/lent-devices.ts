@@ -83,6 +83,8 @@ export type Reading = z.infer<typeof readingSchema>;
 export const newsSchema = z.object({
   /** All that it lends. It comes first on each link, and again when it changes. */
   ids: z.optional(some(id, DEVICES_MAX)),
+  /** With `ids`: a source of devices is down or still starting, so those that are missing may yet come. */
+  isPartial: maybe(z.boolean()),
   described: z._default(some(descriptionSchema, DEVICES_MAX), []),
   readings: z._default(some(readingSchema, DEVICES_MAX), []),
 });

@@ -75,6 +75,11 @@ export const pieceSchema = z.object({
   sound: z.optional(z.object({ rate: z.int().check(z.gte(4000), z.lte(192_000)), audio })),
 });
 
+export interface SpeechOptions {
+  signal: AbortSignal;
+  language: string;
+}
+
 /** Mono, 16 bits. */
 export interface Sound {
   rate: number;

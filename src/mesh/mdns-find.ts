@@ -2,6 +2,7 @@ import { randomInt } from "node:crypto";
 import { sleep } from "../kernel/clock.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Host } from "../toolbox/family.js";
+import { keepLatest } from "./bounds.js";
 import { OWN_MARK } from "./mdns-announce.js";
 import { type DnsRecord, Lan, ownCidrs, SERVICE } from "./mdns-lan.js";
 import { digitsOf, readPin } from "./pin.js";
@@ -120,10 +121,8 @@ class Search {
         : name.toLowerCase().endsWith(`.${SERVICE}`) && !name.includes(OWN_MARK);
     if (!isWanted) return;
     const key = keyOf(record.type, name);
-    this.#records.delete(key);
-    if (record.ttl) this.#records.set(key, record);
-    const [oldest] = this.#records.keys();
-    if (oldest && this.#records.size > RECORDS_MAX) this.#records.delete(oldest);
+    if (record.ttl) keepLatest(this.#records, key, record, RECORDS_MAX);
+    else this.#records.delete(key);
   }
 }
 

@@ -1,11 +1,14 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
+import { invoke } from "../../src/control/node-calls.js";
 import { Home } from "../../src/home/home.js";
+import { recallNodes } from "../../src/mesh/hub/absent.js";
 import { catalogue } from "../../src/mesh/hub/catalogue.js";
+import { Roster } from "../../src/mesh/hub/roster.js";
 import { NEWS } from "../../src/mesh/lent-devices.js";
 import { lendDevices } from "../../src/mesh/node/devices.js";
-import { fakeClock, freePort, memoryLog, tempFolder, testConfig } from "../support/basics.js";
+import { fakeClock, memoryLog, tempFolder, testConfig } from "../support/basics.js";
 import { addDevice, startMote } from "../support/mote.js";
 import { linkPair } from "./support.js";
 
@@ -172,6 +175,40 @@ describe("a node's devices on the hub", () => {
     expect((await hub.call("shed__ping", {}, { approve: false })).text).toBe("The node shed is offline.");
     await hub.connect().lend(FAN);
     expect(hub.home.get("shed/fan").available).toBe(true);
+
+    const { runtime, say } = await startMote({ HUB: true, WS: true }, { folder: first.folder, isService: false });
+    const parts = { ...runtime, clock: fakeClock(), folder: first.folder };
+    new Roster(parts).add(SHED);
+    recallNodes(parts);
+    expect((await say("turn on a39")).content).toMatch(/The node shed is offline\. .*mote run/);
+  });
+
+  it("keeps offline what a node lacks while a source of its own is down, and no more than a node may lend", async () => {
+    const hub = await hubOf();
+    await hub.connect().lend(FAN, { ...FAN, id: "gone", name: "Gone" });
+    let outage = "The broker is down.";
+    const home = new Home(9, { outage: () => outage });
+    const { links } = linkPair(hub.clock);
+    const config = await testConfig({ MQTT_URL: "mqtt://127.0.0.1:1" });
+    hub.unit.join({ member: SHED, link: links[0], commands: [] });
+    lendDevices({ config, clock: hub.clock, home, warn() {} }).join({ link: links[1], dialect: "mote" });
+    const seen = () => hub.home.devices.map(({ name, available }) => `${name} ${available}`).sort();
+    await hub.clock.advance(10_000);
+    expect((await hub.say("turn on the fan")).content).toContain("The node shed cannot reach it");
+    outage = undefined;
+    await hub.clock.advance(3000);
+    addDevice(home, "switch", "Fan", { id: "fan" });
+    await hub.clock.advance(100);
+    expect(seen()).toEqual(["Fan true", "Gone false"]);
+    await hub.clock.advance(3000);
+    expect(seen()).toEqual(["Fan true"]);
+
+    const liar = hub.connect();
+    for (const round of ["a", "b"]) {
+      const described = Array.from({ length: 130 }, (_, n) => ({ ...FAN, id: round + n }));
+      await liar.tell({ ids: described.map(({ id }) => id), isPartial: true, described });
+    }
+    expect(hub.home.devices).toHaveLength(256);
   });
 });
 
@@ -208,6 +245,18 @@ it("makes tools of a node's commands, and trusts only Mote's word for their effe
   expect(lent()).toHaveLength(3);
 });
 
+it("can call every command that a node lists", async () => {
+  const hub = await hubOf();
+  const commands = ["device_set", "device.set", "say hi", "say_hi", ...Array.from({ length: 70 }, (_, n) => `c${n}`)];
+  const node = hub.connect(SHED, commands);
+  hub.runtime.hub = { hub: { peer: () => ({ member: SHED, commands }) }, stop() {} };
+  const asked = ["device.set", "say hi", "say_hi", "c69"];
+  const { signal } = new AbortController();
+  for (const command of asked)
+    await invoke(hub.runtime, { ref: "shed", command, args: "{}", approve: true }, { signal });
+  expect(node.invoke.mock.calls.map(([command]) => command)).toEqual(asked);
+});
+
 it("lends only what is offered, paces a chatty sensor, and lets an echo through at once", async () => {
   const clock = fakeClock();
   const home = new Home(99, { clock });
@@ -237,14 +286,18 @@ it("lends only what is offered, paces a chatty sensor, and lets an echo through 
 });
 
 it("works between two whole runtimes", async () => {
-  const port = await freePort();
-  const hub = await startMote({ WS: true, WS_PORT: port, HUB: true });
-  const { code } = hub.runtime.hub.hub.newCode();
-  const node = await startMote({ HUB_URL: `ws://127.0.0.1:${port}`, HUB_TOKEN: code, NODE_NAME: "shed" });
+  // On a clock that stands still, no wait for a device can run out on a loaded machine.
+  const clock = fakeClock();
+  const hub = await startMote({ WS: true, WS_PORT: 0, HUB: true }, { clock });
+  const { hub: pairing, http } = hub.runtime.hub;
+  const joining = { HUB_URL: `ws://127.0.0.1:${http.port}`, HUB_TOKEN: pairing.newCode().code, NODE_NAME: "shed" };
+  const node = await startMote(joining, { clock });
   const fan = node.add("switch", "Fan");
   const probe = node.add("sensor", "Probe", { refresh: async () => probe.report({ value: "21" }) });
   node.add("lock", "Door");
   const lamps = Array.from({ length: 70 }, (_, n) => node.add("light", `Lamp ${n}`));
+  await until(() => node.runtime.node.node.state().connected);
+  await clock.advance(1000);
   await until(() => hub.runtime.home.devices.length === 73);
 
   expect(await hub.say("turn on the shed fan")).toMatchObject({ tier: "reflex", actions: [{ outcome: "confirmed" }] });

@@ -97,6 +97,15 @@ describe("a hub", () => {
     expect([await codeOf("cli", "a", "hi"), notices.length]).toEqual(["REFUSED", 18]);
   });
 
+  it("shows what a call has left to be said, and does not count a Mote's retries against it", async () => {
+    const { join, notices, log } = await startHub();
+    const { forward } = join("mote");
+    for (let n = 0; n < 25; n++) expect((await forward("hub", "0:cli:b", "hi")).error.code).toBe("UNAVAILABLE");
+    await forward("hub", "6f871b1d912d key 7", "Time is up.", { notice: true });
+    expect(notices).toMatchObject([{ channel: "cli", chat: "chat", content: 'Node shed says: "Time is up."' }]);
+    expect(log.join()).not.toContain("nobody got");
+  });
+
   it("keeps any text on one line, inside its quotes", () => {
     const text = fc.string({ unit: fc.constantFrom(...'a?" \n\r\u2028\u202e\u001b\u0085”') });
     const isQuoted = (words) => /^Node shed says: "[a?' ]*"$/.test(quote({ name: "shed" }, words));

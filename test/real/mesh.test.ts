@@ -1,7 +1,10 @@
-import { expect, test } from "vitest";
+import { once } from "node:events";
+import { connect, createServer } from "node:net";
+import { setTimeout as delay } from "node:timers/promises";
+import { expect, onTestFinished, test } from "vitest";
 import { freePort } from "../support/basics.js";
 import { fakeBoard } from "../support/board.js";
-import { eventually } from "../support/broker.js";
+import { eventually, testBroker } from "../support/broker.js";
 import { cli } from "../support/cli.js";
 import { pullModel } from "./support/model.js";
 
@@ -25,6 +28,91 @@ async function house(env = {}) {
     eventually(async () => expect((await json(hub, "devices")).devices).toMatchObject([{ available: true }]));
   return { hub, service, port, sawFan };
 }
+
+/** A way to the hub that can be cut, and is then down until `isDown` is cleared. */
+async function roadTo(port) {
+  const sockets = [];
+  const server = createServer((near) => {
+    if (road.isDown) return near.destroy();
+    const far = connect(port, "127.0.0.1");
+    sockets.push(near, far);
+    for (const [from, to] of [
+      [near, far],
+      [far, near],
+    ])
+      from
+        .on("error", () => {})
+        .on("close", () => to.destroy())
+        .pipe(to);
+  }).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  onTestFinished(() => void server.close());
+  const cut = () => {
+    road.isDown = true;
+    for (const socket of sockets.splice(0)) socket.destroy();
+  };
+  const road = { url: `ws://127.0.0.1:${server.address().port}`, isDown: false, cut };
+  return road;
+}
+
+test("the hub's rules and timers work on nodes through lost links and restarts", async () => {
+  const { hub, service, port } = await house({ MOTE_RULE_COOLDOWN_S: "0" });
+  const [road, broker] = [await roadTo(port), await testBroker()];
+  const joining = async () => ({ MOTE_HUB_URL: road.url, MOTE_HUB_TOKEN: (await json(hub, "nodes", "code")).code });
+  const door = (state) => broker.publish("door", state, { retain: true });
+  const sensor = { name: "Door", device_class: "door", state_topic: "door" };
+  await broker.publish("homeassistant/binary_sensor/door/config", sensor, { retain: true });
+  await door("OFF");
+  const { board, node } = shed(await joining());
+  const porch = cli({ ...(await joining()), MOTE_NODE_NAME: "porch", MOTE_MQTT_URL: broker.url });
+  const [, porchService] = [await node.serve(), await porch.serve()];
+  const sees = (...online) =>
+    eventually(async () => {
+      const { devices } = await json(hub, "devices");
+      expect(devices.map(({ available }) => available).sort()).toEqual(online);
+    });
+  const driven = (levels) => eventually(() => expect(board.levels(17)).toBe(levels));
+  await sees(true, true);
+
+  expect(await json(hub, "ask", "when the porch door opens, turn on the shed fan")).toMatchObject({
+    expects: "approval",
+  });
+  await hub.run("ask yes");
+  await door("ON");
+  await driven("01");
+  await hub.run(["ask", "turn on the shed fan for 2 seconds"]);
+  road.cut();
+  await delay(2500);
+  expect(board.levels(17)).toMatch(/1$/);
+  road.isDown = false;
+  await eventually(() => expect(board.levels(17)).toMatch(/10$/));
+  await sees(true, true);
+
+  // The door is still open, and neither a new link nor a new hub takes that for its opening.
+  const before = board.levels(17);
+  await service.kill("SIGKILL");
+  const restarted = hub.start(["run"]);
+  await eventually(() => expect(restarted.stderr).toMatch(/joined.*joined/s));
+  await sees(true, true);
+  expect(board.levels(17)).toBe(before);
+  await door("OFF");
+  await delay(200);
+  await door("ON");
+  await driven(`${before}1`);
+
+  const chat = porch.start(["chat"]);
+  await porch.run(["ask", "turn off the shed fan in 2 seconds"]);
+  await eventually(() => expect(chat.stdout + chat.stderr).toContain("Turned off the Fan"));
+  await chat.kill();
+
+  await porchService.kill();
+  await broker.stop();
+  await porch.serve({}, { wait: false });
+  await eventually(async () =>
+    expect((await json(hub, "ask", "is the porch door open?")).content).toContain("porch cannot reach"),
+  );
+  await sees(false, true);
+});
 
 test("a request at the hub switches the pin of an approved node, until that node is revoked", async () => {
   const { hub, port, sawFan } = await house();

@@ -1,6 +1,6 @@
 import type { Method, Params, Result } from "../../control/methods.js";
 import { MoteError } from "../../kernel/errors.js";
-import { clip } from "../../kernel/text.js";
+import { plain } from "../../mesh/protocol.js";
 import { runCall } from "../call.js";
 import { withClient } from "../client.js";
 import {
@@ -25,7 +25,7 @@ function ask<M extends Method>(inputs: Invocation["inputs"], method: M, params: 
 
 /** Most cells are a stranger's words, which must not start a row of their own or reorder one. */
 function showTable(head: string[], rows: (string | number | undefined)[][]): void {
-  const cell = (value: string | number = "-"): string => clip(String(value), 100).replace(/[\p{Cc}\p{Cf}\s]+/gu, " ");
+  const cell = (value: string | number = "-"): string => plain(String(value), 100);
   printTable([head, ...rows.map((row) => row.map(cell))]);
 }
 

@@ -1,10 +1,10 @@
 import { listOf } from "../../kernel/text.js";
+import type { Link } from "../link.js";
 import type { Member, MeshParts } from "../parts.js";
 import { CLOSE, plain } from "../protocol.js";
 import { type Applicant, refusal } from "./handshake.js";
 import { Quota } from "./limits.js";
 import { TRY_AGAIN } from "./pairing.js";
-import type { NodePeer } from "./peer.js";
 
 const SKEW_TOLD_MS = 60_000;
 const COOL_OFF_MS = 15_000;
@@ -66,7 +66,7 @@ export class Attendance {
   }
 
   /** `isBlameless` says that the hub had a reason of its own. */
-  went({ link }: NodePeer, isBlameless: boolean): void {
+  went(link: Link, isBlameless: boolean): void {
     const { clock } = this.parts;
     const leftBecause = plain(link.endedBecause ?? "", 200).replace(/\.$/, "");
     if (this.sighting) Object.assign(this.sighting, { sinceMs: clock.now(), leftBecause });

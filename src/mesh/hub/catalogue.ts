@@ -1,6 +1,6 @@
 import type { HubUnit, Member, MeshParts } from "../parts.js";
 import { NodeDevices } from "./catalogue/devices.js";
-import { Store } from "./catalogue/store.js";
+import { type Stock, Store } from "./catalogue/store.js";
 import { NodeTools } from "./catalogue/tools.js";
 
 interface Holdings {
@@ -16,7 +16,7 @@ export function catalogue(parts: MeshParts, members: readonly Member[]): HubUnit
   );
   const save = (): void => store.saveSoon();
 
-  function enter(member: Member, { devices = [], tools = [] }: Partial<Store["stock"][number]> = {}): Holdings {
+  function enter(member: Member, { devices = [], tools = [] }: Partial<Stock[number]> = {}): Holdings {
     const holdings = {
       devices: new NodeDevices(parts, member, devices, save),
       tools: new NodeTools(parts, member, tools, save),
@@ -25,9 +25,11 @@ export function catalogue(parts: MeshParts, members: readonly Member[]): HubUnit
     return holdings;
   }
 
-  const stock = new Map(store.stock.map((known) => [known.id, known]));
-  for (const member of members) enter(member, stock.get(member.id));
-  stock.clear();
+  for (const member of members)
+    enter(
+      member,
+      store.stock.find(({ id }) => id === member.id),
+    );
 
   return {
     join(peer) {

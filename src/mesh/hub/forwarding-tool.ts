@@ -3,14 +3,16 @@ import { MoteError } from "../../kernel/errors.js";
 import { clip, listOf, nearest } from "../../kernel/text.js";
 import type { Chat } from "../../kernel/trust.js";
 import { defineTool, type Tool } from "../../toolbox/tool.js";
+import { REPLY_CHARS_MAX } from "../forward.js";
 import type { Member, Peer } from "../parts.js";
+import { plain } from "../protocol.js";
 
 type Say = (peer: Peer, text: string, signal: AbortSignal, from: Chat) => Promise<string | undefined>;
 
 /** One line, in quotes that the node cannot close, so that its words pass neither for Mote's nor for a question. */
 export function quote({ name }: Member, text: string): string {
-  const line = text.replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, " ").replace(/["“”„‟″＂]/g, "'");
-  return `Node ${name} says: "${line.trim()}"`;
+  const line = plain(text, REPLY_CHARS_MAX).replace(/["“”„‟″＂]/g, "'");
+  return `Node ${name} says: "${line}"`;
 }
 
 export function nodeSay(listening: ReadonlySet<Peer>, say: Say): Tool<{ node: string; text: string }> {

@@ -110,7 +110,9 @@ export class Forwarding implements HubUnit {
       if (await this.parts.bus.notify({ ...place, sender: "owner" }, text)) return TAKEN;
     }
     const where = `the chat ${JSON.stringify(clip(chat, 64))} of the channel ${JSON.stringify(clip(channel, 32))}`;
-    this.parts.log.info(`hub: nobody got a message that ${member.name} sent to ${where}.`);
+    // A Mote keeps what nobody got and tries it again and again, which must fill neither its quota nor the log.
+    if (member.dialect === "mote") this.#quota.giveBack(member.id);
+    else this.parts.log.info(`hub: nobody got a message that ${member.name} sent to ${where}.`);
     throw new MoteError("unavailable", `Nobody got it: nobody is in ${where} on the hub.`);
   }
 
@@ -150,6 +152,8 @@ function requireSendable({ member: { name, dialect }, link }: Peer, payload: For
 function placesOf({ dialect }: Member, named: Place): Place[] {
   if (named.channel === SAY_CHANNEL) {
     const [, channel, chat] = SAY_CHAT.exec(named.chat) ?? [];
+    // It answers nothing that was said, so it is from a job, rule or task that a call has left on the node.
+    if (!channel && dialect === "mote") return [CONSOLE];
     return channel && chat && channel !== SAY_CHANNEL ? [{ channel, chat }] : [];
   }
   const channel = named.channel.toLowerCase().replace(/^ws$/, "websocket");

@@ -1,5 +1,4 @@
 /** What a node must say to be heard at all, and the hub's answers. Who may then stay is up to `Pairing`. */
-import { createHash } from "node:crypto";
 import { explainIssues } from "../../kernel/zod.js";
 import { MOTE } from "../../toolbox/mcp/implementation.js";
 import { isProven } from "../identity.js";
@@ -7,7 +6,7 @@ import { FRAME_BYTES_MAX } from "../link.js";
 import { CLOSE, type Connect, connectSchema, type Dialect, MOTE_MARK, PROTOCOL, plain, Refusal } from "../protocol.js";
 import { slug } from "./names.js";
 
-const COMMANDS_MAX = 256;
+export const COMMANDS_MAX = 256;
 
 /** A node that has proved what its dialect lets it prove. */
 export interface Applicant {
@@ -24,8 +23,6 @@ export interface Applicant {
   protocol: number;
   signedAt?: number;
 }
-
-export const sha256 = (text: string): string => createHash("sha256").update(text).digest("hex");
 
 export function refusal(code: string, detail: string, message: string, more?: Record<string, unknown>): Refusal {
   const closeCode = detail === "PROTOCOL_MISMATCH" ? CLOSE.protocol : CLOSE.policy;

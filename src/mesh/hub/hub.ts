@@ -24,7 +24,7 @@ const anything = z.unknown();
 const clockEventSchema = z.object({ event: z.literal("mote.clock"), payloadJSON: z.string() });
 const clockSchema = z.object({ now: z.number() });
 
-export type ListedNode = Member & Partial<Sighting> & { online: boolean; commands: readonly string[] };
+type ListedNode = Member & Partial<Sighting> & { online: boolean; commands: readonly string[] };
 
 /** The members of a hub, and the connections of those that are here. */
 export class Hub {
@@ -32,6 +32,8 @@ export class Hub {
   readonly #pairing: Pairing;
   readonly #lobby: Lobby;
   readonly #peers = new Map<string, NodePeer>();
+  /** The same, by name, which spares a call the search of every member. */
+  readonly #named = new Map<string, NodePeer>();
   readonly #attendance = new Map<string, Attendance>();
   #units: HubUnit[] = [];
 
@@ -66,8 +68,8 @@ export class Hub {
     return this.#roster.members();
   }
 
-  peer(id: string): Peer | undefined {
-    return this.#peers.get(id);
+  peer(idOrName: string): Peer | undefined {
+    return this.#peers.get(idOrName) ?? this.#named.get(idOrName);
   }
 
   find(ref: string): Member {
@@ -98,8 +100,9 @@ export class Hub {
   }
 
   /** Unpairs a member or, if there is none by that name, turns down a request. */
-  revoke(ref: string): void {
-    if (!pick(this.members(), ref) && this.#pairing.turnDown(ref)) return;
+  revoke(ref: string): { id: string; name: string; wasPaired: boolean } {
+    const request = pick(this.members(), ref) ? undefined : this.#pairing.turnDown(ref);
+    if (request) return { id: request.id, name: request.name, wasPaired: false };
     const member = this.find(ref);
     try {
       this.#roster.remove(member);
@@ -110,6 +113,7 @@ export class Hub {
     this.#pairing.codes.bar(member.id);
     this.#attendance.delete(member.id);
     for (const unit of this.#units) unit.forget?.(member);
+    return { id: member.id, name: member.name, wasPaired: true };
   }
 
   #admit(applicant: Applicant, link: Link): { peer: NodePeer; hello: object } {
@@ -121,8 +125,13 @@ export class Hub {
     this.#dismiss(member.id, "a newer connection of the same node replaced this one");
     const peer = new NodePeer(member, link, applicant, clock);
     this.#peers.set(member.id, peer);
+    this.#named.set(member.name, peer);
     attendance.came(applicant);
-    link.onEnd(() => attendance.went(peer, !this.#peers.delete(member.id)));
+    link.onEnd(() => {
+      this.#named.delete(member.name);
+      const wasDismissed = !this.#peers.delete(member.id);
+      attendance.went(link, wasDismissed);
+    });
     link.on("node.event", anything, (event) => {
       const time = clockSchema.safeParse(parseJson(clockEventSchema.safeParse(event).data?.payloadJSON ?? "")).data;
       if (time) attendance.toldTime(time.now);

@@ -2,7 +2,7 @@ import type { HttpPort } from "../../kernel/net/http-port.js";
 import { catalogue } from "./catalogue.js";
 import { Forwarding } from "./forwarding.js";
 import { Hub } from "./hub.js";
-import { lending } from "./lending.js";
+import { Lending } from "./lending.js";
 import type { SpeechParts } from "./lending-speech.js";
 
 export interface RunningHub {
@@ -16,7 +16,7 @@ export async function startHub(parts: SpeechParts & { http: HttpPort }): Promise
   const { config, http } = parts;
   const hub = new Hub(parts);
   const forwarding = new Forwarding(parts);
-  hub.start([catalogue(parts, hub.members()), lending(parts), forwarding]);
+  hub.start([catalogue(parts, hub.members()), new Lending(parts), forwarding]);
   const release = hub.listen(http);
   const withdraw = config.HUB_MDNS ? (await import("../mdns.js")).announce(parts, http) : undefined;
   const stop = (): void => {

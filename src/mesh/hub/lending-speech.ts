@@ -8,6 +8,7 @@ import {
   piecesOf,
   recordSchema,
   type Sound,
+  type SpeechOptions,
   samplesOf,
   speakSchema,
   TEXT_CHARS_MAX,
@@ -21,11 +22,6 @@ const JOBS_MAX = 32;
 /** Of two seconds each. */
 const RECORDED_PIECES_MAX = 64;
 const SENTENCE_CHARS_MAX = 2000;
-
-interface SpeechOptions {
-  signal: AbortSignal;
-  language: string;
-}
 
 /** What a hub's voice does for its nodes. */
 interface HubVoice {

@@ -23,11 +23,7 @@ interface Running {
 }
 
 /** Takes what Mote nodes pass on as turns of this hub, and lends them its speech engines. */
-export function lending(parts: SpeechParts): HubUnit {
-  return new Lending(parts);
-}
-
-class Lending implements HubUnit {
+export class Lending implements HubUnit {
   readonly #inbox: Inbox;
   readonly #speech: SpeechLending;
   readonly #peers = new Map<string, Peer>();

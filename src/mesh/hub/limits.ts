@@ -15,13 +15,14 @@ export class Allowance {
     this.#atMs = clock.uptimeMs();
   }
 
-  /** Whether there was that much left. */
+  /** Whether there was that much left. If not, nothing is spent, so a refusal does not put off the next yes. */
   spend(amount: number): boolean {
     const nowMs = this.clock.uptimeMs();
     this.grant(((nowMs - this.#atMs) / 1000) * this.limit.perS);
     this.#atMs = nowMs;
+    if (amount > this.#left) return false;
     this.#left -= amount;
-    return this.#left >= 0;
+    return true;
   }
 
   grant(amount: number): void {
@@ -51,9 +52,17 @@ export class Quota {
   /** Counts one more, if there is room for it. */
   take(key: string): boolean {
     if (this.isSpent(key)) return false;
-    if (this.#total++ === 0) this.#sinceMs = this.clock.uptimeMs();
+    if (this.#counts.size === 0) this.#sinceMs = this.clock.uptimeMs();
+    this.#total++;
     this.#counts.set(key, (this.#counts.get(key) ?? 0) + 1);
     return true;
+  }
+
+  giveBack(key: string): void {
+    const count = this.#counts.get(key);
+    if (!count) return;
+    this.#counts.set(key, count - 1);
+    this.#total--;
   }
 }
 

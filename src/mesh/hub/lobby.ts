@@ -14,7 +14,7 @@ const STRANGER_BYTES_MAX = 64 * 1024;
 const STRANGERS_SPARE = 64;
 const TOO_MUCH = "it sent an oversized frame before it was let in";
 
-export interface Host {
+interface Admission {
   /** How many nodes could yet connect. After a restart they all come at once, perhaps from one address. */
   vacancies(): number;
   /** Makes a peer of the applicant, or throws the refusal. */
@@ -34,7 +34,7 @@ export class Lobby {
 
   constructor(
     private readonly parts: Pick<MeshParts, "clock" | "config" | "log">,
-    private readonly host: Host,
+    private readonly admission: Admission,
   ) {
     this.#lines = new Quota(parts.clock, { each: 1, all: 30 });
   }
@@ -57,7 +57,7 @@ export class Lobby {
     link.on("connect", z.unknown(), (params) => {
       if (peer) throw lie("it sent a second connect");
       try {
-        const admitted = this.host.admit(readApplicant(params, nonce, address, config.HUB_UNSIGNED), link);
+        const admitted = this.admission.admit(readApplicant(params, nonce, address, config.HUB_UNSIGNED), link);
         peer = admitted.peer;
         stopWatching();
         leave();
@@ -87,7 +87,7 @@ export class Lobby {
 
   /** Turning the newest away would let idle connections lock every node out. */
   #makeRoom(): void {
-    if (this.#strangers.size < STRANGERS_SPARE + this.host.vacancies()) return;
+    if (this.#strangers.size < STRANGERS_SPARE + this.admission.vacancies()) return;
     firstToGo(this.#strangers.values())?.link.cut("too many connections were waiting", CLOSE.silent);
   }
 

@@ -1,9 +1,10 @@
 import { MoteError, messageOf } from "../../kernel/errors.js";
 import { isSameSecret } from "../../kernel/net/http-token.js";
+import { sha256 } from "../identity.js";
 import type { Member, MeshParts } from "../parts.js";
 import { type Dialect, plain, type Refusal } from "../protocol.js";
 import { Codes } from "./codes.js";
-import { type Applicant, refusal, sha256 } from "./handshake.js";
+import { type Applicant, refusal } from "./handshake.js";
 import { firstToGo, Quota } from "./limits.js";
 import { pick } from "./names.js";
 import { memberOf, type Naming, type Roster } from "./roster.js";
@@ -87,9 +88,11 @@ export class Pairing {
     throw new MoteError("not_found", `No node "${plain(ref)}" is waiting. See: mote nodes pending`);
   }
 
-  /** Whether there was such a request. */
-  turnDown(ref: string): boolean {
-    return this.#requests.delete(pick(this.#live(), ref)?.requestId ?? "");
+  /** The request, if there was one. */
+  turnDown(ref: string): Pick<Member, "id" | "name"> | undefined {
+    const request = pick(this.#live(), ref);
+    if (request) this.#requests.delete(request.requestId);
+    return request;
   }
 
   #redeem(applicant: Applicant, spend: () => void): Member {

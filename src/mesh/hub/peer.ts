@@ -1,10 +1,11 @@
 import { randomBytes } from "node:crypto";
 import * as z from "zod/mini";
 import type { Clock } from "../../kernel/clock.js";
+import { sha256 } from "../identity.js";
 import { FRAME_BYTES_MAX, type Link } from "../link.js";
 import type { InvokeOptions, Member, Peer } from "../parts.js";
 import { CLOSE, invokeResultSchema, plain, type Receipt, Refusal } from "../protocol.js";
-import { type Applicant, sha256 } from "./handshake.js";
+import type { Applicant } from "./handshake.js";
 import { Allowance } from "./limits.js";
 import { type InvokeResult, receiptOf } from "./receipt.js";
 

@@ -3,18 +3,22 @@ import { abortable } from "../../kernel/clock.js";
 import { MoteError, messageOf } from "../../kernel/errors.js";
 import { check } from "../../kernel/zod.js";
 import type { Link } from "../link.js";
-import { hubsError, LOAN, pieceSchema, piecesOf, type Sound, samplesOf, transcriptSchema } from "../loans.js";
+import {
+  hubsError,
+  LOAN,
+  pieceSchema,
+  piecesOf,
+  type Sound,
+  type SpeechOptions,
+  samplesOf,
+  transcriptSchema,
+} from "../loans.js";
 import type { MeshParts } from "../parts.js";
 
 /** Over ten minutes of sound, unless the pieces are tiny. */
 const SENTENCE_PIECES_MAX = 10_000;
 
 type Setting = "STT" | "TTS";
-
-interface SpeechOptions {
-  signal: AbortSignal;
-  language: string;
-}
 
 interface Job {
   request(method: string, params: object): Promise<unknown>;

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import * as z from "zod/mini";
 import { isFromMesh, type Lender, type Loan } from "../../agent/lender.js";
 import { abortable, sleep, within } from "../../kernel/clock.js";
@@ -6,6 +5,8 @@ import { MoteError, messageOf } from "../../kernel/errors.js";
 import type { Response } from "../../kernel/frames.js";
 import { parseJson } from "../../kernel/json.js";
 import { chatKey } from "../../kernel/trust.js";
+import { CONSOLE } from "../forward.js";
+import { sha256 } from "../identity.js";
 import type { Link } from "../link.js";
 import { type Ask, hubsError, LOAN, noticeSchema, progressSchema, responseSchema, TEXT_CHARS_MAX } from "../loans.js";
 import type { MeshParts, NodeUnit, Uplink } from "../parts.js";
@@ -18,6 +19,7 @@ const FIRST_TRY_MS = 5000;
 const POLL_MS = 10;
 /** For the hub to say what it had done by the time of a cancel. */
 const LAST_WORD_MS = 2000;
+const ASK_CHAT = "cli";
 const AWAY = "The hub is away.";
 const UNKNOWN = "Whether the hub carried it out is unknown, and it was not sent again.";
 
@@ -26,7 +28,7 @@ const keySchema = z.tuple([z.string(), z.string(), z.string()]);
 /** The key spells its chat out where that fits, so that a notice finds its way even after both ends have restarted. */
 function keyOf({ caller }: Loan): string {
   const key = chatKey(caller);
-  return label.safeParse(key).success ? key : createHash("sha256").update(key).digest("hex");
+  return label.safeParse(key).success ? key : sha256(key);
 }
 
 /** Passes requests on to a Mote hub, and brings back what it says. */
@@ -116,7 +118,10 @@ export class Borrowing implements NodeUnit {
     const { config, bus } = this.parts;
     const [channel, sender, chat] = keySchema.safeParse(parseJson(key)).data ?? [];
     if (channel === undefined || sender === undefined || chat === undefined) return false;
-    return config.NODE_BORROW && !isFromMesh(channel) && bus.notify({ channel, sender, chat }, content);
+    if (!config.NODE_BORROW || isFromMesh(channel)) return false;
+    if (await bus.notify({ channel, sender, chat }, content)) return true;
+    // `mote ask` is gone long before a reminder is due, and the same person is behind `mote chat`.
+    return channel === CONSOLE.channel && chat === ASK_CHAT && bus.notify({ ...CONSOLE, sender }, content);
   }
 }
 

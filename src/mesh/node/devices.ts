@@ -27,6 +27,8 @@ const CHARS_PER_MS = 100;
 const FRAME_CHARS = 8 * 1024;
 /** The reports of a device that skip the gap after each command. */
 const URGENT_REPORTS = 2;
+/** For a broker to replay the devices that it retains. */
+const ARRIVAL_MS = 3000;
 
 type Parts = Pick<MeshParts, "config" | "clock" | "home" | "warn">;
 type Change = Pick<Reading, "fresh" | "after">;
@@ -36,13 +38,16 @@ class Feed implements Observer {
   /** The description of each device that is lent, as JSON. */
   #lent = new Map<string, string>();
   #isListStale = true;
-  #sentIds: string | undefined;
+  /** A source has yet to be heard from on this link, so a device that is missing has not been withdrawn. */
+  #isPartial = true;
+  #sentList: string | undefined;
   readonly #undescribed = new Map<string, Description>();
   /** In the order of their waiting, so that a chatty sensor starves no other. */
   readonly #changed = new Map<string, Change>();
   readonly #urgent = new Map<string, number>();
   #serial = 0;
   #endGap: Cancel | undefined;
+  #endDoubt: Cancel | undefined;
 
   constructor(
     private readonly parts: Parts,
@@ -55,10 +60,12 @@ class Feed implements Observer {
     });
     link.on(REFRESH, refreshSchema, ({ id }) => this.#refresh(id));
     const unobserve = parts.home.observe(this);
+    this.#awaitSources(parts.config.MQTT_URL === "");
     this.#tick();
     link.onEnd(() => {
       unobserve();
       this.#endGap?.();
+      this.#endDoubt?.();
     });
   }
 
@@ -93,6 +100,18 @@ class Feed implements Observer {
     this.#sendNow(id);
   }
 
+  /** Nothing announces the end of an outage. The list is whole once two looks in a row have found none. */
+  #awaitSources(wereUp: boolean): void {
+    const { clock, home } = this.parts;
+    const areUp = home.outage === undefined;
+    this.#isPartial = !(wereUp && areUp);
+    if (!this.#isPartial) return;
+    this.#endDoubt = clock.after(ARRIVAL_MS, () => {
+      this.#awaitSources(areUp);
+      if (!this.#isPartial) this.rearranged();
+    });
+  }
+
   #note(id: string, change: Change): void {
     this.#changed.set(id, change);
     this.#wait(0);
@@ -115,7 +134,7 @@ class Feed implements Observer {
 
   #tick(): void {
     this.#endGap = undefined;
-    const news: News = { ids: this.#isListStale ? this.#relist() : undefined, described: [], readings: [] };
+    const news: News = { ...(this.#isListStale && this.#relist()), described: [], readings: [] };
     let chars = 0;
     for (const id of this.#changed.keys()) {
       if (chars > FRAME_CHARS) break;
@@ -131,8 +150,8 @@ class Feed implements Observer {
     this.#wait(Math.max(GAP_MS, JSON.stringify(news).length / CHARS_PER_MS));
   }
 
-  /** Works out what is lent now. It gives the ids if the hub has yet to hear of them. */
-  #relist(): string[] | undefined {
+  /** Works out what is lent now. It gives the list if the hub has yet to hear of it. */
+  #relist(): Pick<News, "ids" | "isPartial"> | undefined {
     const { home, warn } = this.parts;
     // What it has from nodes of its own stays here, so that no device can travel in a circle.
     const offered = home.devices.filter((device) => device.source !== LENT && this.offer.lends(device));
@@ -152,10 +171,10 @@ class Feed implements Observer {
       if (!this.#lent.has(id))
         for (const waiting of [this.#undescribed, this.#changed, this.#urgent]) waiting.delete(id);
     }
-    const ids = [...this.#lent.keys()];
-    if (ids.join("\n") === this.#sentIds) return undefined;
-    this.#sentIds = ids.join("\n");
-    return ids;
+    const list = { ids: [...this.#lent.keys()], isPartial: this.#isPartial || undefined };
+    if (JSON.stringify(list) === this.#sentList) return undefined;
+    this.#sentList = JSON.stringify(list);
+    return list;
   }
 
   #describe(device: KnownDevice): Description | undefined {

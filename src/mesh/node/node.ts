@@ -1,5 +1,6 @@
 import { type Cancel, sleep } from "../../kernel/clock.js";
 import { MoteError } from "../../kernel/errors.js";
+import { dial } from "../dial.js";
 import { FRAME_BYTES_MAX } from "../link.js";
 import { type MeshParts, type NodeUnit, ownName } from "../parts.js";
 import { CLOSE, type Dialect, plain, Refusal } from "../protocol.js";
@@ -151,7 +152,7 @@ export class MeshNode {
     const { HUB_URL, HUB_FINGERPRINT: fingerprint } = this.parts.config;
     const url = HUB_URL === "mdns" ? await (await import("../mdns.js")).findHub(this.parts, signal) : HUB_URL;
     this.#hub = addressOf(url);
-    return (await import("../dial.js")).dial(url, { fingerprint, bytesMax: FRAME_BYTES_MAX, signal });
+    return dial(url, { fingerprint, bytesMax: FRAME_BYTES_MAX, signal });
   }
 
   async #stay(welcome: Welcome, handshake: Handshake): Promise<void> {

@@ -1,6 +1,7 @@
-import { createHash } from "node:crypto";
 import { HUB_CHANNEL } from "../../agent/lender.js";
 import type { Journal } from "../../toolbox/journal.js";
+import { keepLatest } from "../bounds.js";
+import { sha256 } from "../identity.js";
 import type { Invoke, Receipt } from "../protocol.js";
 
 const KEPT_MAX = 512;
@@ -20,7 +21,7 @@ export interface Run {
  * journal before anything happens.
  */
 export function markOf({ id, idempotencyKey, command, paramsJSON }: Invoke): string {
-  const digest = createHash("sha256").update(`${command} ${paramsJSON}`).digest("hex").slice(0, DIGEST_CHARS);
+  const digest = sha256(`${command} ${paramsJSON}`).slice(0, DIGEST_CHARS);
   return `${digest} ${idempotencyKey ? `key ${idempotencyKey}` : `id ${id}`}`;
 }
 
@@ -56,9 +57,7 @@ export class OnceOnly {
   /** With no receipt to keep, the call may run again. */
   end(mark: string, receipt?: Receipt): void {
     this.#running.delete(slotOf(mark));
-    if (receipt) this.#ended.set(slotOf(mark), { mark, receipt: Promise.resolve(receipt) });
-    const [oldest = ""] = this.#ended.keys();
-    if (this.#ended.size > KEPT_MAX) this.#ended.delete(oldest);
+    if (receipt) keepLatest(this.#ended, slotOf(mark), { mark, receipt: Promise.resolve(receipt) }, KEPT_MAX);
   }
 
   /** Forgets the ended calls that are known only by their id. */

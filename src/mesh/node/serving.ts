@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import * as z from "zod/mini";
 import { MoteError, messageOf } from "../../kernel/errors.js";
 import { explainIssues } from "../../kernel/zod.js";
+import { Turns } from "../bounds.js";
 import type { Link } from "../link.js";
 import type { MeshParts } from "../parts.js";
 import { type Invoke, invokeSchema, label, type Receipt, Refusal } from "../protocol.js";
@@ -25,8 +26,7 @@ export class Serving {
   readonly #once: OnceOnly;
   /** The requests that have had no answer yet. Several can wait for one run. */
   readonly #open = new Set<{ id: string; run: Run }>();
-  readonly #waiting: (() => void)[] = [];
-  #running = 0;
+  readonly #turns = new Turns(RUNNING_MAX);
   #link: Link | undefined;
 
   constructor(
@@ -99,7 +99,10 @@ export class Serving {
     let isKept = false;
     const attempt = async (): Promise<Receipt> => {
       const tool = await findLent(parts, tools.offer, command);
-      return this.#inTurn(() => {
+      return this.#turns.take((hasWaited) => {
+        // What has begun goes on without the hub, but what has been waiting does not start for one that has gone.
+        if (hasWaited && this.#link?.endedBecause)
+          throw new MoteError("unavailable", "The link was lost before it began.");
         isKept = tool.effect !== "read";
         return performLent(parts, tools, { tool, paramsJSON, dialect, chat: mark, signal: stop.signal });
       });
@@ -111,20 +114,5 @@ export class Serving {
         return ended;
       });
     return this.#once.begin({ mark, receipt, stop });
-  }
-
-  /** What has begun goes on without the hub, but what has been waiting does not start for one that has gone. */
-  async #inTurn(work: () => Promise<Receipt>): Promise<Receipt> {
-    const waits = this.#running >= RUNNING_MAX;
-    if (waits) await new Promise<void>((turn) => this.#waiting.push(turn));
-    else this.#running++;
-    try {
-      if (waits && this.#link?.endedBecause) throw new MoteError("unavailable", "The link was lost before it began.");
-      return await work();
-    } finally {
-      const next = this.#waiting.shift();
-      if (next) next();
-      else this.#running--;
-    }
   }
 }

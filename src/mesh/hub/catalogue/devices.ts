@@ -5,7 +5,9 @@ import { fold, hasPhrase } from "../../../home/names.js";
 import { lentId } from "../../../home/namesakes.js";
 import { DEVICE_SET } from "../../../home/select.js";
 import { MoteError } from "../../../kernel/errors.js";
+import { Turns } from "../../bounds.js";
 import {
+  DEVICES_MAX,
   type Description,
   HEED,
   NEWS,
@@ -47,9 +49,8 @@ export class NodeDevices {
   #listed = new Set<string>();
   #peer: Peer | undefined;
   #serial = 0;
-  #sending = 0;
-  /** As long as the commands of the turns that are running, at most. */
-  readonly #waiting: (() => void)[] = [];
+  /** No more can wait than the commands of the turns that are running. */
+  readonly #sending = new Turns(SENDING_MAX);
   readonly #refreshes: Allowance;
 
   constructor(
@@ -96,8 +97,8 @@ export class NodeDevices {
     }
   }
 
-  #hear({ ids, described, readings }: News): void {
-    if (ids) this.#keep(ids);
+  #hear({ ids, isPartial, described, readings }: News): void {
+    if (ids) this.#keep(ids, isPartial);
     for (const description of described) {
       const { id } = description;
       if (!this.#listed.has(id) || isDeepStrictEqual(description, this.#lent.get(id)?.description)) continue;
@@ -106,14 +107,25 @@ export class NodeDevices {
     for (const reading of readings) this.#read(reading);
   }
 
-  #keep(ids: readonly string[]): void {
+  /** What a partial list leaves out is out of reach, and stays for as long as there is room. */
+  #keep(ids: readonly string[], isPartial = false): void {
+    const { home } = this.parts;
     const before = this.#listed;
     this.#listed = new Set(ids);
+    let room = isPartial ? DEVICES_MAX - this.#listed.size : 0;
     // Those that the home had no room for are among the listed only.
-    for (const id of new Set([...before, ...this.#lent.keys()])) {
+    for (const id of new Set([...this.#lent.keys(), ...before])) {
       if (this.#listed.has(id)) continue;
-      this.parts.home.remove(this.#idOf(id));
-      if (this.#lent.delete(id)) this.onChange();
+      if (this.#lent.has(id) && room-- > 0) {
+        home.setAvailable(
+          this.#idOf(id),
+          false,
+          `The node ${this.member.name} cannot reach it. Run mote doctor there.`,
+        );
+      } else {
+        home.remove(this.#idOf(id));
+        if (this.#lent.delete(id)) this.onChange();
+      }
     }
   }
 
@@ -166,7 +178,6 @@ export class NodeDevices {
   /** Each is answered with frames that count against the node, so a loop of questions gets the last reading. */
   async #refresh(id: string): Promise<void> {
     if (this.#refreshes.spend(1)) await this.#peer?.link.request(REFRESH, { id }, REFRESH_WAIT_MS);
-    else this.#refreshes.grant(1);
   }
 
   /** The node's own verdict can fail a command, but only a state can confirm one. */
@@ -175,12 +186,11 @@ export class NodeDevices {
     if (!peer || !lent) throw new MoteError("unavailable", offline(this.member));
     const serial = ++this.#serial;
     lent.serial = serial;
-    if (this.#sending++ >= SENDING_MAX) await new Promise<void>((turn) => this.#waiting.push(turn));
-    peer.link.emit(HEED, { id, serial });
     const timeoutMs = this.parts.config.CONFIRM_WAIT_MS + REPLY_WAIT_MS;
-    const receipt = await peer.invoke(DEVICE_SET, { name: id, action: verb, value, text }, { signal, timeoutMs });
-    this.#sending--;
-    this.#waiting.shift()?.();
+    const receipt = await this.#sending.take(() => {
+      peer.link.emit(HEED, { id, serial });
+      return peer.invoke(DEVICE_SET, { name: id, action: verb, value, text }, { signal, timeoutMs });
+    });
     const said = plain(receipt.text, WORDS_CHARS_MAX);
     const words = said.startsWith(`${name} `) ? `The node ${said}` : `The node ${name} says: ${said}`;
     if (receipt.outcome === "unknown") throw new LostReply(words);

@@ -1,14 +1,14 @@
 import * as z from "zod/mini";
 import { DEVICE_GET, DEVICE_SET } from "../../../home/select.js";
 import { MoteError } from "../../../kernel/errors.js";
-import { toolsOf } from "../../../toolbox/mcp/tools.js";
+import { nameOf, toolsOf } from "../../../toolbox/mcp/tools.js";
 import type { Tool, ToolResult } from "../../../toolbox/tool.js";
 import type { Member, MeshParts, Peer } from "../../parts.js";
 import { maybe, plain } from "../../protocol.js";
+import { COMMANDS_MAX } from "../handshake.js";
 import { Allowance } from "../limits.js";
 import { offline } from "./devices.js";
 
-const TOOLS_MAX = 64;
 const UPDATES = { burst: 20, perS: 1 };
 const DESCRIPTION_CHARS_MAX = 400;
 const SCHEMA_CHARS_MAX = 8 * 1024;
@@ -28,6 +28,20 @@ const updateSchema = z.object({ tools: z.array(z.unknown()) });
 /** Shared by the tools that require nothing, since each schema of its own takes kilobytes. */
 const anyArguments = z.record(z.string(), z.unknown());
 
+/** With the underscore that `nameOf` adds, it ends in two. No node's name has one, so no two nodes share a tool's name. */
+const prefixOf = ({ name }: Member): string => `${name}_`;
+
+/** All but a Mote's device tools, for which the hub's own stand. */
+function toolCommandsOf({ commands, member }: Peer): string[] {
+  return commands.filter((command) => member.dialect !== "mote" || (command !== DEVICE_SET && command !== DEVICE_GET));
+}
+
+/** The hub's name for a command of this node. Undefined for one that is reached through the node's devices. */
+export function toolNameOf(peer: Peer, command: string): string | undefined {
+  const commands = toolCommandsOf(peer);
+  return commands.includes(command) ? nameOf(prefixOf(peer.member), command, commands) : undefined;
+}
+
 /** One node's commands in the hub's registry. */
 export class NodeTools {
   entries: readonly Entry[] = [];
@@ -35,7 +49,7 @@ export class NodeTools {
   #withdraw: (() => void) | undefined;
 
   constructor(
-    private readonly parts: Pick<MeshParts, "config" | "clock" | "registry" | "log">,
+    private readonly parts: Pick<MeshParts, "config" | "clock" | "registry">,
     private readonly member: Member,
     known: readonly Entry[],
     private readonly onChange: () => void,
@@ -50,7 +64,7 @@ export class NodeTools {
     const updates = new Allowance(this.parts.clock, UPDATES);
     peer.link.on("node.pluginTools.update", updateSchema, ({ tools }) => {
       if (!updates.spend(1)) throw new MoteError("busy", "The tools are updated too often. Wait a minute.");
-      const said = tools.slice(0, 4 * TOOLS_MAX).flatMap((tool) => entrySchema.safeParse(tool).data ?? []);
+      const said = tools.slice(0, COMMANDS_MAX).flatMap((tool) => entrySchema.safeParse(tool).data ?? []);
       if (this.#peer === peer) this.#declare(peer, said);
     });
     peer.link.onEnd(() => {
@@ -63,13 +77,10 @@ export class NodeTools {
     this.#lend([]);
   }
 
-  #declare({ commands, member }: Peer, said: readonly Entry[]): void {
-    const isMote = member.dialect === "mote";
-    const isTool = (command: string): boolean =>
-      /^[^\s\p{C}]+$/u.test(command) && !(isMote && (command === DEVICE_SET || command === DEVICE_GET));
-    const offered = [...new Set(commands)].filter(isTool);
+  #declare(peer: Peer, said: readonly Entry[]): void {
+    const isMote = peer.member.dialect === "mote";
     let charsLeft = SCHEMAS_CHARS_MAX;
-    const entries = offered.slice(0, TOOLS_MAX).map((command): Entry => {
+    const entries = toolCommandsOf(peer).map((command): Entry => {
       // OpenClaw's node puts many tools behind one command, and then none of them describes it.
       const [entry, another] = said.filter((each) => each.command === command);
       const { description, parameters, effect, role } = entry && !another ? entry : ({} as Partial<Entry>);
@@ -79,9 +90,6 @@ export class NodeTools {
       return { command, description, parameters: fits ? parameters : undefined, ...(isMote && { effect, role }) };
     });
     if (JSON.stringify(entries) === JSON.stringify(this.entries)) return;
-    if (offered.length > TOOLS_MAX && this.entries.length < TOOLS_MAX) {
-      this.parts.log.warn(`node ${member.name}: only the first ${TOOLS_MAX} of its commands are tools here.`);
-    }
     this.#lend(entries);
     this.onChange();
   }
@@ -94,8 +102,7 @@ export class NodeTools {
       inputSchema: parameters,
       annotations: { readOnlyHint: effect === "read" },
     }));
-    // The second underscore is in no node's name, so no two nodes can have a tool of one name.
-    const made = toolsOf(`${node}_`, { tools, omitted: [] }, (...call) => this.#call(...call));
+    const made = toolsOf(prefixOf(this.member), { tools, omitted: [] }, (...call) => this.#call(...call));
     const named = new Map(made.map(({ mcpServer: _, ...tool }, n) => [tool.name, this.#finish(tool, entries[n])]));
     this.entries = entries;
     this.#withdraw?.();

@@ -1,0 +1,28 @@
+/** Sets the entry as the newest. If that makes too many, it drops the oldest and returns it. */
+export function keepLatest<K, V>(map: Map<K, V>, key: K, value: V, sizeMax: number): V | undefined {
+  map.delete(key);
+  map.set(key, value);
+  const [oldest] = map.size > sizeMax ? map : [];
+  if (oldest) map.delete(oldest[0]);
+  return oldest?.[1];
+}
+
+/** Runs so many things at once, and the rest in the order of their coming. Its caller bounds how many can wait. */
+export class Turns {
+  readonly #waiting: (() => void)[] = [];
+
+  constructor(private free: number) {}
+
+  async take<T>(work: (hasWaited: boolean) => Promise<T>): Promise<T> {
+    const waits = this.free === 0;
+    if (waits) await new Promise<void>((turn) => this.#waiting.push(turn));
+    else this.free--;
+    try {
+      return await work(waits);
+    } finally {
+      const next = this.#waiting.shift();
+      if (next) next();
+      else this.free++;
+    }
+  }
+}
