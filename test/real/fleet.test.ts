@@ -120,6 +120,60 @@ it("ends a handed message once, as unknown, if its agent drops out while it runs
   expect(on(/^agent\/out/)).toHaveLength(3);
 });
 
+it("cancels a turn that another agent is running, or has yet to start", async () => {
+  const { join, met, ask, user } = await fleet();
+  const agents = await Promise.all([join({ CONFIRM_WAIT_MS: 20_000 }), join({ CONFIRM_WAIT_MS: 20_000 })]);
+  const pumps = agents.map(({ add }) => add("switch", "Pump", { silent: true }));
+  await met();
+  const cancelFrame = () => user.publishAsync("agent/in", '{"type":"cancel"}', { qos: 1 });
+  for (const cancel of [cancelFrame, () => ask("/cancel")]) {
+    const reply = ask("turn on the pump");
+    await eventually(() => expect(pumps.flatMap(({ sent }) => sent.splice(0))).toHaveLength(1));
+    await cancel();
+    expect(await reply).toMatchObject({ code: "cancelled" });
+  }
+  for (let n = 0; n < 5; n++) {
+    const [reply] = await Promise.all([ask("turn on the pump"), cancelFrame()]);
+    expect(reply).toMatchObject({ code: "cancelled" });
+  }
+  expect(await ask("turn on the kettle")).toMatchObject({ actions: [{ outcome: "confirmed" }] });
+});
+
+it("says that a question is closed if another request overtook it, and takes no yes for it", async () => {
+  const { join, met, ask, done } = await fleet();
+  const agents = await Promise.all([join(), join()]);
+  const reads = [];
+  const refresh = () => new Promise((release) => reads.push(release));
+  for (const { add } of agents) add("sensor", "Probe", { refresh, state: { value: "21" } });
+  await met();
+  const slow = ask("what is the probe");
+  await eventually(() => expect(reads).toHaveLength(1));
+  await ask("/time", undefined, "other");
+  const question = ask("unlock the front door");
+  await ask("turn on the kettle");
+  reads[0]();
+  await slow;
+  expect((await question).content).toContain("has closed that question");
+  expect((await question).expects).toBeUndefined();
+  await ask("yes");
+  expect(done()).toEqual(["on Kettle"]);
+});
+
+it("makes a rule once, at the agent that read it back, and says whose timers and rules it speaks of", async () => {
+  const { join, met, ask } = await fleet();
+  const agents = await Promise.all([join(), join()]);
+  await met();
+  expect(await ask("when the kettle turns on, turn on the desk lamp")).toMatchObject({ expects: "approval" });
+  expect((await ask("yes")).content).toMatch(/^Made the rule(?!.*fleet)/);
+  const lists = await Promise.all(agents.map(({ call }) => call("rule_list", {})));
+  expect(lists.filter(({ text }) => text.includes("Kettle"))).toHaveLength(1);
+
+  await ask("set a timer for 9 minutes", undefined, "a");
+  expect((await ask("cancel the timer", undefined, "b")).content).toMatch(/^There is no timer\. .*agent pi\d only/);
+  await ask("set a timer for 5 minutes", undefined, "c");
+  expect(await ask("cancel the 5 minute timer", undefined, "c")).toMatchObject({ actions: [{ outcome: "done" }] });
+});
+
 it("keeps a chat in plan mode with the agent that knows of it", async () => {
   const { join, met, ask, done } = await fleet();
   await Promise.all([join(), join()]);

@@ -7,6 +7,7 @@ import { type Failure, OUTCOMES, type Response } from "../../kernel/frames.js";
 import { parseJson } from "../../kernel/json.js";
 import type { MqttMessage } from "../../kernel/net/mqtt.js";
 import type { Role } from "../../kernel/trust.js";
+import { keepLatest } from "../bounds.js";
 import { type FleetParts, ID, tell } from "./parts.js";
 import type { Presence } from "./presence.js";
 
@@ -118,9 +119,7 @@ export class Handover {
     const head = { from: this.parts.id, ticket: note.ticket };
     if (note.says === "whose") {
       const taker = await this.claim(note.chat, note.hash);
-      if (taker) this.#offered.set(note.ticket, taker);
-      const [oldest = ""] = this.#offered.keys();
-      if (this.#offered.size > OPEN_MAX) this.#offered.delete(oldest);
+      if (taker) keepLatest(this.#offered, note.ticket, taker, OPEN_MAX);
       await this.#say(note.from, { ...head, says: taker ? "mine" : "pass" });
     } else if (note.says === "take") {
       const taker = this.#offered.get(note.ticket);

@@ -1,7 +1,7 @@
-import { createHash } from "node:crypto";
 import { messageOf } from "../../kernel/errors.js";
 import { isRefusal, type PublishOptions } from "../../kernel/net/mqtt.js";
 import type { MqttLink } from "../../kernel/net/mqtt-link.js";
+import { sha256 } from "../identity.js";
 import type { MeshParts } from "../parts.js";
 
 export interface FleetParts extends MeshParts {
@@ -16,7 +16,7 @@ export interface FleetParts extends MeshParts {
 
 export const ID = /^[0-9a-f]{12}$/;
 
-export const digest = (text: string | Buffer): string => createHash("sha256").update(text).digest("hex").slice(0, 32);
+export const digest = (text: string | Buffer): string => sha256(text).slice(0, 32);
 
 /** Publishes, and resolves to whether the broker took it. A refusal is a warning until a message gets through. */
 export async function tell(

@@ -33,7 +33,7 @@ const infoSchema = z.object({
   rooms: labels,
 });
 
-export type Info = z.infer<typeof infoSchema>;
+type Info = z.infer<typeof infoSchema>;
 export type FleetAgent = Info & { id: string; online: boolean; isSelf: boolean };
 
 /** Says what this agent can do, and keeps what the others say. */

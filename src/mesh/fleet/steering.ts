@@ -5,6 +5,7 @@ import { type Address, type FinalFrame, isFinal, type OutFrame } from "../../ker
 import { DEFAULT_CHAT } from "../../kernel/net/mqtt-requests.js";
 import { isAtLeast } from "../../kernel/trust.js";
 import { assentIn } from "../../understand/choice.js";
+import { ownName } from "../parts.js";
 import { Handover, type Taker } from "./handover.js";
 import { digest, type FleetParts } from "./parts.js";
 import type { Presence } from "./presence.js";
@@ -15,6 +16,8 @@ const CATCH_UP_MS = 2000;
 const UNDECIDED_MAX = 4096;
 const NO_QUESTION = "No question is open, so nothing was done. Say the whole request again.";
 const OVERTAKEN = "Another request in this chat has closed that question. Say the whole request again.";
+/** The tools that look among the jobs, rules or tasks that an agent has. */
+const OF_STORED = /^(schedule|cron|rule|task)_(?!add$|submit$)/;
 const BLIND = "This agent cannot see its fleet's requests, so it takes each as new and no question can be answered.";
 
 interface Message {
@@ -91,7 +94,7 @@ export class Steering {
       CATCH_UP_MS,
       this.#witness.catchUp().then(() => true),
     );
-    if (!isDone) Object.assign(thread, { mark: undefined, latest: undefined });
+    if (!isDone) thread.loseTrack();
   }
 
   async #steer(message: Message): Promise<void> {
@@ -132,15 +135,33 @@ export class Steering {
       void origin.send({ type: "response", tier: "reflex", content: NO_QUESTION, ...address });
       return;
     }
-    const send = (frame: OutFrame): void | Promise<void> => {
+    const inbox = bus.inbox("mqtt");
+    const send = this.#replier(message, isInterrupted);
+    inbox.offer(payload, { ...origin, thread: isInterrupted ? "broken" : "unbroken", send });
+    // A cancel that the broker gave to another agent was seen while this message was still being steered.
+    if (thread.latest?.hash === hash && thread.latest.isCancelled)
+      inbox.offer(JSON.stringify({ type: "cancel", ...address }), origin);
+  }
+
+  /** Sends the frames of a turn, and keeps its last from claiming more than this agent knows. */
+  #replier({ thread, origin }: Message, isInterrupted: boolean): Origin["send"] {
+    let isOfStored = false;
+    return (frame) => {
+      isOfStored ||= frame.type === "tool" && OF_STORED.test(frame.tool);
       if (!isFinal(frame)) return origin.send(frame);
       const mayNotHaveRun = frame.type === "error" && (frame.code === "busy" || frame.code === "cancelled");
       if (mayNotHaveRun && isInterrupted) thread.isStale = true;
       thread.reply = { isOpenEnded: frame.type === "response" && (frame.tier !== "command" || !!frame.expects) };
-      if (frame.type === "error" || !frame.expects) return origin.send(frame);
-      return this.#track(this.#catchUp(thread).then(() => origin.send(standing(frame, thread))));
+      if (frame.type === "response" && frame.expects)
+        return this.#track(this.#catchUp(thread).then(() => origin.send(standing(frame, thread))));
+      return origin.send(isOfStored ? this.#forItself(frame) : frame);
     };
-    bus.inbox("mqtt").offer(payload, { ...origin, thread: isInterrupted ? "broken" : "unbroken", send });
+  }
+
+  /** "There is no timer" is true only of the agent that says it. */
+  #forItself(frame: FinalFrame): FinalFrame {
+    const note = `That is for the agent ${ownName(this.parts.config)} only. Each in the fleet has its own timers, rules and tasks.`;
+    return { ...frame, content: `${frame.content}${frame.content.includes("\n") ? "\n" : " "}${note}` };
   }
 
   /** How to run the chat's latest message here, if this agent had the turn before it and has a use for it. */

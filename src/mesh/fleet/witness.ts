@@ -3,6 +3,7 @@ import { readFrame } from "../../kernel/frames.js";
 import type { MqttMessage } from "../../kernel/net/mqtt.js";
 import { DEFAULT_CHAT, isNoRequest, replyTopic } from "../../kernel/net/mqtt-requests.js";
 import { unshared } from "../../kernel/net/topics.js";
+import { keepLatest } from "../bounds.js";
 import { digest, type FleetParts } from "./parts.js";
 
 const CHATS_MAX = 1024;
@@ -18,7 +19,7 @@ export class Thread {
   /** What the agent remembers of this chat may be out of date. So it is at first: the chat may be older than this. */
   isStale = true;
   /** The last message that was published. */
-  latest: { hash: string; topic: string; text?: string } | undefined;
+  latest: { hash: string; topic: string; text?: string; isCancelled?: boolean } | undefined;
   /** This agent's last reply, unless it is at work on another. */
   reply: { isOpenEnded: boolean } | undefined;
   /** The chat is in a mode that only one agent knows of, so every message belongs there. */
@@ -29,6 +30,12 @@ export class Thread {
   /** Whether others have taken exactly this many messages since this agent's last turn. */
   hasMissed(count: number): boolean {
     return this.mark !== undefined && this.foreign === this.mark + count;
+  }
+
+  /** The chat may move on unseen. Messages that are on their way still hold its thread, and must not trust it. */
+  loseTrack(): void {
+    this.mark = undefined;
+    this.latest = undefined;
   }
 }
 
@@ -51,7 +58,8 @@ export class Witness {
       side.subscribe(unshared(config.MQTT_TOPIC_IN), (message) => this.#hear(message)),
       side.onConnection(() => {
         this.hasSeen = false;
-        for (const key of [...this.#threads.keys()]) this.#drop(key);
+        for (const thread of this.#threads.values()) thread.loseTrack();
+        this.#threads.clear();
       }),
     ];
   }
@@ -68,10 +76,7 @@ export class Witness {
 
   thread(key: string): Thread {
     const thread = this.#threads.get(key) ?? new Thread();
-    this.#threads.delete(key);
-    this.#threads.set(key, thread);
-    const [oldest] = this.#threads.keys();
-    if (oldest && this.#threads.size > CHATS_MAX) this.#drop(oldest);
+    keepLatest(this.#threads, key, thread, CHATS_MAX)?.loseTrack();
     return thread;
   }
 
@@ -89,12 +94,6 @@ export class Witness {
     for (const cancel of this.#cancels) cancel();
   }
 
-  #drop(key: string): void {
-    // Messages that are on their way still hold it.
-    Object.assign(this.#threads.get(key) ?? {}, { mark: undefined, latest: undefined });
-    this.#threads.delete(key);
-  }
-
   #hear(message: MqttMessage): void {
     const { config, bus } = this.parts;
     const { topic, payload, retained, oversized } = message;
@@ -104,6 +103,8 @@ export class Witness {
       // It has no reply, so every agent can obey it.
       const origin = { sender: topic, role: config.MQTT_ROLE, defaultChat: DEFAULT_CHAT, lenient: true };
       bus.inbox("mqtt").offer(payload, { ...origin, send() {} });
+      const { latest } = this.find(key) ?? {};
+      if (latest) latest.isCancelled = true;
     }
     if (request.type !== "message") return;
     const thread = this.thread(key);
