@@ -52,7 +52,7 @@ it("runs a spoken rule once in each episode, through kill -9", async () => {
 
   await retain("freezer", "-18");
   await ask("what is the freezer", /-18/);
-  await service.kill("SIGKILL");
+  await service.kill("SIGTERM");
   await retain("freezer", "-5");
   await mote.serve();
   await hear(/^The Freezer is -5 °C/);

@@ -2,6 +2,7 @@ import { cpSync, readdirSync, statSync, truncateSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
+import { OWNER } from "../../src/control/call.js";
 import { Gauge } from "../../src/tasks/rules/gauge.js";
 import { passes } from "../../src/tasks/rules/reading.js";
 import { fakeClock, freePort, tempFolder } from "../support/basics.js";
@@ -80,6 +81,16 @@ describe("making a rule", () => {
       expect(await make({ trigger, steps: TELL })).toMatch(reason);
     }
     expect(await make({ ...WARM, steps: [{ ask: "why" }] })).toMatch(/no model/);
+    expect(await make({ ...WARM, conditions: [{ after: "25:00" }] })).toMatch(/expected 00:00 to 23:59/);
+    for (const [words, reply] of [
+      ["below 5 °F", /is below -15 °C for 5 minutes, tell/],
+      ["wait 10 minutes", /is below -15 °C for 10 minutes, tell/],
+      ["turn off the plug", /for 10 minutes, turn off the Plug/],
+      ["50%", /cannot tell which part/],
+    ]) {
+      expect((await call("rule_change", { words }, { role: "member" })).text).toMatch(reply);
+    }
+    await call("rule_change", WARM, { role: "member" });
 
     const [listed] = (await runtime.agenda.rules()).list();
     expect((await call("rule_change", listed, { approve: false })).text).toMatch(/^Nothing has changed/);
@@ -115,9 +126,12 @@ describe("a device trigger", () => {
     expect(first.told).toEqual(["The Freezer is -8 °C, above -10 °C for 5 minutes."]);
     const during = first.cut();
     await first.show("freezer", "-18");
+    const unsaved = first.cut();
+    await first.show("freezer", "-8");
     for (const [folder, count] of [
       [before, 1],
       [during, 0],
+      [unsaved, 0],
       [first.cut(), 1],
     ]) {
       const next = await start({ folder, stored: { freezer: "-7" } });
@@ -226,6 +240,16 @@ describe("a device trigger", () => {
     await show("freezer", "-5", 300);
     expect(told).toHaveLength(1);
     expect(files()["rules.json"]).toEqual(before["rules.json"]);
+
+    // The end of that episode waits for a timer, and takes no episode along that did not fire.
+    const fired = files()["rule-runs.jsonl"];
+    await show("freezer", "-25", 30);
+    expect(files()["rule-runs.jsonl"]).toEqual(fired);
+    await pass(31);
+    const ended = files()["rule-runs.jsonl"];
+    expect(ended).not.toEqual(fired);
+    await show("freezer", "-18", 61);
+    expect(files()["rule-runs.jsonl"]).toEqual(ended);
   });
 
   it("shows a reading to every threshold whose verdict it changes, and to few others", () => {
@@ -254,7 +278,7 @@ describe("a device trigger", () => {
   });
 });
 
-it("runs a time once across clock steps and restarts, and skips one long past", async () => {
+it("runs a time once across clock steps and restarts, and of one long past only what is safe", async () => {
   const first = await start();
   await first.make({ trigger: { time: { cron: "5 12 * * *" } }, steps: [{ say: "Feed the fish." }] });
   await first.pass(301);
@@ -264,12 +288,18 @@ it("runs a time once across clock steps and restarts, and skips one long past", 
   for (const [hours, notices] of [
     [0, []],
     [24.1, ["Feed the fish."]],
-    [50, [expect.stringMatching(/^I skipped/)]],
   ]) {
     const next = await start({ folder: first.cut(), at: NOON + hours * 3_600_000 });
     await next.pass(400);
     expect(next.told).toEqual(notices);
   }
+  await first.make({ name: "Up", trigger: { time: { cron: "0 13 * * *" } }, steps: set("Lamp", "on") });
+  const steps = [...set("Lamp", "on"), ...set("Front Door", "lock")];
+  await first.make({ name: "Shut", trigger: { time: { cron: "0 13 * * *" } }, steps });
+  const late = await start({ folder: first.cut(), at: NOON + 6 * 3_600_000 });
+  await late.pass(1);
+  expect([late.lamp.sent, late.lock.sent]).toEqual([[], [{ verb: "lock" }]]);
+  expect(late.told).toEqual([expect.stringMatching(/skipped.*"Up"/), expect.stringMatching(/"Shut" was due.*only/)]);
 });
 
 it("lets a webhook's secret set off its own rule, and nothing risky", async () => {
@@ -284,7 +314,11 @@ it("lets a webhook's secret set off its own rule, and nothing risky", async () =
     });
   expect(await post("/hooks/bell", settings.WS_TOKEN)).toBe(404);
   const trigger = { webhook: "bell" };
-  const [, secret] = /Bearer (\w+)/.exec(await make({ trigger, steps: [...TELL, ...set("Plug", "on")] }));
+  const made = await make({ trigger, steps: [...TELL, ...set("Plug", "on")] });
+  const asOwner = { caller: OWNER, signal: new AbortController().signal };
+  const shown = await runtime.toolbox.perform({ name: "rule_list", args: { name: "bell" } }, asOwner);
+  const [, secret] = /Bearer (\w+)/.exec(shown.text);
+  expect(made + (await call("rule_list", { name: "bell" })).text).not.toContain(secret);
   expect(await make({ trigger: { webhook: "other" }, steps: TELL }, { role: "member" })).not.toMatch(/Bearer/);
 
   const unlock = { trigger: { device: "Plug", is: "on" }, steps: set("Front Door", "unlock") };

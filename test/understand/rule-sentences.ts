@@ -216,4 +216,14 @@ how come the porch light came on? => why Porch Light on
 did you turn on the porch light? => none
 was it you who turned on the porch light? => why Porch Light on
 who left the garage door open? => why Garage Door open
+if there is a leak in the kitchen close the main valve and warn me => Sink Sensor on -> close Main Valve; say
+if the kitchen floods, close the main valve => Sink Sensor on -> close Main Valve
+add a rule that turns off the iron when the back door opens => Back Door on -> off Iron
+when the porch motion triggers, turn on the light => Porch Motion on -> on Porch Light
+tell me when the washer goes offline => no: offline cannot
+when the back door opens after 25:00, tell me => no: no time of day
+which rules mention the iron? => rule_list {"name":"the iron"}
+change the freezer rule to -8 => rule_change {"name":"freezer","words":"-8"}
+edit the door rule so it turns off the iron => rule_change {"name":"door","words":"turn off the iron"}
+did an automation turn off the iron? => why Iron off
 `);

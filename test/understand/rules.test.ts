@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import * as z from "zod/mini";
-import { conditionsSchema, stepsSchema, triggerSchema } from "../../src/understand/later/forms.js";
+import { conditionsSchema, stepSchema, triggerSchema } from "../../src/understand/later/forms.js";
 import { readRule, rulePlan } from "../../src/understand/later/rules/index.js";
 import { ABROAD, COTTAGE, FLAT, LOOSE } from "./rule-sentences.js";
 import { fullHome, homeOf } from "./support.js";
@@ -88,6 +88,36 @@ describe("rule sentences", () => {
     expect(read("tell me when the window opens", { area: "Bathroom" })).toBe("Bathroom Window on -> say");
   });
 
+  it("ask which device is meant, once for each that is unclear", () => {
+    const text = "when the window opens, turn on the light and tell me";
+    const picks = [];
+    for (const name of ["kitchen window", "porch light"]) {
+      const { question } = rulePlan(text, { home: cottage }, now, picks);
+      expect(question.devices).toContain(cottage.named(name)[0]);
+      picks.push([cottage.named(name)[0].id]);
+    }
+    const plan = rulePlan(text, { home: cottage }, now, picks);
+    expect(gist(plan, cottage)).toBe("Kitchen Window on -> on Porch Light; say");
+  });
+
+  it("make two rules of on and off", () => {
+    const text = "turn the extractor on when the bathroom humidity is above 70 and off when it's below 60";
+    const { calls } = rulePlan(text, { home: cottage }, now);
+    expect(calls.map((call) => gist({ calls: [call] }, cottage))).toEqual([
+      "Bathroom Humidity >70 -> on Extractor",
+      "Bathroom Humidity <60 -> off Extractor",
+    ]);
+  });
+
+  it("take 'it' for the sensor that shares a lock's name", () => {
+    const home = homeOf([
+      ["lock", "Shed Door Lock", "Shed"],
+      ["binary_sensor", "Shed Door", "Shed", { deviceClass: "door" }],
+    ]);
+    const plan = rulePlan("lock the shed door when it closes", { home }, now);
+    expect(gist(plan, home)).toBe("Shed Door off -> lock Shed Door Lock");
+  });
+
   it("are read as rules, whatever their mood, when they are handed in as one", () => {
     expect(readRule("if the iron is on, turn it off", { home: cottage }, now)).toMatchObject({ trigger: { is: "on" } });
   });
@@ -98,7 +128,7 @@ describe("rule sentences", () => {
       seed = (seed * 48271) % 2147483647;
       return seed % count;
     };
-    const schema = z.object({ trigger: triggerSchema, conditions: conditionsSchema, steps: stepsSchema });
+    const schema = z.object({ trigger: triggerSchema, conditions: conditionsSchema, steps: z.array(stepSchema) });
     const rules = Array.from({ length: 80 }, () => {
       const [start, end] = [0, 1].map(() => COTTAGE[pick(COTTAGE.length)][0].split(" "));
       const text = [...start.slice(0, 1 + pick(start.length)), ...end.slice(pick(end.length))].join(" ");

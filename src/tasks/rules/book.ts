@@ -3,26 +3,20 @@ import * as z from "zod/mini";
 import { fold } from "../../home/names.js";
 import { MoteError } from "../../kernel/errors.js";
 import { StateFile } from "../../kernel/storage/state-file.js";
-import { clip, listOf } from "../../kernel/text.js";
+import { clip } from "../../kernel/text.js";
 import { type Caller, chatKey } from "../../kernel/trust.js";
 import { OWNER } from "../jobs/heartbeat.js";
 import type { TaskParts } from "../parts.js";
 import { Marks } from "./marks.js";
-import { Phrasing } from "./phrasing.js";
+import { NAMED_MAX, Phrasing, theRules } from "./phrasing.js";
 import { type Rule, ruleSchema } from "./rule.js";
 
-const NAMED_MAX = 8;
 const FILLERS = ["the", "a", "my", "rule", "rules", "about", "for", "that", "with", "of", "called", "named"];
 
 const storeSchema = z.object({ lastId: z.int(), rules: z.array(ruleSchema) });
 
 const maySee = ({ channel, sender, role }: Caller, { author }: Rule): boolean =>
   role === "owner" || author.role !== "owner" || (author.channel === channel && author.sender === sender);
-
-export function namesOf(rules: readonly Rule[], conjunction?: string): string {
-  const names = rules.slice(0, NAMED_MAX).map(({ name }) => `"${name}"`);
-  return listOf(rules.length > NAMED_MAX ? [...names, `${rules.length - NAMED_MAX} others`] : names, conjunction);
-}
 
 /** The rules that are kept. rules.json is written only when somebody changes one. */
 export class Book {
@@ -74,7 +68,7 @@ export class Book {
       const found = rules.filter(way);
       if (found.length > 0) return found;
     }
-    throw new MoteError("not_found", `No rule fits "${clip(said, 64)}". The choice is ${namesOf(rules, "or")}.`);
+    throw new MoteError("not_found", `No rule fits "${clip(said, 64)}". The choice is ${theRules(rules, "or")}.`);
   }
 
   one(said: string | undefined, caller: Caller): Rule {

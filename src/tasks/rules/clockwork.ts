@@ -1,12 +1,13 @@
 import type { Cancel, Clock } from "../../kernel/clock.js";
 import { DAY_MS } from "../../kernel/zone.js";
 import type { When } from "../../understand/later/forms.js";
+import { isSafe } from "../jobs/job.js";
 import type { TaskParts } from "../parts.js";
 import { alarm } from "../time/alarm.js";
 import { Telling } from "../time/telling.js";
 import { nextRun, repeats } from "../time/when.js";
 import type { Marks } from "./marks.js";
-import { Phrasing } from "./phrasing.js";
+import { Phrasing, sentence } from "./phrasing.js";
 import { causeOf, type Rule } from "./rule.js";
 import type { Occurrence } from "./runner.js";
 
@@ -31,7 +32,7 @@ export function dueMsOf(rule: Rule, when: When, marks: Marks, { config, clock }:
   return nextRun(when, afterMs - clock.now() > aheadMaxMs ? clock.now() : afterMs, config);
 }
 
-/** Fires a rule at each of its times, once. Of those that were missed, only one that is recent is made up for. */
+/** Fires a rule at each of its times, once. One that is long past is made up for as a job would be: only to switch off and to tell. */
 export function keepTime(
   rule: Rule,
   when: When,
@@ -46,18 +47,24 @@ export function keepTime(
     const nowMs = clock.now();
     const graceMs = config.SCHEDULE_LATE_S * 1000;
     const telling = new Telling(config.TIME_ZONE, nowMs);
-    const isMissed = lateMs > graceMs;
-    const hasRecent = !isMissed || (repeats(when) && (nextRun(when, nowMs - graceMs, config) ?? Infinity) <= nowMs);
-    const mark = { throughMs: nowMs };
-    marks.note(rule, mark);
-    marks.flushSoon();
-    if (isMissed) {
-      void marks.write(rule, mark);
-      void tell(rule.author, `I skipped ${causeOf(rule)}: it was due ${telling.moment(dueMs)}, which is too long ago.`);
-    }
+    const isTimely =
+      lateMs <= graceMs || (repeats(when) && (nextRun(when, nowMs - graceMs, config) ?? Infinity) <= nowMs);
     const source = (): string => new Phrasing(rule, parts).trigger();
-    if (hasRecent)
-      fire({ source, news: () => `it is ${telling.time(nowMs)}, time for ${causeOf(rule)}`, mark: () => mark });
+    const news = (): string =>
+      `it is ${isTimely ? `${telling.time(nowMs)}, time` : "past the time"} for ${causeOf(rule)}`;
+    const mark = { throughMs: nowMs };
+    const occurrence = { source, news, mark: () => mark };
+    const safe = rule.steps.filter(isSafe);
+    const due = `${causeOf(rule)} was due ${telling.moment(dueMs)}`;
+    marks.note(rule, mark);
+    if (lateMs > graceMs) void marks.write(rule, mark);
+    if (!isTimely && safe.length > 0) {
+      const which = safe.length < rule.steps.length ? "only its steps that do no harm late" : "it";
+      fire({ ...occurrence, steps: [{ say: sentence(`${due}, so I am running ${which} now`) }, ...safe] });
+    } else {
+      if (lateMs > graceMs) void tell(rule.author, `I skipped a run: ${due}, which is too long ago.`);
+      if (isTimely) fire(occurrence);
+    }
     plan();
   };
 

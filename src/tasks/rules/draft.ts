@@ -67,7 +67,7 @@ function bindSteps(steps: readonly Step[], caller: Caller, parts: TaskParts): Ke
 }
 
 function termsOf(input: TermsInput, caller: Caller, parts: TaskParts, old?: Rule): Terms {
-  const said = termsIn(input, caller, parts);
+  const said = termsIn(input, caller, parts, old);
   const trigger = said.trigger ?? old?.trigger;
   const steps = said.steps ?? (old && stepsOf(old));
   if (!trigger || !steps?.length)

@@ -12,6 +12,7 @@ import {
   triggerSchema,
   YEAR_S,
 } from "../../understand/later/forms.js";
+import { readAmendment } from "../../understand/later/rules/amendment.js";
 import { readRule } from "../../understand/later/rules/index.js";
 import { readSteps } from "../../understand/later/steps.js";
 import type { Scene } from "../../understand/scene.js";
@@ -68,15 +69,20 @@ export function stepsIn(steps: z.infer<typeof stepsInput>, caller: Partial<Calle
   return steps.flatMap((step) => (typeof step === "string" ? read(step) : "do" in step ? read(step.do) : step));
 }
 
-/** What is given outright stands over what the words say. */
+/** What is given outright stands over what the words say. For an `old` rule, they may give only what is to differ. */
 export function termsIn(
   { words: said, trigger, conditions, steps }: TermsInput,
   caller: Partial<Caller>,
   parts: TaskParts,
+  old?: Pick<TermsInput, "trigger">,
 ): Pick<TermsInput, "trigger" | "conditions"> & { steps?: Step[] } {
   const now = { nowMs: parts.clock.now(), zone: parts.config.TIME_ZONE };
   const fix = 'Say it as in "when the door opens, turn on the light", or give a trigger and steps.';
-  const read = said === undefined ? undefined : understood(said, readRule(said, sceneOf(caller, parts), now), fix);
+  const scene = sceneOf(caller, parts);
+  const read =
+    said === undefined
+      ? undefined
+      : understood(said, readRule(said, scene, now) ?? (old && readAmendment(said, old.trigger, scene)), fix);
   return {
     trigger: trigger ?? read?.trigger,
     conditions: conditions ?? read?.conditions,

@@ -56,12 +56,9 @@ export class Marks {
     return this.#append([{ epoch, ...change }]);
   }
 
-  /** Keeps it in memory until the next flush. */
+  /** Keeps it in memory, and writes it within a minute or at the stop, if it still differs from what is stored. */
   note({ epoch }: Rule, change: Mark): void {
     this.#noted.set(epoch, { ...this.#noted.get(epoch), ...change });
-  }
-
-  flushSoon(): void {
     this.#cancelFlush ??= this.parts.clock.after(SOON_MS, () => void this.#flush());
   }
 

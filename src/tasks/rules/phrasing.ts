@@ -11,6 +11,18 @@ import { describeWhen } from "../time/when.js";
 import { isAnyChange, isThreshold, type Reading, readingIn } from "./reading.js";
 import { idsOf, type Terms, type Test } from "./rule.js";
 
+export const NAMED_MAX = 8;
+
+export function few(items: string[], others: string, conjunction?: string): string {
+  const rest = items.length > NAMED_MAX ? [`${items.length - NAMED_MAX} ${others}`] : [];
+  return listOf([...items.slice(0, NAMED_MAX), ...rest], conjunction);
+}
+
+export function theRules(rules: readonly { name: string }[], conjunction?: string): string {
+  const names = rules.map(({ name }) => `"${name}"`);
+  return `the rule${names.length > 1 && !conjunction ? "s" : ""} ${few(names, "others", conjunction)}`;
+}
+
 export const sentence = (text: string): string => `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
 
 /** Puts one rule into plain words, with the names that its devices have now. */
@@ -45,10 +57,8 @@ export class Phrasing {
     const { after, before, days = [] } = condition;
     const span =
       after && before ? `between ${after} and ${before}` : after ? `after ${after}` : before && `before ${before}`;
-    const on = listOf(
-      days.map((day) => DAYS[day] ?? ""),
-      "or",
-    );
+    const names = days.map((day) => DAYS[day] ?? "");
+    const on = days.join("") === "12345" ? "a weekday" : listOf(names, "or");
     return ["it is", span, span && on ? `on ${on}` : on].filter(Boolean).join(" ");
   }
 

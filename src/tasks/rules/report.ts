@@ -50,11 +50,13 @@ export function lineOf(rule: Rule, marks: Marks, parts: TaskParts): string {
   ].join(" ");
 }
 
-export function hookOf({ id, trigger, secret }: Rule, { role, cause }: Caller): string[] {
+/** Only the command line sees the secret: a chat is stored, and models read it. */
+export function hookOf({ id, trigger, secret }: Rule, { channel, chat, cause }: Caller): string[] {
   if (!("webhook" in trigger)) return [];
-  const call = `POST to /hooks/${trigger.webhook} on the HTTP port`;
-  if (role !== "owner" || cause) return [`It takes a ${call}. An owner can see its secret with: mote rules list ${id}`];
-  return [`To set it off, ${call} with the header "Authorization: Bearer ${secret}".`];
+  const call = `To set it off, POST to /hooks/${trigger.webhook} on the HTTP port with`;
+  return channel === "cli" && chat === "tools" && !cause
+    ? [`${call} the header "Authorization: Bearer ${secret}".`]
+    : [`${call} WS_TOKEN or its own secret, which this shows: mote rules list ${id}`];
 }
 
 const passingIn = ({ trigger }: Rule, { home }: TaskParts): string | undefined =>

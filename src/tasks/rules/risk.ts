@@ -8,7 +8,6 @@ import type { Proposal } from "../../toolbox/toolbox.js";
 import type { TaskParts } from "../parts.js";
 import { stepsIn, stepsInput, toolsIn } from "./input.js";
 import { type Call, callsOf, idsOf, isRemote, type Rule } from "./rule.js";
-
 import { withMembers } from "./traces.js";
 
 /** They set going something else that is stored, which may be anything by then. */

@@ -1,10 +1,10 @@
 import { setMaxListeners } from "node:events";
 import type { Cancel } from "../../kernel/clock.js";
 import { messageOf } from "../../kernel/errors.js";
-import { listOf } from "../../kernel/text.js";
 import type { TaskParts } from "../parts.js";
 import { wait } from "./clockwork.js";
 import type { Mark, Marks } from "./marks.js";
+import { theRules } from "./phrasing.js";
 import { isMet } from "./reading.js";
 import { causeOf, isRemote, type Rule } from "./rule.js";
 import { run } from "./run.js";
@@ -23,6 +23,8 @@ export interface Occurrence {
   trace?: Trace;
   /** Present for a device's state, which can outlast a cool-down. Anything else is over at once. */
   lasting?: { id: string; isStillSo(): boolean };
+  /** In place of the rule's own. */
+  steps?: Rule["steps"];
   /** Goes to the disk with the run. */
   mark?(): Mark;
 }
@@ -130,7 +132,7 @@ export class Runner {
     return false;
   }
 
-  #begin(lane: Lane, { source, news, trace, mark }: Occurrence): void {
+  #begin(lane: Lane, { source, news, trace, mark, steps = lane.rule.steps }: Occurrence): void {
     const { parts, marks, traces } = this;
     const { rule } = lane;
     const { signal } = this.#stopping;
@@ -138,7 +140,7 @@ export class Runner {
       chain: [...(trace?.chain ?? []), rule.name],
       isRemote: isRemote(rule.trigger) || trace?.isRemote === true,
     };
-    const firing = { rule, source: source(), news: news(), trace: onward, signal };
+    const firing = { rule: { ...rule, steps }, source: source(), news: news(), trace: onward, signal };
     lane.isRunning = true;
     lane.ranAtMs = parts.clock.uptimeMs();
     const running = marks
@@ -167,8 +169,8 @@ export class Runner {
     const { clock, tell, log } = this.parts;
     if (clock.uptimeMs() - lane.loopToldAtMs < LOOP_NOTICE_GAP_MS) return;
     lane.loopToldAtMs = clock.uptimeMs();
-    const names = [...new Set([...chain, lane.rule.name])].map((name) => `"${name}"`);
-    const who = names.length > 1 ? `the rules ${listOf(names)} set each other off` : `the rule ${names} set itself off`;
+    const rules = [...new Set([...chain, lane.rule.name])].map((name) => ({ name }));
+    const who = `${theRules(rules)} set ${rules.length > 1 ? "each other" : "itself"} off`;
     const notice = `I stopped a loop: ${who}. It can start again until you change or remove a rule.`;
     log.warn(`rules: ${notice}`);
     void tell(lane.rule.author, notice);

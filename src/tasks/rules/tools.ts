@@ -3,10 +3,10 @@ import type { Caller } from "../../kernel/trust.js";
 import { type Assessment, defineTool, type Tool } from "../../toolbox/tool.js";
 import type { TaskParts } from "../parts.js";
 import { needApproval } from "../steps.js";
-import { type Book, namesOf } from "./book.js";
+import type { Book } from "./book.js";
 import { draftChange, draftRule } from "./draft.js";
 import { nameInput, TERMS_SHOWN, type TermsInput, termsIn, termsInput, toolsIn } from "./input.js";
-import { Phrasing } from "./phrasing.js";
+import { Phrasing, theRules } from "./phrasing.js";
 import { alreadySo, dryRun, hookOf, lineOf, nextOf, problemsOf } from "./report.js";
 import { callsOf, type Rule } from "./rule.js";
 
@@ -38,9 +38,9 @@ export function ruleTools(book: Book, parts: TaskParts): Tool[] {
     risky: callsOf(rule.steps).some(({ risky }) => risky),
     wants: needApproval(rule.steps) ? "approval" : "confirmation",
   });
-  const needs = (input: TermsInput): string[] => {
+  const needs = (input: TermsInput, old?: Partial<Rule>): string[] => {
     try {
-      return toolsIn(termsIn(input, {}, parts));
+      return toolsIn(termsIn(input, {}, parts, old));
     } catch {
       // `assess` says what is wrong with the words, if it still is in the speaker's room and language.
       return toolsIn(input);
@@ -111,7 +111,7 @@ export function ruleTools(book: Book, parts: TaskParts): Tool[] {
       },
     },
     effect: "act",
-    needs: (input) => [...needs(input), ...new Set(toolsIn(book.all()))],
+    needs: (input) => [...needs(input, {}), ...new Set(toolsIn(book.all()))],
     assess({ name, ...input }, { caller }) {
       const old = book.one(name, caller);
       const { rule, isRewritten } = draftChange(input, old, caller, book, parts);
@@ -129,11 +129,9 @@ export function ruleTools(book: Book, parts: TaskParts): Tool[] {
         return { text: `Nothing has changed. ${lineOf(old, book.marks, parts)}`, undo: [] };
       }
       await book.put(rule);
-      const deed = isRewritten
-        ? "Changed"
-        : rule.enabled === old.enabled
-          ? "Renamed"
-          : `Turned ${rule.enabled ? "on" : "off"}`;
+      const turned =
+        rule.enabled === old.enabled ? `The rule "${old.name}" is now` : `Turned ${rule.enabled ? "on" : "off"}`;
+      const deed = isRewritten ? "Changed" : turned;
       const isAfresh = rule.enabled && rule.epoch !== old.epoch;
       const text = [`${deed} the rule "${rule.name}": ${whole(rule)}.`, ...(isAfresh ? outlook(rule, caller) : [])];
       const back = { name: "rule_change", args: { name: old.id, enabled: old.enabled, rename: old.name } };
@@ -143,7 +141,6 @@ export function ruleTools(book: Book, parts: TaskParts): Tool[] {
 
   const doomed = ({ name, all }: { name?: string; all?: boolean }, caller: Caller): Rule[] =>
     all ? book.matching(name, caller) : [book.one(name, caller)];
-  const theRules = (rules: Rule[]): string => `the rule${rules.length > 1 ? "s" : ""} ${namesOf(rules)}`;
 
   const remove = defineTool({
     ...shared,

@@ -7,7 +7,7 @@ import type { Call } from "./rule.js";
 const ECHO_WAIT_MS = 15_000;
 /** For a device that has answered in part, and may send the rest apart. */
 const REST_WAIT_MS = 1000;
-const UNDER_WAY = ["opening", "closing", "locking", "unlocking", "buffering"];
+export const UNDER_WAY = ["opening", "closing", "locking", "unlocking", "buffering"];
 const NESTING_MAX = 4;
 
 /** What led to a run. */

@@ -81,7 +81,10 @@ export class Watch {
   }
 
   #count(forS: number, trace?: Trace): void {
-    const { home, clock } = this.around.parts;
+    const { parts, marks } = this.around;
+    const { home, clock } = parts;
+    // After a power cut, this episode would be taken for the last one, whose end has not reached the disk.
+    if (marks.stored(this.rule).held?.includes(this.id)) void marks.write(this.rule, { held: this.#held() });
     this.#cancelCount ??= wait(clock, forS * 1000, () => {
       this.#cancelCount = undefined;
       if (readingOf(home, this.id, this.test.part) === undefined) this.remind();
@@ -91,20 +94,14 @@ export class Watch {
 
   #beginEpisode(fires: boolean, trace?: Trace): void {
     this.#isInEpisode = true;
-    this.around.marks.note(this.rule, { held: this.#held() });
     if (fires) this.#fire(trace);
   }
 
-  /** An episode that is on the disk has to be closed there, or the next would be taken for it after a power cut. */
+  /** Only an episode that fired is on record, so only a firing can lead to a write. */
   #endEpisode(): void {
-    const { rule, id, test } = this;
     const { marks } = this.around;
     this.#isInEpisode = false;
-    const change = { held: this.#held() };
-    marks.note(rule, change);
-    if (!marks.stored(rule).held?.includes(id)) return;
-    if (test.for_s) void marks.write(rule, change);
-    else marks.flushSoon();
+    if (marks.of(this.rule).held?.includes(this.id)) marks.note(this.rule, { held: this.#held() });
   }
 
   #held(): string[] {
@@ -119,9 +116,10 @@ export class Watch {
     const source = (): string => `when ${new Phrasing(rule, parts).happening(test, id, "was")}`;
     const isStillSo = (): boolean => parts.home.get(id) !== undefined && (this.#isInEpisode || isAnyChange(test));
     const mark = (): { held?: string[] } => {
-      // Most episodes with no duration are over within the minute, and then cost no line of their own.
-      marks.flushSoon();
-      return test.for_s ? { held: this.#held() } : {};
+      if (test.for_s) return { held: this.#held() };
+      // Most episodes with no duration are over within the minute, and then never reach the disk.
+      marks.note(rule, { held: this.#held() });
+      return {};
     };
     fire(rule, { source, news, trace, mark, lasting: isPress ? undefined : { id, isStillSo } });
   }

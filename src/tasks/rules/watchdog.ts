@@ -1,11 +1,10 @@
 import { KINDS } from "../../home/kinds.js";
 import { spanOf } from "../../home/wording.js";
 import type { Cancel } from "../../kernel/clock.js";
-import { listOf } from "../../kernel/text.js";
 import { chatKey } from "../../kernel/trust.js";
 import type { Author, TaskParts } from "../parts.js";
 import type { Marks } from "./marks.js";
-import { Phrasing, sentence } from "./phrasing.js";
+import { few, Phrasing, sentence, theRules } from "./phrasing.js";
 import { devicesOf, type Rule } from "./rule.js";
 
 const ROUND_MS = 60_000;
@@ -14,7 +13,6 @@ const BLIP_MS = 5000;
 /** How long a source has to bring its devices once it is up, and how long to come up. */
 const ARRIVAL_MS = 20_000;
 const OUTAGE_MS = 300_000;
-const NAMED_MAX = 8;
 
 /** What is wrong with a device, in words that follow its name. `runningMs` is how long it has had to speak. */
 export function troubleOf(id: string, { home, config }: TaskParts, runningMs = 0): string | undefined {
@@ -25,9 +23,6 @@ export function troubleOf(id: string, { home, config }: TaskParts, runningMs = 0
   const isOverdue = KINDS[device.kind].measures && runningMs > config.READING_STALE_S * 1000;
   return isOverdue ? `has been silent for ${spanOf(runningMs)}` : undefined;
 }
-
-const some = (items: string[], others: string): string =>
-  listOf(items.length > NAMED_MAX ? [...items.slice(0, NAMED_MAX), `${items.length - NAMED_MAX} ${others}`] : items);
 
 /** Tells an author, once, that a device which a rule depends on is missing, offline or silent. */
 export class Watchdog {
@@ -67,7 +62,7 @@ export class Watchdog {
     if (outage) this.#sourcesDownAtMs = nowMs;
     const graceMs = outage ? OUTAGE_MS : nowMs - this.#sourcesDownAtMs < ARRIVAL_MS ? Infinity : BLIP_MS;
     const troubled = new Map<string, number>();
-    const news = new Map<string, { author: Author; troubles: Set<string>; rules: Set<string> }>();
+    const news = new Map<string, { author: Author; troubles: Set<string>; rules: Set<Rule> }>();
     let isUndecided = false;
     for (const rule of this.rules().filter(({ enabled }) => enabled)) {
       const { told = [] } = marks.of(rule);
@@ -83,16 +78,13 @@ export class Watchdog {
         const notice = news.get(chatKey(author)) ?? { author, troubles: new Set(), rules: new Set() };
         news.set(chatKey(author), notice);
         notice.troubles.add(`${new Phrasing(rule, parts).name(id)} ${trouble}`);
-        notice.rules.add(`"${rule.name}"`);
+        notice.rules.add(rule);
         return true;
       });
-      if (known.join() === told.join()) continue;
-      marks.note(rule, { told: known });
-      marks.flushSoon();
+      if (known.join() !== told.join()) marks.note(rule, { told: known });
     }
     for (const { author, troubles, rules } of news.values()) {
-      const which = `the rule${rules.size > 1 ? "s" : ""} ${some([...rules], "others")}`;
-      const text = sentence(`${some([...troubles], "more are too")}, so ${which} may not work`);
+      const text = sentence(`${few([...troubles], "more are too")}, so ${theRules([...rules])} may not work`);
       void parts.tell(author, outage ? `${text} ${outage}` : text);
     }
     this.#troubledSinceMs = troubled;

@@ -6,12 +6,11 @@ import { phrasebook } from "../../home/phrasebook.js";
 import { DEVICE_SET } from "../../home/select.js";
 import type { Recorded } from "../../toolbox/journal.js";
 import type { TaskParts } from "../parts.js";
+import { UNDER_WAY, withMembers } from "./traces.js";
 
 /** How long a device can take to follow its group or scene, or a command that Mote gave up waiting for. */
 const FOLLOW_MS = 5000;
 const LATE_MS = 30_000;
-const NESTING_MAX = 4;
-const UNDER_WAY = ["opening", "closing", "locking", "unlocking"];
 const AT_REST = ["off", "closed", "closing", "standby"];
 
 type Parts = Pick<TaskParts, "home" | "config">;
@@ -50,11 +49,6 @@ export function leadsTo(entry: Recorded, device: KnownDevice, state: State, part
   return verbs.length === 0 || verbs.some(leads);
 }
 
-function holds(home: Home, holder: string, id: string, depth = NESTING_MAX): boolean {
-  const members = depth > 0 ? (home.get(holder)?.members ?? []) : [];
-  return members.some((member) => member === id || holds(home, member, id, depth - 1));
-}
-
 /** How an action bears on a device: it names it, reaches it through a group or scene, or ran something whose reach is hidden. */
 export function reachOf(
   { devices = [], tool, end }: Recorded,
@@ -64,7 +58,7 @@ export function reachOf(
   const hasFailed = end?.outcome === "refused" || (end?.outcome === "failed" && devices.length <= 1);
   if (hasFailed || (tool !== DEVICE_SET && !tool.startsWith("mqtt_"))) return undefined;
   if (devices.includes(id)) return "named";
-  if (devices.some((other) => holds(home, other, id) || holds(home, id, other))) return "group";
+  if (withMembers(devices, home).has(id) || devices.some((other) => withMembers([id], home).has(other))) return "group";
   const isOpaque = (other: KnownDevice | undefined): boolean =>
     other?.verbs.includes("run") === true && !other.members?.length;
   return devices.some((other) => isOpaque(home.get(other))) ? "hidden" : undefined;

@@ -40,7 +40,6 @@ export const stepSchema = z.union([
   z.strictObject({ ask: sentence }),
 ]);
 export type Step = z.infer<typeof stepSchema>;
-export const stepsSchema = z.array(stepSchema).check(z.maxLength(STEPS_MAX));
 
 /** Something that can be said of a device: its state is one of `is`, or its reading lies `above` or `below`. */
 const test = {

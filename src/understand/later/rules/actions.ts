@@ -1,10 +1,11 @@
 import { DEVICE_GET, select } from "../../../home/select.js";
 import { isRecord } from "../../../kernel/json.js";
-import type { Scene } from "../../scene.js";
+import { Planner } from "../../plan.js";
+import { reflex } from "../../reflex.js";
 import type { Step } from "../forms.js";
-import { readSteps } from "../steps.js";
+import { readSteps, stepsOf } from "../steps.js";
 import { readDuration } from "../when.js";
-import type { Context, Problem } from "./subject.js";
+import { about, type Context, type Problem, pickedFrom } from "./subject.js";
 
 type Steps = { steps: Step[] } | Problem | undefined;
 
@@ -21,27 +22,45 @@ export function delayed(steps: Step[], delayS: number | undefined): Step[] {
   return delayS ? [{ tool: "schedule_add", args: { when: { in_s: delayS }, steps } }] : steps;
 }
 
+/** Settles "Which one?" by the user's answer, or else by the room of the device that sets the rule off. */
+function settled(words: string, context: Context): Steps {
+  const { grammar, scene } = context;
+  const plan = reflex(words, scene);
+  if (!plan?.question) {
+    const { first, last } = grammar.first("lastOrder", words) ?? {};
+    return first && last ? together([plainly(first, context), plainly(last, context)]) : undefined;
+  }
+  const { devices, wish, isProposal } = plan.question;
+  if (isProposal) return undefined;
+  const rooms = scene.recent?.map((id) => scene.home.get(id)?.areaKey) ?? [];
+  const near = devices.filter(({ areaKey }) => areaKey && rooms.includes(areaKey));
+  const picked = near.length === 1 ? near : pickedFrom(devices, context);
+  if (picked.length === 0) return { problem: plan.text ?? "", choices: devices };
+  const { calls } = new Planner(scene.home).grant(picked, wish);
+  return calls.length > 0 ? { steps: stepsOf({ calls: [...plan.calls, ...calls] }) } : undefined;
+}
+
 /** A rule has no model to ask, so "tell me the mail came" can only be something to say. */
-function plainly(words: string, { grammar, scene }: Context): Steps {
-  const read = readSteps(words, scene);
-  if (!read || "problem" in read) return read;
+function plainly(words: string, context: Context): Steps {
+  const read = readSteps(words, context.scene);
+  if (!read || "problem" in read) return read && (settled(words, context) ?? read);
   const steps = read.steps.map((step) => {
-    const say = "ask" in step ? grammar.first("told", step.ask)?.text : undefined;
+    const say = "ask" in step ? context.grammar.first("told", step.ask)?.text : undefined;
     return say ? { say } : step;
   });
   return { steps };
 }
 
-/** The scene in which "it" is what these words act on. */
-function following(words: string | undefined, context: Context): Scene {
-  const read = words ? readSteps(words, context.scene) : undefined;
-  return isDeed(read) ? { ...context.scene, recent: devicesIn(read.steps, context) } : context.scene;
+/** The context in which "it" is what these words act on. */
+function following(words: string | undefined, context: Context): Context {
+  const read = words ? plainly(words, context) : undefined;
+  return isDeed(read) ? about(context, devicesIn(read.steps, context)) : context;
 }
 
 /** In "close the valve and turn on the lamp for a minute", the minute is only the lamp's. */
 function lastOrderIn(words: string, context: Context): { first?: string; last: string } {
   const { first, last = "" } = context.grammar.first("lastOrder", words) ?? {};
-  return first && isDeed(readSteps(last, following(first, context))) ? { first, last } : { last: words };
+  return first && isDeed(plainly(last, following(first, context))) ? { first, last } : { last: words };
 }
 
 /** What a rule is to do. An order with a length or a delay becomes a job of its own. */
@@ -58,7 +77,7 @@ export function actionsIn(said: string, context: Context): Steps {
   const { order = "", rest } = found;
   const isDelayed = found.delayed !== undefined;
   const { first, last } = found.waits === undefined ? lastOrderIn(order, context) : { first: found.first, last: order };
-  const read = readSteps(last, following(first, context));
+  const read = plainly(last, following(first, context));
   if (!read || "problem" in read) return read;
   if (!isDeed(read) && found.waits === undefined) return plainly(words, context);
   const steps = isDelayed

@@ -3,7 +3,7 @@ import type { Condition, Trigger } from "../forms.js";
 import { anyOf, type Fact, factOf } from "./facts.js";
 import type { Found } from "./grammar.js";
 import type { Clause } from "./outline.js";
-import { type Context, isProblem, type Problem } from "./subject.js";
+import { about, type Context, isProblem, type Problem } from "./subject.js";
 import { EVERY_DAY, opposite, type Window } from "./windows.js";
 
 const CONDITIONS_MAX = 8;
@@ -40,18 +40,15 @@ export class Draft {
   }
 
   #addFact({ role, facts = [] }: Clause, isTrigger: boolean): Problem | boolean {
+    const here = about(this.context, this.devices?.map(({ id }) => id) ?? this.context.scene.recent);
     let problem: Problem | undefined;
     for (const found of facts.filter((each) => each.state || each.side || each.word)) {
-      const fact = factOf(found, this.#here(), role === "unless");
-      if (isProblem(fact)) problem ??= fact;
+      const fact = factOf(found, here, role === "unless");
+      const isOutage = isProblem(fact) && found.state === "disconnected" && !fact.isForeign && !fact.choices;
+      if (isProblem(fact)) problem ??= isOutage ? { problem: here.grammar.say("noOffline") } : fact;
       else if (fact) return isTrigger ? this.#setOff(fact, found) : this.#require(fact, found);
     }
     return problem ?? false;
-  }
-
-  #here(): Context {
-    const { grammar, scene } = this.context;
-    return this.devices ? { grammar, scene: { ...scene, recent: this.devices.map(({ id }) => id) } } : this.context;
   }
 
   #setOff(fact: Fact, { heldS, event, each }: Found): Problem | boolean {

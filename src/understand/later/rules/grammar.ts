@@ -56,8 +56,9 @@ export class Grammar {
     return this.all(term, text)[0];
   }
 
+  /** In English, if the language has no such reply. */
   say(key: string, slots?: Slots): string {
-    return fill(this.#words.replies[key] ?? key, slots);
+    return fill(this.#words.replies[key] ?? grammarFor().#words.replies[key] ?? key, slots);
   }
 
   #patternsOf(term: string): string[] {

@@ -48,7 +48,7 @@ function clauseOf(text: string, grammar: Grammar, now: Now | undefined): Clause 
   const { role, body = text, delay } = (!windowIn(text) && grammar.first("clause", text)) || {};
   const window = windowIn(body);
   if (window && !delay) return { role, window };
-  const facts = role ? factsIn(body, grammar) : [];
+  const facts = role && !grammar.first("dangling", body) ? factsIn(body, grammar) : [];
   const delayS = delay ? readDuration(delay, grammar.code) : undefined;
   // Five minutes after the motion stops, there should still be none.
   if (delayS && facts[0]?.each !== undefined)
@@ -71,26 +71,17 @@ export function outlinesOf(text: string, grammar: Grammar, now: Now): Outline[] 
   /** For each place, the ways to read all before it as clauses, and all after it. */
   const heads = new Map<number, Clause[][]>([[0, [[]]]]);
   const tails = new Map<number, Clause[][]>([[count, [[]]]]);
-  const extend = (runs: typeof heads, at: number, more: Clause[][]): void =>
-    void runs.set(at, [...(runs.get(at) ?? []), ...more].slice(0, OUTLINES_MAX));
+  const extend = (runs: typeof heads, at: number, more: Clause[][]): void => {
+    if (more.length > 0) runs.set(at, [...(runs.get(at) ?? []), ...more].slice(0, OUTLINES_MAX));
+  };
   for (let step = 1; step < count; step++) {
     for (const [from, runs] of [...heads]) {
       const clause = clauseAt(from, step);
-      if (clause)
-        extend(
-          heads,
-          step,
-          runs.map((run) => [...run, clause]),
-        );
+      extend(heads, step, clause ? runs.map((run) => [...run, clause]) : []);
     }
     for (const [to, runs] of [...tails]) {
       const clause = clauseAt(count - step, to);
-      if (clause)
-        extend(
-          tails,
-          count - step,
-          runs.map((run) => [clause, ...run]),
-        );
+      extend(tails, count - step, clause ? runs.map((run) => [clause, ...run]) : []);
     }
   }
   const cuts = [...heads.keys()].flatMap((from) => [...tails.keys()].flatMap((to) => (from < to ? { from, to } : [])));

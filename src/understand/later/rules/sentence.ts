@@ -6,7 +6,7 @@ import { actionsIn, delayed, devicesIn } from "./actions.js";
 import { Draft } from "./draft.js";
 import type { Found } from "./grammar.js";
 import { type Clause, type Outline, outlinesOf } from "./outline.js";
-import { type Context, isProblem, type Problem } from "./subject.js";
+import { about, type Context, isProblem, type Problem } from "./subject.js";
 import { joined } from "./windows.js";
 
 const TRIED_MAX = 48;
@@ -60,10 +60,10 @@ function withRoles({ before, after }: Outline): Clause[] | undefined {
 }
 
 /** "Watch the freezer and tell me if it gets warm" has named its "it". */
-function withTopic(clause: Clause, { about }: Found, { grammar }: Context): Clause {
+function withTopic(clause: Clause, { about: topic }: Found, { grammar }: Context): Clause {
   const named = (found: Found): Found =>
-    grammar.first("dummy", found.subject ?? "") ? { ...found, subject: about } : found;
-  return about ? { ...clause, facts: clause.facts?.map(named) } : clause;
+    grammar.first("dummy", found.subject ?? "") ? { ...found, subject: topic } : found;
+  return topic ? { ...clause, facts: clause.facts?.map(named) } : clause;
 }
 
 function ruleOf(outline: Outline, context: Context, lead: Found): Reading | Problem | undefined {
@@ -80,26 +80,22 @@ function ruleOf(outline: Outline, context: Context, lead: Found): Reading | Prob
 }
 
 /** The steps are read twice, since the "it" of either side can be a device of the other. */
-function filled(
-  clauses: Clause[],
-  trigger: Clause,
-  action: Found,
-  { grammar, scene }: Context,
-): Reading | Problem | undefined {
+function filled(clauses: Clause[], trigger: Clause, action: Found, context: Context): Reading | Problem | undefined {
+  const { grammar } = context;
   const { words: said = "", order, tell, text = "" } = action;
   // "I want the fan to come on" is "turn on the fan".
   const verb = VERBS.find((each) => each === order);
   const words = verb ? fill(phrasebook(grammar.code).replies.verbs[verb].toDo, { names: said }) : said;
   const stepsFor = (recent: readonly string[]): ReturnType<typeof actionsIn> =>
-    tell === undefined ? actionsIn(words, { grammar, scene: { ...scene, recent } }) : { steps: [{ say: text }] };
+    tell === undefined ? actionsIn(words, about(context, recent)) : { steps: [{ say: text }] };
   const alone = stepsFor([]);
-  const acted = alone && "steps" in alone ? devicesIn(alone.steps, { grammar, scene }) : [];
-  const draft = new Draft({ grammar, scene: { ...scene, recent: acted.length > 0 ? acted : scene.recent } });
+  const acted = alone && "steps" in alone ? devicesIn(alone.steps, context) : [];
+  const draft = new Draft(acted.length > 0 ? about(context, acted) : context);
   const results = clauses.map((clause) => draft.add(clause, clause === trigger));
   const steps = draft.devices ? stepsFor(draft.devices.map(({ id }) => id)) : alone;
   if (!steps || results.includes(false)) return undefined;
   const problem = results.find((result) => typeof result === "object");
-  if (problem) return { ...problem, isDoubtful: "problem" in steps };
+  if (problem) return { ...problem, isDoubtful: "problem" in steps && !steps.choices };
   if ("problem" in steps) return steps;
   if (!draft.trigger) return undefined;
   const conditions = [...draft.tests, ...joined(draft.windows)];

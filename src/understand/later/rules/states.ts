@@ -1,12 +1,5 @@
 import type { Device, Kind } from "../../../home/device.js";
 
-/** The states that words can name, whatever a device calls them. */
-export const STATES = [
-  ...(["on", "off", "open", "closed", "opening", "closing", "locked", "unlocked", "jammed", "playing"] as const),
-  ...(["paused", "stopped", "finished", "docked", "stuck", "triggered", "clear", "wet", "dry", "low"] as const),
-  ...(["goesOff", "connected", "disconnected"] as const),
-];
-
 const SWITCHED = "on=on off,stopped,goesOff=off";
 const MOVED = "open,opening=open,opening closed=closed closing=closing,closed stopped=stopped";
 

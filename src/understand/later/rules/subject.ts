@@ -27,10 +27,14 @@ const NAMING: Sense["tag"][] = [
 export interface Context {
   grammar: Grammar;
   scene: Scene;
+  /** The answers to "Which one?" so far, as ids. */
+  picks?: readonly string[][];
 }
 
 export interface Problem {
   problem: string;
+  /** One of these would settle it. */
+  choices?: Devices;
   /** None of the words is of the home, so the sentence may be about something else. */
   isForeign?: boolean;
   /** More is wrong than this, so the sentence may have been cut up in the wrong places. */
@@ -61,14 +65,24 @@ function namingClauses(lattice: Lattice): Clause[] {
   });
 }
 
-function poolOf(clause: Clause, lattice: Lattice, { scene }: Context, noun?: string): KnownDevice[] {
-  const { home, recent = [], area } = scene;
+/** In "lock the front door when it closes", the sensor that shares the lock's name is the one to know. */
+function pointedAt({ home, recent = [] }: Scene, { fit }: Wanted): KnownDevice[] {
+  const own = recent.flatMap((id) => home.get(id) ?? []);
+  if (own.some((device) => fit(device, undefined) > 0)) return own;
+  const isKin = (a: string, b: string): boolean => `${a} `.startsWith(`${b} `) || `${b} `.startsWith(`${a} `);
+  return home.devices.filter((device) => own.some(({ name }) => isKin(name, device.name)));
+}
+
+/** Those that the user has picked from these, if any. */
+export const pickedFrom = (devices: Devices, { picks = [] }: Context): Devices =>
+  devices.filter(({ id }) => picks.some((ids) => ids.includes(id)));
+
+function poolOf(clause: Clause, lattice: Lattice, { scene }: Context, wanted: Wanted): KnownDevice[] {
+  const [{ home, area }, { noun }] = [scene, wanted];
   const rooms = roomsOf(clause, home.areaKeyOf(area));
   const isPointing = says(clause, "it", "them") && !describes(clause);
   if (clause.slots.room || (!describes(clause) && !rooms && !isPointing && !noun && !clause.slots.of)) return [];
-  const pool = isPointing
-    ? recent.flatMap((id) => home.get(id) ?? [])
-    : candidatesFor(clause, { verb: "read" }, lattice, rooms);
+  const pool = isPointing ? pointedAt(scene, wanted) : candidatesFor(clause, { verb: "read" }, lattice, rooms);
   return noun ? pool.filter((device) => holds(lattice.vocabulary.ofNoun(noun, lattice.lexicon).all, device)) : pool;
 }
 
@@ -118,14 +132,17 @@ function findIn(lattice: Lattice, words: string, context: Context, wanted: Wante
   let unable: KnownDevice[] = [];
   for (const clause of namingClauses(lattice)) {
     const property = clause.slots.of as Wish["property"];
-    const pool = poolOf(clause, lattice, context, wanted.noun);
+    const pool = poolOf(clause, lattice, context, wanted);
     const able = pool.filter((device) => wanted.fit(device, property) > 0);
     if (unable.length === 0 && clause.pieces.some(({ type }) => type === "name")) unable = pool;
     if (able.length === 0) continue;
     const devices = narrow(able, clause, lattice, context, wanted);
     const isAny = says(clause, "any", "one") || (wanted.noun !== undefined && !says(clause, "all"));
     if (devices.length === 1 || isAny || isPlural(clause)) return { devices, property, isEach: !isAny };
-    return { problem: grammar.say("which", { said: clip(words, 64), names: wording.names(devices, "or") }) };
+    const picked = pickedFrom(devices, context);
+    if (picked.length > 0) return { devices: picked, property };
+    const problem = grammar.say("which", { said: clip(words, 64), names: wording.names(devices, "or") });
+    return { problem, choices: devices };
   }
   const [first] = unable;
   return first && { problem: grammar.say("cannotTell", { name: wording.name(first), state: wording.state(first) }) };
@@ -150,5 +167,11 @@ function either(words: string, context: Context, wanted: Wanted): Subject | Prob
   const devices = sides.flatMap((side) => ("problem" in side ? [] : side.devices));
   return sides.find((side) => "problem" in side) ?? { devices: [...new Set(devices)] };
 }
+
+/** The same, with "it" meaning these. */
+export const about = (context: Context, recent: readonly string[] | undefined): Context => ({
+  ...context,
+  scene: { ...context.scene, recent },
+});
 
 export const isProblem = (result: object | undefined): result is Problem => result !== undefined && "problem" in result;

@@ -61,12 +61,17 @@ function daysOf(words: string, grammar: Grammar): number[] | undefined {
 }
 
 /** Words for a part of the day or the week. Undefined if they are none. */
-export function windowOf({ period, from, until, days: said }: Found, grammar: Grammar): Window | Problem | undefined {
-  if (period) return PERIODS[period];
-  const days = said ? daysOf(said, grammar) : undefined;
-  if (said) return days && { days: days.sort() };
+export function windowOf(found: Found, grammar: Grammar): Window | Problem | undefined {
+  if (found.period) return PERIODS[found.period];
+  if (!found.days) return hoursOf(found, grammar);
+  const days = daysOf(found.days, grammar);
+  return days && { days: days.sort() };
+}
+
+function hoursOf({ from, until }: Found, grammar: Grammar): Window | Problem | undefined {
   const [start, end] = [from, until].map((words) => (words ? momentOf(words, grammar) : undefined));
-  if ((from && !start) || (until && !end)) return undefined;
+  const unread = (!start && from) || (!end && until);
+  if (unread) return /^\d+:\d\d$/.test(unread) ? { problem: grammar.say("noSuchTime", { said: unread }) } : undefined;
   const [after, before] = [start && timeOf(start, end, true), end && timeOf(end, start, false)];
   if ((start && !after) || (end && !before))
     return { problem: grammar.say("whichHalf", { said: (start && !after ? from : until) ?? "" }) };
