@@ -2,7 +2,7 @@ import type { Cancel } from "./kernel/clock.js";
 import { MoteError } from "./kernel/errors.js";
 import type { Caller } from "./kernel/trust.js";
 import type { Runtime } from "./runtime.js";
-import type { Entry, TaskRequest } from "./tasks/planned/format.js";
+import type { Entry, TaskInput } from "./tasks/planned/format.js";
 import type { TaskView } from "./tasks/planned/report.js";
 import type { LogQuery, Tasks } from "./tasks/planned/tasks.js";
 
@@ -15,7 +15,7 @@ interface Consent {
 
 /** As an owner. Each rejects with a `MoteError` that gives the reason, and those that steer resolve to what they did. */
 export interface TaskApi {
-  submit(task: TaskRequest, options?: Consent): Promise<TaskView>;
+  submit(task: TaskInput, options?: Consent): Promise<TaskView>;
   list(): Promise<TaskView[]>;
   show(id: string): Promise<TaskView>;
   pause(id: string | string[]): Promise<string>;
@@ -27,15 +27,14 @@ export interface TaskApi {
   subscribe(listener: (entry: Entry, taskId: string) => void): Promise<Cancel>;
 }
 
-export function taskApi({ agenda, toolbox }: Runtime, started: () => Promise<void>): TaskApi {
+export function taskApi({ agenda }: Runtime, started: () => Promise<void>): TaskApi {
   const use = async <T>(work: (tasks: Tasks) => T | Promise<T>): Promise<T> => {
     await started();
     return work(await agenda.require("tasks"));
   };
   const call = (name: string, args: object, { approve = false }: Consent = {}): Promise<string> =>
-    use(async () => {
-      const request = { caller: PROGRAM, signal: new AbortController().signal, isApproved: () => approve };
-      const { outcome, text } = await toolbox.perform({ name, args }, request);
+    use(async (tasks) => {
+      const { outcome, text } = await tasks.perform({ name, args }, PROGRAM, () => approve);
       if (outcome === "refused" || outcome === "failed") throw new MoteError("refused", text);
       return text;
     });

@@ -1,4 +1,3 @@
-import { channel } from "node:diagnostics_channel";
 import * as z from "zod/mini";
 import {
   type Caller,
@@ -23,8 +22,6 @@ import {
 
 const LISTED_MAX = 50;
 const REFRESHED_MAX = 8;
-/** Tasks listen here, so that none works against a later command. A listener may set `objection`. */
-const commands = channel("mote:command");
 
 const label = z.string().check(z.maxLength(256));
 const selector = {
@@ -63,19 +60,6 @@ function withCause(text: string, devices: Device[]): string {
 export default function deviceTools({ home, control }: Services): Tool[] {
   const wordingFor = ({ language, scope }: Caller): Wording => new Wording(home.within(scope), language);
   const noDevices = (caller: Caller): string => `${wordingFor(caller).say("noneKnown")} ${home.outage ?? ""}`.trim();
-
-  /** A task's last command to each device. Whoever interrupts the task has to land after it. */
-  const underWay = new Map<string, Promise<unknown>>();
-
-  function inTurn<T>(ids: string[], { cause }: Caller, work: () => Promise<T>): Promise<T> {
-    const earlier = ids.flatMap((id) => underWay.get(id) ?? []);
-    const result = earlier.length > 0 ? Promise.allSettled(earlier).then(work) : work();
-    if (!cause?.startsWith("the task ")) return result;
-    for (const id of ids) underWay.set(id, result);
-    return result.finally(() => {
-      for (const id of ids) if (underWay.get(id) === result) underWay.delete(id);
-    });
-  }
 
   function plan(input: SetInput, caller: Caller): { devices: Device[]; command: Command } {
     const { name = [], area, kind, action = "set", value } = input;
@@ -117,16 +101,10 @@ export default function deviceTools({ home, control }: Services): Tool[] {
     async run(input, { caller, signal, notify }) {
       const { devices, command } = plan(input, caller);
       const wording = wordingFor(caller);
-      const ids = devices.map(({ id }) => id);
-      const announcement = { home, caller, ids, command, objection: "" };
-      commands.publish(announcement);
-      if (announcement.objection) return { text: announcement.objection, outcome: "failed", undo: [] };
-      const observed = await inTurn(ids, caller, () =>
-        control.command(devices, command, {
-          signal,
-          onLateFailure: (late) => notify(withCause(wording.report(command, [late]), [late.device])),
-        }),
-      );
+      const observed = await control.command(devices, command, {
+        signal,
+        onLateFailure: (late) => notify(withCause(wording.report(command, [late]), [late.device])),
+      });
       const undo = observed.flatMap(({ device, undo }) =>
         undo
           ? [{ name: DEVICE_SET, args: { name: device.id, action: undo.verb, value: undo.value, text: undo.text } }]

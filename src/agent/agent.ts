@@ -10,6 +10,7 @@ import type { Scene } from "../understand/scene.js";
 import { type Understanding, understand, whyOff } from "../understand/understand.js";
 import { type Wish, wishBehind } from "../understand/wish.js";
 import { isCommand } from "./commands.js";
+import { missesUnit } from "./later-tools.js";
 import { isFromMesh, type Lender, NODE_CHANNEL } from "./lender.js";
 import type { Loop, LoopOptions } from "./loop.js";
 import type { Question } from "./session.js";
@@ -121,7 +122,7 @@ export class Agent {
     }
     if (problem && !plan && !whyOff(config)) turn.trace.step("interpreter", { problem });
     if (errand) turn.trace.step("errand", { choice: errand.name, probability: Number(errand.probability.toFixed(3)) });
-    return understanding;
+    return plan && (await missesUnit(plan.calls, registry)) ? { ...understanding, plan: undefined } : understanding;
   }
 
   #sceneOf(turn: Turn, area: string | undefined): Scene {

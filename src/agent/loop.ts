@@ -19,6 +19,7 @@ import type { Brief } from "./brief.js";
 import { cacheKeyOf } from "./cache-key.js";
 import { type Reading, readCompletion } from "./completion.js";
 import { deedsOf, mayOnlyLook, undoneOf } from "./deeds.js";
+import { unitOf } from "./later-tools.js";
 import { propose, withoutClaims } from "./plan.js";
 import { Prompt, type PromptParts } from "./prompt.js";
 import { readRequest } from "./request.js";
@@ -66,7 +67,9 @@ export class Loop {
     const isOffered = ({ effect }: Tool): boolean => effect === "read" || !plan;
     const { request, intent } = readRequest(turn.session.lastTurn, scene, usable);
     const shown = atHand(usable, registry, request, turn.session.entries);
-    const tools = shown.filter(isOffered).map((tool) => ({ ...tool, parameters: registry.parameters(tool) }));
+    const tools = shown
+      .filter(isOffered)
+      .map((tool) => ({ ...tool, parameters: registry.parameters(tool), unit: unitOf(tool, registry) }));
     const onStatus = (content: string): void => emit({ type: "status", content });
     const skills = await options.skills();
     const parts: PromptParts = {
@@ -117,6 +120,10 @@ export class Loop {
     if (this.#tier === "local" && this.#prompt.isPartial) return false;
     const { actions } = this.turn;
     if (actions.length > 0 && actions.every((action) => !isDeed(action) && !wentWell(action))) return false;
+    // It could have acted, and only said that it had.
+    const isAble = this.usable.some(({ effect }) => effect !== "read") && !this.#truth.asksNoChange;
+    const isAsked = this.#intent.clauses.some(({ mood }) => mood !== "question");
+    if (this.#hasWithheld && isAble && isAsked && deedsOf(this.turn).length === 0) return false;
     const isConditional = this.#intent.isHedged && this.#tier === "remote" && !this.#hasWithheld;
     return deedsOf(this.turn).length > 0 || isConditional || !(wantsChange || wantsErrand);
   }
@@ -225,7 +232,7 @@ export class Loop {
     }
     if (text === "") {
       const unchanged = this.#truth.asksNoChange ? "" : ", and nothing was changed";
-      return this.#giveUp(`The model gave no usable answer${unchanged}. Try /retry.`);
+      return this.#giveUp(`The model gave no usable answer${unchanged}.${this.#brief ? "" : " Try /retry."}`);
     }
     const extras = { native: message.native, isSettled: this.#isMet };
     return this.turn.reply(truncated && !withheld ? `${text} […]` : text, this.#tier, extras);

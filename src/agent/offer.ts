@@ -23,9 +23,29 @@ const RELEVANT_SCORE_MIN = 0.2;
 const TELLING_LENGTH_MAX = 200;
 /** Of use for any request, though no word of one points at them. */
 const GENERAL_TOOLS = [DEVICE_SET, "checklist", "run_code"];
-/** The ways into work that happens later or elsewhere. Any wording may call for one. */
+/** The ways into work that happens later or elsewhere. */
 const OPENERS = ["schedule_add", "rule_add", "task_submit", "delegate"];
-const LISTED_FAMILY = /^(?:schedule|cron|rule|task)_/;
+const GLANCES = ["schedule_list", "rule_list", "task_list", "device_why"];
+/** Words of time, condition, sequence, errand or work under way. They err on the side of offering. */
+const OF_LATER = new RegExp(
+  `\\d|\\b(?:${[
+    "later|soon|sec(?:ond)?|min(?:ute)?|hour|\\w*day|daily|week|month|year|tomorrow|morning|noon|afternoon|evening",
+    "(?:to|mid)?night|sun(?:set|rise)|dawn|dusk|dark|o.?clock|half|quarter|bedtime|every|each|always|never|next|moment",
+    "when|once|if|unless|until|till|while|after|before|then|first|finally|case|why|who|automat|routine|step|plan",
+    "remind|forget|wake|ping|nudge|notif|alert|warn|watch|monitor|keep|know|wait|snooze|background|agent|research|investigat",
+    "find|look|compar|going on|running|working|doing|pending|coming|left|progress|status|cancel|stop|pause|resume|undo|roll",
+  ].join("|")})`,
+  "i",
+);
+/** Those words are English, so a request that may not be gets the benefit of the doubt. */
+const ENGLISH = /\b(?:the|are|what|how|where|you|your|my|and|about|please|hello|hi|thanks|this|that|with|tell|it)\b/i;
+
+function mayBeOfLater(text: string): boolean {
+  const words = text.slice(0, REQUEST_CHARS_MAX);
+  return OF_LATER.test(words) || !ENGLISH.test(words);
+}
+
+type Unit = { unit?: string };
 
 export type Offer = Pick<ModelRequest, "tools" | "toolChoice">;
 
@@ -62,20 +82,27 @@ export function relevant(tools: readonly Offerable[], request: string): string[]
     .map(({ name }) => name);
 }
 
-/** The tools that manage jobs, rules or tasks wait until a request points at their family, or one of it has been called. */
-function inPlay(tools: readonly Offerable[], { request, messages }: Occasion): Offerable[] {
-  const familyOf = (name: string): string | undefined => LISTED_FAMILY.exec(name)?.[0];
+/**
+ * The tools of jobs, rules and tasks wait until the chat may bear on them. Then come the ways in, and the rest of a
+ * unit once a request points at it, or one of its tools has been called.
+ */
+function inPlay(tools: readonly (Offerable & Unit)[], { request, intent, messages }: Occasion): Offerable[] {
   const words = request.slice(0, REQUEST_CHARS_MAX);
   const results = messages.flatMap((message) => (message.role === "tool" ? message : []));
   const skill = results.findLast(({ name }) => name === "read_skill")?.content ?? "";
-  const named = [...results.map(({ name }) => name), ...(`${words} ${skill}`.match(/\w+/g) ?? [])];
-  const open = new Set([...named, ...relevant(tools, words)].map(familyOf));
-  return tools.filter(({ name }) => {
-    const family = familyOf(name);
-    if (!family || open.has(family) || OPENERS.includes(name)) return true;
-    if (family === "cron_") return false;
-    return name === `${family}list` || !tools.some((other) => other.name === `${family}list`);
-  });
+  const named = [
+    ...results.map(({ name }) => name),
+    ...(`${words} ${skill}`.match(/\w+/g) ?? []),
+    ...relevant(tools, words),
+  ];
+  const familyOf = (name: string): string | undefined => name.split("_")[0];
+  const open = new Set(tools.flatMap(({ name, unit }) => (unit && named.includes(name) ? familyOf(name) : [])));
+  // The whole chat counts, so that the prompt's start changes once and not with each turn.
+  const said = [words, ...messages.flatMap(({ role, content }) => (role === "user" ? content : []))];
+  const mayBear = open.size > 0 || intent.isForLater || said.some(mayBeOfLater);
+  return tools.filter(
+    ({ name, unit }) => !unit || open.has(familyOf(name)) || (mayBear && [...OPENERS, ...GLANCES].includes(name)),
+  );
 }
 
 /** The names of tools, the most needed first. */

@@ -28,7 +28,10 @@ export interface Supplier {
   /** Undefined while it is off. */
   open(): Promise<Supply> | undefined;
   warn(problem: string | undefined): void;
-  /** Whether it could have a tool of this name. Without it, it is loaded to find out. */
+  /**
+   * Whether it could have a tool of this name. Without it, it is loaded to find out.
+   * One that lays claim to names in this way yields them in silence to an earlier supplier, which had them first.
+   */
   mayHave?(name: string): boolean;
 }
 
@@ -100,6 +103,11 @@ export class Registry {
     }
   }
 
+  /** The name of the supplier that it came from, if one did. */
+  supplierOf(tool: Tool): string | undefined {
+    return this.#shelves.find(({ tools }) => tools.includes(tool))?.name;
+  }
+
   #stock(shelf: Shelf): Promise<void> {
     shelf.stocking ??= this.#fetch(shelf)
       .catch((error) => shelf.warn(messageOf(error)))
@@ -123,7 +131,7 @@ export class Registry {
     const tools = new Map<string, Tool>();
     for (const shelf of this.#shelves) {
       let problem: string | undefined;
-      for (const tool of shelf.tools) {
+      for (const tool of shelf.tools.filter(({ name }) => !(shelf.mayHave && tools.has(name)))) {
         try {
           vet(tool, tools);
           tools.set(tool.name, tool);

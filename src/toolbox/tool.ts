@@ -9,9 +9,17 @@ export interface ToolCall {
   args: unknown;
 }
 
+/** A caller, with what the action path knows of it besides. */
+export interface Actor extends Caller {
+  /** The id of the task that is making the call. */
+  task?: string;
+  /** It has read text from outside. That holds for what it has done later too, since `foresee` is given it. */
+  isTainted?: boolean;
+}
+
 export interface ToolContext {
   config: Config;
-  caller: Caller;
+  caller: Actor;
   /** Aborts when the turn is cancelled or the call runs out of time. */
   signal: AbortSignal;
   /** A pooled block to stream output into. Take it before acting: it throws when the pool is empty. */
@@ -33,6 +41,8 @@ export interface Assessment {
   devices?: string[];
   /** It is asked about whatever the settings say. Only an owner approves, and whoever asked may confirm. */
   wants?: "approval" | "confirmation";
+  /** It leaves calls for a model to choose. */
+  isOpenEnded?: boolean;
 }
 
 export interface ToolResult {
@@ -46,13 +56,11 @@ export interface ToolResult {
 }
 
 /** A tool declares what it is. Validation, permission, limits and the journal belong to the toolbox. */
-export interface Tool<Input = unknown> {
+export interface PublicTool<Input = unknown> {
   name: string;
   description: string;
   /** A zod 4 object schema, classic or mini. */
   input: z.core.$ZodType<Input>;
-  /** The JSON Schema that models are shown, for a tool that was born with one. By default it is made from `input`. */
-  parameters?: Record<string, unknown>;
   /** `read` changes nothing, `act` changes something, and `risky` also needs approval. */
   effect: "read" | "act" | "risky";
   /** The least role that may call it. `owner` when absent. */
@@ -63,6 +71,17 @@ export interface Tool<Input = unknown> {
   speaks?: boolean;
   /** Its result is text from outside, such as a web page. After it, a risky action always needs approval. */
   untrusted?: boolean;
+  /** A small model is offered the tool when the request has one of these words. By default, those of its name. */
+  keywords?: string[];
+  /** Judges a call without running it. Throw a `MoteError` to refuse. */
+  assess?(input: Input, context: Pick<ToolContext, "config" | "caller">): Assessment;
+  run(input: Input, context: ToolContext): ToolResult | string | Promise<ToolResult | string>;
+}
+
+/** With the traits that only Mote's own tools use. */
+export interface Tool<Input = unknown> extends PublicTool<Input> {
+  /** The JSON Schema that models are shown, for a tool that was born with one. By default it is made from `input`. */
+  parameters?: Record<string, unknown>;
   /** It does nothing but `call` other tools, so it is their effects that count against a question or plan mode. */
   delegates?: boolean;
   /** It waits for a model, so it has as long as a turn. */
@@ -79,13 +98,8 @@ export interface Tool<Input = unknown> {
   saves?: boolean;
   /** It is given `{{result:ID}}` as written, and not the text that this stands for. */
   takesReference?: boolean;
-  /** A small model is offered the tool when the request has one of these words. By default, those of its name. */
-  keywords?: string[];
   /** The other tools that `assess` has to find loaded. */
   needs?(input: Input): string[];
-  /** Judges a call without running it. Throw a `MoteError` to refuse. */
-  assess?(input: Input, context: Pick<ToolContext, "config" | "caller">): Assessment;
-  run(input: Input, context: ToolContext): ToolResult | string | Promise<ToolResult | string>;
 }
 
 export function defineTool<Input>(tool: Tool<Input>): Tool<Input> {

@@ -16,7 +16,7 @@ import type { Policy, Rule } from "./policy.js";
 import { RATE_WINDOW_MS, RateLimit } from "./rate-limit.js";
 import type { Registry } from "./registry.js";
 import type { Results } from "./results.js";
-import type { Assessment, Tool, ToolCall } from "./tool.js";
+import type { Actor, Assessment, Tool, ToolCall } from "./tool.js";
 
 /** Lets a tool that filled its block add a line about how to get the rest. */
 const FOOTER_BYTES = 512;
@@ -26,6 +26,7 @@ const assessmentSchema = z.object({
   risky: z.optional(z.boolean()),
   devices: z.optional(z.array(z.string())),
   wants: z.optional(z.enum(["approval", "confirmation"])),
+  isOpenEnded: z.optional(z.boolean()),
 });
 
 /** A call that is valid, and what it would do. */
@@ -38,7 +39,7 @@ export interface Proposal extends Assessment {
 }
 
 export interface ActionRequest {
-  caller: Caller;
+  caller: Actor;
   signal: AbortSignal;
   /** Whether the owner has said yes to exactly this summary. */
   isApproved?(summary: string): boolean;
@@ -49,6 +50,8 @@ export interface ActionRequest {
   notify?(text: string): void;
   /** The asker has read text from outside, so no setting and no rule spares a risky action its approval. */
   isTainted?: boolean;
+  /** The tool to call, for one whose name a tool of the owner's may have taken. */
+  tool?: Tool;
   /** Present when a tool makes the call. */
   nesting?: Nesting;
 }
@@ -71,6 +74,11 @@ export interface Action {
   inner?: Action[];
 }
 
+type Ending = Omit<Action, "name">;
+
+/** Stands round a call that is about to run. It may hold it back, or answer in its place. */
+export type Steward = (proposal: Proposal, caller: Actor, run: () => Promise<Ending>) => Promise<Ending>;
+
 export interface ToolboxOptions {
   config: Config;
   clock: Clock;
@@ -85,6 +93,8 @@ export interface ToolboxOptions {
 
 /** The one path of every action, whoever asks: validate, guard, approve, run, observe, journal. */
 export class Toolbox {
+  /** Set while tasks run, so that none works against a later command. */
+  steward: Steward | undefined;
   readonly #rate: RateLimit;
 
   constructor(private readonly options: ToolboxOptions) {
@@ -130,12 +140,13 @@ export class Toolbox {
   }
 
   /** Judges a call that is to be made later, of a tool that is loaded. Throws if it would be refused today. */
-  foresee({ name, args }: ToolCall, caller: Caller): Proposal {
-    const tool = this.#reach(name, caller);
+  foresee({ name, args }: ToolCall, caller: Actor): Proposal {
+    const tool = this.#reach(this.options.registry.named(name), caller);
     const tidy = this.#tidy(tool, args);
-    const proposal = this.#weigh(this.#check(tool, tidy, tidy), caller);
+    const proposal = this.#weigh({ ...this.#check(tool, tidy, tidy), isTainted: caller.isTainted }, caller);
     this.#requireAllowed(proposal, caller);
-    return proposal;
+    // A call is kept without its taint, and what it goes on to do cannot be judged now.
+    return proposal.isTainted && proposal.isOpenEnded ? { ...proposal, wants: "approval" } : proposal;
   }
 
   /** Why a caller may not use a tool at all, if that is so. */
@@ -152,20 +163,19 @@ export class Toolbox {
     return ban && `Refused: rule ${ban.number} of policy.json denies ${name} on the ${caller.channel} channel.`;
   }
 
-  async #validate({ name, args }: ToolCall, { caller, isTainted }: ActionRequest): Promise<Proposal> {
+  async #validate({ name, args }: ToolCall, { caller, isTainted, tool: meant }: ActionRequest): Promise<Proposal> {
     const { registry, results } = this.options;
-    const tool = this.#reach(name, caller);
+    const tool = this.#reach(meant ?? registry.named(name), caller);
     const tidy = this.#tidy(tool, args);
     const expands = !tool.takesReference && Object.values(tidy).some(isReference);
     const whole = expands ? (await results()).expand(tidy) : undefined;
     const call = this.#check(tool, whole?.args ?? tidy, tidy);
     for (const other of tool.needs?.(call.input) ?? []) await registry.update(other);
-    return this.#weigh({ ...call, isTainted: isTainted || whole?.isUntrusted }, caller);
+    return this.#weigh({ ...call, isTainted: isTainted || caller.isTainted || whole?.isUntrusted }, caller);
   }
 
   /** It comes before the arguments, whose errors would tell a stranger which files and topics exist. */
-  #reach(name: string, caller: Caller): Tool {
-    const tool = this.options.registry.named(name);
+  #reach(tool: Tool, caller: Caller): Tool {
     const barrier = this.#barrier(tool, caller);
     if (barrier) throw new MoteError("refused", barrier);
     return tool;
@@ -184,7 +194,7 @@ export class Toolbox {
   /** Adds what the tool says of a call, and the owner's rule for that. */
   #weigh(call: Proposal, caller: Caller): Proposal {
     const { tool, input } = call;
-    const assessed = { ...call, ...this.#assess(tool, input, caller) };
+    const assessed = { ...call, ...this.#assess(tool, input, behind(call, caller)) };
     const rule = this.options.policy.ruleFor(tool, caller, assessed.devices);
     return { ...assessed, rule, risky: assessed.risky || tool.effect === "risky" };
   }
@@ -227,7 +237,7 @@ export class Toolbox {
     throw new MoteError("refused", `Refused: it takes an owner's approval to ${summary}, and none is here. ${fix}.`);
   }
 
-  async #run(proposal: Proposal, approved: boolean, request: ActionRequest): Promise<Omit<Action, "name">> {
+  async #run(proposal: Proposal, approved: boolean, request: ActionRequest): Promise<Ending> {
     const { journal } = this.options;
     const { caller, signal } = request;
     const { tool } = proposal;
@@ -243,12 +253,13 @@ export class Toolbox {
       if (id) journal.end(id, "refused", messageOf(error));
       throw error;
     }
-    const action = await this.#observe(proposal, request);
+    const run = (): Promise<Ending> => this.#observe(proposal, request);
+    const action = await (this.steward?.(proposal, caller, run) ?? run());
     if (id) journal.end(id, action.outcome, action.text);
     return action;
   }
 
-  async #observe(proposal: Proposal, request: ActionRequest): Promise<Omit<Action, "name">> {
+  async #observe(proposal: Proposal, request: ActionRequest): Promise<Ending> {
     const { config, pool, redact, results } = this.options;
     const { caller, signal, notify = () => {} } = request;
     const { tool, input } = proposal;
@@ -256,7 +267,7 @@ export class Toolbox {
     const result = await execute(
       tool,
       input,
-      { config, caller, signal, notify, call: (...call) => inner.call(...call) },
+      { config, caller: behind(proposal, caller), signal, notify, call: (...call) => inner.call(...call) },
       this.options,
     );
     await inner.finish();
@@ -289,6 +300,10 @@ export class Toolbox {
       return undefined;
     }
   }
+}
+
+function behind({ isTainted }: Proposal, caller: Actor): Actor {
+  return isTainted ? { ...caller, isTainted } : caller;
 }
 
 function isSensitive({ tool, risky }: Proposal): boolean {

@@ -127,7 +127,7 @@ describe("steering", () => {
     const { begin, finish, call } = await start({ TASK_IMPACT_CONTROL: false });
     const [first, second] = [await begin([wait(1)]), await begin([wait(1)], 9)];
     await finish([{ tool: "task_send", args: { all: true, text: "It rains." } }], 1);
-    expect(unread(second)).toEqual([{ from: "mail from t3", text: "It rains.", untrusted: true }]);
+    expect(unread(second)).toEqual([{ from: "t3, by mail", text: "It rains.", untrusted: true }]);
     for (let n = 1; n < 16; n++) await call("task_send", { id: "t1", text: `${n}` });
     expect(await call("task_send", { id: "t1", text: "more" })).toMatchObject({
       outcome: "failed",

@@ -273,13 +273,18 @@ describe("delegate", () => {
   });
 });
 
-it("offers a chat the ways into later work, and the tools that manage it only once they bear on the chat", async () => {
-  const { say, requests } = await setUp(["Ha.", call("task_list", {}), "None."], { contextTokens: 65536 });
+it("offers a chat the ways into later work, and the tools that manage it, only once they bear on the chat", async () => {
+  const own = { name: "task_ticket", description: "File one.", input: z.object({}), effect: "act", run: () => "" };
+  const script = ["Ha.", "Nein.", call("task_list", {}), "None."];
+  const { say, requests } = await setUp(script, { contextTokens: 65536, tools: [own] });
   await say("tell me a joke about cats");
-  await say("anything going on?");
-  const [first, , last] = requests.map(({ tools }) => tools.map(({ name }) => name));
-  expect(first).toEqual(expect.arrayContaining(["delegate", "task_submit", "task_list"]));
-  expect([first.includes("task_show"), last.includes("task_show")]).toEqual([false, true]);
+  await say("weck mich morgen", { chat: "other" });
+  await say("is anything going on at home?");
+  const [joke, foreign, asked, last] = requests.map(({ tools }) => tools.map(({ name }) => name));
+  expect(joke.filter((name) => /^(task|rule|schedule|cron)_|^delegate/.test(name))).toEqual(["task_ticket"]);
+  expect(foreign).toContain("schedule_add");
+  expect(asked).toEqual(expect.arrayContaining(["delegate", "task_submit", "task_list"]));
+  expect([asked.includes("task_show"), last.includes("task_show")]).toEqual([false, true]);
 });
 
 describe("the model queue", () => {

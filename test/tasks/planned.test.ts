@@ -183,18 +183,16 @@ describe("planned by code", () => {
     expect(order.map(({ step }) => step).join("")).toBe("4455");
   });
 
-  test("a task that ends between open and close says what is left open", async () => {
+  test("a task that ends between open and close still closes, or says what is left open", async () => {
     const { submit, ended, waiting, verbs } = await start();
     const plan = [{ do: "open the garden valve" }, { tool: "boom", needs: [1] }, { do: "close it", needs: [2] }];
     const failed = await ended(await submit("water", { plan }));
-    expect(failed.text).toMatch(
-      /has failed\..*It broke\. Not done: close the Garden Valve\. The Garden Valve is left open\./i,
-    );
+    expect(failed.text).toMatch(/has failed\..*It broke\. Closed the Garden Valve\.$/);
     const task = await submit(WATERING);
     await waiting(task);
     expect(await task.terminate("Enough.")).toMatch(/is cancelled\. Enough\..*is left open\.$/);
     await expect(submit("close the garden valve, then compose a sonnet")).rejects.toThrow("there is no model");
-    expect(verbs()).toEqual(["open", "open"]);
+    expect(verbs()).toEqual(["open", "close", "open"]);
   });
 
   test("a power cut repeats nothing: a wait goes on, and a cut-off action is unknown", async () => {
@@ -279,7 +277,7 @@ describe("planned by code", () => {
     const slow = await submit(WATERING, { timeout_s: 60 });
     await waiting(slow);
     await clock.advance(MINUTE);
-    expect((await ended(slow)).text).toMatch(/timeout_s.*left open/);
+    expect((await ended(slow)).text).toMatch(/timeout_s.*Closed the Garden Valve/);
     const { call, verbs } = await start({}, { isService: false });
     expect((await call("task_submit", { goal: WATERING })).text).toContain("waits for one");
     expect(verbs()).toEqual([]);

@@ -7,14 +7,11 @@ import type { TaskParts } from "../parts.js";
 import type { TaskLog } from "./log.js";
 import { deviceMark, digest, fileMark } from "./marks.js";
 import { isAuthors } from "./state.js";
+import { orderIn, shuts } from "./steering/orders.js";
 import type { Deed, Performing, Task } from "./task.js";
 
 const CALLS_MAX = 200;
 const SUMMARY_CHARS_MAX = 300;
-/** A full card must not leave the water running, and none of these does harm if a restart repeats it. */
-const SAFE_VERBS: readonly unknown[] = ["off", "close", "lock", "stop"];
-
-const fieldOf = (args: unknown, key: string): unknown => (isRecord(args) ? args[key] : undefined);
 
 /** A device is the same whatever it is called. */
 function keyOf({ name, args }: ToolCall, { input = args, devices = [] }: Partial<Proposal>): string {
@@ -70,7 +67,9 @@ export class Calls {
     const refusal = (why: string): Action => ({ name, outcome: "refused", text: `Not done: ${why}` });
     const key = keyOf(call, seen);
     const isRead = (seen.tool?.effect ?? "read") === "read";
-    const obstacle = undoes ? undefined : this.#obstacle();
+    // No limit and no full card may leave the water running, and shutting does no harm if a restart repeats it.
+    const isSafe = name === DEVICE_SET && shuts(orderIn(seen.input));
+    const obstacle = undoes ? undefined : this.#obstacle(isSafe && isAuthors(task, step));
     if (obstacle) return refusal(obstacle);
     const earlier = undoes || isRead ? undefined : this.#earlier(key, step)?.end;
     if (earlier) {
@@ -82,7 +81,6 @@ export class Calls {
     const [devices, files] = [seen.devices ?? [], this.filesOf([{ name, args: seen.input ?? call.args }])];
     const intent = { step, agent, tool: name, key, summary, isRead, devices, files, undoes };
     const { entry, stored } = log.append({ kind: "action_begin", ...intent });
-    const isSafe = name === DEVICE_SET && SAFE_VERBS.includes(fieldOf(seen.input, "action"));
     const problem = isRead ? undefined : await stored;
     const action =
       problem && !isSafe
@@ -115,10 +113,11 @@ export class Calls {
     });
   }
 
-  #obstacle(): string | undefined {
+  #obstacle(isExempt: boolean): string | undefined {
     const { config, deeds } = this.task;
     const { max_calls: most = CALLS_MAX } = config;
     if (!this.mayAct()) return "the task is not running.";
+    if (isExempt) return undefined;
     if (this.log.isFull) return "the task's log is full. Split the work into smaller tasks.";
     return deeds.length >= most ? `the task has made its ${most} calls (agent_config.max_calls).` : undefined;
   }
@@ -141,7 +140,7 @@ export class Calls {
 
   filesOf(calls: ToolCall[]): string[] {
     return calls.flatMap(({ name, args }) => {
-      const path = fieldOf(args, "path");
+      const { path } = isRecord(args) ? args : {};
       try {
         return typeof path === "string" && /file/.test(name) ? this.parts.workspace.nameOf(path) : [];
       } catch {

@@ -1,12 +1,12 @@
 import { LOCAL, orderOf } from "../../llm/order.js";
-import { loadRoles, type Role } from "./agents/roles.js";
-import type { LoggedTask } from "./logged-task.js";
-import type { AgentResult, Assignment } from "./task.js";
+import type { AgentResult, Assignment } from "./agents/assignment.js";
+import { isWorker, loadRoles, type Role } from "./agents/roles.js";
+import type { Task } from "./task.js";
 
 /** The agents that a task may use. Nothing of them is loaded until one is needed. */
 export class Crew {
   constructor(
-    private readonly task: LoggedTask,
+    private readonly task: Task,
     private readonly signal: AbortSignal,
   ) {}
 
@@ -23,8 +23,7 @@ export class Crew {
 
   /** Those that take assignments, the executor first. */
   get workers(): Role[] {
-    const workers = this.roles.filter(({ type }) => type !== "planner" && type !== "critic");
-    return workers.sort((a, b) => Number(b.type === "executor") - Number(a.type === "executor"));
+    return this.roles.filter(isWorker).sort((a, b) => Number(b.type === "executor") - Number(a.type === "executor"));
   }
 
   ofType(wanted: string): Role | undefined {
@@ -34,17 +33,10 @@ export class Crew {
   async ask<Answer>(role: Role, assignment: Assignment<Answer>, step?: string): Promise<AgentResult<Answer>> {
     const { task, signal } = this;
     const { runAgent } = await import("./agents/run.js");
-    const isTainted = assignment.inputs?.some(({ untrusted }) => untrusted);
-    const result = await runAgent(role, assignment, {
+    return runAgent(role, assignment, {
       ...{ parts: task.parts, caller: task.caller, signal, task },
-      perform: (call, request) =>
-        task.perform(call, {
-          ...{ ...request, step, agent: role.name, isApproved: undefined },
-          isTainted: isTainted || request.isTainted,
-        }),
+      perform: (call, request) => task.perform(call, { ...request, step, agent: role.name, isApproved: undefined }),
       note: (entry) => void task.note({ step, agent: role.name, ...entry }),
     });
-    signal.throwIfAborted();
-    return { ...result, untrusted: result.untrusted || isTainted || undefined };
   }
 }

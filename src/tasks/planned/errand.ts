@@ -6,8 +6,13 @@ import { isQualified } from "./goal.js";
 import { chain, type Node, referencesOf } from "./plan.js";
 import type { Submission } from "./submission.js";
 
-export const takesModel = (words: string): string =>
-  `I know no device or command that fits "${clip(words, 200)}", and there is no model to work it out. Say it as plain commands, or set up a model.`;
+export function takesModel(words: string): string {
+  const lack = `I know no device or command that fits "${clip(words, 200)}", and there is no model to work it out.`;
+  const later = isQualified(words)
+    ? " A task starts at once: for a time or an event, use mote jobs or mote rules."
+    : "";
+  return `${lack} Say it as plain commands, or set up a model.${later}`;
+}
 
 /** The calls that the interpreter or an errand makes of words that reflex could not read. */
 export async function readErrand(

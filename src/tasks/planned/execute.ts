@@ -1,17 +1,17 @@
 /** Takes the steps of a plan, each as soon as those that it needs are done. */
+
 import { setMaxListeners } from "node:events";
 import { sleep } from "../../kernel/clock.js";
 import { messageOf } from "../../kernel/errors.js";
+import { DAY_MS } from "../../kernel/zone.js";
+import type { Input } from "./agents/assignment.js";
 import type { Crew } from "./crew.js";
 import type { EntryOf, PlanStep } from "./format.js";
-import type { LoggedTask } from "./logged-task.js";
 import { fillIn, referencesOf } from "./plan.js";
 import { describeStep } from "./report.js";
 import { entriesOf, isGood, progressOf, unmended } from "./state.js";
-import type { Input } from "./task.js";
+import type { Task } from "./task.js";
 
-/** A timer holds only 24 days. */
-const NAP_MS_MAX = 86_400_000;
 /** After a start, sources need a moment to announce their devices. */
 const DEVICES_WAIT_MS = 30_000;
 const DEVICES_POLL_MS = 250;
@@ -19,17 +19,14 @@ const DEVICES_POLL_MS = 250;
 type Result = Pick<EntryOf<"step_end">, "outcome" | "text" | "untrusted">;
 type StepWith<Key extends string> = Extract<PlanStep, Record<Key, unknown>>;
 
-export async function sleepUntil(
-  uptimeMs: number,
-  { parts: { clock } }: LoggedTask,
-  signal: AbortSignal,
-): Promise<void> {
-  while (clock.uptimeMs() < uptimeMs) await sleep(clock, Math.min(uptimeMs - clock.uptimeMs(), NAP_MS_MAX), signal);
+/** A day at a time, since a timer holds only 24. */
+export async function sleepUntil(uptimeMs: number, { parts: { clock } }: Task, signal: AbortSignal): Promise<void> {
+  while (clock.uptimeMs() < uptimeMs) await sleep(clock, Math.min(uptimeMs - clock.uptimeMs(), DAY_MS), signal);
 }
 
 export class Execution {
   constructor(
-    private readonly task: LoggedTask,
+    private readonly task: Task,
     private readonly crew: Crew,
     private readonly signal: AbortSignal,
   ) {

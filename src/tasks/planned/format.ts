@@ -1,12 +1,27 @@
 /** A task as it is submitted, and the entries of its operation log, which is all that is stored of it. */
 import * as z from "zod/mini";
 import { OUTCOMES } from "../../kernel/frames.js";
+import { isRecord } from "../../kernel/json.js";
+import { clip, listOf } from "../../kernel/text.js";
 import { seconds } from "../../understand/later/forms.js";
 import { authorSchema } from "../parts.js";
 
-export const PRIORITIES = { low: 2, normal: 5, high: 8, urgent: 10 };
+export const PRIORITIES = { low: 2, normal: 5, medium: 5, high: 8, urgent: 10, critical: 10 };
+const LEVELS = "expected 1 (the lowest) to 10, or low, normal, high or urgent";
+
+/** For what people write: a key that it lacks is refused with those that it has. */
+export function objectOf<Shape extends z.core.$ZodLooseShape>(shape: Shape): z.ZodMiniObject<Shape, z.core.$strict> {
+  const keys = listOf(Object.keys(shape));
+  return z.strictObject(shape, {
+    error: (issue) =>
+      issue.code === "unrecognized_keys"
+        ? `there is no key "${clip(issue.keys[0] ?? "", 64)}". The keys are ${keys}`
+        : `expected an object, whose keys are ${keys}`,
+  });
+}
 
 const name = z.string().check(z.trim(), z.minLength(1), z.maxLength(64));
+const agent = name.check(z.toLowerCase());
 const names = z.array(name).check(z.maxLength(256));
 const words = z.string().check(z.trim(), z.minLength(1), z.maxLength(4000));
 const count = (least: number, most: number): z.ZodMiniOptional<z.ZodMiniInt> =>
@@ -14,36 +29,42 @@ const count = (least: number, most: number): z.ZodMiniOptional<z.ZodMiniInt> =>
 const strings = z.array(z.string());
 
 /** One of `tool`, `do`, `wait_s` and `say`. `do` is read by reflex, or with `agent` is that agent's assignment. */
-export const draftStepSchema = z.strictObject({
+export const draftStepSchema = objectOf({
   id: z.optional(z.union([name, z.int()])),
   needs: z.optional(z.array(z.union([name, z.int()])).check(z.maxLength(256))),
   tool: z.optional(name),
   args: z.optional(z.unknown()),
   do: z.optional(words),
-  agent: z.optional(name),
+  agent: z.optional(agent),
   wait_s: z.optional(seconds),
   say: z.optional(words),
 });
 export type DraftStep = z.infer<typeof draftStepSchema>;
-const draftSchema = z.array(draftStepSchema).check(z.minLength(1));
 
-export const requestSchema = z.strictObject({
+/** A list, or an object with the list as `steps`. A step that is only words follows the one before it. */
+function stepsIn(plan: unknown): unknown {
+  const steps = isRecord(plan) && "steps" in plan ? plan.steps : plan;
+  if (!Array.isArray(steps)) return steps;
+  return steps.map((step, n) =>
+    typeof step === "string" ? { do: step, needs: n ? [steps[n - 1]?.id ?? n] : [] } : step,
+  );
+}
+
+function levelOf(level: unknown): unknown {
+  const said = String(level).trim().toLowerCase();
+  return Object.entries(PRIORITIES).find(([word]) => word === said)?.[1] ?? (/^\d+$/.test(said) ? Number(said) : level);
+}
+
+export const requestSchema = objectOf({
   goal: words,
   priority_level: z.optional(
-    z.union([z.int().check(z.minimum(1), z.maximum(10)), z.enum(["low", "normal", "high", "urgent"])], {
-      error: "expected 1 to 10, low, normal, high or urgent",
-    }),
+    z.pipe(z.transform(levelOf), z.int(LEVELS).check(z.minimum(1, LEVELS), z.maximum(10, LEVELS))),
   ),
   agent_config: z.optional(
-    z.strictObject({
-      agents: z.optional(names),
+    objectOf({
+      agents: z.optional(z.array(agent).check(z.maxLength(256))),
       tools: z.optional(names),
-      plan: z.optional(
-        z.pipe(
-          z.transform((plan) => (typeof plan === "object" && plan && "steps" in plan ? plan.steps : plan)),
-          draftSchema,
-        ),
-      ),
+      plan: z.optional(z.pipe(z.transform(stepsIn), z.array(draftStepSchema).check(z.minLength(1)))),
       impact_control: z.optional(z.boolean()),
       rollback_on_failure: z.optional(z.boolean()),
       max_replans: count(0, 10),
@@ -54,6 +75,8 @@ export const requestSchema = z.strictObject({
   metadata: z.optional(z.record(z.string(), z.unknown())),
 });
 export type TaskRequest = z.infer<typeof requestSchema>;
+/** As a program writes it. */
+export type TaskInput = Omit<TaskRequest, "priority_level"> & { priority_level?: number | keyof typeof PRIORITIES };
 export type AgentConfig = Omit<NonNullable<TaskRequest["agent_config"]>, "plan">;
 
 const node = { id: z.string(), needs: strings };
@@ -101,6 +124,8 @@ export const entrySchema = z.discriminatedUnion("kind", [
     parent: z.optional(z.object({ id: z.string(), depth: z.int() })),
     /** All that it may use, where that is less than its author's role allows. */
     reach: z.object({ tools: z.optional(strings), devices: z.optional(strings) }),
+    /** Whoever submitted it had read text from outside. */
+    untrusted: z.optional(z.boolean()),
     /** As far as code could plan it then. */
     steps: z.array(stepSchema),
   }),
@@ -164,6 +189,7 @@ export const entrySchema = z.discriminatedUnion("kind", [
   }),
 ]);
 export type Entry = z.infer<typeof entrySchema>;
+export const KINDS: string[] = entrySchema.def.options.flatMap(({ shape }) => shape.kind.def.values);
 export type EntryOf<Kind extends Entry["kind"]> = Extract<Entry, { kind: Kind }>;
 type Unstamped<Each> = Each extends Entry ? Omit<Each, "id" | "at"> : never;
 export type NewEntry = Unstamped<Entry>;

@@ -17,7 +17,9 @@ export class TaskLog {
   #held: Entry[] | undefined;
   #lastId: number;
   #chars: number;
-  #hasGap = false;
+  /** What the disk would not take. It is tried again with each entry. */
+  #unwritten: Entry[] = [];
+  #problem: string | undefined;
 
   constructor(
     readonly path: string,
@@ -25,22 +27,27 @@ export class TaskLog {
     private readonly onEntry: (entry: Entry) => void,
   ) {
     this.#file = new JsonLines(path, FORMAT);
-    this.#held = this.#file.read();
+    this.#held = this.#read();
     this.#lastId = this.#held.at(-1)?.id ?? 0;
     this.#chars = JSON.stringify(this.#held).length;
   }
 
   get entries(): readonly Entry[] {
-    return this.#held ?? this.#file.read();
+    return this.#held ?? this.#read();
   }
 
   get isFull(): boolean {
     return this.#chars > CHARS_MAX;
   }
 
+  /** What has to be added to any word on the task's state, while the disk has an older one. */
+  get doubt(): string | undefined {
+    return this.#problem && `This is not stored, so a restart may take the task up again. ${this.#problem}`;
+  }
+
   /** Leaves the entries to the disk, if it has them all. */
   release(): void {
-    if (!this.#hasGap) this.#held = undefined;
+    if (this.#unwritten.length === 0) this.#held = undefined;
   }
 
   /** `stored` gives the reason if the entry did not reach the disk. It counts all the same. */
@@ -55,22 +62,31 @@ export class TaskLog {
     this.#lastId = entry.id;
     this.#chars += JSON.stringify(entry).length;
     this.#held?.push(entry);
-    const stored = this.#write(entry, !isAside);
+    this.#unwritten.push(entry);
+    const stored = this.flush(!isAside);
     this.onEntry(entry);
     return { entry, stored };
   }
 
-  async #write(entry: Entry, isSynced: boolean): Promise<string | undefined> {
+  async flush(isSynced = true): Promise<string | undefined> {
+    if (this.#unwritten.length === 0) return undefined;
     try {
-      this.#file.append(entry);
+      this.#file.append(...this.#unwritten);
+      this.#unwritten = [];
+      this.#problem = undefined;
       const synced = isSynced && this.#file.sync();
       this.#file.close();
       await synced;
       return undefined;
     } catch (error) {
-      if (!this.#hasGap) this.parts.log.warn(messageOf(error));
-      this.#hasGap = true;
-      return messageOf(error);
+      if (!this.#problem) this.parts.log.warn(messageOf(error));
+      this.#problem = messageOf(error);
+      return this.#problem;
     }
+  }
+
+  /** A write that failed halfway is made again in full, so an entry may be there twice. */
+  #read(): Entry[] {
+    return [...new Map([...this.#file.read(), ...this.#unwritten].map((entry) => [entry.id, entry])).values()];
   }
 }

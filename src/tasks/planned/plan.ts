@@ -137,7 +137,8 @@ function keepCall({ id, needs, tool = "", args = {} }: Node, caller: Caller, par
 
 export function requireAgents(names: readonly string[], known: readonly string[]): void {
   const unknown = names.find((name) => !known.includes(name));
-  if (unknown) throw refusal(`there is no agent "${unknown}" that it may use. It has ${listOf(known) || "none"}.`);
+  const choices = `It has ${listOf(known) || "none"}, and mote doctor names any broken file`;
+  if (unknown) throw refusal(`there is no agent "${unknown}" that it may use. ${choices}.`);
 }
 
 /** Judges each call as if it were made now, and binds it to its devices. Their tools must be loaded. */

@@ -1,15 +1,17 @@
 /** Plans what reflex could not read: by the interpreter and errands first, and only then by the planner agent. */
+
 import * as z from "zod/mini";
 import { MoteError } from "../../kernel/errors.js";
 import { clip } from "../../kernel/text.js";
+import type { Input } from "./agents/assignment.js";
+import { cardOf } from "./agents/roles.js";
 import type { Crew } from "./crew.js";
 import { readErrand, takesModel } from "./errand.js";
 import { draftStepSchema, type PlanStep } from "./format.js";
-import type { LoggedTask } from "./logged-task.js";
 import { chain, draftPlan, keepPlan, type Node, requireAgents } from "./plan.js";
 import { describeStep } from "./report.js";
-import { entriesOf } from "./state.js";
-import type { Input } from "./task.js";
+import { entriesOf, isUntrusted } from "./state.js";
+import type { Task } from "./task.js";
 
 const FORMS = `A step is one of:
 {"do":"a plain command to a device"}
@@ -23,7 +25,7 @@ export class DeadEnd extends Error {}
 
 export class Planner {
   constructor(
-    private readonly task: LoggedTask,
+    private readonly task: Task,
     private readonly crew: Crew,
     private readonly signal: AbortSignal,
   ) {}
@@ -37,29 +39,34 @@ export class Planner {
     const [worker] = errand ? [] : crew.workers;
     if (!errand && crew.model === "none") throw new DeadEnd(takesModel(words));
     if (!errand && !worker) throw new DeadEnd(`It may use no agent that could "${clip(words, 200)}".`);
-    const agent = "do" in step ? step.agent : undefined;
-    const { nodes, untrusted } = errand ? { nodes: errand, untrusted: false } : await this.#ask(words, agent);
+    const { nodes, untrusted } = errand ? { nodes: errand, untrusted: false } : await this.#ask(words, step);
     this.signal.throwIfAborted();
     task.enter("validating_plan");
     for (const { tool } of nodes) if (tool) await task.parts.registry.update(tool);
-    return keepPlan(nodes, task.caller, task.parts).map((kept) => {
+    const caller = { ...task.caller, isTainted: task.caller.isTainted || untrusted };
+    return keepPlan(nodes, caller, task.parts).map((kept) => {
       if ("do" in kept) return { ...kept, agent: kept.agent ?? worker?.name };
       if (!("tool" in kept)) return kept;
-      if (!kept.approved && !(kept.risky && untrusted)) return { ...kept, tainted: untrusted || undefined };
+      if (!kept.approved) return { ...kept, tainted: untrusted || undefined };
       const fix = "Put it in the goal as a plain command, or in agent_config.plan";
       throw new MoteError("refused", `Refused: it takes an owner's approval at submission to ${kept.summary}. ${fix}.`);
     });
   }
 
   /** A small model only picks the agent. With no planner, or nothing to pick from, the first one gets the words. */
-  async #ask(words: string, agent: string | undefined): Promise<{ nodes: Node[]; untrusted?: boolean }> {
+  async #ask(words: string, { id, ...step }: PlanStep): Promise<{ nodes: Node[]; untrusted?: boolean }> {
     const { task, crew } = this;
     const [planner, workers] = [crew.ofType("planner"), crew.workers];
     const names = workers.map(({ name }) => name);
+    const agent = "do" in step ? step.agent : undefined;
+    // The author may have chosen an agent for the little that it can do.
+    const isFixed = entriesOf(task.entries, "submitted")[0]?.steps.some(
+      (own) => own.id === id && "do" in own && own.agent,
+    );
     const isSmall = crew.model === "small";
     const assign = (name: string | undefined): Node[] => chain([[{ do: words, agent: name }]]);
-    if (!planner || (isSmall && (agent || names.length < 2))) return { nodes: assign(agent) };
-    const cards = `Agents:\n${workers.map(({ name, description }) => `- ${name}: ${description}`).join("\n")}`;
+    if (!planner || isFixed || (isSmall && (agent || names.length < 2))) return { nodes: assign(agent) };
+    const cards = `Agents:\n${workers.map((role) => `- ${cardOf(role)}`).join("\n")}`;
     if (isSmall) {
       const text = `${cards}\n\nWhich agent should do this? ${words}`;
       const { answer } = await crew.ask(planner, { text, answer: z.object({ agent: z.enum(names) }) });
@@ -81,7 +88,7 @@ export class Planner {
 
   #background(words: string): Input[] {
     const { goal, steps, entries, deeds } = this.task;
-    const untrusted = entries.some((entry) => "untrusted" in entry && entry.untrusted);
+    const untrusted = isUntrusted(this.task);
     const made = deeds.filter(({ isRead }) => !isRead).map(({ summary, end }) => `${summary}: ${end?.outcome}`);
     return [
       { from: "the whole goal", text: goal === words ? "" : goal },

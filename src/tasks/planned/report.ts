@@ -1,4 +1,5 @@
 /** Tasks in words. All of it is built from the log and from what devices report. */
+
 import { spanOf, Wording } from "../../home/wording.js";
 import { clip, listOf } from "../../kernel/text.js";
 import type { TaskParts } from "../parts.js";

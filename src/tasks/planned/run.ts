@@ -1,18 +1,19 @@
 /** Planning, plan validation, execution and result validation, from wherever the log leaves off. */
+
 import * as z from "zod/mini";
 import { messageOf } from "../../kernel/errors.js";
 import { Crew } from "./crew.js";
 import { Execution, sleepUntil } from "./execute.js";
 import type { PlanStep } from "./format.js";
-import type { LoggedTask } from "./logged-task.js";
 import { requireShort, splice } from "./plan.js";
 import { DeadEnd, Planner } from "./planner.js";
 import { entriesOf, isAuthors, isGood, metricsOf, progressOf, unmended } from "./state.js";
+import type { Task } from "./task.js";
 
 const verdictSchema = z.object({ is_met: z.boolean(), reason: z.optional(z.string().check(z.maxLength(400))) });
 
 /** Resolves to why the task has failed, or to undefined if it is completed. Rejects when it is paused or ended. */
-export async function runTask(task: LoggedTask, signal: AbortSignal): Promise<string | undefined> {
+export async function runTask(task: Task, signal: AbortSignal): Promise<string | undefined> {
   signal.throwIfAborted();
   const { timeout_s } = task.config;
   const { clock } = task.parts;
@@ -32,7 +33,7 @@ class Run {
   readonly #execution: Execution;
 
   constructor(
-    private readonly task: LoggedTask,
+    private readonly task: Task,
     private readonly signal: AbortSignal,
   ) {
     this.#crew = new Crew(task, signal);

@@ -1,4 +1,5 @@
 /** All that is known of a task is worked out from its log, so a restart finds it exactly as it was. */
+
 import type { Outcome } from "../../kernel/frames.js";
 import type { Entry, EntryOf, PlanStep, Status } from "./format.js";
 import type { Deed, Task } from "./task.js";
@@ -13,6 +14,9 @@ export const isGood = (outcome: Outcome | undefined): boolean =>
 export function entriesOf<Kind extends Entry["kind"]>(entries: readonly Entry[], kind: Kind): EntryOf<Kind>[] {
   return entries.filter((entry): entry is EntryOf<Kind> => entry.kind === kind);
 }
+
+export const isUntrusted = ({ entries }: Task): boolean =>
+  entries.some((entry) => "untrusted" in entry && entry.untrusted);
 
 export function deedsOf(entries: readonly Entry[]): Deed[] {
   const ends = new Map(entriesOf(entries, "action_end").map((end) => [end.of, end]));

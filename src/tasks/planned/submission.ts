@@ -1,12 +1,15 @@
 /** All that can be judged of a task while its author is still there to hear it, and to approve. */
+
 import { MoteError } from "../../kernel/errors.js";
 import { nearest } from "../../kernel/text.js";
 import type { Caller } from "../../kernel/trust.js";
+import type { Actor } from "../../toolbox/tool.js";
 import { authorOf, type TaskParts } from "../parts.js";
 import { loadRoles } from "./agents/roles.js";
 import { type EntryOf, PRIORITIES, type TaskRequest } from "./format.js";
 import { draftPlan, keepPlan, requireAgents } from "./plan.js";
-import type { Board, Task } from "./task.js";
+import type { Task } from "./task.js";
+import type { Tasks } from "./tasks.js";
 
 const METADATA_BYTES_MAX = 4096;
 const DEPTH_MAX = 2;
@@ -14,7 +17,7 @@ const CHILDREN_MAX = 8;
 
 export type Submission = Omit<EntryOf<"submitted">, "id" | "at">;
 
-export function requireRoom(board: Board, parent: Task | undefined, { config }: TaskParts): void {
+export function requireRoom(board: Tasks, parent: Task | undefined, { config }: TaskParts): void {
   if (board.list().filter(({ isFinished }) => !isFinished).length >= config.TASKS_MAX) {
     throw new MoteError("busy", `There are ${config.TASKS_MAX} unfinished tasks (TASKS_MAX). Cancel one, or wait.`);
   }
@@ -58,8 +61,8 @@ export function toolsNamed({ goal, agent_config: { plan, tools = [] } = {} }: Ta
 }
 
 /** Throws the reason if the task could never run. */
-export function judge(request: TaskRequest, caller: Caller, board: Board, parts: TaskParts): Submission {
-  const { goal, priority_level: level = "normal", agent_config: { plan, ...config } = {}, metadata } = request;
+export function judge(request: TaskRequest, caller: Actor, board: Tasks, parts: TaskParts): Submission {
+  const { goal, priority_level: level = PRIORITIES.normal, agent_config: { plan, ...config } = {}, metadata } = request;
   const parent = board.behind(caller);
   requireRoom(board, parent, parts);
   if (Buffer.byteLength(JSON.stringify(metadata ?? {})) > METADATA_BYTES_MAX) {
@@ -85,10 +88,8 @@ export function judge(request: TaskRequest, caller: Caller, board: Board, parts:
   return {
     ...{ kind: "submitted", goal, metadata, reach, steps, author: authorOf(caller) },
     agent_config: { ...config, agents },
-    priority_level: Math.min(
-      typeof level === "number" ? level : PRIORITIES[level],
-      parent?.priority ?? PRIORITIES.urgent,
-    ),
+    priority_level: Math.min(level, parent?.priority ?? level),
+    untrusted: caller.isTainted,
     parent: parent && { id: parent.id, depth: (parent.parent?.depth ?? 0) + 1 },
   };
 }

@@ -1,11 +1,20 @@
-/** What the engine, the agents and the steering of tasks know of each other. */
-import type * as z from "zod/mini";
-import type { Outcome } from "../../kernel/frames.js";
-import type { Caller } from "../../kernel/trust.js";
-import type { Tool, ToolCall } from "../../toolbox/tool.js";
+import { within } from "../../kernel/clock.js";
+import { MoteError, messageOf } from "../../kernel/errors.js";
+import { clip } from "../../kernel/text.js";
+import type { Scope } from "../../kernel/trust.js";
+import type { Actor, ToolCall } from "../../toolbox/tool.js";
 import type { Action, ActionRequest } from "../../toolbox/toolbox.js";
 import type { Author, TaskParts } from "../parts.js";
+import { Calls } from "./calls.js";
 import type { AgentConfig, Entry, EntryOf, NewEntry, PlanStep, Status } from "./format.js";
+import type { TaskLog } from "./log.js";
+import { account, leftOpen, titleOf } from "./report.js";
+import { deedsOf, entriesOf, isActive, isFinal, stepsLeft } from "./state.js";
+import type { Steering } from "./steering/index.js";
+
+/** The hold on a task while no service runs. */
+export const SERVICE = "service";
+const STOP_WAIT_MS = 2000;
 
 /** A call that a task made. One with no `end` is running. */
 export type Deed = EntryOf<"action_begin"> & { end?: EntryOf<"action_end">; isUndone: boolean };
@@ -21,108 +30,224 @@ export interface Performing extends Partial<ActionRequest>, Pick<Entry, "step" |
   undoes?: number;
 }
 
+function scopeOf({ tools, devices }: EntryOf<"submitted">["reach"]): Scope | undefined {
+  if (!tools && !devices) return undefined;
+  return {
+    barsTool: (name) => (tools && !tools.includes(name) ? `Refused: this task may not use ${name}.` : undefined),
+    barsDevices: (ids) =>
+      devices && ids.some((id) => !devices.includes(id)) ? "Refused: this task may not use that device." : undefined,
+  };
+}
+
 /** It checks nobody's right to steer it: that is for whoever calls. All that it knows is in its log. */
-export interface Task {
-  /** `t1`, `t2` and so on. */
-  readonly id: string;
+export class Task {
   readonly goal: string;
   /** From 1 to 10. The higher wins. */
   readonly priority: number;
   readonly config: AgentConfig;
   readonly author: Author;
   /** Its author, with the task's scope, and the task as the cause. */
-  readonly caller: Caller;
-  readonly parent: { id: string; depth: number } | undefined;
-  readonly status: Status;
-  /** Between `start` and a pause or its end. */
-  readonly isActive: boolean;
-  readonly isFinished: boolean;
+  readonly caller: Actor;
+  readonly parent: EntryOf<"submitted">["parent"];
+  /** When each wait ends, by the id of its beginning. The wall clock is trusted only across a restart. */
+  readonly waitsUntilUptimeMs = new Map<number, number>();
+  /** Set if it was read from the disk, so that its devices may not be known yet. */
+  loadedUptimeMs: number | undefined;
+  readonly #calls: Calls;
+  #status: Pick<EntryOf<"status">, "status" | "holds" | "at">;
+  #halt: AbortController | undefined;
+  #run: Promise<unknown> = Promise.resolve();
+  #ending: Promise<string> | undefined;
+
+  constructor(
+    readonly id: string,
+    submitted: EntryOf<"submitted">,
+    readonly log: TaskLog,
+    readonly parts: TaskParts,
+    readonly steering: Steering,
+  ) {
+    const { goal, author } = submitted;
+    this.goal = goal;
+    this.priority = submitted.priority_level;
+    this.config = submitted.agent_config;
+    this.author = author;
+    this.parent = submitted.parent;
+    const cause = `the task ${id} "${clip(goal, 60)}"`;
+    this.caller = { ...author, scope: scopeOf(submitted.reach), cause, task: id, isTainted: submitted.untrusted };
+    this.#calls = new Calls(this, log, parts, () => this.#halt !== undefined);
+    this.#status = entriesOf(log.entries, "status").at(-1) ?? { status: "queued", at: submitted.at };
+    if (this.isFinished) log.release();
+  }
+
+  get status(): Status {
+    return this.#status.status;
+  }
+
+  get statusSinceMs(): number {
+    return this.#status.at;
+  }
+
   /** Who keeps it paused: task ids, or any other word, such as "user". They outlast a restart. */
-  readonly holds: readonly string[];
-  readonly entries: readonly Entry[];
+  get holds(): readonly string[] {
+    return this.#status.holds ?? [];
+  }
+
+  /** Between `start` and a pause or its end. */
+  get isActive(): boolean {
+    return isActive(this.status);
+  }
+
+  get isFinished(): boolean {
+    return isFinal(this.status);
+  }
+
+  get entries(): readonly Entry[] {
+    return this.log.entries;
+  }
+
   /** The current plan, or as much of one as was known at submission. */
-  readonly steps: readonly PlanStep[];
+  get steps(): readonly PlanStep[] {
+    return this.entries.findLast((entry) => "steps" in entry)?.steps ?? [];
+  }
+
   /** Oldest first, reads and refused calls included. */
-  readonly deeds: readonly Deed[];
+  get deeds(): readonly Deed[] {
+    return deedsOf(this.entries);
+  }
+
   /** What it has changed or tried to, what it has only read, and what the steps that are left are known to be for. */
-  touched(): Record<"changed" | "read" | "ahead", Footprint>;
+  touched(): Record<"changed" | "read" | "ahead", Footprint> {
+    const made = this.deeds.filter(({ end }) => end?.outcome !== "refused");
+    const footprint = (deeds: Deed[]): Footprint => {
+      const all = (key: keyof Footprint): string[] => [
+        ...new Set(deeds.flatMap((deed) => [...deed[key], ...Object.keys(deed.end?.[key] ?? {})])),
+      ];
+      return { devices: all("devices"), files: all("files") };
+    };
+    const calls = stepsLeft(this).filter((step) => "tool" in step);
+    return {
+      changed: footprint(made.filter(({ isRead }) => !isRead)),
+      read: footprint(made.filter(({ isRead }) => isRead)),
+      ahead: {
+        devices: [...new Set(calls.flatMap(({ devices }) => devices))],
+        files: [...new Set(this.#calls.filesOf(calls.map(({ tool, args }) => ({ name: tool, args }))))],
+      },
+    };
+  }
+
   /** Appends to the log. It never throws. */
-  note(entry: NewEntry): Entry;
+  note(entry: NewEntry): Entry {
+    if (entry.kind === "status") this.#status = { ...entry, at: this.parts.clock.now() };
+    return this.log.append(entry).entry;
+  }
+
   /** One call through the action path, logged, and never beside another of this task on one device. It never rejects. */
-  perform(call: ToolCall, request?: Performing): Promise<Action>;
+  perform(call: ToolCall, request: Performing = {}): Promise<Action> {
+    return this.#calls.perform(call, request);
+  }
+
+  /** Closes the actions that the last run was cut off in, and tells of them. */
+  recover(): void {
+    this.loadedUptimeMs = this.parts.clock.uptimeMs();
+    for (const { id: of, step, agent, summary, isRead } of this.isFinished
+      ? []
+      : this.deeds.filter(({ end }) => !end)) {
+      const text = `Mote stopped while it was about to ${summary}. The outcome is unknown, and it is not repeated.`;
+      const end = isRead
+        ? { outcome: "failed" as const, text: "Mote stopped." }
+        : { outcome: "unknown" as const, text };
+      this.note({ kind: "action_end", of, step, agent, ...end, devices: {}, files: {} });
+      if (!isRead) void this.parts.tell(this.author, `${titleOf(this)}: ${text}`);
+    }
+    if (this.isActive) void this.pause(SERVICE, "Mote had stopped.");
+  }
 
   /** Runs it, if it is queued. */
-  start(): void;
+  start(): void {
+    if (this.status !== "queued" || this.#ending) return;
+    const halt = new AbortController();
+    this.#halt = halt;
+    this.note({ kind: "status", status: entriesOf(this.entries, "plan").length > 0 ? "running" : "planning" });
+    this.#run = this.#run
+      .then(() => this.#calls.settled())
+      .then(async () => (await import("./run.js")).runTask(this, halt.signal))
+      .catch(messageOf)
+      .then((problem) => {
+        if (!halt.signal.aborted) void this.end(problem === undefined ? "completed" : "failed", problem ?? "");
+      });
+  }
+
+  /** Moves on to a phase, unless it has been paused or ended meanwhile. */
+  enter(status: Status): void {
+    if (this.#halt && status !== this.status) this.note({ kind: "status", status });
+  }
+
   /** It is paused at once. Resolves when the calls that were running have finished. A wait's time keeps passing. */
-  pause(holder: string, why: string): Promise<void>;
+  async pause(holder: string, why: string): Promise<void> {
+    if (this.isFinished || this.#ending) return;
+    if (this.log.isFull) return void (await this.end("failed", "Its log is full."));
+    this.#interrupt();
+    const holds = [...new Set([...this.holds, holder])];
+    if (holds.length > this.holds.length) this.note({ kind: "status", status: "paused", holds, text: why });
+    await this.#quiet();
+  }
+
   /** Lifts one hold, or with no holder all of them. With none left it is queued. */
-  resume(holder: string | undefined, why: string): void;
+  resume(holder: string | undefined, why: string): void {
+    const holds = this.holds.filter((each) => holder !== undefined && each !== holder);
+    if (holds.length === this.holds.length || this.#ending) return;
+    this.note({
+      kind: "status",
+      text: why,
+      ...(holds.length > 0 ? { status: "paused", holds } : { status: "queued" }),
+    });
+  }
+
   /** Makes a paused task begin its plan anew when it is resumed. */
-  restart(why: string): void;
+  restart(why: string): void {
+    if (this.status === "paused") this.note({ kind: "restart", text: why });
+  }
+
   /** Stops its calls and ends it as cancelled. Gives the result, which says what is left on or open; its author is told unless `isQuiet`. */
-  terminate(why: string, isQuiet?: boolean): Promise<string>;
-}
+  async terminate(why: string, isQuiet?: boolean): Promise<string> {
+    return this.isFinished ? `${titleOf(this)} is already ${this.status}.` : this.end("cancelled", why, isQuiet);
+  }
 
-/** The tasks, as steering sees them. */
-export interface Board {
-  /** Oldest first. */
-  list(): Task[];
-  /** By its id, or by words of its goal; with no name, the only one. Throws if the caller may not see it. */
-  get(name: string | undefined, caller: Caller): Task;
-  /** The task that is making a call, if one is. */
-  behind(caller: Caller): Task | undefined;
-}
+  /** Mote is stopping. A call that does not finish soon is cut off. */
+  async stop(): Promise<void> {
+    const paused = this.#ending ?? (this.isActive ? this.pause(SERVICE, "Mote is stopping.") : this.#quiet());
+    await within<unknown>(this.parts.clock, STOP_WAIT_MS, paused);
+    this.#calls.kill(new MoteError("cancelled", "Mote stopped."));
+    await this.#calls.settled();
+    await this.log.flush();
+  }
 
-/**
- * Decides which tasks run: nothing else calls `Task.start`. To roll one back, pause it, `perform` each deed's undo with
- * `undoes`, and `note` a rollback entry.
- */
-export interface Steering {
-  tools: Tool[];
-  /** Called soon after the service starts, and after any task is submitted, queued, paused or ended. Never while stopped. */
-  review(): void;
-  /** Called before a task's failure is logged and told. What it gives, such as a rollback's report, joins the result. */
-  onFailure(task: Task): Promise<string | undefined>;
-  /** What other tasks have sent. It is given to the task's next agent. */
-  takeMail(task: Task): Input[];
-  stop(): void;
-}
+  /** Only the first ending counts. */
+  end(status: "completed" | "failed" | "cancelled", why: string, isQuiet = false): Promise<string> {
+    this.#ending ??= (async () => {
+      this.#interrupt();
+      this.#calls.kill(new MoteError("cancelled", "Its task was ended."));
+      await this.#quiet();
+      if (status === "failed") await this.steering.makeSafe(this);
+      const done = account(this, status, why);
+      const mended = status === "failed" ? await this.steering.onFailure(this).catch(messageOf) : "";
+      const text = [done, mended, status === "completed" ? "" : leftOpen(this, this.parts)].filter(Boolean).join(" ");
+      this.note({ kind: "status", status, text });
+      const told = [text, this.log.doubt].filter(Boolean).join(" ");
+      if (!isQuiet) void this.parts.tell(this.author, told);
+      this.log.release();
+      return told;
+    })();
+    return this.#ending;
+  }
 
-/** Something for an agent to work from, such as an earlier step's result, whole. */
-export interface Input {
-  /** A step's id, or whoever sent it. */
-  from: string;
-  text: string;
-  untrusted?: boolean;
-}
+  #interrupt(): void {
+    this.#halt?.abort(new MoteError("cancelled", "Its task was paused or ended."));
+    this.#halt = undefined;
+  }
 
-export interface Assignment<Answer = unknown> {
-  text: string;
-  inputs?: Input[];
-  /** An object schema. The agent then uses no tools and gives one such object, by a call that it is required to make. */
-  answer?: z.core.$ZodType<Answer>;
-}
-
-export interface AgentContext {
-  parts: TaskParts;
-  /** The parent's rights. The role may narrow them. */
-  caller: Caller;
-  /** Aborts at a pause too. The assignment is then given again later, with what was done so far among its inputs. */
-  signal: AbortSignal;
-  /** Absent when a chat turn delegates. */
-  task?: Task;
-  /** Stands in for `Toolbox.perform`: each of the agent's calls must go through it. Nobody can be asked to approve. */
-  perform(call: ToolCall, request: ActionRequest): Promise<Action>;
-  /** For the log: a `model` entry for each model call, and a `message` for each that agents exchange. */
-  note(entry: NewEntry): void;
-}
-
-/** `runAgent` rejects only when the signal aborts. With no model, the outcome is `failed` and the text says why. */
-export interface AgentResult<Answer = unknown> {
-  outcome: Outcome;
-  text: string;
-  /** Present if one was asked for and it is valid. */
-  answer?: Answer;
-  /** Text from outside had a say in it. */
-  untrusted?: boolean;
+  async #quiet(): Promise<void> {
+    await this.#run;
+    await this.#calls.settled();
+  }
 }

@@ -6,18 +6,18 @@ import { MoteError, messageOf } from "../../kernel/errors.js";
 import { FOLDER_MODE } from "../../kernel/storage/durable.js";
 import { clip, listOf } from "../../kernel/text.js";
 import type { Caller } from "../../kernel/trust.js";
-import type { Tool } from "../../toolbox/tool.js";
-import type { ActionRequest } from "../../toolbox/toolbox.js";
+import type { Actor, Tool, ToolCall } from "../../toolbox/tool.js";
+import type { Action, ActionRequest } from "../../toolbox/toolbox.js";
 import type { TaskParts, TaskUnit } from "../parts.js";
-import { agentTools } from "./agents/index.js";
-import type { Entry, TaskRequest } from "./format.js";
+import { delegateTool } from "./agents/delegate.js";
+import { type Entry, KINDS, type TaskRequest } from "./format.js";
 import { TaskLog } from "./log.js";
-import { LoggedTask, SERVICE } from "./logged-task.js";
 import { type TaskView, titleOf, viewOf } from "./report.js";
 import { isActive } from "./state.js";
+import type { Steering } from "./steering/index.js";
 import { steer } from "./steering/index.js";
 import { requireRoom, type Submission } from "./submission.js";
-import type { Board, Steering, Task } from "./task.js";
+import { SERVICE, Task } from "./task.js";
 import { taskTools } from "./tools.js";
 
 const FILE_NAME = /^t(\d+)\.jsonl(\.damaged)?$/;
@@ -42,10 +42,10 @@ function maySee({ author }: Task, { role, channel, sender }: Caller): boolean {
 }
 
 /** The tasks in the data folder, one file each. */
-export class Tasks implements TaskUnit, Board {
+export class Tasks implements TaskUnit {
   readonly tools: Tool[];
   readonly #folder: string;
-  readonly #tasks = new Map<string, LoggedTask>();
+  readonly #tasks = new Map<string, Task>();
   readonly #listeners = new Set<LogListener>();
   readonly #added = new WeakMap<object, Task>();
   readonly #steering: Steering;
@@ -57,7 +57,7 @@ export class Tasks implements TaskUnit, Board {
   constructor(private readonly parts: TaskParts) {
     this.#folder = join(parts.folder, "tasks");
     this.#steering = steer(this, parts);
-    this.tools = [...taskTools(this, parts), ...this.#steering.tools, ...agentTools(this, parts)];
+    this.tools = [...taskTools(this, parts), ...this.#steering.tools, delegateTool(this, parts)];
     const files = (existsSync(this.#folder) ? readdirSync(this.#folder) : []).flatMap((name) => {
       const [, serial, isAside] = FILE_NAME.exec(name) ?? [];
       return serial ? { serial: Number(serial), isAside } : [];
@@ -83,10 +83,15 @@ export class Tasks implements TaskUnit, Board {
     await Promise.all([...this.#tasks.values()].map((task) => task.stop()));
   }
 
-  /** Through the action path, like any call of `task_submit`. Rejects with the reason if the task is refused. */
+  /** Calls a tool of tasks through the action path, even if one of the owner's has taken its name. */
+  perform(call: ToolCall, caller: Caller, isApproved?: ActionRequest["isApproved"]): Promise<Action> {
+    const tool = this.tools.find(({ name }) => name === call.name);
+    return this.parts.toolbox.perform(call, { tool, caller, isApproved, signal: new AbortController().signal });
+  }
+
+  /** Rejects with the reason if the task is refused. */
   async submit(request: unknown, caller: Caller, isApproved?: ActionRequest["isApproved"]): Promise<Task> {
-    const asked = { caller, isApproved, signal: new AbortController().signal };
-    const { proposal, text } = await this.parts.toolbox.perform({ name: "task_submit", args: request }, asked);
+    const { proposal, text } = await this.perform({ name: "task_submit", args: request }, caller, isApproved);
     const task = this.#added.get(Object(proposal?.input));
     if (!task) throw new MoteError("refused", text);
     return task;
@@ -113,11 +118,12 @@ export class Tasks implements TaskUnit, Board {
     return added;
   }
 
-  /** With a caller, those that it may see. */
+  /** Oldest first. With a caller, those that it may see. */
   list(caller?: Caller): Task[] {
     return [...this.#tasks.values()].filter((task) => !caller || maySee(task, caller));
   }
 
+  /** By its id, or by words of its goal; with no name, the only one. Throws if the caller may not see it. */
   get(name: string | undefined, caller: Caller): Task {
     const all = this.list(caller);
     const said = fold(name ?? "");
@@ -135,8 +141,9 @@ export class Tasks implements TaskUnit, Board {
     throw new MoteError("not_found", choices ? `${missing} There is ${choices}.` : missing);
   }
 
-  behind({ cause }: Caller): Task | undefined {
-    return this.#tasks.get(/^the task (t\d+) /.exec(cause ?? "")?.[1] ?? "");
+  /** The task that is making a call, if one is. */
+  behind({ task = "" }: Actor): Task | undefined {
+    return this.#tasks.get(task);
   }
 
   /** Its state, steps, result and metrics, as JSON. */
@@ -145,6 +152,8 @@ export class Tasks implements TaskUnit, Board {
   }
 
   logs({ entries }: Task, { id, after = 0, since, until, kind, step }: LogQuery = {}): Entry[] {
+    const isOfKind = (each: string): boolean => !kind || `${each}_`.startsWith(`${kind}_`);
+    if (!KINDS.some(isOfKind)) throw new MoteError("invalid", `The kind of an entry is ${listOf(KINDS, "or")}.`);
     const [fromMs, toMs] = [since, until].map((time) => (typeof time === "string" ? Date.parse(time) : time));
     return entries.filter(
       (entry) =>
@@ -152,7 +161,7 @@ export class Tasks implements TaskUnit, Board {
         entry.id > after &&
         entry.at >= (fromMs ?? entry.at) &&
         entry.at <= (toMs ?? entry.at) &&
-        (!kind || `${entry.kind}_`.startsWith(`${kind}_`)) &&
+        isOfKind(entry.kind) &&
         (!step || entry.step === step),
     );
   }
@@ -170,10 +179,10 @@ export class Tasks implements TaskUnit, Board {
     });
   }
 
-  #adopt(id: string, log: TaskLog): LoggedTask | undefined {
+  #adopt(id: string, log: TaskLog): Task | undefined {
     const [first] = log.entries;
     if (first?.kind !== "submitted") return undefined;
-    const task = new LoggedTask(id, first, log, this.parts, this.#steering);
+    const task = new Task(id, first, log, this.parts, this.#steering);
     this.#tasks.set(id, task);
     return task;
   }
@@ -217,7 +226,7 @@ export class Tasks implements TaskUnit, Board {
   /** One that still holds another paused is needed for the judgement on that. */
   #prune(): void {
     const tasks = [...this.#tasks.values()];
-    const finished = tasks.filter(({ isFinished }) => isFinished);
+    const finished = tasks.filter(({ isFinished }) => isFinished).sort((a, b) => a.statusSinceMs - b.statusSinceMs);
     for (const { id, log } of finished.slice(0, -this.parts.config.TASKS_MAX)) {
       if (tasks.some(({ holds }) => holds.includes(id))) continue;
       rmSync(log.path, { force: true });

@@ -3,8 +3,9 @@ import { clip, listOf } from "../../kernel/text.js";
 import { defineTool, type Tool, type ToolResult } from "../../toolbox/tool.js";
 import type { TaskParts } from "../parts.js";
 import { lackOfModel } from "./errand.js";
-import { type Entry, requestSchema, STATUSES } from "./format.js";
+import { requestSchema, STATUSES } from "./format.js";
 import { describeEntry, describeStep, details, headline, titleOf, viewOf } from "./report.js";
+import { isUntrusted } from "./state.js";
 import { judge, reachOf, toolsNamed } from "./submission.js";
 import type { Task } from "./task.js";
 import type { Tasks } from "./tasks.js";
@@ -31,9 +32,7 @@ const SUBMIT_PARAMETERS = {
   required: ["goal"],
 };
 
-function told(text: string, entries: readonly Entry[]): ToolResult {
-  return { text, untrusted: entries.some((entry) => "untrusted" in entry && entry.untrusted) || undefined };
-}
+const told = (text: string, task: Task): ToolResult => ({ text, untrusted: isUntrusted(task) || undefined });
 
 function submitTool(tasks: Tasks, parts: TaskParts): Tool {
   return defineTool({
@@ -49,13 +48,12 @@ function submitTool(tasks: Tasks, parts: TaskParts): Tool {
     assess(request, { caller }) {
       const { steps } = judge(request, caller, tasks, parts);
       const calls = steps.filter((step) => "tool" in step);
-      const mayBeRisky = steps.some((step) => "do" in step) || calls.some(({ risky }) => risky);
       const asked = calls.filter(({ approved }) => approved).map(({ summary }) => summary);
       return {
         summary: `start the task "${clip(request.goal, 80)}"${asked.length > 0 ? `, which will ${listOf(asked)}` : ""}`,
         wants: asked.length > 0 ? "approval" : undefined,
-        // With approvals off, a model that has read a stranger's text must still not get a risky step through.
-        risky: parts.config.APPROVAL === "never" ? mayBeRisky : calls.some(({ risky, approved }) => risky && approved),
+        risky: calls.some(({ risky, approved }) => risky && approved),
+        isOpenEnded: steps.some((step) => "do" in step),
       };
     },
     async run(request, { caller, signal }) {
@@ -91,7 +89,8 @@ export function taskTools(tasks: Tasks, parts: TaskParts): Tool[] {
       const shown = all.filter((task) => !finished.slice(0, -LISTED_MAX).includes(task));
       if (all.length === 0) return `There are no ${status ? `${status} ` : ""}tasks.`;
       const older = shown.length < all.length ? [`${all.length - shown.length} older ones are not shown.`] : [];
-      return [...shown.map((task) => headline(task, clock.now())), ...older, ...waiting(shown)].join("\n");
+      const text = [...shown.map((task) => headline(task, clock.now())), ...older, ...waiting(shown)].join("\n");
+      return { text, untrusted: shown.some(({ caller }) => caller.isTainted) || undefined };
     },
   });
 
@@ -106,7 +105,7 @@ export function taskTools(tasks: Tasks, parts: TaskParts): Tool[] {
       const text = json
         ? JSON.stringify(viewOf(task, clock.now()))
         : [details(task, clock.now()), ...waiting([task])].join("\n");
-      return told(text, task.entries);
+      return told(text, task);
     },
   });
 
@@ -131,7 +130,7 @@ export function taskTools(tasks: Tasks, parts: TaskParts): Tool[] {
       const shown = query.after === undefined ? all.slice(-limit) : all.slice(0, limit);
       const more =
         shown.length < all.length ? [`${all.length - shown.length} more are not shown: raise the limit.`] : [];
-      return told([...shown.map(describeEntry), ...more].join("\n") || "No entry fits.", task.entries);
+      return told([...shown.map(describeEntry), ...more].join("\n") || "No entry fits.", task);
     },
   });
 

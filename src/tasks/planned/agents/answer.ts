@@ -6,7 +6,7 @@ import { isRecord, isTooDeep } from "../../../kernel/json.js";
 import { explainIssues } from "../../../kernel/zod.js";
 import type { AssistantMessage, Build } from "../../../llm/model.js";
 import { promptTokens } from "../../../llm/tokens.js";
-import type { AgentResult } from "../task.js";
+import type { AgentResult } from "./assignment.js";
 
 const TRIES_MAX = 2;
 
@@ -48,9 +48,10 @@ export async function askFor<Answer>(
     const options = { signal, request: question, takesText: true, onText() {}, onStatus() {} };
     const { message, truncated } = await brief.complete(build, options);
     // What was cut off could be mended into something that was never meant.
-    const parsed = truncated ? undefined : z.safeParse(schema, givenIn(message));
+    const given = truncated ? undefined : givenIn(message);
+    const parsed = given === undefined ? undefined : z.safeParse(schema, given);
     if (parsed?.success) return { outcome: "done", text: JSON.stringify(parsed.data), answer: parsed.data };
-    fault = parsed ? `${explainIssues(parsed.error)}.` : "it was too long.";
+    fault = parsed ? `${explainIssues(parsed.error)}.` : `it was ${truncated ? "too long" : "no JSON object"}.`;
   }
   return { outcome: "failed", text: `The model gave no usable answer: ${fault}` };
 }

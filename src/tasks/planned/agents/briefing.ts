@@ -4,7 +4,7 @@ import { MoteError } from "../../../kernel/errors.js";
 import { clip } from "../../../kernel/text.js";
 import type { ModelRequest, Profile } from "../../../llm/model.js";
 import { headOf, messageTokens, promptTokens } from "../../../llm/tokens.js";
-import type { AgentContext, Assignment } from "../task.js";
+import type { AgentContext, Assignment } from "./assignment.js";
 import { readKnowledge } from "./knowledge.js";
 import { type AgentMessage, render } from "./messages.js";
 import { READ_RESULT } from "./rights.js";

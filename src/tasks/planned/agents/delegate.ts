@@ -3,9 +3,10 @@ import { MoteError, messageOf } from "../../../kernel/errors.js";
 import { clip, listOf } from "../../../kernel/text.js";
 import { defineTool, type Tool, type ToolContext } from "../../../toolbox/tool.js";
 import type { TaskParts } from "../../parts.js";
-import type { AgentContext, Board } from "../task.js";
+import type { Tasks } from "../tasks.js";
+import type { AgentContext } from "./assignment.js";
 import { DELEGATE } from "./rights.js";
-import { cardOf, loadRoles, type Role } from "./roles.js";
+import { cardOf, isWorker, loadRoles, type Role } from "./roles.js";
 
 const CARDS_CHARS_MAX = 900;
 const PASSED = "passed";
@@ -31,11 +32,11 @@ function performer({ call: make }: ToolContext, { toolbox }: TaskParts): AgentCo
   };
 }
 
-export function delegateTool(board: Board, parts: TaskParts): Tool {
+export function delegateTool(board: Tasks, parts: TaskParts): Tool {
   return defineTool({
     name: DELEGATE,
     get description(): string {
-      const workers = loadRoles(parts).filter(({ type }) => type !== "planner" && type !== "critic");
+      const workers = loadRoles(parts).filter(isWorker);
       const cards = workers.map(cardOf).join("\n");
       const list = cards.length <= CARDS_CHARS_MAX ? cards : workers.map(({ name }) => name).join(", ");
       return `Hand work to a sub-agent, which sees only "task". Agents:\n${list}`;
@@ -52,7 +53,10 @@ export function delegateTool(board: Board, parts: TaskParts): Tool {
     assess({ agent = "executor", task }, { caller }) {
       // Its calls would be missing from the task's log.
       if (board.behind(caller)) throw new MoteError("refused", 'Refused: in a task, give the step an "agent".');
-      return { summary: `have the agent ${roleNamed(agent, parts).name} deal with "${clip(task, 300)}"` };
+      return {
+        summary: `have the agent ${roleNamed(agent, parts).name} deal with "${clip(task, 300)}"`,
+        isOpenEnded: true,
+      };
     },
     async run({ agent = "executor", task }, context) {
       const { caller, signal } = context;

@@ -1,7 +1,7 @@
 import { nearest } from "../../../kernel/text.js";
 import type { Caller } from "../../../kernel/trust.js";
 import type { Tool } from "../../../toolbox/tool.js";
-import type { AgentContext } from "../task.js";
+import type { AgentContext } from "./assignment.js";
 import type { Role } from "./roles.js";
 
 export const DELEGATE = "delegate";

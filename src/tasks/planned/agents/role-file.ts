@@ -7,6 +7,7 @@ import { MoteError } from "../../../kernel/errors.js";
 import { readUserText } from "../../../kernel/storage/user-file.js";
 import { clip } from "../../../kernel/text.js";
 import { check } from "../../../kernel/zod.js";
+import { objectOf } from "../format.js";
 
 const text = (charsMax: number): z.ZodMiniString<string> =>
   z.string().check(z.trim(), z.minLength(1), z.maxLength(charsMax));
@@ -24,7 +25,7 @@ const list = z.pipe(
   z.array(text(256)).check(z.maxLength(256)),
 );
 
-const roleSchema = z.strictObject({
+const roleSchema = objectOf({
   $schema: z.optional(z.string()),
   version: z.optional(z.literal(1)),
   name: word,
@@ -34,7 +35,7 @@ const roleSchema = z.strictObject({
   system_prompt: text(16_000),
   tools: z._default(list, []),
   limits: z._default(
-    z.strictObject({
+    objectOf({
       max_steps: limit(1, 64),
       max_tokens: limit(1, 100_000_000),
       timeout_s: limit(1, 86_400),

@@ -58,6 +58,8 @@ export function loadRoles({ folder, warn }: Pick<TaskParts, "folder" | "warn">):
   return [...new Map(all.map((role) => [role.name, role])).values()];
 }
 
+export const isWorker = ({ type }: Role): boolean => type !== "planner" && type !== "critic";
+
 /** The capability card: all that a planner or a chat's model knows of an agent. */
 export function cardOf({ name, type, description, tools }: Role): string {
   const uses = tools.map((tool) => ({ "*": "all", "@read": "all that only read" })[tool] ?? tool).join(", ");

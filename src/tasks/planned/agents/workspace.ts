@@ -3,7 +3,7 @@ import { isRecord } from "../../../kernel/json.js";
 import { estimateTokens } from "../../../llm/tokens.js";
 import type { ToolCall } from "../../../toolbox/tool.js";
 import { digest } from "../marks.js";
-import type { AgentContext, Input } from "../task.js";
+import type { AgentContext, Input } from "./assignment.js";
 import { type AgentMessage, excerpt, sharesOf } from "./messages.js";
 
 const UPDATES_MAX = 8;

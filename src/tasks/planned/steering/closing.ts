@@ -1,6 +1,6 @@
-/** A task that is held up or ended by another must not leave the water running. Its own closing steps see to that. */
+/** A task that is held up, fails or is ended by another must not leave the water running. Its own closing steps see to that. */
+
 import type { TaskParts } from "../../parts.js";
-import { LoggedTask } from "../logged-task.js";
 import { progressOf } from "../state.js";
 import type { Task } from "../task.js";
 import { type DeviceStep, isHazard, opening, orderIn, ordersAhead, shuts } from "./orders.js";
@@ -23,7 +23,7 @@ function timetable(task: Task, { clock }: TaskParts): (id: string) => number {
     const step = task.steps.find((each) => each.id === id);
     const waitMs = step && "wait_s" in step ? step.wait_s * 1000 : 0;
     if (!begin) return Math.max(uptimeAt(task.entries[0]?.at ?? 0), ...(step?.needs ?? []).map(overAt)) + waitMs;
-    return (task instanceof LoggedTask && task.waitsUntilUptimeMs.get(begin.id)) || uptimeAt(begin.at) + waitMs;
+    return task.waitsUntilUptimeMs.get(begin.id) ?? uptimeAt(begin.at) + waitMs;
   };
   const overAt = (id: string): number => {
     if (!known.has(id)) known.set(id, work(id));
@@ -55,8 +55,12 @@ export async function close(task: Task, { step, undoes }: Closing, parts: TaskPa
   if (outcome === "failed" || outcome === "refused") void parts.tell(task.author, `Task ${task.id}: ${text}`);
 }
 
+export async function closeAll(task: Task, taken: readonly string[], parts: TaskParts): Promise<void> {
+  for (const closing of closingsOf(task, taken, parts)) await close(task, closing, parts);
+}
+
 /** Ends a task that is paused, after it has shut what it opened and nobody has `taken` over. */
 export async function windUp(task: Task, why: string, taken: readonly string[], parts: TaskParts): Promise<void> {
-  for (const closing of closingsOf(task, taken, parts)) await close(task, closing, parts);
+  await closeAll(task, taken, parts);
   await task.terminate(why);
 }

@@ -1,14 +1,15 @@
 /** A task never fights a person, a rule or a higher task for a device: it is terminated. */
-import { subscribe, unsubscribe } from "node:diagnostics_channel";
-import type { Command, State } from "../../../home/device.js";
-import type { Home } from "../../../home/home.js";
+
+import type { State } from "../../../home/device.js";
 import { DEVICE_SET } from "../../../home/select.js";
 import type { Cancel } from "../../../kernel/clock.js";
 import { messageOf } from "../../../kernel/errors.js";
 import { type Caller, isAtLeast } from "../../../kernel/trust.js";
+import type { Steward } from "../../../toolbox/toolbox.js";
 import type { TaskParts } from "../../parts.js";
-import { entriesOf } from "../state.js";
-import type { Board, Task } from "../task.js";
+import { entriesOf, isGood } from "../state.js";
+import type { Task } from "../task.js";
+import type { Tasks } from "../tasks.js";
 import { windUp } from "./closing.js";
 import {
   isOpenEnded,
@@ -24,17 +25,14 @@ import {
 import { ENDING } from "./rank.js";
 import { causeOf } from "./undoing.js";
 
-/** `device_set` announces each command here before it is sent. */
-const CHANNEL = "mote:command";
 const SHUT: readonly (string | undefined)[] = ["off", "closed", "closing", "locked", "locking"];
 
-interface Announcement {
-  home: Home;
+interface Command {
   caller: Caller;
+  order: Order;
   ids: string[];
-  command: Command;
-  /** A listener's reason why it must not be sent. */
-  objection?: string;
+  /** Its devices once it has run, or none if it has failed: the task then has to shut them itself. */
+  taken: Promise<readonly string[]>;
 }
 
 export class Countermands {
@@ -42,14 +40,16 @@ export class Countermands {
   readonly #lastBy = new Map<string, Task>();
   /** What others have set while a call of the task was under way, which that call must not reverse. */
   readonly #overtaken = new WeakMap<Task, string[]>();
+  /** A task's last command to each device. Whoever interrupts the task has to land after it. */
+  readonly #underWay = new Map<string, Promise<unknown>>();
   readonly #ending = new WeakSet<Task>();
   readonly #unobserve: Cancel;
 
   constructor(
-    private readonly board: Board,
+    private readonly board: Tasks,
     private readonly parts: TaskParts,
   ) {
-    subscribe(CHANNEL, this.#listener);
+    parts.toolbox.steward = this.#steward;
     this.#unobserve = parts.home.observe({
       reported: (id, { now, before, live }) => live && this.#lastBy.has(id) && this.#see(id, before, now),
     });
@@ -57,14 +57,44 @@ export class Countermands {
   }
 
   stop(): void {
-    unsubscribe(CHANNEL, this.#listener);
+    this.parts.toolbox.steward = undefined;
     this.#unobserve();
   }
 
-  readonly #listener = (message: unknown): void => {
-    const announcement = message as Announcement;
-    if (announcement.home === this.parts.home) this.#hear(announcement);
+  readonly #steward: Steward = async ({ tool, input, devices = [] }, caller, run) => {
+    if (tool.name !== DEVICE_SET) return run();
+    const ids = reachOf(devices, this.parts.home);
+    const order = this.#meaning(orderIn(input), devices);
+    const author = this.board.behind(caller);
+    if (author && this.#isOvertaken(author, order, ids)) {
+      return { outcome: "refused", text: "Not done: a later command has overtaken it." };
+    }
+    const ending = Promise.allSettled(devices.map((id) => this.#underWay.get(id))).then(run);
+    const taken = ending.then(
+      ({ outcome }) => (isGood(outcome) ? ids : []),
+      () => [],
+    );
+    for (const id of author ? devices : []) this.#underWay.set(id, taken);
+    for (const id of ids) author && !shuts(order) ? this.#lastBy.set(id, author) : this.#lastBy.delete(id);
+    // Whoever may use a device may shut it, and nobody's task then opens it again.
+    const yields = (task: Task): boolean =>
+      (!author || author.priority > task.priority) && (shuts(order) || isAtLeast(caller.role, task.author.role));
+    for (const task of this.#live().filter(yields)) this.#overrule(task, { caller, order, ids, taken });
+    await taken;
+    for (const id of devices) if (this.#underWay.get(id) === taken) this.#underWay.delete(id);
+    return ending;
   };
+
+  #meaning(order: Order, ids: string[]): Order {
+    if (order.action !== "toggle") return order;
+    return { action: ids.every((id) => SHUT.includes(this.parts.home.get(id)?.state.value)) ? "on" : "off" };
+  }
+
+  #isOvertaken(task: Task, order: Order, ids: string[]): boolean {
+    if (task.isActive) this.#overtaken.delete(task);
+    const isUndo = task.deeds.some(({ undoes, end }) => undoes && !end);
+    return !isUndo && !shuts(order) && ids.some((id) => this.#overtaken.get(task)?.includes(id));
+  }
 
   #live(): Task[] {
     return this.board.list().filter(({ isFinished }) => !isFinished);
@@ -75,33 +105,16 @@ export class Countermands {
     return steps.map(({ args }) => orderIn(args));
   }
 
-  #hear(announcement: Announcement): void {
-    const { home, caller, command } = announcement;
-    const ids = reachOf(announcement.ids, home);
-    const order = { action: command.verb, value: command.value, text: command.text };
-    const author = this.board.behind(caller);
-    if (author?.isActive) this.#overtaken.delete(author);
-    const isUndo = author?.deeds.some(({ undoes, end }) => undoes && !end);
-    if (author && !isUndo && !shuts(order) && ids.some((id) => this.#overtaken.get(author)?.includes(id))) {
-      announcement.objection = "Not done: a later command has overtaken it.";
-      return;
-    }
-    for (const id of ids) author && !shuts(order) ? this.#lastBy.set(id, author) : this.#lastBy.delete(id);
-    // Whoever may use a device may shut it, and nobody's task then opens it again.
-    const yields = (task: Task): boolean =>
-      (!author || author.priority > task.priority) && (shuts(order) || isAtLeast(caller.role, task.author.role));
-    for (const task of this.#live().filter(yields)) this.#overrule(task, ids, order, caller);
-  }
-
-  #overrule(task: Task, ids: string[], order: Order, caller: Caller): void {
+  #overrule(task: Task, { caller, order, ids, taken }: Command): void {
     const running = task.deeds.filter(({ end }) => !end);
     if (caller.cause?.endsWith(causeOf(task))) return;
     if (running.length > 0) this.#overtaken.set(task, [...new Set([...(this.#overtaken.get(task) ?? []), ...ids])]);
     // One that it holds is judged when it has ended.
     if (task.holds.includes(this.board.behind(caller)?.id ?? "")) return;
     const lost = ids.filter((id) => this.#isContrary(task, id, order, caller));
-    const how = `("${order.action}") by ${caller.cause ?? "a person"}`;
-    if (lost.length > 0) this.#end(task, `Its use of ${namesOf(lost, this.parts.home)} was countermanded ${how}.`, ids);
+    const how = `("${order.action ?? "set"}") by ${caller.cause ?? "a person"}`;
+    if (lost.length > 0)
+      this.#end(task, `Its use of ${namesOf(lost, this.parts.home)} was countermanded ${how}.`, taken);
   }
 
   #isContrary(task: Task, id: string, order: Order, { cause }: Caller): boolean {
@@ -114,7 +127,7 @@ export class Countermands {
     }
     if (shuts(order)) return starts.length > 0 || isOpenEnded(task) || (ahead.length > 0 && !!opening(task, id));
     return (
-      starts.length > 0 && !starts.some(({ action = "set", value }) => action === order.action && value === order.value)
+      starts.length > 0 && !starts.some(({ action, value }) => (value ?? action) === (order.value ?? order.action))
     );
   }
 
@@ -145,14 +158,14 @@ export class Countermands {
     }
   }
 
-  #end(task: Task, why: string, taken: readonly string[]): void {
+  #end(task: Task, why: string, taken: readonly string[] | Command["taken"]): void {
     if (this.#ending.has(task)) return;
     this.#ending.add(task);
     const quiet = task.pause(ENDING, why);
     task.note({ kind: "impact", text: `Verdict: terminate. ${why}`, data: { verdict: "terminate", by: "code" } });
     // A command that is on its way may yet open something. Any other call is simply cut off.
-    Promise.resolve(task.deeds.some(({ end, devices }) => !end && devices.length > 0) && quiet)
-      .then(() => windUp(task, `It was terminated. ${why}`, taken, this.parts))
+    Promise.all([taken, task.deeds.some(({ end, devices }) => !end && devices.length > 0) && quiet])
+      .then(([ids]) => windUp(task, `It was terminated. ${why}`, ids, this.parts))
       .catch((error) => this.parts.warn(`task ${task.id}`, messageOf(error)));
   }
 }

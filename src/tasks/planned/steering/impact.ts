@@ -1,18 +1,18 @@
 /** Impact control: a task holds lower ones while it runs, and each is judged when it is over. All of it is in the logs. */
+
 import * as z from "zod/mini";
 import type { Cancel } from "../../../kernel/clock.js";
 import { messageOf } from "../../../kernel/errors.js";
+import { DAY_MS } from "../../../kernel/zone.js";
 import type { TaskParts } from "../../parts.js";
-import { SERVICE } from "../logged-task.js";
 import { titleOf } from "../report.js";
-import type { Board, Deed, Task } from "../task.js";
+import { type Deed, SERVICE, type Task } from "../task.js";
+import type { Tasks } from "../tasks.js";
 import { type Closing, close, closingsOf, windUp } from "./closing.js";
 import { changesOf, devicesOf, reachOf } from "./orders.js";
 import { isImpactHold, outranks } from "./rank.js";
 import { byFootprints, byModel } from "./verdict.js";
 
-/** A timer holds only 24 days. */
-const NAP_MS_MAX = 86_400_000;
 const OFFLINE_RETRY_MS = 1000;
 
 /** `after` is how far the holder's log had got. */
@@ -44,7 +44,7 @@ export class Impact {
   readonly #stop = new AbortController();
 
   constructor(
-    private readonly board: Board,
+    private readonly board: Tasks,
     private readonly parts: TaskParts,
   ) {}
 
@@ -123,7 +123,7 @@ export class Impact {
     if (leftMs <= 0) return () => close(task, closing, this.parts);
     this.#timers.set(
       task,
-      clock.after(Math.min(leftMs, NAP_MS_MAX), () => this.tend(task)),
+      clock.after(Math.min(leftMs, DAY_MS), () => this.tend(task)),
     );
     return undefined;
   }

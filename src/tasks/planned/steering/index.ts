@@ -1,13 +1,33 @@
-/** Decides which tasks run. */
+import type { Tool } from "../../../toolbox/tool.js";
 import type { TaskParts } from "../../parts.js";
-import type { Board, Steering } from "../task.js";
+import type { Input } from "../agents/assignment.js";
+import type { Task } from "../task.js";
+import type { Tasks } from "../tasks.js";
+import { closeAll } from "./closing.js";
 import { Countermands } from "./countermand.js";
 import { Impact } from "./impact.js";
 import { unread } from "./mail.js";
 import { rollBackFailure } from "./rollback.js";
 import { steeringTools } from "./tools.js";
 
-export function steer(board: Board, parts: TaskParts): Steering {
+/**
+ * Decides which tasks run: nothing else calls `Task.start`. To roll one back, pause it, `perform` each deed's undo with
+ * `undoes`, and `note` a rollback entry.
+ */
+export interface Steering {
+  tools: Tool[];
+  /** Called soon after the service starts, and after any task is submitted, queued, paused or ended. Never while stopped. */
+  review(): void;
+  /** Takes the steps that would have shut what a task that has failed leaves on. */
+  makeSafe(task: Task): Promise<void>;
+  /** Called before a task's failure is logged and told. What it gives, such as a rollback's report, joins the result. */
+  onFailure(task: Task): Promise<string | undefined>;
+  /** What other tasks have sent. It is given to the task's next agent. */
+  takeMail(task: Task): Input[];
+  stop(): void;
+}
+
+export function steer(board: Tasks, parts: TaskParts): Steering {
   const impact = new Impact(board, parts);
   let countermands: Countermands | undefined;
   return {
@@ -27,6 +47,7 @@ export function steer(board: Board, parts: TaskParts): Steering {
       }
       for (const task of tasks) impact.tend(task);
     },
+    makeSafe: async (task) => (task.config.rollback_on_failure ? undefined : closeAll(task, [], parts)),
     onFailure: (task) => rollBackFailure(task, parts),
     takeMail: unread,
     stop() {

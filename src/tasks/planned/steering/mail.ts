@@ -1,7 +1,9 @@
 /** Mail between tasks. It is kept in the receiver's log, so it outlasts a restart. */
+
 import * as z from "zod/mini";
+import type { Input } from "../agents/assignment.js";
 import { entriesOf } from "../state.js";
-import type { Input, Task } from "../task.js";
+import type { Task } from "../task.js";
 
 const UNREAD_MAX = 16;
 
@@ -14,7 +16,7 @@ export function unread({ entries }: Task): Input[] {
   return entries.flatMap((entry) => {
     if (entry.kind !== "message" || entry.id < (begin?.id ?? 0)) return [];
     const mail = mailSchema.safeParse(entry.data).data;
-    return mail ? { from: `mail from ${mail.mailFrom}`, text: entry.text, untrusted: true } : [];
+    return mail ? { from: `${mail.mailFrom}, by mail`, text: entry.text, untrusted: true } : [];
   });
 }
 

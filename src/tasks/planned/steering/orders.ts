@@ -1,4 +1,5 @@
 /** What a task has told devices to do, and what it still will. */
+
 import * as z from "zod/mini";
 import type { Kind } from "../../../home/device.js";
 import type { Home } from "../../../home/home.js";

@@ -1,4 +1,5 @@
 /** Who may steer whom, and the holds by which they do. */
+
 import { isAtLeast } from "../../../kernel/trust.js";
 import type { Task } from "../task.js";
 

@@ -5,7 +5,8 @@ import type { Caller } from "../../../kernel/trust.js";
 import { defineTool, type Tool } from "../../../toolbox/tool.js";
 import type { TaskParts } from "../../parts.js";
 import { titleOf } from "../report.js";
-import type { Board, Task } from "../task.js";
+import type { Task } from "../task.js";
+import type { Tasks } from "../tasks.js";
 import { ACTS, failed, forEach, type Result, whoIs } from "./batch.js";
 import { changesOf } from "./orders.js";
 import { pointOf } from "./point.js";
@@ -14,7 +15,7 @@ import { foresee, rollBack } from "./rollback.js";
 import { describeSelection, type Selection, selector, steerable, steerableNow } from "./targets.js";
 import { planUndoing, type Undo } from "./undoing.js";
 
-export function rollbackTool(board: Board, parts: TaskParts): Tool {
+export function rollbackTool(board: Tasks, parts: TaskParts): Tool {
   /** The undos that the owner's yes was for, by the input that was assessed. */
   const approved = new WeakMap<object, string[]>();
   const busy = new Set<Task>();
@@ -55,8 +56,6 @@ export function rollbackTool(board: Board, parts: TaskParts): Tool {
       return {
         summary: `roll back ${describeSelection(input)} to ${input.to ?? "the start"}${will && `, which will ${will}`}`,
         wants: will ? "approval" : undefined,
-        // With approvals off, a model that has read a stranger's text must still not get a risky undo through.
-        risky: parts.config.APPROVAL === "never" && seen.some(({ proposal }) => proposal.risky),
       };
     },
     async run(input, { caller, signal }) {
@@ -83,14 +82,8 @@ export function rollbackTool(board: Board, parts: TaskParts): Tool {
         last = result;
         return result;
       };
-      return forEach(
-        () =>
-          board
-            .list()
-            .filter((task) => steerable(input, caller, board).includes(task))
-            .reverse(),
-        inTurn,
-      );
+      const age = (task: Task): number => board.list().indexOf(task);
+      return forEach(() => steerable(input, caller, board).sort((a, b) => age(b) - age(a)), inTurn);
     },
   });
 }

@@ -3,7 +3,8 @@ import { MoteError } from "../../../kernel/errors.js";
 import { clip, listOf } from "../../../kernel/text.js";
 import type { Caller } from "../../../kernel/trust.js";
 import { titleOf } from "../report.js";
-import type { Board, Task } from "../task.js";
+import type { Task } from "../task.js";
+import type { Tasks } from "../tasks.js";
 import { outranks } from "./rank.js";
 
 const name = z.string().check(z.maxLength(256));
@@ -17,24 +18,14 @@ export interface Selection {
 }
 
 /** The tasks that are named, or with `all` the other unfinished ones that the caller can see. */
-export function selected({ id, all }: Selection, caller: Caller, board: Board): Task[] {
+export function selected({ id, all }: Selection, caller: Caller, board: Tasks): Task[] {
   if (all && id !== undefined) throw new MoteError("invalid", "Give id or all, not both.");
   if (!all) return [...new Set([id].flat().map((each) => board.get(each, caller)))];
-  return board
-    .list()
-    .filter((task) => !task.isFinished && task !== board.behind(caller) && isSeen(task, caller, board));
-}
-
-function isSeen({ id }: Task, caller: Caller, board: Board): boolean {
-  try {
-    return board.get(id, caller).id === id;
-  } catch {
-    return false;
-  }
+  return board.list(caller).filter((task) => !task.isFinished && task !== board.behind(caller));
 }
 
 /** Those of them that the caller may steer. To name one that it may not is refused, and then none is steered. */
-export function steerable(selection: Selection, caller: Caller, board: Board): Task[] {
+export function steerable(selection: Selection, caller: Caller, board: Tasks): Task[] {
   const tasks = selected(selection, caller, board);
   const own = board.behind(caller);
   const barred = own && tasks.find((task) => !outranks(own, task));
@@ -45,7 +36,7 @@ export function steerable(selection: Selection, caller: Caller, board: Board): T
 }
 
 /** For `assess`. A rule or a plan may name a task that is yet to come. */
-export function steerableNow(selection: Selection, caller: Caller, board: Board): Task[] {
+export function steerableNow(selection: Selection, caller: Caller, board: Tasks): Task[] {
   try {
     return steerable(selection, caller, board);
   } catch (error) {

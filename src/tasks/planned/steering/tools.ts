@@ -3,9 +3,10 @@ import { listOf } from "../../../kernel/text.js";
 import { type Caller, chatKey } from "../../../kernel/trust.js";
 import { defineTool, type Tool } from "../../../toolbox/tool.js";
 import type { TaskParts } from "../../parts.js";
-import { SERVICE } from "../logged-task.js";
 import { leftOpen, titleOf } from "../report.js";
-import type { Board, Task } from "../task.js";
+import { isUntrusted } from "../state.js";
+import { SERVICE, type Task } from "../task.js";
+import type { Tasks } from "../tasks.js";
 import { ACTS, failed, forEach, type Result, whoIs } from "./batch.js";
 import { spare } from "./impact.js";
 import { deliver } from "./mail.js";
@@ -17,7 +18,7 @@ import { describeSelection, selected, selector, steerable, steerableNow } from "
 const MAIL_CHARS_MAX = 4000;
 
 function steerTool(
-  board: Board,
+  board: Tasks,
   verb: string,
   description: string,
   work: (task: Task, caller: Caller) => Result | Promise<Result>,
@@ -42,7 +43,7 @@ function steerTool(
   });
 }
 
-function resume(task: Task, caller: Caller, board: Board, { isTicking }: TaskParts): Result {
+function resume(task: Task, caller: Caller, board: Tasks, { isTicking }: TaskParts): Result {
   const own = board.behind(caller);
   const holderOf = (hold: string): Task | undefined =>
     board.list().find((each) => !each.isFinished && [each.id, orderOf(each)].includes(hold));
@@ -60,7 +61,7 @@ function resume(task: Task, caller: Caller, board: Board, { isTicking }: TaskPar
   return `${titleOf(task)} is resumed.${isTicking() ? "" : " It goes on when the service runs: start mote run."}`;
 }
 
-export function steeringTools(board: Board, parts: TaskParts): Tool[] {
+export function steeringTools(board: Tasks, parts: TaskParts): Tool[] {
   const pause = steerTool(board, "pause", "Pause tasks.", (task, caller) => {
     const own = board.behind(caller);
     void task.pause(own ? orderOf(own) : USER, `Paused by ${whoIs(caller)}.`);
@@ -68,13 +69,13 @@ export function steeringTools(board: Board, parts: TaskParts): Tool[] {
     const running = changesOf(task).filter(({ end }) => !end);
     const note =
       running.length > 0 ? `It is still finishing its call to ${listOf(running.map(({ summary }) => summary))}.` : "";
-    return [`${titleOf(task)} is paused.`, note || leftOpen(task, parts)].filter(Boolean).join(" ");
+    return [`${titleOf(task)} is paused.`, note || leftOpen(task, parts), task.log.doubt].filter(Boolean).join(" ");
   });
 
   const cancel = steerTool(board, "cancel", "Terminate tasks.", async (task, caller) => {
     const isAuthor = !caller.cause && chatKey(caller) === chatKey(task.author);
     const text = await task.terminate(isAuthor ? "" : `It was terminated by ${whoIs(caller)}.`, isAuthor);
-    return { text, untrusted: task.entries.some((entry) => "untrusted" in entry && entry.untrusted) };
+    return { text, untrusted: isUntrusted(task) };
   });
 
   const send = defineTool({

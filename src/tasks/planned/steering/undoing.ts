@@ -1,4 +1,5 @@
 /** What a rollback has to do, worked out from the log, the journal and how things are now. */
+
 import { isDeepStrictEqual } from "node:util";
 import { DEVICE_SET } from "../../../home/select.js";
 import { isRecord, parseJson } from "../../../kernel/json.js";

@@ -1,4 +1,5 @@
 /** Whether a task may go on after a higher one: by what both touched, and where that is not enough, by a model. */
+
 import * as z from "zod/mini";
 import { messageOf } from "../../../kernel/errors.js";
 import { clip, listOf } from "../../../kernel/text.js";

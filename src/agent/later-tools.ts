@@ -1,0 +1,19 @@
+/** The tools of jobs, rules and tasks. An owner's tool may have such a name too, so they are known by their supplier. */
+import type { Registry } from "../toolbox/registry.js";
+import type { Tool, ToolCall } from "../toolbox/tool.js";
+
+const UNITS = ["jobs", "rules", "tasks"];
+const PLANNED_BY_REFLEX = /^(?:schedule|rule|task)_|^device_why$/;
+
+export function unitOf(tool: Tool, registry: Registry): string | undefined {
+  return UNITS.find((unit) => unit === registry.supplierOf(tool));
+}
+
+/** Whether a call that was meant for one of them would go to a tool of the owner's. */
+export async function missesUnit(calls: readonly ToolCall[], registry: Registry): Promise<boolean> {
+  for (const { name } of calls.filter((call) => PLANNED_BY_REFLEX.test(call.name))) {
+    await registry.update(name);
+    if (registry.all().some((tool) => tool.name === name && !unitOf(tool, registry))) return true;
+  }
+  return false;
+}
