@@ -32,12 +32,15 @@ it("lets a model schedule a request about later, but not carry it out now or onl
     `${promise} I turned on the Porch Light.`,
     claim,
     claim,
+    "Both timers are set.",
+    "Both timers are set.",
   ];
   const { text, sent } = await startHome(script);
   const reply = await text("turn on the hall lamp in ten minutes");
   expect(reply).toContain(promise);
   expect(reply).not.toMatch(/Nothing was changed|Porch/);
   expect(await text("set a timer for ten minutes")).toBe("Nothing was changed.");
+  expect(await text("set two timers")).toBe("Nothing was changed.");
   expect(sent()).toEqual([]);
 });
 

@@ -91,7 +91,8 @@ describe("requests about later", () => {
   });
 
   it("obeys the settings", async () => {
-    expect((await planOf("lamp off in an hour", {}, { SCHEDULE: false })).text).toMatch(/only do that now/);
+    for (const text of ["lamp off in an hour", "set a timer for an hour"])
+      expect((await planOf(text, {}, { SCHEDULE: false, LLM_PROFILE: "local-only" })).text).toMatch(/Set SCHEDULE/);
     expect(await planOf("set a timer for an hour", {}, { REFLEX: false })).toBeUndefined();
     expect(await planOf("start a task to tidy up", {}, { TASKS: false })).toBeUndefined();
   });

@@ -21,6 +21,8 @@ export interface Readers {
   command(words: string, scene: Scene, isErrand: boolean): Promise<Understanding>;
 }
 
+const OFF = "Nothing was changed: timers, reminders and schedules are off. Set SCHEDULE to true.";
+
 const cannotWait = (plan: Plan | undefined): boolean =>
   plan?.text !== undefined && plan.text === phrasebook(plan.language).say("cannotWait");
 
@@ -75,6 +77,20 @@ async function asPick(
   return plan?.calls.length ? plan : undefined;
 }
 
+/** Names the setting, unless a hub or a model may have another way. */
+async function switchedOff(
+  text: string,
+  scene: Scene,
+  found: Understanding,
+  options: UnderstandOptions,
+): Promise<Understanding | undefined> {
+  const { config, nowMs = Date.now() } = options;
+  const isStuck = found.plan ? cannotWait(found.plan) : !scene.hasHub && orderOf(config, options).length === 0;
+  const later = new Later({ text }, scene, { nowMs, zone: config.TIME_ZONE }, { ...config, SCHEDULE: true });
+  const plan = isStuck ? await later.plan(undefined) : undefined;
+  return plan?.isLater ? { ...found, plan: new Planner(scene.home).of({ text: OFF }) } : undefined;
+}
+
 /** For a request that may be about later. One that is, and that cannot be read, is never carried out now. */
 export async function understandLater(
   text: string,
@@ -100,7 +116,8 @@ export async function understandLater(
   const found = pending || quick.plan ? quick : await now();
   const { order } = later;
   const isOpen = order !== undefined && (isAboutToAct(found.plan) ? !later.isFaint : !found.plan?.calls.length);
-  if (!config.SCHEDULE || !(cannotWait(found.plan) || isOpen)) return found;
+  if (!config.SCHEDULE) return (await switchedOff(text, scene, found, options)) ?? found;
+  if (!cannotWait(found.plan) && !isOpen) return found;
   return (
     (await withModels(later, found, readers)) ?? { ...found, plan: unread(found.plan, order ?? text, scene, options) }
   );
