@@ -1,9 +1,7 @@
 import { expect, it, onTestFinished, vi } from "vitest";
 import * as z from "zod/mini";
 import { createRuntime, defineTool } from "../../src/index.js";
-import { Registry } from "../../src/toolbox/registry.js";
-import { memoryLog, tempFolder } from "../support/basics.js";
-import { startMote } from "../support/mote.js";
+import { tempFolder } from "../support/basics.js";
 
 it("lets a program submit, follow and steer tasks", async () => {
   const run = vi.fn(() => "Fed.");
@@ -35,23 +33,4 @@ it("lets a program submit, follow and steer tasks", async () => {
   expect(await tasks.logs(id, { kind: "action_end" })).toMatchObject([{ outcome: "done", text: "Fed." }]);
   await expect(tasks.pause("t99")).rejects.toThrow("no task");
   expect(run).toHaveBeenCalledOnce();
-});
-
-it("leaves a name to the owner's tool that had it first, and sends it no call that was meant for Mote's", async () => {
-  const run = vi.fn(() => "Mine.");
-  const mine = (name) => defineTool({ name, description: "Mine.", input: z.object({}), effect: "act", run });
-  const { runtime, say, call } = await startMote({}, { tools: [mine("task_submit"), mine("schedule_add")] });
-  await say("set a timer for ten minutes");
-  const owner = { channel: "test", sender: "owner", chat: "test", role: "owner" };
-  const task = await (await runtime.agenda.tasks()).submit({ goal: "wait 5 minutes" }, owner);
-  expect([task.id, run.mock.calls]).toEqual(["t1", []]);
-  expect((await call("task_submit", {})).text).toBe("Mine.");
-
-  const [registry, warn] = [new Registry(tempFolder(), memoryLog()), vi.fn()];
-  registry.addSupplier({ name: "plug-ins", open: async () => [mine("delegate")], warn });
-  registry.addSupplier({ name: "tasks", open: async () => [mine("delegate")], warn, mayHave: () => true });
-  await registry.update();
-  expect([registry.supplierOf(registry.named("delegate")), ...warn.mock.calls.flat().filter(Boolean)]).toEqual([
-    "plug-ins",
-  ]);
 });

@@ -1,7 +1,9 @@
 import { mkdirSync, readFileSync, renameSync, rmdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
-import { tempFolder } from "../support/basics.js";
+import * as z from "zod/mini";
+import { Registry } from "../../src/toolbox/registry.js";
+import { memoryLog, tempFolder } from "../support/basics.js";
 import { mockLlm } from "../support/mock-llm.js";
 import { MEMBER, MINUTE, OWNER, set, soon, start, TWICE, WATERING, wait } from "../support/steering.js";
 
@@ -205,4 +207,22 @@ test("a task that is countermanded by a command that fails shuts the device itse
   await say("close the garden valve");
   await reaches(watering, "cancelled");
   expect([...verbs()]).toEqual(["open", "close"]);
+});
+
+test("leaves a name to the owner's tool that had it first, and sends it no call that was meant for Mote's", async () => {
+  const run = vi.fn(() => "Mine.");
+  const mine = (name) => ({ name, description: "Mine.", input: z.object({}), effect: "act", run });
+  const { runtime, say, call } = await start({}, { tools: [mine("task_submit"), mine("schedule_add")] });
+  await say("set a timer for ten minutes");
+  const task = await (await runtime.agenda.tasks()).submit({ goal: "wait 5 minutes" }, OWNER);
+  expect([task.id, run.mock.calls]).toEqual(["t1", []]);
+  expect((await call("task_submit", {})).text).toBe("Mine.");
+
+  const [registry, warn] = [new Registry(tempFolder(), memoryLog()), vi.fn()];
+  registry.addSupplier({ name: "plug-ins", open: async () => [mine("delegate")], warn });
+  registry.addSupplier({ name: "tasks", open: async () => [mine("delegate")], warn, mayHave: () => true });
+  await registry.update();
+  expect([registry.supplierOf(registry.named("delegate")), ...warn.mock.calls.flat().filter(Boolean)]).toEqual([
+    "plug-ins",
+  ]);
 });
