@@ -90,6 +90,13 @@ describe("requests about later", () => {
     }
   });
 
+  it("on a node, allows that a timed command may be the hub's", async () => {
+    const onNode = (text) => planOf(text, { hasHub: true });
+    expect((await onNode("cancel the gate schedule")).isLoose).toBe(true);
+    expect((await onNode("cancel the egg timer")).isLoose).toBeUndefined();
+    expect((await onNode("what's scheduled")).text).toMatch(/at the hub/);
+  });
+
   it("obeys the settings", async () => {
     for (const text of ["lamp off in an hour", "set a timer for an hour"])
       expect((await planOf(text, {}, { SCHEDULE: false, LLM_PROFILE: "local-only" })).text).toMatch(/Set SCHEDULE/);

@@ -92,13 +92,16 @@ export function change(frame: Frame, groups: Groups, context: Context): Plan | u
   const found = jobOf(groups, context);
   if (!found) return undefined;
   const { all, ...job } = found;
+  const isAll = all === true || "all" in groups || groups.kind?.[0]?.word.startsWith("<kinds=");
+  // A node's timed commands for devices that it lacks are kept by its hub, which is asked first about one of them.
+  const mayBeHubs = context.scene.hasHub && !("it" in groups) && (job.kind ?? "action") === "action";
   const call = (verb: string, args?: Args): Plan =>
     planOf(context, {
       calls: [{ name: `schedule_${verb}`, args: { ...job, ...args } }],
       ifRefused: { later: context.pending },
+      ...(mayBeHubs && (verb === "list" || isAll ? { text: context.grammar.say("atHub") } : { isLoose: true })),
     });
   if (frame === "list") return call("list");
-  const isAll = all === true || "all" in groups || groups.kind?.[0]?.word.startsWith("<kinds=");
   // To pause it for one day is to leave that day out.
   const isSkip = frame === "skip" || (frame === "pause" && "day" in job);
   if (frame === "cancel" || isSkip)

@@ -13,7 +13,7 @@ export const FRAMES = [
 const TESTS = ["when", "pick", "tell", "statement", "telling", "then", "now", "dangling", "order"] as const;
 const REPLIES = [
   ...(["howTo", "when", "howLong", "took", "tookDefault", "noSuchTime", "noSuchDate", "passed", "tooLong"] as const),
-  ...(["am", "pm", "noSuchRepeat", "noEnd", "unread", "reminder"] as const),
+  ...(["am", "pm", "noSuchRepeat", "noEnd", "unread", "reminder", "atHub"] as const),
 ];
 
 export type Frame = (typeof FRAMES)[number] | (typeof TESTS)[number];
