@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { CHANNELS } from "../channels/index.js";
 import { TOOL_FAMILIES } from "../tools/index.js";
 import { Agent, type AgentOptions } from "./agent/agent.js";
+import { HUB_CHANNEL } from "./agent/lender.js";
 import { Sessions } from "./agent/sessions.js";
 import type { Channel, ChannelContext } from "./api/channel.js";
 import type { Services } from "./api/services.js";
@@ -26,6 +27,7 @@ import type { Resolver } from "./kernel/net/web.js";
 import { once } from "./kernel/once.js";
 import { Pool } from "./kernel/pool.js";
 import { Tracer } from "./kernel/trace.js";
+import type { Scope } from "./kernel/trust.js";
 import { Backends } from "./llm/backends.js";
 import type { RunningFleet } from "./mesh/fleet/index.js";
 import type { RunningHub } from "./mesh/hub/index.js";
@@ -164,7 +166,9 @@ export class Runtime {
     this.bus = new Bus({ ...base, admit: () => guard.admit(), handle: (inbound) => agent.handle(inbound) });
     this.#workspace = new Workspace(join(folder, "workspace"), config);
     const stores = { workspace: this.#workspace, journal: this.#journal, results: this.#results };
-    this.agenda = new Agenda({ ...thinking, ...this.#host, ...stores, redact, bus: this.bus });
+    const scopeOf = async (channel: string): Promise<Scope | undefined> =>
+      channel === HUB_CHANNEL ? new (await import("./mesh/node/offer.js")).Offer(this) : undefined;
+    this.agenda = new Agenda({ ...thinking, ...this.#host, ...stores, redact, scopeOf, bus: this.bus });
 
     guard.onPressure("caches", () => this.#sessions.shrink());
     guard.onPressure("model", () => models.unload());
@@ -237,6 +241,7 @@ export class Runtime {
       () => this.fleet?.stop(),
     );
     if (this.options.isService) await this.#startMesh(http, mqtt, installation);
+    else if (config.HUB) (await import("./mesh/hub/absent.js")).recallNodes(this.#meshParts());
     // Stopped before the channels, so that every message still gets its last frame.
     this.#started.push(() => this.bus.close());
     this.#started.push(() => this.agenda.stop());

@@ -2,6 +2,7 @@
 
 import { fold, hasPhrase } from "../home/names.js";
 import type { Thread } from "../kernel/bus.js";
+import { MoteError } from "../kernel/errors.js";
 import type { Response } from "../kernel/frames.js";
 import { orderOf } from "../llm/order.js";
 import type { Plan } from "../understand/plan.js";
@@ -29,6 +30,26 @@ function isAfar(text: string, { devices }: Plan, { home, area }: Scene): boolean
   return hasDeviceNoun(said) && !WORDS.room.test(said) && !names.some((name) => hasPhrase(said, name));
 }
 
+const OF_STORED = /^(schedule|rule)_(?!add$)/;
+
+/** A job or rule that the hub made for this chat is kept there. */
+async function mayBeHubs(
+  { inbound, session }: Turn,
+  { calls: [call] }: Plan,
+  scene: Scene,
+  options: LoopOptions,
+): Promise<boolean> {
+  if (!call || !OF_STORED.test(call.name) || !session.entries.some(({ borrowed }) => borrowed)) return false;
+  if (call.name.endsWith("_list")) return scene.elsewhere === "devices";
+  await options.registry.update(call.name);
+  try {
+    options.toolbox.foresee(call, inbound.caller);
+    return false;
+  } catch (error) {
+    return error instanceof MoteError && error.code === "not_found";
+  }
+}
+
 async function needOf(
   turn: Turn,
   plan: Plan | undefined,
@@ -38,6 +59,7 @@ async function needOf(
   const { lastTurn, notes } = turn.session;
   const text = lastTurn[0]?.message.content ?? "";
   if (plan?.lacks === "device" || (plan?.lacks === "referent" && scene.elsewhere)) return "needed";
+  if (plan && (await mayBeHubs(turn, plan, scene, options))) return "optional";
   if (plan) return plan.wish?.verb !== "read" && (plan.isLoose || isAfar(text, plan, scene)) ? "preferred" : undefined;
   if (orderOf(options.config, notes).length === 0) return "needed";
   if (scene.elsewhere === "devices" && WORDS.pronoun.test(fold(text))) return "needed";

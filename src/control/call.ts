@@ -1,11 +1,12 @@
 import type { Caller } from "../kernel/trust.js";
 import type { Runtime } from "../runtime.js";
+import { requireOn } from "../tasks/agenda.js";
 import type { Params, Result } from "./methods.js";
 
 export const OWNER: Caller = { channel: "cli", sender: "owner", chat: "tools", role: "owner" };
 
 export async function callTool(
-  { toolbox }: Runtime,
+  { toolbox, registry, config }: Runtime,
   { name, args, approve }: Params<"callTool">,
   { signal }: { signal: AbortSignal },
 ): Promise<Result<"callTool">> {
@@ -14,5 +15,6 @@ export async function callTool(
     { name, args },
     { caller: OWNER, signal, isApproved },
   );
+  if (!proposal && !registry.all().some((tool) => tool.name === name)) requireOn(name, config);
   return { outcome, text, needsApprovalTo: needsApproval ? proposal?.summary : undefined };
 }

@@ -19,6 +19,12 @@ type Running = Omit<TaskUnit, "tools">;
 
 export const isAgendas = (tool: string): boolean => UNITS.some(({ tools }) => tools.test(tool));
 
+/** Throws if this unit, or the one that has this tool, is switched off. */
+export function requireOn(name: string, config: TaskParts["config"]): void {
+  const off = UNITS.find((unit) => (unit.name === name || unit.tools.test(name)) && !config[unit.symbol]);
+  if (off) throw new MoteError("setting", `There are no ${off.name} while ${off.symbol} is off.`);
+}
+
 /** All that happens with nobody asking. A unit is loaded when it has something stored, or when its tools are needed. */
 export class Agenda {
   readonly outbox = once(async () => this.#adopt(new (await import("./outbox.js")).Outbox(this.#parts)));
@@ -59,8 +65,7 @@ export class Agenda {
 
   /** Throws if the unit is switched off. */
   require<Unit extends (typeof UNITS)[number]["name"]>(name: Unit): ReturnType<Agenda[Unit]> {
-    const off = UNITS.find((unit) => unit.name === name && !this.#parts.config[unit.symbol]);
-    if (off) throw new MoteError("setting", `There are no ${name} while ${off.symbol} is off.`);
+    requireOn(name, this.#parts.config);
     return this[name]() as ReturnType<Agenda[Unit]>;
   }
 

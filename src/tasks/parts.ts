@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import type { AgentOptions } from "../agent/agent.js";
 import type { Bus } from "../kernel/bus.js";
 import type { Mqtt } from "../kernel/net/mqtt.js";
-import type { Caller } from "../kernel/trust.js";
+import type { Caller, Scope } from "../kernel/trust.js";
 import type { Host } from "../toolbox/family.js";
 import type { Journal } from "../toolbox/journal.js";
 import type { Results } from "../toolbox/results.js";
@@ -28,6 +28,8 @@ export function authorOf({ channel, sender, chat, role, area, language }: Caller
 export interface TaskParts extends Host, Omit<AgentOptions, keyof Host> {
   bus: Bus;
   redact(text: string): string;
+  /** What an author on this channel is held to now. A scope is code, and is not stored. */
+  scopeOf(channel: string): Promise<Scope | undefined>;
   journal: Journal;
   workspace: Workspace;
   results(): Promise<Results>;

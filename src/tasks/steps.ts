@@ -5,7 +5,7 @@ import { MoteError } from "../kernel/errors.js";
 import { isFinal, type Outcome, type OutFrame } from "../kernel/frames.js";
 import { isRecord } from "../kernel/json.js";
 import { clip } from "../kernel/text.js";
-import type { Caller } from "../kernel/trust.js";
+import type { Actor } from "../toolbox/tool.js";
 import type { Proposal } from "../toolbox/toolbox.js";
 import type { Step } from "../understand/later/forms.js";
 import type { Author, TaskParts } from "./parts.js";
@@ -56,10 +56,11 @@ function boundArgs({ tool, input, devices = [] }: Proposal, args: unknown): unkn
 }
 
 /** Judges steps as if they were taken now, so that what could never work is refused while someone is there to hear it. */
-export function keepSteps(steps: readonly Step[], caller: Caller, { toolbox }: Pick<TaskParts, "toolbox">): KeptStep[] {
+export function keepSteps(steps: readonly Step[], caller: Actor, { toolbox }: Pick<TaskParts, "toolbox">): KeptStep[] {
   return steps.map((step) => {
-    // A scope is not stored, so only what can be checked against it now may be left for later.
-    if ("ask" in step && caller.scope) throw new MoteError("refused", "Refused: name the tool to call later.");
+    // Neither scope nor taint is stored, so only what can be judged now may be left for later.
+    if ("ask" in step && (caller.scope || caller.isTainted))
+      throw new MoteError("refused", "Refused: name the tool to call later.");
     if (!("tool" in step)) return step;
     const { tool, args = {} } = step;
     const proposal = toolbox.foresee({ name: tool, args }, caller);
@@ -87,7 +88,7 @@ export async function takeStep(step: KeptStep, occasion: Occasion, parts: TaskPa
   const { outcome, text } = await parts.toolbox.perform(
     { name: step.tool, args: step.args },
     {
-      caller: { ...author, cause },
+      caller: { ...author, cause, scope: await parts.scopeOf(author.channel) },
       signal,
       isApproved: () => step.approved,
       notify,
@@ -99,7 +100,7 @@ export async function takeStep(step: KeptStep, occasion: Occasion, parts: TaskPa
 /** A turn that nobody attends, so nobody can approve. A chat of its own keeps it from anyone's open question. */
 export function askUnattended(
   content: string,
-  { channel, chat, area, sender, role, cause }: Caller,
+  { channel, chat, area, sender, role, cause }: Actor,
   { bus, notify, signal }: Pick<TaskParts, "bus"> & { notify(text: string): void; signal?: AbortSignal },
 ): Promise<Omit<StepResult, "step">> {
   const turn = new Promise<Omit<StepResult, "step">>((resolve) => {
@@ -111,7 +112,7 @@ export function askUnattended(
       else resolve({ outcome: "refused", text: `Nobody was there to answer: ${frame.content.replace(/\?$/, ".")}` });
     };
     // Interrupted, so that its words are never taken as the answer to what the last such turn asked.
-    const origin = { sender, role, defaultChat: chat, cause, send, isInterrupted: true };
+    const origin = { sender, role, defaultChat: chat, cause, send, thread: "broken" } as const;
     bus.inbox(channel).offer(JSON.stringify({ type: "message", content, area }), origin);
   });
   if (!signal) return turn;

@@ -47,6 +47,16 @@ describe("real Home Assistant", () => {
   });
   afterAll(() => server?.stop());
 
+  it("gets a notice that finds nobody, through its notify service", async () => {
+    const { runtime } = await connect({ NOTICE_HA_SERVICE: "notify.persistent_notification" });
+    await (await runtime.agenda.outbox()).tell({ channel: "websocket", sender: "owner", chat: "gone" }, "It is warm.");
+    await until(async () =>
+      expect(await server.call("persistent_notification/get")).toContainEqual(
+        expect.objectContaining({ message: "It is warm." }),
+      ),
+    );
+  });
+
   it("has a light, a cover and a lock controlled in plain words", async () => {
     const { reply, frames } = await connect();
     expect(await reply("turn on the bed light")).toMatch(/^Turned on/);

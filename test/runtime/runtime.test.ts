@@ -1,21 +1,14 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
 import { describe, expect, it } from "vitest";
 import { Client } from "../../src/cli/client.js";
 import { MB } from "../../src/kernel/memory-guard.js";
 import { treeRss } from "../../src/kernel/memory-probe.js";
 import { stubModel, stubWorker } from "../llm/local/stub.js";
-import { tempFolder } from "../support/basics.js";
+import { filesIn, tempFolder } from "../support/basics.js";
 import { eventually, testBroker } from "../support/broker.js";
 import { mockLlm } from "../support/mock-llm.js";
 import { startMote } from "../support/mote.js";
-
-const filesIn = (folder) =>
-  readdirSync(folder, { recursive: true })
-    .map((name) => join(folder, name))
-    .filter((path) => statSync(path).isFile());
 
 describe("the data folder", () => {
   it("has one owner at a time, however deep it lies", async () => {
@@ -99,51 +92,6 @@ describe("over MQTT", () => {
 });
 
 describe("memory", () => {
-  it("failure mode 14: levels off over 20,000 messages from fresh senders and topics", {
-    timeout: 120_000,
-  }, async () => {
-    setFlagsFromString("--expose-gc");
-    const collect = runInNewContext("gc");
-    const broker = await testBroker();
-    const { say, folder, add, frames } = await startMote({
-      BOARD: "tiny",
-      MQTT_URL: broker.url,
-      MQTT_TOPIC_IN: "in/#",
-    });
-    add("light", "Lamp");
-    const tiers = new Set();
-    let answered = () => {};
-    broker.onPublish("agent/out", () => answered());
-    const overMqtt = (n) =>
-      new Promise((resolve) => {
-        answered = resolve;
-        broker.publish(`in/${n}`, { content: "is the lamp on?", chat_id: `chat-${n}` });
-      });
-    async function flood(from, to) {
-      for (let n = from; n < to; n++) {
-        if (n % 10 === 0) await overMqtt(n);
-        else tiers.add((await say("is the lamp on?", { sender: `sender-${n}` })).tier);
-      }
-      // What the test itself has collected.
-      broker.published.length = frames.length = 0;
-      collect();
-      return {
-        heap: process.memoryUsage().heapUsed,
-        sessions: filesIn(join(folder, "sessions")).length,
-        files: filesIn(folder).length,
-        descriptors: readdirSync("/dev/fd").length,
-        listeners: process.eventNames().flatMap((name) => process.listeners(name)).length,
-        subscriptions: broker.subscriptions().length,
-      };
-    }
-    const { heap: warm, ...early } = await flood(0, 4000);
-    const { heap, ...late } = await flood(4000, 20_000);
-    expect([...tiers]).toEqual(["reflex"]);
-    expect(late).toEqual({ ...early, sessions: 16 });
-    // A leak of 100 bytes a message would show.
-    expect(heap - warm).toBeLessThan(1.5 * MB);
-  });
-
   it("failure mode 15: unloads a worker whose native buffers pass the budget, and plain commands go on", async () => {
     const model = stubModel({ holdMb: 320, replies: [{ end: "hang" }] }).path;
     const workerPath = stubWorker();

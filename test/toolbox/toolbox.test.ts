@@ -38,7 +38,13 @@ describe("the guard", () => {
     const members =
       "device_set web_search news_search get_cpu get_cpu_temperature get_memory get_disk get_battery get_network service_status read_skill";
     expect(names("guest").sort()).toEqual(guests.split(" ").sort());
-    expect(names("member").sort()).toEqual(`${guests} ${members}`.split(" ").sort());
+    const isForLater = (name) => /^(schedule|cron|rule|task)_|^(device_why|delegate)$/.test(name);
+    expect(
+      names("member")
+        .filter((name) => !isForLater(name))
+        .sort(),
+    ).toEqual(`${guests} ${members}`.split(" ").sort());
+    expect(names("member").filter(isForLater)).toEqual(names("owner").filter(isForLater));
     expect(names("owner").length).toBeGreaterThan(30);
     for (const name of ["probe", "run_shell", "read_file", "write_file"]) {
       expect((await call(name, {}, { role: "member" })).text).toContain(`A member may not use ${name}`);

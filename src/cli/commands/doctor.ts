@@ -195,8 +195,9 @@ const doctor: Command = async ({ args, flags, inputs }) => {
       inputs,
       async (client) => {
         const running = {
-          status: await client.request("status", {}),
+          // First, since the closer look adds to the status.
           faults: await client.request("examine", {}),
+          status: await client.request("status", {}),
           home: await client.request("devices", {}),
         };
         ({ settings, unseen } = await settingsOf(settings, await client.request("settings", {})));

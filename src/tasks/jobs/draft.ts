@@ -88,7 +88,7 @@ export function stepsOf({ steps = [] }: AddInput, { home, config }: TaskParts, c
   const all = steps.flatMap((step) => {
     if (typeof step !== "string" && !("do" in step)) return step;
     const text = typeof step === "string" ? step : step.do;
-    const read = readSteps(text, { home, area: caller?.area, languages: config.LANGUAGES });
+    const read = readSteps(text, { home: home.within(caller?.scope), area: caller?.area, languages: config.LANGUAGES });
     if (read && "steps" in read) return read.steps;
     throw read?.problem ? new MoteError("invalid", read.problem) : refusal("unreadStep", { text: clip(text, 64) });
   });

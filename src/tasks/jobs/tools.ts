@@ -63,7 +63,7 @@ function listTool(desk: Desk): Tool {
     input: z.strictObject(wantedInput),
     parameters: shown(WANTED),
     effect: "read",
-    role: "guest",
+    role: "member",
     speaks: true,
     keywords: ["timers", "reminders", "schedules", "scheduled", "time left"],
     run(input, { caller }) {

@@ -99,9 +99,9 @@ export function splice<Each extends Pick<Node, "id" | "needs">>(
   return nodes.flatMap((node) => (node.id === old.id ? placed : { ...node, needs: widened(node.needs) }));
 }
 
-function readerFor({ area, language }: Pick<Caller, "area" | "language">, { home, config }: TaskParts): GoalReader {
+function readerFor({ area, language, scope }: Partial<Caller>, { home, config }: TaskParts): GoalReader {
   const languages = config.LANGUAGES.toSorted((a, b) => Number(b === language) - Number(a === language));
-  return new GoalReader({ home, area, languages }, config.TASK_STEPS_MAX);
+  return new GoalReader({ home: home.within(scope), area, languages }, config.TASK_STEPS_MAX);
 }
 
 /** The plan as far as code can read it, from ready steps or else from the goal. */

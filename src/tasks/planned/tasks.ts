@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { HUB_CHANNEL } from "../../agent/lender.js";
 import { fold, hasPhrase } from "../../home/names.js";
 import type { Cancel } from "../../kernel/clock.js";
 import { MoteError, messageOf } from "../../kernel/errors.js";
@@ -38,6 +39,8 @@ export interface LogQuery {
 export type LogListener = (entry: Entry, task: Task) => void;
 
 function maySee({ author }: Task, { role, channel, sender }: Caller): boolean {
+  // A hub's calls have an owner's role, but only over what is lent, which the board's own tasks are not.
+  if (channel === HUB_CHANNEL) return author.channel === channel;
   return role === "owner" || author.role !== "owner" || (author.channel === channel && author.sender === sender);
 }
 

@@ -9,11 +9,14 @@ import { OWNER } from "../jobs/heartbeat.js";
 import type { TaskParts } from "../parts.js";
 import { Marks } from "./marks.js";
 import { NAMED_MAX, Phrasing, theRules } from "./phrasing.js";
-import { type Rule, ruleSchema } from "./rule.js";
+import { callsOf, devicesOf, type Rule, ruleSchema } from "./rule.js";
 
 const FILLERS = ["the", "a", "my", "rule", "rules", "about", "for", "that", "with", "of", "called", "named"];
 
 const storeSchema = z.object({ lastId: z.int(), rules: z.array(ruleSchema) });
+
+const isInScope = ({ scope }: Caller, rule: Rule): boolean =>
+  !scope?.barsDevices?.(devicesOf(rule)) && !callsOf(rule.steps).some(({ tool }) => scope?.barsTool(tool));
 
 const maySee = ({ channel, sender, role }: Caller, { author }: Rule): boolean =>
   role === "owner" || author.role !== "owner" || (author.channel === channel && author.sender === sender);
@@ -43,7 +46,7 @@ export class Book {
   }
 
   seenBy(caller: Caller): Rule[] {
-    return this.all().filter((rule) => maySee(caller, rule));
+    return this.all().filter((rule) => maySee(caller, rule) && isInScope(caller, rule));
   }
 
   /** Those with this id or name, or failing that, those whose name or wording holds all of these words. */

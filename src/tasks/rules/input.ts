@@ -49,9 +49,9 @@ export const TERMS_SHOWN = {
   cooldown_s: { type: "number" },
 };
 
-function sceneOf({ area, language }: Partial<Caller>, { home, config }: TaskParts): Scene {
+function sceneOf({ area, language, scope }: Partial<Caller>, { home, config }: TaskParts): Scene {
   return {
-    home,
+    home: home.within(scope),
     area,
     languages: config.LANGUAGES.toSorted((a, b) => Number(b === language) - Number(a === language)),
   };

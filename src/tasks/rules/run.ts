@@ -14,9 +14,10 @@ interface Firing {
   signal: AbortSignal;
 }
 
-function perform(call: Call, { rule, source, trace, signal }: Firing, parts: TaskParts): Promise<Action> {
+async function perform(call: Call, { rule, source, trace, signal }: Firing, parts: TaskParts): Promise<Action> {
   const isGuarded = trace.isRemote && !parts.config.RULE_REMOTE_RISK;
-  const author = { ...rule.author, cause: `${causeOf(rule)}, ${source}` };
+  const scope = await parts.scopeOf(rule.author.channel);
+  const author = { ...rule.author, scope, cause: `${causeOf(rule)}, ${source}` };
   const caller = isGuarded ? remoteCaller(call.tool, author) : author;
   return parts.toolbox.perform(
     { name: call.tool, args: call.args },

@@ -82,7 +82,6 @@ export function ruleTools(book: Book, parts: TaskParts): Tool[] {
     description: "List the rules.",
     input: z.strictObject({ name: which }),
     effect: "read",
-    role: "guest",
     run({ name }, { caller }) {
       if (book.seenBy(caller).length === 0) return "There are no rules.";
       const rules = book.matching(name, caller);
@@ -165,7 +164,6 @@ export function ruleTools(book: Book, parts: TaskParts): Tool[] {
     description: "Dry-run a rule. Nothing is done.",
     input: z.strictObject({ name: which }),
     effect: "read",
-    role: "guest",
     async run({ name }, { caller }) {
       const rule = book.one(name, caller);
       for (const tool of toolsIn(rule.steps)) await parts.registry.update(tool);

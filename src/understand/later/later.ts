@@ -36,7 +36,7 @@ export class Later {
     const { pending, scene, now, config } = this;
     const rule =
       config.RULES && pending.answer === undefined
-        ? (await import("./rules/index.js")).rulePlan(pending.text, scene, now)
+        ? (await import("./rules/index.js")).rulePlan(pending.text, scene, now, pending.picks ?? [])
         : undefined;
     if (rule) return rule;
     for (const context of this.#all()) {

@@ -106,7 +106,10 @@ function planOf(sentence: Sentence, now: Now): Sketch | undefined {
   const why = asking(sentence);
   const read = why?.calls ? undefined : (pairIn(sentence, now) ?? standing(sentence, now));
   if (!read) return why;
-  if (isProblem(read)) return { text: read.problem, choices: read.choices };
+  if (isProblem(read)) {
+    const isMissing = read.isForeign !== undefined;
+    return { text: read.problem, choices: read.choices, lacks: isMissing ? "device" : undefined };
+  }
   const rules = [read].flat();
   const { name } = sentence.lead;
   const calls = rules.map(({ reading: _, ...args }, n) => ({
