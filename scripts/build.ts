@@ -27,6 +27,17 @@ const withoutUnused: Plugin = {
   },
 };
 
+/** mqtt.js traces each step of each packet, and pays for that even while nobody listens. */
+const withoutTracing: Plugin = {
+  name: "without-tracing",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^debug$/ }, ({ path, importer }) =>
+      /node_modules.(mqtt|mqtt-packet|number-allocator)\b/.test(importer) ? { path, namespace: "silent" } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: "silent" }, () => ({ contents: "module.exports = () => () => {};" }));
+  },
+};
+
 /** Classic zod shares its files with zod/mini, and all that it uses of them would land in the core. So it gets a copy. */
 const classicZodApart: Plugin = {
   name: "classic-zod-apart",
@@ -86,7 +97,7 @@ const shared: BuildOptions = {
     // A copy of Node's own streams, for browsers.
     "readable-stream": "node:stream",
   },
-  plugins: [lazyBuiltins, withoutUnused, classicZodApart],
+  plugins: [lazyBuiltins, withoutUnused, withoutTracing, classicZodApart],
   banner: { js: 'const require=process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
   logLevel: "warning",
 };

@@ -184,8 +184,7 @@ export class Session {
 
   append(entry: Entry): void {
     this.#entries.push(entry);
-    this.#bytes += sizeOf([entry]);
-    this.#persist(() => this.#file?.append(entry));
+    this.#bytes += this.#persist(() => this.#file?.append(entry)) ?? sizeOf([entry]);
   }
 
   replace(entries: readonly Entry[], notes: Notes = this.#notes): void {
@@ -219,11 +218,12 @@ export class Session {
     this.#file?.close();
   }
 
-  #persist(write: () => void): void {
+  #persist<T>(write: () => T): T | undefined {
     try {
-      write();
+      return write();
     } catch (error) {
       this.log.warn(`${messageOf(error)} This chat will not survive a restart.`);
+      return undefined;
     }
   }
 }

@@ -19,8 +19,8 @@ export const systemClock: Clock = {
   bootId: () => (existsSync(BOOT_ID) ? readFileSync(BOOT_ID, "utf8").trim() : undefined),
   now: () => Date.now(),
   uptimeMs() {
-    const [seconds, nanoseconds] = process.hrtime();
-    return seconds * 1e3 + nanoseconds / 1e6;
+    const time = process.hrtime();
+    return time[0] * 1e3 + time[1] / 1e6;
   },
   after(delayMs, callback) {
     const timer = setTimeout(callback, delayMs);

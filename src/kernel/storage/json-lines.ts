@@ -50,10 +50,11 @@ export class JsonLines<T> {
     return records;
   }
 
-  /** Survives the end of this process at once, and a power cut after `sync`. */
-  append(...records: T[]): void {
-    const fd = this.#fd ?? this.#open();
-    this.#write(fd, toLines(records));
+  /** Survives the end of this process at once, and a power cut after `sync`. Gives the bytes that it took. */
+  append(...records: T[]): number {
+    const text = toLines(records);
+    this.#write(this.#fd ?? this.#open(), text);
+    return Buffer.byteLength(text);
   }
 
   /** Off the main thread, because an SD card can take hundreds of milliseconds. */

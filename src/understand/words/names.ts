@@ -26,10 +26,12 @@ export function addNames(lattice: Lattice): void {
 }
 
 function addNamesFrom(lattice: Lattice, from: number): void {
-  let [key, signs] = ["", ""];
-  for (const [n, { type, word }] of lattice.tokens.slice(from, from + SPAN_TOKENS_MAX).entries()) {
-    const span = { from, to: from + n + 1 };
-    if (type === "mark" || type === "sign") signs += lattice.textOf({ ...span, from: from + n });
+  let key = "";
+  let signs = "";
+  let to = from;
+  for (const { type, word } of lattice.tokens.slice(from, from + SPAN_TOKENS_MAX)) {
+    const span = { from, to: ++to };
+    if (type === "mark" || type === "sign") signs += lattice.textOf({ from: to - 1, to });
     else key += word;
     if (signs === "") for (const found of namedAs(lattice, span, key)) lattice.put({ ...found, ...span });
     // A name may hold punctuation and emoji, but only its own.
@@ -41,12 +43,10 @@ function addNamesFrom(lattice: Lattice, from: number): void {
 /** What in the home a span could stand for, if it reads as `key`. */
 export function namedAs(lattice: Lattice, span: Span, key: string): Found[] {
   const { names, places, placeTerms } = lattice.vocabulary;
-  const [named, rooms, partRooms, term] = [
-    names.get(key),
-    places.get(key),
-    placeTerms.get(key),
-    termOf(lattice, span, key),
-  ];
+  const named = names.get(key);
+  const rooms = places.get(key);
+  const partRooms = placeTerms.get(key);
+  const term = termOf(lattice, span, key);
   if (!named && !rooms && !partRooms && !term) return [];
   const words = lattice
     .startingAt(span.from)
