@@ -39,6 +39,9 @@ test("the local model's prompt is as long with 200 tools as with 20, and it call
     BOARD_TOOLS: false,
     CAMERA_TOOLS: false,
     WORK_TOOLS: false,
+    SCHEDULE: false,
+    RULES: false,
+    TASKS: false,
   };
   const settings = { ...fewBuiltIn, LLM_LOCAL_MODEL: "smollm2-360m", MEMORY_BUDGET_MB: 4096 };
   const sizes = [];
