@@ -190,9 +190,12 @@ describe("planned by code", () => {
     expect(failed.text).toMatch(/has failed\..*It broke\. Closed the Garden Valve\.$/);
     const task = await submit(WATERING);
     await waiting(task);
-    expect(await task.terminate("Enough.")).toMatch(/is cancelled\. Enough\..*is left open\.$/);
+    expect(await task.terminate("Enough.")).toMatch(/is cancelled\. Enough\..*Closed the Garden Valve\.$/);
+    const open = await submit("open the garden valve, then wait 10 minutes");
+    await waiting(open);
+    expect(await open.terminate("")).toMatch(/is left open\.$/);
     await expect(submit("close the garden valve, then compose a sonnet")).rejects.toThrow("there is no model");
-    expect(verbs()).toEqual(["open", "close", "open"]);
+    expect(verbs()).toEqual(["open", "close", "open", "close", "open"]);
   });
 
   test("a power cut repeats nothing: a wait goes on, and a cut-off action is unknown", async () => {

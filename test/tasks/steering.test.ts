@@ -226,3 +226,24 @@ test("leaves a name to the owner's tool that had it first, and sends it no call 
     "plug-ins",
   ]);
 });
+
+test("a cancel takes the closing steps, but none on a device that a higher task has set", async () => {
+  const { begin, call, verbs, pump } = await start();
+  const plan = [set("pump", "on"), ...TWICE, set("pump", "off")];
+  const watering = await begin(plan, 5, { rollback_on_failure: true });
+  await begin([set("pump", "on"), wait(60)], 8);
+  const { text } = await call("task_cancel", { id: watering.id });
+  expect([verbs(), verbs(pump).includes("off")]).toEqual([["open", "close"], false]);
+  expect(text).toMatch(/is cancelled.*Closed the Garden Valve.*Pump is left on/is);
+});
+
+test("a cancel closes after an opening that is still unconfirmed", async () => {
+  const { submit, call, verbs, valve, clock } = await start();
+  vi.spyOn(valve.sent, "push").mockImplementationOnce((command) => {
+    valve.sent[0] = command;
+    void call("task_cancel", {});
+  });
+  const watering = await submit(WATERING);
+  await soon(() => clock.advance(1000).then(() => watering.status)).toBe("cancelled");
+  expect(verbs()).toEqual(["open", "close"]);
+});

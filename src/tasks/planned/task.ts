@@ -30,6 +30,13 @@ export interface Performing extends Partial<ActionRequest>, Pick<Entry, "step" |
   undoes?: number;
 }
 
+interface Manner {
+  /** Its author is not told. */
+  isQuiet?: boolean;
+  /** Devices that someone else has taken over, which it must leave as they are. */
+  taken?: readonly string[];
+}
+
 function scopeOf({ tools, devices }: EntryOf<"submitted">["reach"]): Scope | undefined {
   if (!tools && !devices) return undefined;
   return {
@@ -208,9 +215,9 @@ export class Task {
     if (this.status === "paused") this.note({ kind: "restart", text: why });
   }
 
-  /** Stops its calls and ends it as cancelled. Gives the result, which says what is left on or open; its author is told unless `isQuiet`. */
-  async terminate(why: string, isQuiet?: boolean): Promise<string> {
-    return this.isFinished ? `${titleOf(this)} is already ${this.status}.` : this.end("cancelled", why, isQuiet);
+  /** Stops its calls, takes its closing steps and ends it as cancelled. Gives the result, which says what is left on or open. */
+  async terminate(why: string, manner?: Manner): Promise<string> {
+    return this.isFinished ? `${titleOf(this)} is already ${this.status}.` : this.end("cancelled", why, manner);
   }
 
   /** Mote is stopping. A call that does not finish soon is cut off. */
@@ -223,12 +230,17 @@ export class Task {
   }
 
   /** Only the first ending counts. */
-  end(status: "completed" | "failed" | "cancelled", why: string, isQuiet = false): Promise<string> {
+  end(
+    status: "completed" | "failed" | "cancelled",
+    why: string,
+    { isQuiet, taken = [] }: Manner = {},
+  ): Promise<string> {
     this.#ending ??= (async () => {
       this.#interrupt();
       this.#calls.kill(new MoteError("cancelled", "Its task was ended."));
       await this.#quiet();
-      if (status === "failed") await this.steering.makeSafe(this);
+      const isRolledBack = status === "failed" && this.config.rollback_on_failure;
+      if (status !== "completed" && !isRolledBack) await this.steering.makeSafe(this, taken);
       const done = account(this, status, why);
       const mended = status === "failed" ? await this.steering.onFailure(this).catch(messageOf) : "";
       const text = [done, mended, status === "completed" ? "" : leftOpen(this, this.parts)].filter(Boolean).join(" ");

@@ -1,4 +1,4 @@
-/** A task that is held up, fails or is ended by another must not leave the water running. Its own closing steps see to that. */
+/** A task that is held up, fails or is cancelled must not leave the water running. Its own closing steps see to that. */
 
 import type { TaskParts } from "../../parts.js";
 import { progressOf } from "../state.js";
@@ -57,10 +57,4 @@ export async function close(task: Task, { step, undoes }: Closing, parts: TaskPa
 
 export async function closeAll(task: Task, taken: readonly string[], parts: TaskParts): Promise<void> {
   for (const closing of closingsOf(task, taken, parts)) await close(task, closing, parts);
-}
-
-/** Ends a task that is paused, after it has shut what it opened and nobody has `taken` over. */
-export async function windUp(task: Task, why: string, taken: readonly string[], parts: TaskParts): Promise<void> {
-  await closeAll(task, taken, parts);
-  await task.terminate(why);
 }

@@ -10,7 +10,6 @@ import type { TaskParts } from "../../parts.js";
 import { entriesOf, isGood } from "../state.js";
 import type { Task } from "../task.js";
 import type { Tasks } from "../tasks.js";
-import { windUp } from "./closing.js";
 import {
   isOpenEnded,
   lastChange,
@@ -165,7 +164,7 @@ export class Countermands {
     task.note({ kind: "impact", text: `Verdict: terminate. ${why}`, data: { verdict: "terminate", by: "code" } });
     // A command that is on its way may yet open something. Any other call is simply cut off.
     Promise.all([taken, task.deeds.some(({ end, devices }) => !end && devices.length > 0) && quiet])
-      .then(([ids]) => windUp(task, `It was terminated. ${why}`, ids, this.parts))
+      .then(([ids]) => task.terminate(`It was terminated. ${why}`, { taken: ids }))
       .catch((error) => this.parts.warn(`task ${task.id}`, messageOf(error)));
   }
 }

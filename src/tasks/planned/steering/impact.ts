@@ -8,7 +8,7 @@ import type { TaskParts } from "../../parts.js";
 import { titleOf } from "../report.js";
 import { type Deed, SERVICE, type Task } from "../task.js";
 import type { Tasks } from "../tasks.js";
-import { type Closing, close, closingsOf, windUp } from "./closing.js";
+import { type Closing, close, closingsOf } from "./closing.js";
 import { changesOf, devicesOf, reachOf } from "./orders.js";
 import { isImpactHold, outranks } from "./rank.js";
 import { byFootprints, byModel } from "./verdict.js";
@@ -89,16 +89,16 @@ export class Impact {
   }
 
   /** The devices that its holders have set. */
-  #taken(task: Task): string[] {
+  taken(task: Task): string[] {
     const done = task.holds.flatMap((id) => this.#find(id) ?? []).flatMap((high) => doneSince(high, task));
     return reachOf(done.flatMap(devicesOf), this.parts.home);
   }
 
-  #verdictDue(task: Task): (() => Promise<void>) | undefined {
+  #verdictDue(task: Task): (() => Promise<unknown>) | undefined {
     for (const holder of task.holds.filter(isImpactHold)) {
       const high = this.#find(holder);
       const lost = `The log of task ${holder}, which had paused it, is lost, so it may not be safe to go on.`;
-      if (!high) return () => windUp(task, lost, [], this.parts);
+      if (!high) return () => task.terminate(lost);
       if (hasLetGo(high)) return () => this.#judge(task, high);
     }
     return undefined;
@@ -116,7 +116,7 @@ export class Impact {
         step.devices.some((id) => home.get(id)?.available) ? 0 : OFFLINE_RETRY_MS,
       );
     const [closing] = isStill
-      ? closingsOf(task, this.#taken(task), this.parts).sort((a, b) => leftOf(a) - leftOf(b))
+      ? closingsOf(task, this.taken(task), this.parts).sort((a, b) => leftOf(a) - leftOf(b))
       : [];
     if (!closing) return undefined;
     const leftMs = leftOf(closing);
@@ -139,7 +139,7 @@ export class Impact {
     if (verdict === "terminate") {
       // A command that is still on its way may yet open something.
       if (low.deeds.some(({ end, devices }) => !end && devices.length > 0)) await low.pause(high.id, reason);
-      return windUp(low, `It was terminated. ${reason}`, this.#taken(low), parts);
+      return void (await low.terminate(`It was terminated. ${reason}`));
     }
     if (verdict === "restart") low.restart(reason);
     low.resume(high.id, reason);

@@ -18,8 +18,8 @@ export interface Steering {
   tools: Tool[];
   /** Called soon after the service starts, and after any task is submitted, queued, paused or ended. Never while stopped. */
   review(): void;
-  /** Takes the steps that would have shut what a task that has failed leaves on. */
-  makeSafe(task: Task): Promise<void>;
+  /** Takes the steps that would have shut what a task leaves on, unless that is `taken`, or set by a task that holds it. */
+  makeSafe(task: Task, taken: readonly string[]): Promise<void>;
   /** Called before a task's failure is logged and told. What it gives, such as a rollback's report, joins the result. */
   onFailure(task: Task): Promise<string | undefined>;
   /** What other tasks have sent. It is given to the task's next agent. */
@@ -47,7 +47,7 @@ export function steer(board: Tasks, parts: TaskParts): Steering {
       }
       for (const task of tasks) impact.tend(task);
     },
-    makeSafe: async (task) => (task.config.rollback_on_failure ? undefined : closeAll(task, [], parts)),
+    makeSafe: (task, taken) => closeAll(task, [...taken, ...impact.taken(task)], parts),
     onFailure: (task) => rollBackFailure(task, parts),
     takeMail: unread,
     stop() {

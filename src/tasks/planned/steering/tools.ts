@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { DEVICE_SET } from "../../../home/select.js";
 import { listOf } from "../../../kernel/text.js";
 import { type Caller, chatKey } from "../../../kernel/trust.js";
 import { defineTool, type Tool } from "../../../toolbox/tool.js";
@@ -31,6 +32,7 @@ function steerTool(
       keywords: [`${verb} task`, `${verb} the task`, `${verb} all tasks`],
     },
     input: z.strictObject(selector),
+    needs: () => (verb === "cancel" ? [DEVICE_SET] : []),
     assess(selection, { caller }) {
       steerableNow(selection, caller, board);
       return { summary: `${verb} ${describeSelection(selection)}` };
@@ -74,7 +76,7 @@ export function steeringTools(board: Tasks, parts: TaskParts): Tool[] {
 
   const cancel = steerTool(board, "cancel", "Terminate tasks.", async (task, caller) => {
     const isAuthor = !caller.cause && chatKey(caller) === chatKey(task.author);
-    const text = await task.terminate(isAuthor ? "" : `It was terminated by ${whoIs(caller)}.`, isAuthor);
+    const text = await task.terminate(isAuthor ? "" : `It was terminated by ${whoIs(caller)}.`, { isQuiet: isAuthor });
     return { text, untrusted: isUntrusted(task) };
   });
 
