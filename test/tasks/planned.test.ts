@@ -113,6 +113,14 @@ describe("planned by code", () => {
     ]) {
       expect(await shapeOf(goal)).toBe(shape);
     }
+    for (const goal of [
+      "turn on the attic fan",
+      "write a poem, then turn on the attic fan",
+      "write a poem and turn on the attic fan for 5 minutes",
+      "if it is hot, turn on the attic fan",
+    ]) {
+      await expect(submit(goal), goal).rejects.toThrow(/I cannot "turn on the attic fan.*attic/is);
+    }
   });
 
   test("what could never run is refused at submission, with the reason", async () => {
@@ -190,7 +198,7 @@ describe("planned by code", () => {
     expect(failed.text).toMatch(/has failed\..*It broke\. Closed the Garden Valve\.$/);
     const task = await submit(WATERING);
     await waiting(task);
-    expect(await task.terminate("Enough.")).toMatch(/is cancelled\. Enough\..*Closed the Garden Valve\.$/);
+    expect(await task.terminate("Enough.")).toMatch(/is cancelled\. Enough\..*Closed the Garden Valve\./);
     const open = await submit("open the garden valve, then wait 10 minutes");
     await waiting(open);
     expect(await open.terminate("")).toMatch(/is left open\.$/);

@@ -5,7 +5,7 @@ import { KINDS, verbFor } from "../../home/kinds.js";
 import { DEVICE_GET, DEVICE_SET, select } from "../../home/select.js";
 import { MoteError } from "../../kernel/errors.js";
 import { clip } from "../../kernel/text.js";
-import { readSteps } from "../../understand/later/steps.js";
+import { type Fault, readSteps } from "../../understand/later/steps.js";
 import { readDuration } from "../../understand/later/when.js";
 import type { Scene } from "../../understand/scene.js";
 import { TEXT_CHARS_MAX } from "../../understand/words/reading.js";
@@ -56,6 +56,11 @@ function partsOf(text: string, separator: RegExp): [number, number][] {
   });
 }
 
+const isFault = (read: Stage[] | Fault | undefined): read is Fault => read !== undefined && !Array.isArray(read);
+
+const refusal = (words: string, { problem }: Fault): MoteError =>
+  new MoteError("invalid", `I cannot "${clip(words, 80)}": ${problem}`);
+
 const isUnread = (stages: Stage[]): boolean => stages.flat().some((step) => step.do !== undefined);
 
 /** One for each goal or plan, since "it" means the devices of the part before. */
@@ -99,19 +104,24 @@ export class GoalReader {
       let end = Math.min(last, first + RUN_MAX);
       let read = this.#part(run(first, end));
       while (!Array.isArray(read) && end > first + 1) read = this.#part(run(first, --end));
-      if (typeof read === "string" && !this.#isLost && !isQualified(run(first, last))) {
-        throw new MoteError("invalid", `I cannot "${clip(run(first, end), 80)}": ${read}`);
-      }
+      if (isFault(read) && !this.#isLost && !isQualified(run(first, last))) throw refusal(run(first, end), read);
       stages.push(...(Array.isArray(read) ? read : [[{ do: run(first, last) }]]));
+      const from = first;
       first = Array.isArray(read) ? end : last;
       if (Array.isArray(read)) continue;
+      for (let n = from; n < Math.min(last, from + RUN_MAX); n++) this.#requireDevice(run(n, n + 1));
       this.#isLost = true;
       this.scene.recent = undefined;
     }
   }
 
-  /** A string is why it cannot be done. */
-  #part(words: string): Stage[] | string | undefined {
+  /** No model can command a device that the home lacks. */
+  #requireDevice(words: string): void {
+    const read = this.#part(words);
+    if (isFault(read) && read.lacks === "device") throw refusal(words, read);
+  }
+
+  #part(words: string): Stage[] | Fault | undefined {
     if (words.length > TEXT_CHARS_MAX) return undefined;
     if (NOTHING_TO_DO.test(words)) return [];
     const [, after, before] = WAIT.exec(words) ?? [];
@@ -122,11 +132,13 @@ export class GoalReader {
       const timed = this.#timed(head, tail, true) ?? this.#timed(tail, head, false);
       if (timed) return timed;
     }
-    return /^wait (?:for )?\d/i.test(words) ? 'Say how long, as in "wait 10 minutes".' : this.#commands(words);
+    return /^wait (?:for )?\d/i.test(words)
+      ? { problem: 'Say how long, as in "wait 10 minutes".' }
+      : this.#commands(words);
   }
 
   /** Commands with "for ten minutes", "after ten minutes" or "ten minutes later". */
-  #timed(commands: string, time: string, isTimeLast: boolean): Stage[] | string | undefined {
+  #timed(commands: string, time: string, isTimeLast: boolean): Stage[] | Fault | undefined {
     const [, how = "", length, before] = /^(for|after|in|wait(?: for)?) (.+?),?$|^(.+) later,?$/i.exec(time) ?? [];
     const wait_s = secondsIn(length ?? before);
     if (!wait_s) return undefined;
@@ -141,7 +153,7 @@ export class GoalReader {
     return endings.every((ending) => ending.length > 0) ? [...stages, [{ wait_s }], endings.flat()] : undefined;
   }
 
-  #commands(words: string): Stage[] | string | undefined {
+  #commands(words: string): Stage[] | Fault | undefined {
     const read = readSteps(words.replace(/ (?:again|back)$/i, ""), this.scene);
     if (!read || "problem" in read) {
       const [, place] = /^(?:water|irrigate) (.+)/i.exec(words) ?? [];
@@ -149,7 +161,7 @@ export class GoalReader {
         const stages = this.#commands(other);
         if (Array.isArray(stages)) return stages;
       }
-      return read?.problem;
+      return read;
     }
     const steps = read.steps.map((step): DraftStep => ("ask" in step ? { do: step.ask } : step));
     if (steps.some(({ say }) => say === "")) return undefined;

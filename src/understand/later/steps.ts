@@ -7,14 +7,20 @@ import { grammarsOf } from "./grammar.js";
 import { Marked } from "./marked.js";
 import type { Problem } from "./timing.js";
 
-type Steps = { steps: Step[] } | Problem;
+export type Fault = Problem & Pick<Plan, "lacks">;
+type Steps = { steps: Step[] } | Fault;
 
 export const stepsOf = ({ calls }: Pick<Plan, "calls">): Step[] =>
   calls.map(({ name, args }) => ({ tool: name, args }));
 
 function commandsIn(words: string, scene: Scene): Steps | undefined {
   const plan = reflex(words, scene);
-  return plan && (plan.question || plan.calls.length === 0 ? { problem: plan.text ?? "" } : { steps: stepsOf(plan) });
+  return (
+    plan &&
+    (plan.question || plan.calls.length === 0
+      ? { problem: plan.text ?? "", lacks: plan.lacks }
+      : { steps: stepsOf(plan) })
+  );
 }
 
 /** "Tell me the temperature" is a reading, and "tell me the door is open" is something to say. */
