@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import * as z from "zod/mini";
-import type { Cancel } from "../kernel/clock.js";
+import { type Cancel, within } from "../kernel/clock.js";
 import { messageOf } from "../kernel/errors.js";
 import { StateFile } from "../kernel/storage/state-file.js";
 import { clip } from "../kernel/text.js";
@@ -10,6 +10,8 @@ import { OWNER } from "./jobs/heartbeat.js";
 import type { TaskParts } from "./parts.js";
 
 const RETRY_MS = 5000;
+/** A delivery that takes longer goes on with the notice on the disk, where a kill cannot lose it. */
+const PATIENCE_MS = 250;
 const LATE_MS = 60_000;
 const CONTENT_CHARS_MAX = 4000;
 /** The chats of `mote ask`, `mote chat`, `mote demo` and the other commands. One person is behind them all. */
@@ -31,6 +33,8 @@ const keyOf = (chat: Chat): string => (isTerminal(chat) ? "terminal" : chatKey(c
 export class Outbox {
   readonly #file: StateFile<Kept[]>;
   readonly #sending = new Set<Kept>();
+  /** Kept, though their first delivery is still under way. */
+  readonly #slow = new Set<Kept>();
   readonly #unlisten: Cancel;
   #kept: Kept[];
   #cancelRetry: Cancel | undefined;
@@ -56,13 +60,18 @@ export class Outbox {
     const to = channel === "system" ? OWNER : { channel, sender, chat };
     const notice = { to, content: clip(text, CONTENT_CHARS_MAX), at: this.parts.clock.now(), hasFallenBack: false };
     // Older ones go first.
-    await this.#flush(keyOf(to));
-    if (await this.#deliver(notice)) return;
+    const delivery = this.#flush(keyOf(to)).then(() => this.#deliver(notice));
+    if (await within(this.parts.clock, PATIENCE_MS, delivery)) return;
+    this.#slow.add(notice);
     this.#kept.push(notice);
     while (this.#kept.length > this.parts.config.NOTICES_MAX) this.#dropOne();
     this.#save();
-    this.#retrySoon();
-    void this.#fallBack();
+    void delivery.then((isDelivered) => {
+      this.#slow.delete(notice);
+      if (isDelivered) return this.#forget([notice]);
+      this.#retrySoon();
+      return this.#fallBack();
+    });
   }
 
   #flush(key: string, via?: Chat): Promise<boolean> {
@@ -74,15 +83,18 @@ export class Outbox {
 
   /** Whether any got through. All leave before the first wait, and so ahead of the reply to a message that has just come. */
   async #send(notices: Kept[], via?: Chat): Promise<boolean> {
-    const due = notices.filter((kept) => !this.#sending.has(kept));
+    const due = notices.filter((kept) => !this.#sending.has(kept) && !this.#slow.has(kept));
     for (const kept of due) this.#sending.add(kept);
     const results = await Promise.all(due.map((kept) => this.#deliver(kept, via)));
     for (const kept of due) this.#sending.delete(kept);
-    const delivered = new Set(due.filter((_, n) => results[n]));
-    if (delivered.size === 0) return false;
-    this.#kept = this.#kept.filter((kept) => !delivered.has(kept));
+    const delivered = due.filter((_, n) => results[n]);
+    if (delivered.length > 0) this.#forget(delivered);
+    return delivered.length > 0;
+  }
+
+  #forget(delivered: Kept[]): void {
+    this.#kept = this.#kept.filter((kept) => !delivered.includes(kept));
     this.#save();
-    return true;
   }
 
   async #deliver(notice: Kept, to: Chat = notice.to): Promise<boolean> {
@@ -106,7 +118,7 @@ export class Outbox {
   async #fallBack(): Promise<void> {
     if (this.#isFallingBack) return;
     this.#isFallingBack = true;
-    const next = (): Kept | undefined => this.#kept.find(({ hasFallenBack }) => !hasFallenBack);
+    const next = (): Kept | undefined => this.#kept.find((kept) => !kept.hasFallenBack && !this.#slow.has(kept));
     for (let kept = next(); kept && (await this.#sendElsewhere(kept)); kept = next()) {
       kept.hasFallenBack = true;
       this.#save();

@@ -1,5 +1,7 @@
+import { cpSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
-import { fakeClock } from "../support/basics.js";
+import { fakeClock, tempFolder } from "../support/basics.js";
 import { startMote } from "../support/mote.js";
 
 const to = (chat, channel = "test") => ({ channel, sender: "owner", chat });
@@ -69,4 +71,41 @@ describe("a notice that finds nobody", () => {
     await clock.advance(10_000);
     expect(line.got).toEqual(["a: Leak."]);
   });
+});
+
+it("loses no notice to a kill while its chat is slow, and stores none that is delivered at once", async () => {
+  const { runtime, call, clock, folder, outbox, line } = await setUp();
+  const cut = () => {
+    const copy = tempFolder();
+    cpSync(folder, copy, { recursive: true, filter: (path) => !statSync(path).isSocket() });
+    return { folder: copy, clock: fakeClock(clock.now()) };
+  };
+  line.isUp = true;
+  await outbox.tell(to("a"), "Quick.");
+  expect(runtime.agenda.hasStored("outbox")).toBe(false);
+  const held = [];
+  runtime.bus.notify = () => new Promise((resolve) => held.push(resolve));
+  await call("task_submit", { goal: "wait 2 seconds" });
+  await expect.poll(async () => (await call("task_logs", {})).text, { interval: 2 }).toContain("step_begin");
+  for (const say of ["Pills.", "Bins."]) await call("schedule_add", { when: { in_s: 2 }, steps: [{ say }] });
+  await clock.advance(2000);
+  await expect.poll(() => held.length, { interval: 2 }).toBe(3);
+  const early = cut();
+  await clock.advance(1000);
+  const late = cut();
+  for (const resolve of held) resolve(true);
+  await clock.advance(10_000);
+  expect([held.length, readFileSync(join(folder, "notices.json"), "utf8").includes("Pills")]).toEqual([3, false]);
+  for (const options of [early, late]) {
+    const next = await setUp({}, options);
+    next.line.isUp = true;
+    const heard = () =>
+      next.clock.advance(5000).then(() =>
+        next.line.got
+          .join()
+          .match(/Pills|Bins|completed/g)
+          ?.sort(),
+      );
+    await expect.poll(heard, { interval: 2 }).toEqual(["Bins", "Pills", "completed"]);
+  }
 });
