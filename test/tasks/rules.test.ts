@@ -351,3 +351,23 @@ it("lets a webhook's secret set off its own rule, and nothing risky", async () =
   expect(lock.sent).toEqual([]);
   expect((await call("rule_list", {})).text).not.toContain(secret);
 });
+
+it("removes a rule for a single time once it has run, or could not", async () => {
+  const { make, pass, call, told, cut } = await start();
+  const trigger = { time: { at: "2030-01-15T12:05" } };
+  await make({ trigger, steps: [...set("Lamp", "on"), { say: "Now." }] });
+  await make({ trigger, conditions: [{ device: "Leak", is: "on" }], steps: TELL });
+  const late = await start({ folder: cut(), at: NOON + 86_400_000 });
+  await pass(301);
+  await pass(1);
+  expect(told).toEqual(["Now."]);
+  for (const ask of [call, late.call]) expect((await ask("rule_list", {})).text).toContain("There are no rules");
+});
+
+it("reads a limit that counts itself in back as it was said", async () => {
+  const { make, show, told } = await start({ stored: { freezer: "-18" } });
+  expect(await make({ words: "when the freezer hits -5, tell me" })).toContain("is at least -5 °C");
+  expect(await make({ words: "when the freezer goes above -4.01, tell me" })).toContain("is above -4.01 °C");
+  await show("freezer", "-5");
+  expect(told).toEqual(["The Freezer is -5 °C, at least -5 °C."]);
+});

@@ -39,6 +39,7 @@ export function keepTime(
   marks: Marks,
   parts: TaskParts,
   fire: (at: Occurrence) => void,
+  onSpent: () => void,
 ): Cancel {
   const { clock, config, tell } = parts;
   let cancel: Cancel | undefined;
@@ -70,6 +71,7 @@ export function keepTime(
 
   const plan = (): void => {
     const dueMs = dueMsOf(rule, when, marks, parts);
+    if (dueMs === undefined && !repeats(when)) onSpent();
     if (dueMs === undefined) return;
     const leftMs = dueMs - clock.now();
     // A span of time lasts as long however the wall clock is set.

@@ -24,6 +24,8 @@ export class Engine {
     private readonly rules: () => readonly Rule[],
     private readonly marks: Marks,
     private readonly parts: TaskParts,
+    /** Removes a rule whose only time is over. */
+    private readonly retire: (rule: Rule) => void,
   ) {
     const traces = new Traces(parts);
     const around = { parts, marks, fire: this.fire };
@@ -62,10 +64,12 @@ export class Engine {
 
   #arm(rule: Rule): Cancel {
     const { trigger } = rule;
+    const fire = (at: Occurrence): number => this.fire(rule, at);
+    const onSpent = (): void => this.#runner.whenIdle(rule, () => this.retire(rule));
     try {
       if ("device" in trigger) return this.#devices.add(rule, trigger);
       if ("topic" in trigger) return this.#topics.add(rule, trigger);
-      if ("time" in trigger) return keepTime(rule, trigger.time, this.marks, this.parts, (at) => this.fire(rule, at));
+      if ("time" in trigger) return keepTime(rule, trigger.time, this.marks, this.parts, fire, onSpent);
     } catch (error) {
       void this.parts.tell(rule.author, `I cannot run ${causeOf(rule)}. ${messageOf(error)}`);
     }

@@ -3,7 +3,7 @@ import { withUnit } from "../../home/kinds/rules.js";
 import { stateText, Wording } from "../../home/wording.js";
 import { DAYS } from "../../kernel/clock.js";
 import { listOf } from "../../kernel/text.js";
-import type { Condition } from "../../understand/later/forms.js";
+import { type Condition, HAIR } from "../../understand/later/forms.js";
 import type { TaskParts } from "../parts.js";
 import type { KeptStep } from "../steps.js";
 import { Telling } from "../time/telling.js";
@@ -122,9 +122,13 @@ export class Phrasing {
 
   #bounds(test: Test, id: string): string {
     const { above, below } = test;
-    const worded = (word: string, bound?: number): string[] =>
-      bound === undefined ? [] : [`${word} ${this.#worded(test, id, bound)}`];
-    return listOf([...worded("above", above), ...worded("below", below)]);
+    const worded = (bound: number | undefined, beyond: string, from: string, hair: number): string[] => {
+      if (bound === undefined) return [];
+      const limit = Number(bound.toFixed(4));
+      const isIncluded = Math.abs(bound + hair - limit) < HAIR / 2;
+      return [`${isIncluded ? from : beyond} ${this.#worded(test, id, isIncluded ? limit : bound)}`];
+    };
+    return listOf([...worded(above, "above", "at least", HAIR), ...worded(below, "below", "at most", -HAIR)]);
   }
 
   #duration({ for_s }: Test): string {

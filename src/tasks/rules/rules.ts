@@ -8,6 +8,7 @@ import { stepsOf } from "./draft.js";
 import type { Engine } from "./engine.js";
 import { Phrasing } from "./phrasing.js";
 import { problemsOf } from "./report.js";
+import type { Rule } from "./rule.js";
 import { ruleTools } from "./tools.js";
 import { whyTool } from "./why.js";
 
@@ -64,11 +65,19 @@ export class Rules implements TaskUnit {
     await serveHook(response, request, this.#book.all, this.parts.config.WS_TOKEN, () => this.#engine);
   }
 
+  async #retire(rule: Rule): Promise<void> {
+    try {
+      await this.#book.remove([rule]);
+    } catch (error) {
+      this.parts.warn("rules", messageOf(error));
+    }
+  }
+
   async #follow(): Promise<void> {
     if (!this.#isStarted || (!this.#engine && this.#book.all().length === 0)) return;
     const { Engine } = await import("./engine.js");
     if (!this.#isStarted) return;
-    this.#engine ??= new Engine(this.#book.all, this.#book.marks, this.parts);
+    this.#engine ??= new Engine(this.#book.all, this.#book.marks, this.parts, (rule) => void this.#retire(rule));
     this.#engine.update();
   }
 }

@@ -37,6 +37,7 @@ interface Lane {
   loopToldAtMs: number;
   isRunning?: boolean;
   cancelWait?: Cancel;
+  onIdle?(): void;
 }
 
 /** Decides whether an occurrence becomes a run, and when: cool-down, conditions, loop limit, one run at a time. */
@@ -70,12 +71,19 @@ export class Runner {
     return 0;
   }
 
+  /** Calls back once nothing of the rule runs or waits, unless it is forgotten first. */
+  whenIdle(rule: Rule, onIdle: () => void): void {
+    this.#advance(Object.assign(this.#laneOf(rule), { onIdle }));
+  }
+
   /** Drops what waits. A run that is under way ends as it began. */
   forget({ id }: Rule): void {
     const lane = this.#lanes.get(id);
-    lane?.cancelWait?.();
-    lane?.waiting.splice(0);
-    if (!lane?.isRunning) this.#lanes.delete(id);
+    if (!lane) return;
+    lane.cancelWait?.();
+    lane.waiting = [];
+    lane.onIdle = undefined;
+    if (!lane.isRunning) this.#lanes.delete(id);
   }
 
   async stop(): Promise<void> {
@@ -117,6 +125,7 @@ export class Runner {
       const next = lane.waiting.shift();
       if (next && this.#admits(lane, next)) this.#begin(lane, next);
     }
+    if (!lane.isRunning) lane.onIdle?.();
   }
 
   #admits(lane: Lane, { lasting, trace }: Occurrence): boolean {

@@ -5,6 +5,9 @@ export const STEPS_MAX = 16;
 const CONDITIONS_MAX = 8;
 export const YEAR_S = 366 * 86_400;
 
+/** A limit that counts itself in is kept as a bound this far short of it: "at least 5" is above 4.999999. */
+export const HAIR = 1e-6;
+
 const label = z.string().check(z.trim(), z.minLength(1), z.maxLength(256));
 const sentence = z.string().check(z.trim(), z.minLength(1), z.maxLength(2000));
 export const seconds = z.number().check(z.positive(), z.maximum(YEAR_S));

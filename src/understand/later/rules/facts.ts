@@ -4,6 +4,7 @@ import type { Wish } from "../../wish.js";
 import { lexiconOf, phrasesOf } from "../../words/lexicon.js";
 import type { Devices } from "../../words/vocabulary.js";
 import type { Condition } from "../forms.js";
+import { HAIR } from "../forms.js";
 import { amountOf, inUnitOf, readingOf } from "./amounts.js";
 import type { Found } from "./grammar.js";
 import { isNumeric, valuesOf } from "./states.js";
@@ -38,7 +39,7 @@ function thresholdChecker(found: Found, { grammar }: Context, isNegated: boolean
     // A limit that is to be reached counts itself in, and lies on whichever side the reading is not.
     const isUp = found.side === "reach" ? !(now > limit) !== isNegated : isAbove;
     const isIncluded = (found.side === "reach" || found.included !== undefined) !== isNegated;
-    const edge = isIncluded ? Math.round((limit + (isUp ? -0.01 : 0.01)) * 100) / 100 : limit;
+    const edge = isIncluded ? Number((limit + (isUp ? -HAIR : HAIR)).toFixed(6)) : limit;
     const check = { ...(reading.part && { part: reading.part }), [isUp ? "above" : "below"]: edge };
     return {
       check: least ? { ...check, above: inUnitOf({ ...least, unit: least.unit ?? amount.unit }, reading) } : check,
