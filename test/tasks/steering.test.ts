@@ -247,3 +247,11 @@ test("a cancel closes after an opening that is still unconfirmed", async () => {
   await soon(() => clock.advance(1000).then(() => watering.status)).toBe("cancelled");
   expect(verbs()).toEqual(["open", "close"]);
 });
+
+test("a task is steered in words, by what it is for", async () => {
+  const { say, verbs } = await start();
+  await say("open the garden valve, wait 10 minutes, then close it");
+  await soon(verbs).toEqual(["open"]);
+  expect((await say("how is the watering task going?")).content).toMatch(/t1.*running/s);
+  expect((await say("stop the watering task")).content).toMatch(/is cancelled.*Closed the Garden Valve/s);
+});

@@ -256,6 +256,19 @@ export const CASES = {
     start a task to compare the three quotes => task_submit goal=compare the three quotes
     In the background, summarise my notes. => task_submit goal=summarise my notes
     open the valve, wait 10 minutes, then close it => task_submit goal=open the valve, wait 10 minutes, then close it
+    what tasks are running? => task_list
+    list my tasks => task_list
+    how is the watering task going? => task_show name=watering
+    is task 2 done yet? => task_show name=2
+    pause the watering task => task_pause id=watering
+    please resume the task => task_resume
+    stop the pump task => task_cancel id=pump
+    cancel the task about the lawn => task_cancel id=lawn
+    cancel task t3 => task_cancel id=t3
+    cancel all tasks => task_cancel all=true
+    roll back task 2 => task_rollback id=2
+    cancel all scheduled tasks => cancel kind=action all=true
+    don't cancel the watering task => -
     I had to wait 10 minutes for the bus => -`,
   German: `
     Stell einen Timer auf zehn Minuten => add in_s=600

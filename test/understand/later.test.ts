@@ -97,6 +97,12 @@ describe("requests about later", () => {
     expect((await onNode("what's scheduled")).text).toMatch(/at the hub/);
   });
 
+  it("leaves plain talk of tasks to a to-do list, where there is one", async () => {
+    const scene = { home: homeOf([["todo", "Tasks", undefined, { verbs: ["add", "remove"] }]]) };
+    expect((await planOf("list my tasks", scene))?.calls[0]?.name).not.toBe("task_list");
+    expect((await planOf("what tasks are running?", scene)).calls[0].name).toBe("task_list");
+  });
+
   it("obeys the settings", async () => {
     for (const text of ["lamp off in an hour", "set a timer for an hour"])
       expect((await planOf(text, {}, { SCHEDULE: false, LLM_PROFILE: "local-only" })).text).toMatch(/Set SCHEDULE/);

@@ -23,6 +23,7 @@ import { taskTools } from "./tools.js";
 
 const FILE_NAME = /^t(\d+)\.jsonl(\.damaged)?$/;
 const NAMED_MAX = 8;
+const WATERING = /\b(irrigate|valves?|sprinklers?)\b/;
 
 export interface LogQuery {
   id?: number;
@@ -37,6 +38,13 @@ export interface LogQuery {
 }
 
 export type LogListener = (entry: Entry, task: Task) => void;
+
+/** "The watering task" may have been asked for as "water the lawn", or as "open the valve". */
+function isAbout(goal: string, word: string): boolean {
+  const [, stem] = /^(.{3,}?)(?:ing|s)$/.exec(word) ?? [];
+  const forms = stem ? [word, stem, `${stem}e`, stem.replace(/(.)\1$/, "$1")] : [word];
+  return forms.some((form) => hasPhrase(goal, form)) || (/^(watering|irrigation)$/.test(word) && WATERING.test(goal));
+}
 
 function maySee({ author }: Task, { role, channel, sender }: Caller): boolean {
   // A hub's calls have an owner's role, but only over what is lent, which the board's own tasks are not.
@@ -133,7 +141,7 @@ export class Tasks implements TaskUnit {
     const [, serial] = /^(?:task )?t?(\d+)$/.exec(said) ?? [];
     const words = said.split(" ").filter((word) => !["", "the", "my", "task"].includes(word));
     const isMeant = ({ id, goal }: Task): boolean =>
-      serial ? id === `t${serial}` : words.every((word) => hasPhrase(fold(goal), word));
+      serial ? id === `t${serial}` : words.every((word) => isAbout(fold(goal), word));
     const fitting = all.filter(isMeant);
     const live = fitting.filter(({ isFinished }) => !isFinished);
     const [task, ...others] = live.length > 0 ? live : fitting;

@@ -7,7 +7,7 @@ import { check } from "../../kernel/zod.js";
 
 /** In the order in which they are tried. */
 export const FRAMES = [
-  ...(["task", "remind", "list", "skip", "cancel", "pause", "resume", "restart", "delay", "advance"] as const),
+  ...(["task", "steer", "remind", "list", "skip", "cancel", "pause", "resume", "restart", "delay", "advance"] as const),
   ...(["rename", "move", "timer", "wake", "alarm"] as const),
 ];
 const TESTS = ["when", "pick", "tell", "statement", "telling", "then", "now", "dangling", "order"] as const;

@@ -12,6 +12,7 @@ import { adding, type Context, type Pending, planOf } from "./context.js";
 import { FRAMES, type Frame, grammarsOf } from "./grammar.js";
 import { type Groups, isTime, Marked, type Word } from "./marked.js";
 import { alarm, reminder, timer } from "./notices.js";
+import { steering } from "./steering.js";
 import { stepsOf } from "./steps.js";
 import type { Now } from "./timing.js";
 
@@ -92,7 +93,7 @@ export class Later {
     const nouns = marked.words.filter(({ word }) => word.startsWith("<kind")).map((noun) => fold(marked.said([noun])));
     if (plain?.devices.some(({ keys }) => keys.some((key) => nouns.some((noun) => hasPhrase(key, noun)))))
       return undefined;
-    for (const frame of FRAMES.filter((each) => (each === "task" ? TASKS : SCHEDULE))) {
+    for (const frame of FRAMES.filter((each) => (each === "task" || each === "steer" ? TASKS : SCHEDULE))) {
       const groups = marked.match(frame);
       const plan = groups && planOfFrame(frame, groups, context);
       if (plan) return plan;
@@ -142,6 +143,7 @@ export class Later {
 
 function planOfFrame(frame: Frame, groups: Groups, context: Context): Plan | undefined {
   if (frame === "remind") return reminder(groups, context);
+  if (frame === "steer") return steering(groups, context);
   if (frame === "timer") return timer(groups, context);
   if (frame === "alarm" || frame === "wake") return alarm(groups, { ...context, isWaking: frame === "wake" });
   if (frame !== "task") return change(frame, groups, context);
