@@ -21,7 +21,8 @@ test("from an empty folder, a converted Whisper hears what a fetched voice says"
   const { model, tokens, espeakVoice, rate } = voiceFiles(config);
   const ipa = execFileSync("espeak-ng", ["-q", "--ipa", "-v", espeakVoice, "Please turn on the light in the kitchen"]);
   const phonemeCodepoints = [[...`${String(ipa).trim()}.`].map((symbol) => symbol.codePointAt(0))];
-  const voice = new sherpa.OfflineTts({ model: { vits: { model, tokens } } });
+  // With its usual noise the voice differs each time, and the smallest Whisper now and then mishears it.
+  const voice = new sherpa.OfflineTts({ model: { vits: { model, tokens, noiseScale: 1e-6, noiseScaleW: 1e-6 } } });
   const sound = voice.generate({ text: "", generationConfig: { phonemeCodepoints } });
   expect(sound.sampleRate).toBe(rate);
 

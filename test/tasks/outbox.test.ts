@@ -73,7 +73,7 @@ describe("a notice that finds nobody", () => {
   });
 });
 
-it("loses no notice to a kill while its chat is slow, and stores none that is delivered at once", async () => {
+it("keeps a notice through a kill while its chat is slow, and repeats none that has just left", async () => {
   const { runtime, call, clock, folder, outbox, line } = await setUp();
   const cut = () => {
     const copy = tempFolder();
@@ -96,7 +96,10 @@ it("loses no notice to a kill while its chat is slow, and stores none that is de
   for (const resolve of held) resolve(true);
   await clock.advance(10_000);
   expect([held.length, readFileSync(join(folder, "notices.json"), "utf8").includes("Pills")]).toEqual([3, false]);
-  for (const options of [early, late]) {
+  for (const [options, expected] of [
+    [early, undefined],
+    [late, ["Bins", "Pills", "completed"]],
+  ]) {
     const next = await setUp({}, options);
     next.line.isUp = true;
     const heard = () =>
@@ -106,6 +109,6 @@ it("loses no notice to a kill while its chat is slow, and stores none that is de
           .match(/Pills|Bins|completed/g)
           ?.sort(),
       );
-    await expect.poll(heard, { interval: 2 }).toEqual(["Bins", "Pills", "completed"]);
+    await expect.poll(heard, { interval: 2 }).toEqual(expected);
   }
 });

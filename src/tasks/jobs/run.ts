@@ -36,8 +36,7 @@ export class Run {
     this.#account = new Account(desk, job.author.language);
   }
 
-  /** The run stays marked until `tell` has resolved, so that after a kill its notice is given at the next start. */
-  async perform(tell?: (report: Report) => Promise<void>): Promise<Report> {
+  async perform(): Promise<Report> {
     const { job, desk } = this;
     const run = job.run ?? this.#begin();
     const lateMs = desk.timing.lateMs(run.due);
@@ -50,16 +49,12 @@ export class Run {
       else if (lateMs > limitS * 1000 + SLACK_MS) this.#note("refused", this.#account.skipped(step, limitS));
       else if ("say" in step)
         this.report.lines.push({ step, outcome: "done", text: this.#account.reminder(job, step) });
-      else if (!(await this.#take(step, n, { ...run, step: n, isUnderWay: true }))) {
-        const report = this.#leave({ ...run, step: n });
-        await tell?.(report);
-        return report;
-      }
+      else if (!(await this.#take(step, n, { ...run, step: n, isUnderWay: true })))
+        return this.#leave({ ...run, step: n });
     }
     if (job.steps.length === 0) this.#ring(lateMs);
     const remark = this.#account.lateness(lateMs, this.report);
     if (remark) this.#note("done", remark);
-    await tell?.(this.report);
     return this.#end();
   }
 
@@ -72,9 +67,8 @@ export class Run {
     if (!job.isWaiting && missedMs > lateMs + SLACK_MS) this.#note("refused", this.#account.missed(job, missedMs));
     const change = timing.following(job, lateMs);
     if (change.problem) this.#note("failed", this.#account.stalled(job, change.problem));
-    const run = { due: timing.after(-lateMs), step: 0, isUnderWay: false };
-    store.patch(job.id, { ...change, run });
-    return run;
+    store.patch(job.id, change);
+    return { due: timing.after(-lateMs), step: 0, isUnderWay: false };
   }
 
   #ring(lateMs: number): void {

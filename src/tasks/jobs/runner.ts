@@ -114,7 +114,7 @@ export class Runner {
     const job = store.get(id);
     if (!job || signal.aborted || this.#waitMs(job) > 0) return;
     try {
-      await new Run(job, this.desk, signal).perform((report) => this.#tell(job, report));
+      this.#tell(job, await new Run(job, this.desk, signal).perform());
     } catch (error) {
       // It would otherwise be due again at once, for ever.
       store.patch(id, { due: undefined, run: undefined, pausedLeftMs: 0 });
@@ -123,7 +123,7 @@ export class Runner {
   }
 
   /** A job that runs all the time speaks when it has something to say, or when it fares otherwise than last time. */
-  async #tell(job: Job, { lines, endings }: Report): Promise<void> {
+  #tell(job: Job, { lines, endings }: Report): void {
     const { parts } = this.desk;
     const account = new Account(this.desk, job.author.language);
     if (
@@ -138,6 +138,6 @@ export class Runner {
       if (!isNews && account.onlyActs(job)) return;
     }
     const text = account.notice(job, { lines, endings });
-    if (text) await parts.tell(job.author, text);
+    if (text) void parts.tell(job.author, text);
   }
 }

@@ -244,12 +244,11 @@ export class Task {
       const done = account(this, status, why);
       const mended = status === "failed" ? await this.steering.onFailure(this).catch(messageOf) : "";
       const text = [done, mended, status === "completed" ? "" : leftOpen(this, this.parts)].filter(Boolean).join(" ");
-      const told = (): string => [text, this.log.doubt].filter(Boolean).join(" ");
-      // Told first: a kill in between may then repeat the notice, but cannot lose it.
-      if (!isQuiet) await this.parts.tell(this.author, told());
       this.note({ kind: "status", status, text });
+      const told = [text, this.log.doubt].filter(Boolean).join(" ");
+      if (!isQuiet) void this.parts.tell(this.author, told);
       this.log.release();
-      return told();
+      return told;
     })();
     return this.#ending;
   }
