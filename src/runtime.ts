@@ -29,6 +29,8 @@ import { Pool } from "./kernel/pool.js";
 import { Tracer } from "./kernel/trace.js";
 import type { Scope } from "./kernel/trust.js";
 import { Backends } from "./llm/backends.js";
+import type { Embed } from "./llm/helpers.js";
+import { isMemorys, Memory } from "./memory/memory.js";
 import type { RunningFleet } from "./mesh/fleet/index.js";
 import type { RunningHub } from "./mesh/hub/index.js";
 import type { RunningNode } from "./mesh/node/index.js";
@@ -85,6 +87,7 @@ export class Runtime {
     return voice;
   });
   readonly agenda: Agenda;
+  readonly memory: Memory;
   hub: RunningHub | undefined;
   node: RunningNode | undefined;
   fleet: RunningFleet | undefined;
@@ -148,8 +151,17 @@ export class Runtime {
       journal: this.#journal,
       results: this.#results,
     });
+    this.memory = new Memory({
+      ...this.#host,
+      home,
+      registry,
+      toolbox: this.toolbox,
+      embed: (...request) => this.#embed(...request),
+      scrub: async () => {},
+    });
     const thinking: AgentOptions = {
       ...base,
+      memory: this.memory,
       home,
       registry,
       models,
@@ -204,6 +216,10 @@ export class Runtime {
     return this.#undo(this.#started);
   }
 
+  #embed(...request: Parameters<Embed>): ReturnType<Embed> {
+    return this.models.vectors(...request);
+  }
+
   async #undo(stops: (() => unknown)[]): Promise<void> {
     for (const stop of stops.splice(0).reverse()) {
       try {
@@ -227,6 +243,7 @@ export class Runtime {
       () => this.tracer.close(),
       () => this.#sessions.shrink(),
       () => this.models.close(),
+      () => this.memory.stop(),
     );
 
     const mqtt = config.MQTT_URL ? await this.#startMqtt(installation) : undefined;
@@ -353,12 +370,15 @@ export class Runtime {
     for (const tool of this.options.tools ?? []) registry.add(tool);
     for (const family of [...TOOL_FAMILIES, ...EXTENSIONS]) {
       const { name, isOn, load } = family;
-      const mayHave = TOOL_FAMILIES.includes(family) ? (tool: string) => !isAgendas(tool) : undefined;
+      const mayHave = TOOL_FAMILIES.includes(family)
+        ? (tool: string) => !isAgendas(tool) && !isMemorys(tool)
+        : undefined;
       const open = () => (isOn(config, this.#folder) ? load().then((family) => family.default(services)) : undefined);
       registry.addSupplier({ name, open, mayHave, warn: this.health.warning(`${name} tools`) });
     }
     this.agenda.connect({ mqtt });
     this.agenda.offerTools();
+    this.memory.offerTools();
     await registry.update(DEVICE_SET);
     // What the owner has added is tried at once, so that a mistake shows in the log. Nothing waits for it.
     if (this.isService && EXTENSIONS.some(({ isOn }) => isOn(config, this.#folder))) void registry.update();

@@ -40,7 +40,7 @@ export class Agent {
   constructor(private readonly options: AgentOptions) {}
 
   handle(inbound: Inbound): Promise<Response> {
-    const { sessions, tracer, toolbox, clock, config } = this.options;
+    const { sessions, tracer, toolbox, clock, config, memory } = this.options;
     if (config.HUB_URL && config.NODE_AREA && inbound.caller.channel !== NODE_CHANNEL)
       inbound.caller.area ??= config.NODE_AREA;
     return sessions.use(inbound.caller, async (session) => {
@@ -50,6 +50,8 @@ export class Agent {
         if (inbound.thread === "broken") session.lapse();
         if (inbound.thread === "new" && session.entries.length > 0) session.replace([], {});
         const response = await this.#route(turn);
+        if (memory.has("experience") || (memory.isOn("experience") && turn.actions.length > 0 && isModels(response)))
+          await (await import("./learning.js")).learnFrom(turn, response, this.options);
         turn.trace.end(response.tier, response.content);
         return response;
       } catch (error) {
@@ -99,8 +101,8 @@ export class Agent {
   }
 
   async #understand(turn: Turn, text: string, scene: Scene, pending?: Wish["later"]): Promise<Understanding> {
-    const { config, models: helpers, registry, skills, clock } = this.options;
-    const { signal, emit } = turn.inbound;
+    const { config, models: helpers, registry, skills, clock, memory } = this.options;
+    const { signal, emit, caller } = turn.inbound;
     const onStatus = (content: string): void => emit({ type: "status", content });
     const understanding = await understand(text, scene, {
       config,
@@ -110,6 +112,7 @@ export class Agent {
       pending,
       nowMs: clock.now(),
       route: turn.session.notes.route,
+      remembered: (plain) => memory.read({ text, scene, plain, caller, signal }),
       beyond: async () => ({ tools: await registry.described(), skills: await skills() }),
     });
     const { plan, tier, judgements, problem, errands = [] } = understanding;
@@ -233,6 +236,8 @@ export class Agent {
     );
   }
 }
+
+const isModels = ({ tier }: Response): boolean => tier === "local" || tier === "remote";
 
 function typeOf({ question, calls }: Plan): string {
   return question ? "ask" : calls.length > 0 ? "calls" : "say";

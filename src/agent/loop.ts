@@ -6,6 +6,7 @@ import type { Response, Tier } from "../kernel/frames.js";
 import type { Helpers } from "../llm/helpers.js";
 import type { AssistantMessage, Call, Completion, ModelRequest, Models, Profile } from "../llm/model.js";
 import { promptTokens } from "../llm/tokens.js";
+import type { Memory } from "../memory/memory.js";
 import type { Registry } from "../toolbox/registry.js";
 import type { Tool, ToolCall } from "../toolbox/tool.js";
 import type { Action, Proposal, Toolbox } from "../toolbox/toolbox.js";
@@ -38,6 +39,7 @@ export interface LoopOptions extends BackgroundOptions {
   toolbox: Toolbox;
   registry: Registry;
   home: Home;
+  memory: Memory;
 }
 
 /** The ReAct loop, for one turn: ask the model, make its calls, show it the results, until it answers. */

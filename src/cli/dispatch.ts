@@ -64,6 +64,24 @@ const COMMANDS = new Map<string, Entry>(
       ["json", "yes", "wait"],
       () => import("./commands/task.js"),
     ),
+    memory: entry(
+      "list | add TEXT | search WORDS | forget WORDS|ID",
+      "notes",
+      ["json", "yes"],
+      () => import("./commands/memory.js"),
+    ),
+    knowledge: entry(
+      "list | add PATH... | search WORDS | remove NAME",
+      "manuals and other documents",
+      ["json", "yes"],
+      () => import("./commands/knowledge.js"),
+    ),
+    experience: entry(
+      "list | delete ID|WORDS|all",
+      "what Mote has learned or been taught",
+      ["json", "yes"],
+      () => import("./commands/experience.js"),
+    ),
     skill: entry("list | add SOURCE [NAME] | remove NAME", "skills", ["json"], () => import("./commands/skill.js")),
     mcp: entry(
       "[list | add NAME URL | add NAME -- PROGRAM ARGS | remove NAME]",

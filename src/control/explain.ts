@@ -78,6 +78,7 @@ export async function explain(
   const { plan, tier, judgements, certainty, problem } = await understand(text, scene, {
     config,
     helpers,
+    remembered: (plain) => runtime.memory.read({ text, scene, plain, caller, signal: asker.signal }),
     beyond: async () => ({ tools: await registry.described(), skills: await runtime.skills() }),
     ...asker,
   });

@@ -197,6 +197,19 @@ export const METHODS = {
       lines: z.array(text),
     }),
   },
+  memory: {
+    params: z.object({ of: z.enum(["notes", "knowledge", "experience"]), query: maybeText }),
+    result: z.unknown(),
+  },
+  /** It tells its progress as status frames. */
+  addKnowledge: {
+    params: z.object({ paths: z.array(text) }),
+    result: z.object({
+      added: z.array(z.object({ name: text, passages: z.number() })),
+      unchanged: z.number(),
+      skipped: z.array(z.object({ path: text, reason: text })),
+    }),
+  },
   mcpList: { params: none, result: z.array(offerSchema) },
   mcpCall: { params: orderSchema, result: receiptSchema },
   /** `owners` has the name of a server once for each of its tools. */

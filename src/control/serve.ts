@@ -70,6 +70,8 @@ const HANDLERS: Handlers = {
   agenda: async (runtime, params) => (await import("./agenda.js")).list(runtime, params),
   submitTask: async (runtime, params) => (await import("./agenda.js")).submitTask(runtime, params),
   readTask: async (...request) => (await import("./agenda.js")).readTask(...request),
+  memory: async (runtime, params) => (await import("./memory.js")).list(runtime, params),
+  addKnowledge: async (...request) => (await import("./memory.js")).addKnowledge(...request),
   mcpList: (runtime, _, { signal }) => deskOf(runtime).list(signal),
   mcpCall: (runtime, order, { signal }) => deskOf(runtime).call(order, signal),
   async mcpServers({ config, registry, health }) {

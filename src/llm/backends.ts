@@ -3,7 +3,7 @@ import type { Config } from "../kernel/config/symbols.gen.js";
 import type { Status } from "../kernel/health.js";
 import type { Log } from "../kernel/log.js";
 import type { MemoryGuard } from "../kernel/memory-guard.js";
-import type { Helpers } from "./helpers.js";
+import type { Embed, Helpers } from "./helpers.js";
 import type { Encoders } from "./local/encoders.js";
 import type { LocalModel } from "./local/local-model.js";
 import type { RunnerOptions } from "./local/runner.js";
@@ -70,6 +70,8 @@ export class Backends implements Models, Helpers {
 
   readonly embed: Helpers["embed"] = async (...request) =>
     isOn("INTERPRETER_MODEL", this.options.config) ? (await this.#loadEncoders()).embed(...request) : undefined;
+
+  readonly vectors: Embed = async () => undefined;
 
   readonly nearest: Helpers["nearest"] = async (...request) =>
     isOn("EMBEDDING_MODEL", this.options.config) ? (await this.#loadEncoders()).nearest(...request) : undefined;

@@ -1,3 +1,5 @@
+import type { Vectors } from "../kernel/packet.js";
+
 /** One device, as the interpreter sees it. */
 export interface Candidate {
   label: string;
@@ -14,6 +16,15 @@ export interface HelperOptions {
   signal: AbortSignal;
   onStatus(text: string): void;
 }
+
+export interface EmbedOptions {
+  signal: AbortSignal;
+  /** Nobody waits for it, so it gives way to whatever a person asks. */
+  isBackground?: boolean;
+}
+
+/** A row for each text, by EMBEDDING_MODEL. Undefined if there is no such model at hand: it starts no download. */
+export type Embed = (texts: readonly string[], options: EmbedOptions) => Promise<Vectors | undefined>;
 
 /** The two small encoders. Each throws a `ModelError` when it cannot run, and gives undefined when it is switched off. */
 export interface Helpers {

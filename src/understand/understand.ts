@@ -37,6 +37,8 @@ export interface UnderstandOptions extends HelperOptions {
   pending?: Wish["later"];
   /** The chat's choice of model. */
   route?: string;
+  /** What memory makes of the request, given what reflex did. */
+  remembered?(plain: Plan | undefined): Promise<Plan | undefined>;
   /** What there is beyond the home. Absent to consider only that. */
   beyond?(): Promise<Pick<ErrandOptions, "tools" | "skills">>;
 }
@@ -60,10 +62,12 @@ function mayBeLater(text: string, scene: Scene, plain: Plan | undefined): boolea
   return /^(schedule|rule)_/.test(scene.called ?? "") || codes.some((code) => lexiconOf(code).laterCue?.test(text));
 }
 
-/** Takes a request the cheapest way that can account for it: reflex, the interpreter, an errand. It changes nothing. */
+/** Takes a request the cheapest way that can account for it: reflex, memory, interpreter, errand. It changes nothing. */
 export async function understand(text: string, scene: Scene, options: UnderstandOptions): Promise<Understanding> {
   const { REFLEX, SCHEDULE, RULES, TASKS } = options.config;
   const plain = REFLEX ? reflex(text, scene) : undefined;
+  const known = REFLEX && !options.pending ? await options.remembered?.(plain) : undefined;
+  if (known) return { plan: known, tier: "reflex", judgements: [] };
   const now = (): Promise<Understanding> => understandNow(text, scene, options, plain);
   const isRefused = plain?.text !== undefined && plain.text === phrasebook(plain.language).say("cannotWait");
   if (!REFLEX || !(SCHEDULE || RULES || TASKS) || !(isRefused || mayBeLater(text, scene, plain))) return now();

@@ -333,6 +333,8 @@ export interface Config {
   readonly NODE_BORROW: boolean;
   /** The name of a group of agents that share MQTT_TOPIC_IN, each request going to one of them. It needs MQTT 5. */
   readonly FLEET: string;
+  /** Lend this agent's embedder to the others, or borrow theirs. The texts cross the broker. */
+  readonly FLEET_VECTORS: boolean;
   /** Show this agent in Home Assistant, through MQTT discovery. */
   readonly FLEET_DISCOVERY: boolean;
   /** The home's time zone, such as Europe/Berlin. The machine's own when unset, which takes less memory. */
@@ -377,6 +379,24 @@ export interface Config {
   readonly TASK_IMPACT_CONTROL: boolean;
   /** How long a model has for that judgement. */
   readonly TASK_IMPACT_WAIT_S: number;
+  /** Keep what Mote is told to remember, and recall it. */
+  readonly NOTES: boolean;
+  /** Notes in all. Past that, a new one is refused. */
+  readonly NOTES_MAX: number;
+  /** Answer from the documents of mote knowledge add. */
+  readonly KNOWLEDGE: boolean;
+  /** The size of one document. */
+  readonly KNOWLEDGE_FILE_MAX_MB: number;
+  /** Passages of all documents together. A page makes about four. */
+  readonly KNOWLEDGE_PASSAGES_MAX: number;
+  /** What notes and documents may add to a prompt. A small context gives them less. */
+  readonly RECALL_TOKENS_MAX: number;
+  /** How vectors are stored and sent to other boards. */
+  readonly VECTOR_PRECISION: "int8" | "float16" | "float32";
+  /** Repeat without a model what a model has worked out before. read-only learns nothing new. */
+  readonly EXPERIENCE: "on" | "read-only" | "off";
+  /** Lessons in all. The learned one that was used longest ago makes room. */
+  readonly EXPERIENCE_MAX: number;
   /** An OpenAI-compatible server, with or without /v1 or /chat/completions, or the name of a preset. */
   readonly LLM_REMOTE2_URL: string;
   /** Its API key. */

@@ -19,6 +19,9 @@ const format = z.object({
   accented: z.optional(z.array(z.string())),
   /** Matches every sentence that may be about later. No other is shown to the grammar in languages/later. */
   laterCues: z.optional(z.array(z.string())),
+  /** The same for languages/memory and languages/teaching. */
+  memoryCues: z.optional(z.array(z.string())),
+  teachingCues: z.optional(z.array(z.string())),
   /** What may stand between the parts of a compound word. Absent if the language writes them apart. */
   links: z.optional(z.array(z.string())),
 });
@@ -82,6 +85,8 @@ export class Lexicon {
   readonly accented: readonly string[];
   readonly listTalk: readonly string[];
   readonly laterCue: RegExp | undefined;
+  readonly memoryCue: RegExp | undefined;
+  readonly teachingCue: RegExp | undefined;
   readonly clitic: string | undefined;
   readonly links: readonly string[] | undefined;
   /** By words with spaces between them. The start of a longer phrase is here too, with no entries. */
@@ -101,6 +106,8 @@ export class Lexicon {
       links,
       clitic,
       laterCues,
+      memoryCues,
+      teachingCues,
       accented = [],
       listTalk = [],
     } = readLanguage(code, format);
@@ -108,7 +115,9 @@ export class Lexicon {
     this.plurals = plurals;
     this.links = links;
     this.clitic = clitic;
-    this.laterCue = laterCues && new RegExp(laterCues.join("|"), "i");
+    [this.laterCue, this.memoryCue, this.teachingCue] = [laterCues, memoryCues, teachingCues].map(
+      (cues) => cues && new RegExp(cues.join("|"), "i"),
+    );
     this.listTalk = expand(listTalk);
     this.accented = expand(accented);
     this.#sounds = sounds;

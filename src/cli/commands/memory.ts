@@ -1,0 +1,3 @@
+import { subcommands } from "../command.js";
+
+export default subcommands("memory", {});

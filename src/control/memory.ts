@@ -1,0 +1,15 @@
+import type { HelperOptions } from "../llm/helpers.js";
+import type { Runtime } from "../runtime.js";
+import type { Params, Result } from "./methods.js";
+
+export async function list({ memory }: Runtime, { of, query }: Params<"memory">): Promise<Result<"memory">> {
+  return (await memory.require(of)).list(query);
+}
+
+export async function addKnowledge(
+  _runtime: Runtime,
+  _params: Params<"addKnowledge">,
+  _asker: HelperOptions,
+): Promise<Result<"addKnowledge">> {
+  return { added: [], unchanged: 0, skipped: [] };
+}

@@ -1,0 +1,7 @@
+import type { Plan } from "../../understand/plan.js";
+import type { Memory } from "../memory.js";
+import type { Heard } from "../parts.js";
+
+export async function readOrder(_heard: Heard, _memory: Memory): Promise<Plan | undefined> {
+  return undefined;
+}
