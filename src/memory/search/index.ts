@@ -1,4 +1,5 @@
 import type { MemoryParts } from "../parts.js";
+import { type Digest, digest, match } from "./keywords.js";
 
 export interface Hit {
   group: string;
@@ -25,6 +26,8 @@ export const RELEVANCE_MIN = 0.3;
 
 /** Finds texts by their words and their meaning. It keeps no text, and all that it stores can be made again. */
 export class Index {
+  readonly #groups = new Map<string, Digest>();
+
   /** Its vectors rest in `index/NAME.vectors`. `read` gives the texts of a group as they now stand. */
   constructor(
     readonly name: string,
@@ -33,11 +36,29 @@ export class Index {
   ) {}
 
   /** Makes a group hold just these texts: none removes it. Their words count at once, and their vectors follow. */
-  set(_group: string, _texts: readonly string[]): void {}
+  set(group: string, texts: readonly string[]): void {
+    if (texts.length === 0) this.#groups.delete(group);
+    else this.#groups.set(group, digest(texts, this.#groups.get(group)));
+  }
 
   /** The best first. With no embedder, or a failing one, it goes by keywords alone. */
-  async search(_query: string, _options: SearchOptions): Promise<Hit[]> {
-    return [];
+  async search(query: string, { count, within }: SearchOptions): Promise<Hit[]> {
+    const groups = [...this.#groups].filter(([group]) => within?.(group) ?? true);
+    const digests = groups.map(([, digest]) => digest);
+    const { scores, coverage } = match(
+      query,
+      digests,
+      digests.reduce((sum, { keys }) => sum + keys.length, 0),
+    );
+    const hits: Hit[] = [];
+    let at = 0;
+    for (const [group, { keys }] of groups) {
+      for (let position = 0; position < keys.length; position++, at++) {
+        const relevance = Math.tanh(scores[at] ?? 0);
+        if (relevance > 0) hits.push({ group, position, relevance, coverage: Math.min(1, coverage[at] ?? 0) });
+      }
+    }
+    return hits.sort((a, b) => b.relevance - a.relevance).slice(0, count);
   }
 
   /** Resolves when every text has its vector, or none can be had. */
