@@ -90,7 +90,8 @@ export class Agent {
       lender && (await (await import("./borrow.js")).borrow(turn, lender, { plan, scene }, this.options));
     if (borrowed) return borrowed;
     if (plan?.lacks === "device" && home.outage) throw cutOff(home.outage);
-    return plan ? carryOut(turn, plan, tier) : this.#think(turn, scene);
+    turn.onlyBy = plan?.onlyBy;
+    return plan && !plan.onlyBy ? carryOut(turn, plan, tier) : this.#think(turn, scene);
   }
 
   #lenderFor({ inbound: { caller }, session: { notes } }: Turn): Lender | undefined {

@@ -70,6 +70,8 @@ export class Turn {
   asking: Action | undefined;
   /** Put before the reply, and kept from the history: why another model than the usual one answered. */
   remark: string | undefined;
+  /** The one tool that may change something in this turn. */
+  onlyBy: string | undefined;
   /** The call that waits for approval, and those after it. */
   #waiting: { summary: string; calls: ToolCall[] } | undefined;
 
@@ -197,8 +199,11 @@ export class Turn {
     if (this.#waiting || this.asking) return undefined;
     const { caller, signal, emit } = this.inbound;
     const objection = (proposal: Proposal): string | undefined => {
-      if (proposal.tool.delegates) return undefined;
-      return this.session.notes.plan && proposal.tool.effect !== "read" ? PLANNING : veto?.(proposal);
+      const { delegates, effect, name } = proposal.tool;
+      if (delegates) return undefined;
+      if (effect !== "read" && this.onlyBy && name !== this.onlyBy)
+        return `Not done: nothing is to be carried out now. Use ${this.onlyBy}.`;
+      return this.session.notes.plan && effect !== "read" ? PLANNING : veto?.(proposal);
     };
     const notify = (content: string): void => emit({ type: "notice", content });
     const isTainted = isModels && this.session.isTainted;

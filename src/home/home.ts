@@ -126,7 +126,11 @@ export class Home implements DeviceSink {
   /** The home as a caller sees it, only to be read: "all" is all that it may touch, and no hint names another. */
   within(scope: Scope | undefined): Home {
     if (!scope?.barsDevices) return this;
-    const devices = this.devices.filter(({ id }) => !scope.barsDevices?.([id]));
+    return this.copyWith(this.devices.filter(({ id }) => !scope.barsDevices?.([id])));
+  }
+
+  /** A home of just these devices, only to be read. */
+  copyWith(devices: KnownDevice[]): Home {
     const rooms = new Set(devices.map(({ areaKey }) => areaKey));
     const places = new Places(this.#inputs.areas.filter(({ name }) => rooms.has(this.areaKeyOf(name))));
     const part = new Home(0, this.options);
@@ -191,6 +195,10 @@ export class Home implements DeviceSink {
 
   setOverrides(overrides: readonly Override[]): void {
     this.#change({ overrides: new OverrideIndex(overrides), protections: new Protections(overrides) });
+  }
+
+  setNicknames(nicknames: ViewInputs["nicknames"]): void {
+    this.#change({ nicknames });
   }
 
   areaOfHardware(id: string): string | undefined {

@@ -1,5 +1,7 @@
+import { LENT } from "./device.js";
 import { hasRisk } from "./kinds.js";
 import { fold, hasPhrase } from "./names.js";
+import type { Places } from "./places.js";
 import type { KnownDevice } from "./view.js";
 
 /** No id of the home's own has a node's name and a slash at its start. */
@@ -13,6 +15,15 @@ function rename(device: KnownDevice, name: string, aliases: string[]): void {
   const wasRisky = hasRisk(device);
   Object.assign(device, { name, aliases, keys: [...new Set([name, ...aliases].map(fold))] });
   if (wasRisky && !hasRisk(device)) device.risky = true;
+}
+
+/** A taught name gives way if a room or one of the home's own devices has since been given it. */
+export function addNicknames(all: KnownDevice[], byId: ReadonlyMap<string, readonly string[]>, places: Places): void {
+  const taken = new Set(all.flatMap(({ hidden, source, keys }) => (hidden || source === LENT ? [] : keys)));
+  for (const device of all) {
+    const free = byId.get(device.id)?.filter((name) => !taken.has(fold(name)) && !places.covers.has(fold(name)));
+    if (free?.length) rename(device, device.name, [...(device.aliases ?? []), ...free]);
+  }
 }
 
 /**

@@ -1,7 +1,7 @@
 import { type Area, type Device, type DeviceSpec, LENT } from "./device.js";
 import { hasRisk } from "./kinds.js";
 import { fold } from "./names.js";
-import { settleNamesakes } from "./namesakes.js";
+import { addNicknames, settleNamesakes } from "./namesakes.js";
 import type { Override, OverrideIndex } from "./overrides.js";
 import { Places } from "./places.js";
 import { type Protections, spreadRisk } from "./protection.js";
@@ -40,6 +40,8 @@ export interface ViewInputs {
   claimed: ReadonlySet<string>;
   overrides: OverrideIndex;
   protections: Protections;
+  /** The names that users have taught, by device id. */
+  nicknames?: ReadonlyMap<string, readonly string[]>;
   ownArea?: string;
 }
 
@@ -96,6 +98,7 @@ export function buildView(byId: ReadonlyMap<string, KnownDevice>, inputs: ViewIn
     device.isTwin = twin !== undefined;
     if (twin) device.hidden = `${twin} has the same device`;
   }
+  if (inputs.nicknames?.size) addNicknames(all, inputs.nicknames, places);
   if (lent.length > 0) settleNamesakes(own, lent);
   spreadRisk(byId, protections);
 

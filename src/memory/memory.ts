@@ -69,8 +69,8 @@ export class Memory {
   async read(heard: Heard): Promise<Plan | undefined> {
     if (heard.text.length > TEXT_CHARS_MAX) return undefined;
     let plan: Plan | undefined;
-    if (this.isOn("experience") && hasCue(heard, "teachingCue"))
-      plan = await (await import("./teaching/words.js")).readTeaching(heard, this);
+    // Even with experience off, so that what is only being taught is never carried out.
+    if (hasCue(heard, "teachingCue")) plan = await (await import("./teaching/words.js")).readTeaching(heard, this);
     if (this.has("experience")) plan ??= await (await this.experience()).replay(heard);
     if (hasCue(heard, "memoryCue")) plan ??= await (await import("./words/orders.js")).readOrder(heard, this);
     if (plan || heard.plain?.calls.length || !(this.has("notes") || this.has("knowledge"))) return plan;

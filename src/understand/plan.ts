@@ -21,6 +21,10 @@ export interface Plan {
   wish?: Wish;
   /** Its parts have different wishes, and `wish` is only the last. */
   isMixed?: boolean;
+  /** The plan of each of its parts, where reflex made it. */
+  parts?: readonly Plan[];
+  /** It is for a model to work out, which may change nothing except by this tool. */
+  onlyBy?: string;
   /** Its devices only roughly fit the words, as a ceiling light does "the lamp". Set only where there is a hub. */
   isLoose?: boolean;
   /** It is about later, so no follow-up may build on it as if it were for now. */

@@ -66,7 +66,7 @@ export class Resolver {
     const { text, question } = asking ?? plans.find((plan) => plan.text) ?? {};
     const devices = [...new Set(plans.flatMap((plan) => plan.devices))];
     const isMixed = new Set(plans.map(({ wish }) => JSON.stringify(wish))).size > 1;
-    const plan = this.#planner.of({ calls, text, devices, question, wish: plans.at(-1)?.wish, isMixed });
+    const plan = this.#planner.of({ calls, text, devices, question, wish: plans.at(-1)?.wish, isMixed, parts: plans });
     return this.scene.hasHub ? { ...plan, isLoose: this.#mains.some((request) => this.#isLoose(request)) } : plan;
   }
 

@@ -23,8 +23,8 @@ interface Pattern {
   groups: [name: string, value?: string][];
 }
 
-function read<T>(name: string, schema: z.core.$ZodType<T>): T {
-  const path = packagePath("languages", "rules", `${name}.json`);
+function read<T>(name: string, schema: z.core.$ZodType<T>, folder = "rules"): T {
+  const path = packagePath("languages", folder, `${name}.json`);
   return check(schema, parseJson(readFileSync(path, "utf8")), "setting", `${path} is not a valid language file`);
 }
 
@@ -32,8 +32,11 @@ export class Grammar {
   readonly #words: z.infer<typeof format>;
   readonly #compiled = new Map<string, Pattern[]>();
 
-  constructor(readonly code: string) {
-    this.#words = read(code, format);
+  constructor(
+    readonly code: string,
+    folder?: string,
+  ) {
+    this.#words = read(code, format, folder);
   }
 
   /** One result for each of the term's patterns that covers the whole text. */
