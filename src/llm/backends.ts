@@ -71,7 +71,8 @@ export class Backends implements Models, Helpers {
   readonly embed: Helpers["embed"] = async (...request) =>
     isOn("INTERPRETER_MODEL", this.options.config) ? (await this.#loadEncoders()).embed(...request) : undefined;
 
-  readonly vectors: Embed = async () => undefined;
+  readonly vectors: Embed = async (...request) =>
+    isOn("EMBEDDING_MODEL", this.options.config) ? (await this.#loadEncoders()).vectors(...request) : undefined;
 
   readonly nearest: Helpers["nearest"] = async (...request) =>
     isOn("EMBEDDING_MODEL", this.options.config) ? (await this.#loadEncoders()).nearest(...request) : undefined;

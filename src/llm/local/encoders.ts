@@ -1,4 +1,6 @@
-import type { Candidate, HelperOptions, Helpers, Scores } from "../helpers.js";
+import { abortable, sleep } from "../../kernel/clock.js";
+import { decodePacket, inBatches, type Vectors } from "../../kernel/packet.js";
+import type { Candidate, EmbedOptions, HelperOptions, Helpers, Scores } from "../helpers.js";
 import { ModelError } from "../model.js";
 import { type EncoderSetting, isOn } from "../store/settings.js";
 import { awaitDownload, notReady } from "./download.js";
@@ -11,6 +13,12 @@ const REST_MS = 30_000;
 /** How much of MODEL_WAIT_S is spent on a download that has brought no byte yet. */
 const SILENCE_SHARE = 0.1;
 
+/** Texts in one run of the worker. A command that comes meanwhile waits for that run, and for no other. */
+const RUN_TEXTS = { foreground: 8, background: 1 };
+
+/** A command asks several times in a row, so background work stays out of the gaps. */
+const COURTESY_MS = 500;
+
 interface Failure {
   error: ModelError;
   untilMs: number;
@@ -22,6 +30,12 @@ class Encoder {
   /** By whether the file was here, so that a download that ends, in any process, is of use at once. */
   #failures = new Map<boolean, Failure>();
   #requests = 0;
+  #askedMs = Number.NEGATIVE_INFINITY;
+  /** Each has one run at a time at the worker, however many callers there are. */
+  readonly #lanes: Record<keyof typeof RUN_TEXTS, Promise<unknown>> = {
+    foreground: Promise.resolve(),
+    background: Promise.resolve(),
+  };
 
   constructor(
     private readonly options: RunnerOptions,
@@ -40,6 +54,7 @@ class Encoder {
     const waitMs = config.MODEL_WAIT_S * 1000;
     const limits = { clock, onStatus, waitMs, silenceMs: waitMs * SILENCE_SHARE };
     this.#requests++;
+    this.#askedMs = clock.uptimeMs();
     try {
       return await this.use(
         { signal, wait: (download, signal) => awaitDownload(download, { ...limits, signal }) },
@@ -48,6 +63,23 @@ class Encoder {
     } finally {
       this.#requests--;
     }
+  }
+
+  /** One run. It takes none of the places that LLM_QUEUE_MAX keeps for commands. */
+  vectors(texts: string[], lane: keyof typeof RUN_TEXTS, signal: AbortSignal): Promise<Vectors | undefined> {
+    const { clock } = this.options;
+    const result = this.#lanes[lane].then(async () => {
+      signal.throwIfAborted();
+      if (lane === "background" && clock.uptimeMs() - this.#askedMs < COURTESY_MS)
+        await sleep(clock, COURTESY_MS, signal);
+      if (!this.isPresent()) return undefined;
+      this.#throwIfResting();
+      return decodePacket(
+        await this.use({ signal }, (worker, _, signal) => worker.run("vectors", { texts }, { signal })),
+      );
+    });
+    this.#lanes[lane] = result.catch(() => {});
+    return abortable(result, signal);
   }
 
   async use<T>(patience: Patience, work: Work<T>): Promise<T> {
@@ -110,7 +142,15 @@ export class Encoders implements Helpers {
 
   async embed(...[text, options]: Parameters<Helpers["embed"]>): Promise<number[] | undefined> {
     if (!options.isWorthDownload && !this.#interpreter.isPresent()) return undefined;
-    return this.#interpreter.ask(options, (worker, _, signal) => worker.run("embed", { text }, { signal }));
+    const packet = await this.#interpreter.ask(options, (worker, _, signal) =>
+      worker.run("embed", { text }, { signal }),
+    );
+    return decodePacket(packet).rows.flatMap((row) => [...row]);
+  }
+
+  vectors(texts: readonly string[], { signal, isBackground }: EmbedOptions): Promise<Vectors | undefined> {
+    const lane = isBackground ? "background" : "foreground";
+    return inBatches(texts, RUN_TEXTS[lane], (batch) => this.#forEmbedding().vectors(batch, lane, signal));
   }
 
   nearest(...[text, labels, count, options]: Parameters<Helpers["nearest"]>): Promise<number[]> {

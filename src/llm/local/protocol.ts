@@ -10,6 +10,7 @@ const modelSchema = z.object({
   contextTokens: count,
 });
 const numbers = z.array(z.number());
+const packet = z.custom<Uint8Array>((value) => value instanceof Uint8Array);
 
 /** What the worker can do. It holds one model: the general one, or an encoder. */
 export const OPERATIONS = {
@@ -47,7 +48,9 @@ export const OPERATIONS = {
     output: z.object({ overall: numbers, each: z.array(numbers) }),
   },
   /** The sentence vector of the encoder that the packaged models were trained on. */
-  embed: { input: z.object({ text: z.string() }), output: numbers },
+  embed: { input: z.object({ text: z.string() }), output: packet },
+  /** A row for each text, by any encoder. */
+  vectors: { input: z.object({ texts: z.array(z.string()) }), output: packet },
   nearest: {
     input: z.object({
       text: z.string(),

@@ -75,6 +75,8 @@ export class WorkerProcess {
       env: Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])),
       execArgv: options.nodeFlags ?? [],
       stdio: ["ignore", "ignore", "pipe", "ipc"],
+      // Bytes cross the socket as they are.
+      serialization: "advanced",
       // Out of the terminal's process group, Ctrl-C misses it even before it has set its handler.
       detached: true,
     });

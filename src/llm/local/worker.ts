@@ -43,6 +43,7 @@ const handlers: Handlers = {
   loadEncoder: async (input, job) => (await started()).loadEncoder(input, job).catch(unloadable(input)),
   score: async (input, job) => (await started()).encoder.score(input, job),
   embed: async (input) => (await started()).encoder.embed(input),
+  vectors: async (input, job) => (await started()).vectors(input, job),
   nearest: async (input, job) => (await started()).encoder.nearest(input, job),
 };
 

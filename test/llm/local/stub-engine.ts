@@ -122,6 +122,7 @@ export async function getLlama(llamaOptions) {
           return { vector };
         },
       }),
+      embeddingVectorSize: 384,
       trainContextSize: 8192,
       getTokenAttributes: () => ({ control: false }),
       detokenize: (tokens) => Buffer.concat(tokens.map((token) => pieces[token])).toString(),

@@ -1,5 +1,6 @@
 import type * as Library from "node-llama-cpp";
 import { messageOf } from "../../../kernel/errors.js";
+import { encodePacket } from "../../../kernel/packet.js";
 import { packagePath } from "../../../kernel/paths.js";
 import { ModelError } from "../../model.js";
 import type { Input, Job, Output } from "../protocol.js";
@@ -7,9 +8,10 @@ import { loadHead } from "./head.js";
 import { LabelVectors } from "./label-vectors.js";
 
 const LABEL_TOKENS_MAX = 32;
+const PASSAGE_TOKENS_MAX = 512;
 
-/** Far more than any limit in tokens can take in, and little enough to tokenize at once. */
-const CHARS_MAX = 2048;
+/** Text is cut before it is tokenized, far beyond what its limit in tokens can take in. */
+const CHARS_PER_TOKEN_MAX = 32;
 
 /** llama.cpp checks only an adapter's shapes, which other models share. With those, the scores would be noise. */
 const ADAPTED_MODEL = /all.minilm.l6.v2/i;
@@ -28,6 +30,7 @@ interface Interpreter {
 export class Encoder {
   readonly #labels = new LabelVectors((label) => this.vectorOf(label, this.plain, LABEL_TOKENS_MAX));
   #lastText: { text: string; vector: Float32Array } | undefined;
+  #roomy: Library.LlamaEmbeddingContext | undefined;
   #interpreter: Promise<Interpreter> | undefined;
 
   private constructor(
@@ -51,7 +54,31 @@ export class Encoder {
 
   embed({ text }: Input<"embed">): Promise<Output<"embed">> {
     this.#requireTrainedModel();
-    return this.#labels.ahead(async () => [...(await this.#plainVector(text))]);
+    return this.#labels.ahead(async () => {
+      const rows = [await this.#plainVector(text)];
+      return encodePacket({ model: "interpreter", dimensions: this.dimensions, rows }, "float32");
+    });
+  }
+
+  get dimensions(): number {
+    return this.plain.model.embeddingVectorSize;
+  }
+
+  /** Reads more of each text than of a request. The larger context that this takes is made for the first long one. */
+  passages(texts: readonly string[], job: Job): Promise<Float32Array[]> {
+    const { model } = this.plain;
+    const tokensMax = Math.min(PASSAGE_TOKENS_MAX, model.trainContextSize) - 1;
+    return this.#labels.ahead(async () => {
+      const rows = [];
+      for (const text of texts) {
+        job.signal.throwIfAborted();
+        const isLong = this.#tokensOf(text, tokensMax).length >= this.textTokensMax;
+        if (isLong) this.#roomy ??= await createContext(model, tokensMax);
+        rows.push(await this.vectorOf(text, isLong ? this.#roomy : this.plain, tokensMax));
+        job.progress();
+      }
+      return rows;
+    });
   }
 
   nearest({ text, labels, count, cosineMin = -1 }: Input<"nearest">, job: Job): Promise<Output<"nearest">> {
@@ -69,11 +96,7 @@ export class Encoder {
 
   /** Of length 1. */
   async vectorOf(text: string, context = this.plain, tokensMax = this.textTokensMax): Promise<Float32Array> {
-    const { model } = context;
-    // The library adds the marks at both ends, but not to an empty text.
-    const start = model.tokens.bos === null ? [] : [model.tokens.bos];
-    const tokens = [...start, ...model.tokenize(text.slice(0, CHARS_MAX), false).slice(0, tokensMax - 2)];
-    const vector = Float32Array.from((await context.getEmbeddingFor(tokens)).vector);
+    const vector = Float32Array.from((await context.getEmbeddingFor(this.#tokensOf(text, tokensMax))).vector);
     const length = Math.sqrt(dot(vector, vector)) || 1;
     return vector.map((value) => value / length);
   }
@@ -82,6 +105,13 @@ export class Encoder {
     const context = await createContext(this.plain.model, this.textTokensMax);
     await (context as unknown as Adaptable)._llamaContext._setLoras([{ filePath }]);
     return context;
+  }
+
+  #tokensOf(text: string, tokensMax: number): Library.Token[] {
+    const { model } = this.plain;
+    // The library adds the marks at both ends, but not to an empty text.
+    const start = model.tokens.bos === null ? [] : [model.tokens.bos];
+    return [...start, ...model.tokenize(text.slice(0, tokensMax * CHARS_PER_TOKEN_MAX), false).slice(0, tokensMax - 2)];
   }
 
   /** A text is often scored just after its nearest labels were found. */

@@ -2,11 +2,13 @@ import { availableParallelism } from "node:os";
 import type * as Library from "node-llama-cpp";
 import { errnoOf, messageOf } from "../../../kernel/errors.js";
 import { MB } from "../../../kernel/memory-guard.js";
+import { encodePacket } from "../../../kernel/packet.js";
 import { ModelError } from "../../model.js";
 import { wrongKind } from "../../store/settings.js";
 import type { Input, Job, Output } from "../protocol.js";
 import { Encoder } from "./encoder.js";
 import { BATCH_TOKENS, Generator } from "./generator.js";
+import { modelIdOf } from "./model-id.js";
 import { ThreadGauge } from "./threads.js";
 
 const USE_REMOTE = "or set LLM_REMOTE_URL to use a model elsewhere";
@@ -21,6 +23,7 @@ const CHECKPOINTS_MAX = 2;
 export class Engine {
   #generator: Generator | undefined;
   #encoder: Encoder | undefined;
+  #encoderId: ReturnType<typeof modelIdOf> | undefined;
   readonly #gauge = new ThreadGauge();
 
   private constructor(
@@ -91,10 +94,17 @@ export class Engine {
   }
 
   async loadEncoder({ setting, path, contextTokens }: Input<"loadEncoder">, job: Job): Promise<Output<"loadEncoder">> {
+    this.#encoderId = modelIdOf(path);
     const model = await this.#loadModel(path, job);
     if (!isEncoder(model.fileInfo)) throw new ModelError("missing", wrongKind(setting, path));
     this.#encoder = await Encoder.create(model, contextTokens);
     return {};
+  }
+
+  async vectors({ texts }: Input<"vectors">, job: Job): Promise<Output<"vectors">> {
+    const rows = await this.encoder.passages(texts, job);
+    const model = (await this.#encoderId?.(job)) ?? "";
+    return encodePacket({ model, dimensions: this.encoder.dimensions, rows }, "float32");
   }
 
   get encoder(): Encoder {
