@@ -100,6 +100,13 @@ export class Runtime {
     this.node = (await import("./mesh/node/index.js")).startNode(this.#meshParts());
     return this.node;
   });
+  readonly #hubsEmbedder: Embed = async (...request) => {
+    if (!this.config.HUB_URL || !this.config.NODE_BORROW) return undefined;
+    const node = await this.#joined();
+    // Indexing may outlast the stop of the mesh, and then nothing else would end this link.
+    if (this.#started.length === 0) node.stop();
+    return node.borrowing.embed(...request);
+  };
   readonly #skills = once(async () => new (await import("./toolbox/skills/library.js")).SkillLibrary(this.#host));
   readonly #results = once(
     async () => new (await import("./toolbox/results.js")).Results(join(this.#folder, "results")),
@@ -216,8 +223,24 @@ export class Runtime {
     return this.#undo(this.#started);
   }
 
-  #embed(...request: Parameters<Embed>): ReturnType<Embed> {
-    return this.models.vectors(...request);
+  /** This board's embedder, else its hub's, else one of its fleet. If all fail, the first reason is a warning. */
+  async #embed(...[texts, options]: Parameters<Embed>): ReturnType<Embed> {
+    const borrowed = this.config.LLM_PROFILE === "local-only" ? [] : [this.#hubsEmbedder, this.fleet?.embed];
+    const warn = this.health.warning("embedder");
+    let problem: string | undefined;
+    for (const embed of [this.models.vectors, ...borrowed]) {
+      try {
+        const vectors = await embed?.(texts, options);
+        if (!vectors) continue;
+        warn(undefined);
+        return vectors;
+      } catch (error) {
+        options.signal.throwIfAborted();
+        problem ??= messageOf(error);
+      }
+    }
+    warn(problem);
+    return undefined;
   }
 
   async #undo(stops: (() => unknown)[]): Promise<void> {
@@ -408,7 +431,7 @@ export class Runtime {
   async #startMesh(http: HttpPort | undefined, mqtt: MqttLink | undefined, installation: string): Promise<void> {
     const { config, voice } = this;
     const { redact } = this.settings;
-    const parts = { ...this.#meshParts(), voice, redact };
+    const parts = { ...this.#meshParts(), voice, redact, embed: this.models.vectors };
     if (http && config.HUB) this.hub = await (await import("./mesh/hub/index.js")).startHub({ ...parts, http });
     if (config.HUB_URL) await this.#joined();
     if (mqtt && (config.FLEET || config.FLEET_DISCOVERY || config.MQTT_TOPIC_IN.startsWith("$share/"))) {

@@ -140,6 +140,15 @@ export class Link implements WireListener {
     if (!this.endedBecause) this.#take(text);
   }
 
+  /** An answer in bytes: a zero, the request's id, a zero, and then the payload. Only a node takes them. */
+  takeBytes(data: Buffer): void {
+    this.alive();
+    const idEnd = data.indexOf(0, 1);
+    const id = data.toString("utf8", 1, idEnd);
+    if (idEnd < 0) this.cut("it sent something that is no frame", CLOSE.protocol);
+    else this.#waiting.get(id)?.({ type: "res", id, ok: true, payload: data.subarray(idEnd + 1) });
+  }
+
   #take(text: string): void {
     const json = parseJson(text);
     const frame = isTooDeep(json) ? undefined : frameSchema.safeParse(json).data;
@@ -157,7 +166,11 @@ export class Link implements WireListener {
       if (error instanceof Refusal && error.closeCode) this.cut(error.message, error.closeCode);
     };
     const answer = (payload: unknown): void => {
-      if (!this.#send({ type: "res", id, ok: true, payload: payload ?? { ok: true } })) refuse(this.#tooLarge());
+      const isSent =
+        payload instanceof Uint8Array
+          ? this.#write(Buffer.concat([Buffer.from(`\0${id}\0`), payload]))
+          : this.#send({ type: "res", id, ok: true, payload: payload ?? { ok: true } });
+      if (!isSent) refuse(this.#tooLarge());
     };
     try {
       const handler = this.#handlerOf(method);
@@ -195,11 +208,14 @@ export class Link implements WireListener {
 
   /** False if the frame is more than the peer can read. */
   #send(frame: Frame): boolean {
+    return this.#write(JSON.stringify(frame));
+  }
+
+  #write(data: string | Buffer): boolean {
     if (this.endedBecause) return true;
-    const text = JSON.stringify(frame);
-    if (Buffer.byteLength(text) > this.peerBytesMax) return false;
+    if (Buffer.byteLength(data) > this.peerBytesMax) return false;
     if (this.wire.backlogBytes > BACKLOG_BYTES_MAX) this.cut("it does not read what it is sent", CLOSE.silent);
-    else this.wire.send(text);
+    else this.wire.send(data);
     return true;
   }
 

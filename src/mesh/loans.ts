@@ -14,6 +14,7 @@ export const LOAN = {
   transcribe: "mote.speech.transcribe",
   speak: "mote.speech.speak",
   hush: "mote.speech.cancel",
+  embed: "mote.embed",
 };
 
 /** Escaped, so many still fit into a frame. */

@@ -5,6 +5,8 @@ const CLOSE_WAIT_MS = 500;
 
 export interface WireListener {
   frame(text: string): void;
+  /** A binary frame that starts with a zero, as no JSON does. Without this, it is read as text like any other. */
+  bytes?(data: Buffer): void;
   /** A ping or a pong has come. */
   alive(): void;
   /** `code` is given when this end closed it. */
@@ -16,7 +18,8 @@ export interface Wire {
   /** What has been sent and has not left yet. */
   readonly backlogBytes: number;
   listen(listener: WireListener): void;
-  send(text: string): void;
+  /** Bytes go as a binary frame. */
+  send(data: string | Buffer): void;
   ping(): void;
   close(code: number, reason: string): void;
 }
@@ -31,7 +34,9 @@ export class SocketWire implements Wire {
   listen(listener: WireListener): void {
     const alive = (): void => listener.alive();
     this.ws
-      .on("message", (data: Buffer) => listener.frame(data.toString()))
+      .on("message", (data: Buffer, isBinary) =>
+        isBinary && data[0] === 0 && listener.bytes ? listener.bytes(data) : listener.frame(data.toString()),
+      )
       .on("ping", alive)
       .on("pong", alive)
       .on("error", ({ message }) => {
@@ -43,8 +48,8 @@ export class SocketWire implements Wire {
       .on("close", (code, reason) => listener.closed(`it hung up (${[code, reason.toString()].join(" ").trim()})`));
   }
 
-  send(text: string): void {
-    this.ws.send(text);
+  send(data: string | Buffer): void {
+    this.ws.send(data);
   }
 
   ping(): void {

@@ -3,11 +3,14 @@ import { messageOf } from "../../kernel/errors.js";
 import type { MqttLink } from "../../kernel/net/mqtt-link.js";
 import { FLEET_LEVELS, fleetOf } from "../../kernel/net/mqtt-requests.js";
 import { unshared } from "../../kernel/net/topics.js";
+import type { Embed } from "../../llm/helpers.js";
 import type { MeshParts } from "../parts.js";
+import type { VectorParts } from "../vectors.js";
 import { showInHomeAssistant } from "./discovery.js";
 import { digest, type FleetParts } from "./parts.js";
 import { type FleetAgent, Presence } from "./presence.js";
 import { Steering } from "./steering.js";
+import { FleetVectors } from "./vectors.js";
 
 /** In place of a fleet's name, for an agent that only shows itself to Home Assistant. */
 const NO_FLEET = "_";
@@ -15,10 +18,12 @@ const NO_FLEET = "_";
 export interface RunningFleet {
   /** This agent first, then the others that have announced themselves. */
   agents(): FleetAgent[];
+  /** Another agent's embedder. Absent without FLEET_VECTORS. */
+  embed?: Embed;
   stop(): Promise<void>;
 }
 
-export function startFleet(given: MeshParts & { mqtt: MqttLink; installation: string }): RunningFleet {
+export function startFleet(given: MeshParts & VectorParts & { mqtt: MqttLink; installation: string }): RunningFleet {
   const { config, mqtt, installation, health } = given;
   const group = fleetOf(config);
   // Copies of one data folder are told apart by their client ids.
@@ -34,6 +39,7 @@ export function startFleet(given: MeshParts & { mqtt: MqttLink; installation: st
   const presence = new Presence(parts, group !== undefined);
   const steering = group && config.MQTT_CHAT ? new Steering(parts, presence) : undefined;
   mqtt.fleetInbox = steering;
+  const vectors = group && config.FLEET_VECTORS ? new FleetVectors(parts, presence) : undefined;
   const cancels = [
     group ? keepOnline(parts) : undefined,
     config.FLEET_DISCOVERY ? showInHomeAssistant(parts, presence) : undefined,
@@ -44,7 +50,9 @@ export function startFleet(given: MeshParts & { mqtt: MqttLink; installation: st
   void side.firstAttempt.then(() => side.roundTrip()).then(() => status.up());
   return {
     agents: () => presence.agents(),
+    embed: vectors?.embed,
     async stop() {
+      vectors?.stop();
       mqtt.fleetInbox = undefined;
       for (const cancel of cancels) cancel?.();
       await steering?.stop();

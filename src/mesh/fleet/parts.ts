@@ -3,8 +3,9 @@ import { isRefusal, type PublishOptions } from "../../kernel/net/mqtt.js";
 import type { MqttLink } from "../../kernel/net/mqtt-link.js";
 import { sha256 } from "../identity.js";
 import type { MeshParts } from "../parts.js";
+import type { VectorParts } from "../vectors.js";
 
-export interface FleetParts extends MeshParts {
+export interface FleetParts extends MeshParts, VectorParts {
   /** The connection that requests come on. */
   mqtt: MqttLink;
   /** The fleet's own connection, whose last will is this agent's presence. */

@@ -4,6 +4,7 @@ import type { Cancel } from "../../kernel/clock.js";
 import { parseJson } from "../../kernel/json.js";
 import type { MqttMessage } from "../../kernel/net/mqtt.js";
 import { slotsOf } from "../../llm/remote/slots.js";
+import { isOn } from "../../llm/store/settings.js";
 import { MOTE } from "../../toolbox/mcp/implementation.js";
 import { ownName } from "../parts.js";
 import { plain } from "../protocol.js";
@@ -31,6 +32,7 @@ const infoSchema = z.object({
   tools: labels,
   devices: z.int().check(z.gte(0)),
   rooms: labels,
+  lendsVectors: z.optional(z.boolean()),
 });
 
 type Info = z.infer<typeof infoSchema>;
@@ -80,12 +82,18 @@ export class Presence {
         .sort(),
       devices: home.devices.length,
       rooms: [...new Set(home.devices.flatMap(({ area }) => area ?? []))].sort(),
+      ...(config.FLEET_VECTORS && { lendsVectors: isOn("EMBEDDING_MODEL", config) }),
     });
   }
 
   /** The ids of the other agents that are online. */
   get peers(): string[] {
     return [...this.#others].flatMap(([id, { online }]) => (online ? id : []));
+  }
+
+  /** Those of them that offer their embedder, in an order that does not depend on who came first. */
+  get lenders(): string[] {
+    return this.peers.filter((id) => this.#others.get(id)?.info?.lendsVectors).sort();
   }
 
   agents(): FleetAgent[] {

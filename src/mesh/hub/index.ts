@@ -1,4 +1,5 @@
 import type { HttpPort } from "../../kernel/net/http-port.js";
+import type { VectorParts } from "../vectors.js";
 import { catalogue } from "./catalogue.js";
 import { Forwarding } from "./forwarding.js";
 import { Hub } from "./hub.js";
@@ -12,7 +13,7 @@ export interface RunningHub {
   stop(): void;
 }
 
-export async function startHub(parts: SpeechParts & { http: HttpPort }): Promise<RunningHub> {
+export async function startHub(parts: SpeechParts & VectorParts & { http: HttpPort }): Promise<RunningHub> {
   const { config, http } = parts;
   const hub = new Hub(parts);
   const forwarding = new Forwarding(parts);

@@ -8,6 +8,7 @@ import type { Caller, Chat } from "../../kernel/trust.js";
 import { reflex } from "../../understand/reflex.js";
 import { type Ask, askSchema, deliverySchema, jobSchema, LOAN, TEXT_CHARS_MAX } from "../loans.js";
 import type { HubUnit, Peer } from "../parts.js";
+import { embedSchema, VectorLender, type VectorParts } from "../vectors.js";
 import { lentRole, SpeechLending, type SpeechParts } from "./lending-speech.js";
 
 const TURNS_PER_NODE_MAX = 4;
@@ -22,18 +23,20 @@ interface Running {
   abort: AbortController;
 }
 
-/** Takes what Mote nodes pass on as turns of this hub, and lends them its speech engines. */
+/** Takes what Mote nodes pass on as turns of this hub, and lends them its speech engines and its embedder. */
 export class Lending implements HubUnit {
   readonly #inbox: Inbox;
   readonly #speech: SpeechLending;
+  readonly #vectors: VectorLender;
   readonly #peers = new Map<string, Peer>();
   /** A turn counts until it has ended, even if its link is gone, so a node gains no room by dialling again. */
   readonly #turns = new Set<Running>();
 
-  constructor(private readonly parts: SpeechParts) {
+  constructor(private readonly parts: SpeechParts & VectorParts) {
     this.#inbox = parts.bus.inbox(NODE_CHANNEL);
     this.#inbox.onNotice(({ content }, to) => this.#deliver(to, content));
     this.#speech = new SpeechLending(parts);
+    this.#vectors = new VectorLender(parts);
   }
 
   join(peer: Peer): void {
@@ -46,7 +49,12 @@ export class Lending implements HubUnit {
     this.#speech.join(peer);
     link.on(LOAN.ask, askSchema, (ask) => this.#take(peer, ask));
     link.on(LOAN.cancel, jobSchema, ({ job }) => cancel(job));
+    link.on(LOAN.embed, embedSchema, (request) => {
+      lentRole(this.parts.config);
+      return this.#vectors.lend(member.id, request);
+    });
     link.onEnd(() => {
+      this.#vectors.cancel(member.id);
       if (this.#peers.get(member.id) === peer) this.#peers.delete(member.id);
       cancel();
     });

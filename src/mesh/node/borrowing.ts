@@ -5,12 +5,14 @@ import { MoteError, messageOf } from "../../kernel/errors.js";
 import type { Response } from "../../kernel/frames.js";
 import { parseJson } from "../../kernel/json.js";
 import { chatKey } from "../../kernel/trust.js";
+import type { Embed } from "../../llm/helpers.js";
 import { CONSOLE } from "../forward.js";
 import { sha256 } from "../identity.js";
 import type { Link } from "../link.js";
 import { type Ask, hubsError, LOAN, noticeSchema, progressSchema, responseSchema, TEXT_CHARS_MAX } from "../loans.js";
 import type { MeshParts, NodeUnit, Uplink } from "../parts.js";
-import { label } from "../protocol.js";
+import { label, plain, Refusal } from "../protocol.js";
+import { type EmbedRequest, VectorBorrower, waitMsFor } from "../vectors.js";
 import { HubSpeech } from "./borrowing-speech.js";
 import type { NodeState } from "./node.js";
 
@@ -22,6 +24,8 @@ const LAST_WORD_MS = 2000;
 const ASK_CHAT = "cli";
 const AWAY = "The hub is away.";
 const UNKNOWN = "Whether the hub carried it out is unknown, and it was not sent again.";
+/** A hub that has no embedder, lends nothing, or is too old to know the method. */
+const NO_EMBEDDER = ["NOT_FOUND", "REFUSED", "INVALID_REQUEST"];
 
 const keySchema = z.tuple([z.string(), z.string(), z.string()]);
 
@@ -37,6 +41,7 @@ export class Borrowing implements NodeUnit {
   /** The last hub to say hello was no Mote, and lends nothing. */
   isForeign = false;
   readonly #underWay = new Map<number, Loan>();
+  readonly #vectors = new VectorBorrower();
   readonly #patientUntilMs: number;
   /** What the node says of itself until its first try has ended. */
   readonly #untried: string | undefined;
@@ -75,6 +80,17 @@ export class Borrowing implements NodeUnit {
     const job = ++this.#serial;
     this.#underWay.set(job, loan);
     return this.#send(link, job, loan).finally(() => this.#underWay.delete(job));
+  };
+
+  readonly embed: Embed = async (texts, options) => {
+    const link = await this.#reach(options.signal);
+    if (typeof link === "string") return undefined;
+    return this.#vectors
+      .borrow((request) => requestPacket(link, request), texts, options)
+      .catch((error: unknown) => {
+        options.signal.throwIfAborted();
+        throw new MoteError("unavailable", `The hub gave no vectors. ${plain(messageOf(error), 300)}`);
+      });
   };
 
   /** The link to a Mote hub, or else why there is none. */
@@ -122,6 +138,17 @@ export class Borrowing implements NodeUnit {
     if (await bus.notify({ channel, sender, chat }, content)) return true;
     // `mote ask` is gone long before a reminder is due, and the same person is behind `mote chat`.
     return channel === CONSOLE.channel && chat === ASK_CHAT && bus.notify({ ...CONSOLE, sender }, content);
+  }
+}
+
+async function requestPacket(link: Link, request: EmbedRequest): Promise<Uint8Array | undefined> {
+  try {
+    const answer = await link.request(LOAN.embed, request, waitMsFor(request));
+    if (answer instanceof Uint8Array) return answer;
+    throw new MoteError("invalid", "Its answer is no packet.");
+  } catch (error) {
+    if (link.endedBecause || (error instanceof Refusal && NO_EMBEDDER.includes(error.fault.code))) return undefined;
+    throw hubsError(error) ?? error;
   }
 }
 

@@ -89,7 +89,12 @@ export class Handshake {
       link.on("connect.challenge", challengeSchema, resolve);
       link.onEnd((reason) => reject(new MoteError("unavailable", `The link was lost: ${reason}.`)));
     });
-    wire.listen({ frame: (text) => this.#hear(text), alive: () => link.alive(), closed: (why) => link.closed(why) });
+    wire.listen({
+      frame: (text) => this.#hear(text),
+      bytes: (data) => link.takeBytes(data),
+      alive: () => link.alive(),
+      closed: (why) => link.closed(why),
+    });
   }
 
   /** Signs with the hub's own time, so that a board that believes it is 1970 gets in. */
