@@ -7,9 +7,9 @@ export async function list({ memory }: Runtime, { of, query }: Params<"memory">)
 }
 
 export async function addKnowledge(
-  _runtime: Runtime,
-  _params: Params<"addKnowledge">,
-  _asker: HelperOptions,
+  { memory }: Runtime,
+  { paths }: Params<"addKnowledge">,
+  asker: HelperOptions,
 ): Promise<Result<"addKnowledge">> {
-  return { added: [], unchanged: 0, skipped: [] };
+  return (await memory.require("knowledge")).add(paths, asker);
 }

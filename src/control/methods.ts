@@ -207,9 +207,11 @@ export const METHODS = {
     result: z.object({
       added: z.array(z.object({ name: text, passages: z.number() })),
       unchanged: z.number(),
+      removed: z.array(text),
       skipped: z.array(z.object({ path: text, reason: text })),
     }),
   },
+  removeKnowledge: { params: z.object({ name: text, path: text }), result: text },
   mcpList: { params: none, result: z.array(offerSchema) },
   mcpCall: { params: orderSchema, result: receiptSchema },
   /** `owners` has the name of a server once for each of its tools. */

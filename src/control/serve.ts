@@ -72,6 +72,7 @@ const HANDLERS: Handlers = {
   readTask: async (...request) => (await import("./agenda.js")).readTask(...request),
   memory: async (runtime, params) => (await import("./memory.js")).list(runtime, params),
   addKnowledge: async (...request) => (await import("./memory.js")).addKnowledge(...request),
+  removeKnowledge: async ({ memory }, { name, path }) => (await memory.require("knowledge")).remove(name, path),
   mcpList: (runtime, _, { signal }) => deskOf(runtime).list(signal),
   mcpCall: (runtime, order, { signal }) => deskOf(runtime).call(order, signal),
   async mcpServers({ config, registry, health }) {

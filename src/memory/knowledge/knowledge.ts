@@ -1,19 +1,135 @@
-import type { Tool } from "../../toolbox/tool.js";
+import * as z from "zod/mini";
+import { MoteError } from "../../kernel/errors.js";
+import { once } from "../../kernel/once.js";
+import { clip, listOf, nearest } from "../../kernel/text.js";
+import { isAtLeast } from "../../kernel/trust.js";
+import type { HelperOptions } from "../../llm/helpers.js";
+import { defineTool, type Tool, type ToolContext } from "../../toolbox/tool.js";
 import type { MemoryParts, MemoryUnit, RecallOptions, Recollection } from "../parts.js";
+import { RELEVANCE_MIN } from "../search/index.js";
+import type { Receipt } from "./intake.js";
+import { Shelf } from "./shelf.js";
 
+const ANSWER_PASSAGES_MAX = 3;
+/** A passage that falls this far behind the best is left out of an answer. */
+const BEST_SHARE_MIN = 0.8;
+const LISTED_PASSAGES_MAX = 10;
+
+const ENGLISH = {
+  page: "page #",
+  nothing: "I found nothing about that in your documents.",
+  empty: "I have no documents yet. Add some with: #",
+};
+const WORDING: Record<string, typeof ENGLISH> = {
+  de: {
+    page: "Seite #",
+    nothing: "Dazu habe ich in deinen Dokumenten nichts gefunden.",
+    empty: "Ich habe noch keine Dokumente. So fügst du welche hinzu: #",
+  },
+  es: {
+    page: "página #",
+    nothing: "No he encontrado nada sobre eso en tus documentos.",
+    empty: "Aún no tengo documentos. Añádelos con: #",
+  },
+  zh: { page: "第#页", nothing: "在你的文档里没有找到相关内容。", empty: "还没有任何文档。添加方法：#" },
+};
+
+/** Manuals and other documents, searched by passage. */
 export class Knowledge implements MemoryUnit {
-  readonly tools: Tool[] = [];
+  readonly tools: Tool[] = [
+    defineTool({
+      name: "knowledge_search",
+      description: "Search the household's manuals and documents. Gives the best passages, each with file and section.",
+      input: z.strictObject({ query: z.string().check(z.trim(), z.minLength(1), z.maxLength(1000)) }),
+      effect: "read",
+      role: "member",
+      speaks: true,
+      untrusted: true,
+      keywords: ["manual", "manuals", "document", "documents", "knowledge", "instructions", "handbook", "error"],
+      run: ({ query }, context) => this.#answer(query, context),
+    }),
+  ];
+  readonly #shelf: Shelf;
+  /** Listing the tools builds this unit, and that should not cost the reading of every document. */
+  readonly #loaded = once(() => this.#shelf.load());
+  readonly #stopped = new AbortController();
+  #isAdding = false;
 
-  constructor(readonly parts: MemoryParts) {}
+  constructor(readonly parts: MemoryParts) {
+    this.#shelf = new Shelf(parts);
+  }
 
   /** Only what is relevant and what the caller may see, the best first. */
-  async recall(_query: string, _options: RecallOptions): Promise<Recollection[]> {
-    return [];
+  async recall(query: string, { caller, count, signal }: RecallOptions): Promise<Recollection[]> {
+    return isAtLeast(caller.role, "member") ? this.#search(query, count, signal, caller.language) : [];
   }
 
-  list(_query?: string): unknown {
-    return [];
+  /** The documents or, given a query, the passages that it finds. */
+  async list(query?: string): Promise<unknown[]> {
+    if (query !== undefined) return this.#search(query, LISTED_PASSAGES_MAX, this.#stopped.signal);
+    const shelf = await this.#loaded();
+    return [...shelf.entries.values()]
+      .sort((a, b) => (a.path < b.path ? -1 : 1))
+      .map(({ path, title, passages }) => ({ name: shelf.nameOf(path), title, passages, path }));
   }
 
-  stop(): void {}
+  /** `paths` are absolute. */
+  async add(paths: string[], { signal, onStatus }: HelperOptions): Promise<Receipt> {
+    if (this.#isAdding) throw new MoteError("busy", "Documents are being added already. Try again when that is done.");
+    this.#isAdding = true;
+    try {
+      const asker = { signal: AbortSignal.any([signal, this.#stopped.signal]), onStatus };
+      return await new (await import("./intake.js")).Intake(await this.#loaded(), this.parts, asker).run(paths);
+    } finally {
+      this.#isAdding = false;
+    }
+  }
+
+  /** Removes the document whose path ends in `name`, or else is `path`, and gives the name that it had. */
+  async remove(name: string, path = name): Promise<string> {
+    const shelf = await this.#loaded();
+    const paths = [...shelf.entries.values()].map((entry) => entry.path);
+    const named = paths.filter((held) => held.endsWith(`/${name}`));
+    const [found, ...others] = named.length > 0 ? named : paths.filter((held) => held === path);
+    const namesOf = (some: string[]): string[] => some.map((held) => shelf.nameOf(held));
+    if (others.length > 0) throw new MoteError("invalid", `Say which: ${listOf(namesOf(named), "or")}.`);
+    if (!found) {
+      const hint = nearest(name, namesOf(paths)).map((closest) => ` The closest is ${closest}.`);
+      throw new MoteError("not_found", `There is no document "${clip(name, 80)}".${hint.join("")}`);
+    }
+    const removed = shelf.nameOf(found);
+    shelf.drop(found);
+    shelf.index.purge();
+    return removed;
+  }
+
+  stop(): void {
+    this.#stopped.abort(new MoteError("cancelled", "Mote is stopping. Add the documents again to go on."));
+    this.#shelf.index.stop();
+  }
+
+  async #search(query: string, count: number, signal: AbortSignal, language = "en"): Promise<Recollection[]> {
+    const shelf = await this.#loaded();
+    if (shelf.entries.size === 0) return [];
+    const hits = (await shelf.index.search(query, { count, signal })).filter((hit) => hit.relevance >= RELEVANCE_MIN);
+    const documents = new Map([...new Set(hits.map(({ group }) => group))].map((id) => [id, shelf.read(id)]));
+    return hits.flatMap(({ group, position, relevance }) => {
+      const document = documents.get(group);
+      const passage = document?.passages[position];
+      if (!document || !passage) return [];
+      const page = passage.page && (WORDING[language] ?? ENGLISH).page.replace("#", String(passage.page));
+      const source = [shelf.nameOf(document.path), passage.section, page].filter(Boolean).join(", ");
+      return { text: passage.text, source, relevance, untrusted: true };
+    });
+  }
+
+  async #answer(query: string, { caller: { language = "en" }, signal }: ToolContext): Promise<string> {
+    const found = await this.#search(query, ANSWER_PASSAGES_MAX, signal, language);
+    const { nothing, empty } = WORDING[language] ?? ENGLISH;
+    if (!found[0]) return this.#shelf.entries.size > 0 ? nothing : empty.replace("#", "mote knowledge add PATH");
+    const least = found[0].relevance * BEST_SHARE_MIN;
+    return found
+      .flatMap(({ text, source, relevance }) => (relevance < least ? [] : `${text} (${source})`))
+      .join("\n\n");
+  }
 }
