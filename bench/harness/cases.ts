@@ -33,7 +33,7 @@ const bound = z.optional(z.number());
 const value = z.union([z.string(), z.number(), z.boolean(), z.strictObject({ min: bound, max: bound })]);
 const wantSchema = z.union([value, z.array(value)]);
 
-const caseSchema = z.object({
+export const caseSchema = z.object({
   home: z.string(),
   kind: z.string(),
   /** A sentence, or the turns of one conversation. */
@@ -96,6 +96,6 @@ export function loadSuites(files: string[], { english, kinds }: Selection = {}):
   );
 }
 
-function loadHome(path: string): HomeFile {
+export function loadHome(path: string): HomeFile {
   return check(homeSchema, parseJson(readFileSync(path, "utf8")), "invalid", path);
 }
