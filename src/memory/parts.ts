@@ -33,6 +33,17 @@ export interface Heard {
   plain: Plan | undefined;
   caller: Caller;
   signal: AbortSignal;
+  /** The request is being made again, so what was learned of it will not do. */
+  isRetry?: boolean;
+  onLesson?(finding: Finding): void;
+}
+
+/** A lesson whose words fit a request. */
+export interface Finding {
+  id: string;
+  said: string;
+  /** Why it is not replayed, if it is not. */
+  passedOver?: string;
 }
 
 /** A note, or a passage of a document, that may bear on a request. */

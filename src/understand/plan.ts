@@ -33,6 +33,8 @@ export interface Plan {
   ifRefused?: Wish;
   /** It refuses for want of a device that fits, so another reading of the words may do better. */
   lacks?: "device" | "ability" | "referent";
+  /** The id of the lesson that it replays. */
+  lesson?: string;
 }
 
 /** Makes the plans of one home in one language. */
