@@ -61,4 +61,6 @@ export interface RecallOptions {
   caller: Caller;
   count: number;
   signal: AbortSignal;
+  /** Leaves the embedder asleep. */
+  by?: "keywords";
 }

@@ -60,8 +60,8 @@ export class Knowledge implements MemoryUnit {
   }
 
   /** Only what is relevant and what the caller may see, the best first. */
-  async recall(query: string, { caller, count, signal }: RecallOptions): Promise<Recollection[]> {
-    return isAtLeast(caller.role, "member") ? this.#search(query, count, signal, caller.language) : [];
+  async recall(query: string, { caller, count, signal, by }: RecallOptions): Promise<Recollection[]> {
+    return isAtLeast(caller.role, "member") ? this.#search(query, count, signal, caller.language, by) : [];
   }
 
   /** The documents or, given a query, the passages that it finds. */
@@ -108,10 +108,18 @@ export class Knowledge implements MemoryUnit {
     this.#shelf.index.stop();
   }
 
-  async #search(query: string, count: number, signal: AbortSignal, language = "en"): Promise<Recollection[]> {
+  async #search(
+    query: string,
+    count: number,
+    signal: AbortSignal,
+    language = "en",
+    by?: "keywords",
+  ): Promise<Recollection[]> {
     const shelf = await this.#loaded();
     if (shelf.entries.size === 0) return [];
-    const hits = (await shelf.index.search(query, { count, signal })).filter((hit) => hit.relevance >= RELEVANCE_MIN);
+    const hits = (await shelf.index.search(query, { count, signal, by })).filter(
+      (hit) => hit.relevance >= RELEVANCE_MIN,
+    );
     const documents = new Map([...new Set(hits.map(({ group }) => group))].map((id) => [id, shelf.read(id)]));
     return hits.flatMap(({ group, position, relevance }) => {
       const document = documents.get(group);
