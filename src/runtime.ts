@@ -164,7 +164,7 @@ export class Runtime {
       registry,
       toolbox: this.toolbox,
       embed: (...request) => this.#embed(...request),
-      scrub: async () => {},
+      scrub: (...what) => this.#scrub(...what),
     });
     const thinking: AgentOptions = {
       ...base,
@@ -241,6 +241,16 @@ export class Runtime {
     }
     warn(problem);
     return undefined;
+  }
+
+  async #scrub(texts: readonly string[], channel?: string): Promise<void> {
+    const { eraserOf, scrubRecords } = await import("./memory/notes/scrub.js");
+    const erase = eraserOf(texts);
+    for (const { erasures } of [this.#journal, this.tracer]) erasures.add(erase);
+    this.#sessions.scrub(erase, channel);
+    // With no setting named, this only drops the cached answers and failures.
+    this.models.onSettingsChanged([]);
+    scrubRecords(this.#folder, erase, channel);
   }
 
   async #undo(stops: (() => unknown)[]): Promise<void> {

@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { VERBS } from "../home/device.js";
 import { messageOf } from "../kernel/errors.js";
 import type { Log } from "../kernel/log.js";
-import { JsonLines } from "../kernel/storage/json-lines.js";
+import { type Erase, JsonLines } from "../kernel/storage/json-lines.js";
 import { type Call, messageSchema } from "../llm/model.js";
 import type { Scene } from "../understand/scene.js";
 import { wishSchema } from "../understand/wish.js";
@@ -107,6 +107,8 @@ export function turnsOf(entries: readonly Entry[]): Entry[][] {
 
 /** One chat's history. The chat goes on in memory if the disk will not take it. */
 export class Session {
+  /** Set for the rest of a turn in which something was forgotten. */
+  erase: Erase | undefined;
   readonly #file: JsonLines<Entry> | undefined;
   #entries: Entry[] = [];
   #notes: Notes = {};
@@ -182,7 +184,8 @@ export class Session {
     return this;
   }
 
-  append(entry: Entry): void {
+  append(said: Entry): void {
+    const entry = this.erase?.(said) ?? said;
     this.#entries.push(entry);
     this.#bytes += this.#persist(() => this.#file?.append(entry)) ?? sizeOf([entry]);
   }

@@ -5,6 +5,7 @@ import type { Config } from "../kernel/config/symbols.gen.js";
 import { messageOf } from "../kernel/errors.js";
 import type { Log } from "../kernel/log.js";
 import { FOLDER_MODE } from "../kernel/storage/durable.js";
+import type { Erase } from "../kernel/storage/json-lines.js";
 import { type Caller, chatKey } from "../kernel/trust.js";
 import { Session } from "./session.js";
 
@@ -22,6 +23,8 @@ export class Sessions {
   /** For each channel's folder, its files, least recently used first. */
   readonly #files = new Map<string, Set<string>>();
   readonly #cached = new Map<string, Session>();
+  /** Those that are lent out, each with its channel. */
+  readonly #lent = new Map<Session, string>();
 
   constructor(
     private readonly folder: string,
@@ -38,10 +41,13 @@ export class Sessions {
     // While it is lent out it is in neither list, so nothing can evict it.
     this.#cached.delete(path);
     files.delete(path);
+    this.#lent.set(session, caller.channel);
     try {
       return await work(session);
     } finally {
       if (session.isOverfull) (await import("./summary.js")).trim(session);
+      this.#lent.delete(session);
+      session.erase = undefined;
       this.#cached.set(path, session);
       this.shrink(CACHED_MAX);
       this.#prune(files.add(path));
@@ -69,6 +75,17 @@ export class Sessions {
     const folder = join(this.folder, channel);
     this.#files.get(folder)?.delete(join(folder, name));
     this.#tolerate(() => rmSync(join(folder, name), { force: true }));
+  }
+
+  /** Takes words out of the chats in use, and closes the rest, so that their files can be changed. */
+  scrub(erase: Erase, only?: string): void {
+    this.shrink();
+    for (const [session, channel] of this.#lent) {
+      if (only && channel !== only) continue;
+      const { erase: earlier } = session;
+      session.erase = (record) => erase(earlier?.(record) ?? record);
+      session.replace(erase(session.entries), erase(session.notes));
+    }
   }
 
   /** Closes cached sessions, oldest first. */

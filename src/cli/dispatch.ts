@@ -65,7 +65,7 @@ const COMMANDS = new Map<string, Entry>(
       () => import("./commands/task.js"),
     ),
     memory: entry(
-      "list | add TEXT | search WORDS | forget WORDS|ID",
+      "list | add TEXT | share TEXT | search WORDS | forget WORDS|ID|all",
       "notes",
       ["json", "yes"],
       () => import("./commands/memory.js"),

@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import type { Clock } from "./clock.js";
 import { messageOf } from "./errors.js";
 import type { Log } from "./log.js";
-import { RotatingLog } from "./storage/json-lines.js";
+import { Erasures, RotatingLog } from "./storage/json-lines.js";
 import { clip } from "./text.js";
 import type { Caller } from "./trust.js";
 
@@ -43,6 +43,7 @@ export interface TracerOptions {
 
 /** Writes one line for each turn: what was tried, what it cost and how it ended. */
 export class Tracer {
+  readonly erasures = new Erasures();
   readonly #file: RotatingLog<TurnTrace>;
 
   constructor(private readonly options: TracerOptions) {
@@ -56,6 +57,7 @@ export class Tracer {
     const elapsed = (): number => Math.round((clock.uptimeMs() - start) * 10) / 10;
     const clean = (raw: string): string => clip(redact(raw), TEXT_CHARS_MAX);
     const steps: TurnTrace["steps"] = [];
+    const erase = this.erasures.fromNow();
     return {
       step(step, raw = {}) {
         const facts: Facts = {};
@@ -65,7 +67,7 @@ export class Tracer {
       end: (result, reply) => {
         const said = { chat: clean(chat), text: clean(text), reply: clean(reply) };
         try {
-          this.#file.append({ at, channel, ...said, steps, result, ms: elapsed() });
+          this.#file.append(erase({ at, channel, ...said, steps, result, ms: elapsed() }));
         } catch (error) {
           log.debug(`trace: ${messageOf(error)}`);
         }

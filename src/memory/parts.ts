@@ -14,8 +14,8 @@ export interface MemoryParts extends Host {
   registry: Registry;
   toolbox: Toolbox;
   embed: Embed;
-  /** Takes these texts out of the chats, the journal, the traces and whatever else has recorded them. */
-  scrub(texts: readonly string[]): Promise<void>;
+  /** Takes these texts out of the chats, the journal, the traces and whatever else has recorded them: of one channel, or all. */
+  scrub(texts: readonly string[], channel?: string): Promise<void>;
 }
 
 /** Building one reads its store, and writes nothing. */

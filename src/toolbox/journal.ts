@@ -5,7 +5,7 @@ import type { Cancel, Clock } from "../kernel/clock.js";
 import { messageOf } from "../kernel/errors.js";
 import { OUTCOMES, type Outcome } from "../kernel/frames.js";
 import type { Log } from "../kernel/log.js";
-import { JsonLines, RotatingLog } from "../kernel/storage/json-lines.js";
+import { type Erase, Erasures, JsonLines, RotatingLog } from "../kernel/storage/json-lines.js";
 import { clip } from "../kernel/text.js";
 import type { Caller } from "../kernel/trust.js";
 
@@ -51,6 +51,8 @@ export interface JournalOptions {
  * means that the outcome is unknown. That is also why the second can wait for its sync.
  */
 export class Journal {
+  readonly erasures = new Erasures();
+  readonly #running = new Map<string, Erase>();
   readonly #path: string;
   readonly #file: RotatingLog<z.infer<typeof entrySchema>>;
   #serial = 0;
@@ -98,14 +100,18 @@ export class Journal {
       chat,
       cause,
     });
+    const erase = this.erasures.fromNow();
     await this.#file.sync();
+    this.#running.set(id, erase);
     return id;
   }
 
   end(id: string, outcome: Outcome, text: string): void {
     const { clock, log } = this.options;
+    const left = this.#running.get(id)?.(text) ?? text;
+    this.#running.delete(id);
     try {
-      this.#file.append({ id, at: clock.now(), event: "end", outcome, text: this.#clean(text) });
+      this.#file.append({ id, at: clock.now(), event: "end", outcome, text: this.#clean(left) });
       this.#cancelSync ??= clock.after(LATE_SYNC_MS, () => void this.#sync());
     } catch (error) {
       log.warn(messageOf(error));

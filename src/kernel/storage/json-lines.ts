@@ -11,6 +11,31 @@ export interface LinesFormat<T> {
   schema: z.core.$ZodType<T>;
 }
 
+/** Gives a copy of a record without the words that are to be forgotten. */
+export type Erase = <T>(record: T) => T;
+type Erasure = { erase?: Erase; next?: Erasure };
+
+/** Keeps work that is under way from writing back what has been forgotten. Only that work holds on to the words. */
+export class Erasures {
+  #coming: Erasure = {};
+
+  add(erase: Erase): void {
+    const next = {};
+    Object.assign(this.#coming, { erase, next });
+    this.#coming = next;
+  }
+
+  /** Applies those that are added from now on. */
+  fromNow(): Erase {
+    const first = this.#coming;
+    return (record) => {
+      let left = record;
+      for (let each: Erasure | undefined = first; each?.erase; each = each.next) left = each.erase(left);
+      return left;
+    };
+  }
+}
+
 const headerSchema = z.object({ format: z.string(), version: z.int() });
 const HEADER_BYTES_MAX = 128;
 const NEWLINE = 0x0a;

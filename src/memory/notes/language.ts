@@ -1,0 +1,97 @@
+/** What is said of notes, and the words by which one is compared with another. Both rest in languages/notes/. */
+import { readdirSync, readFileSync } from "node:fs";
+import * as z from "zod/mini";
+import { parseJson } from "../../kernel/json.js";
+import { packagePath } from "../../kernel/paths.js";
+import { check } from "../../kernel/zod.js";
+
+const ENGLISH = {
+  kept: 'Noted: "{text}".',
+  keptToday: 'Noted for today: "{text}".',
+  keptShared: 'Noted for the whole household: "{text}".',
+  replaced: 'It replaces "{text}".',
+  known: 'I already have that: "{text}".',
+  note: "{text} (noted {day})",
+  none: "I have no notes.",
+  nothing: "I have no note about that.",
+  one: "I have 1 note:",
+  all: "I have {count} notes:",
+  latest: "I have {count} notes. The latest:",
+  forgot: 'Forgot "{text}".',
+  forgotMany: "Forgot {count} notes.",
+  unfitting: "No note fits that, so I forgot nothing.",
+  unsure: "I forgot nothing, because I am not sure which note you mean. Give its words or its id:",
+  takenBack: 'Took back the note "{text}".',
+  restored: 'I have "{text}" again.',
+  toKeep: 'remember "{text}"',
+  toShare: 'remember "{text}" for the whole household',
+  toForget: 'forget "{text}" for good',
+  toForgetMany: "forget {count} notes for good",
+  toLook: "look for a note to forget",
+};
+
+/** Each is a pattern. docs/memory.md says what they stand for. */
+const CLASSES = [
+  ...(["filler", "asking", "mine", "of", "negation", "adding", "joining", "link", "change", "sole", "secret"] as const),
+  ...(["attribute", "remark", "person", "definite", "place", "day", "date", "hour", "dayWord", "colour"] as const),
+  "degrees",
+] as const;
+export type WordClass = (typeof CLASSES)[number];
+
+const languageSchema = z.object({
+  forms: z.record(z.string(), z.string()),
+  spellings: z.array(z.tuple([z.string(), z.string()])),
+  words: z.record(z.enum(CLASSES), z.string()),
+});
+
+export class Language {
+  readonly #file: z.infer<typeof languageSchema>;
+  readonly #patterns = new Map<string, RegExp>();
+
+  constructor(readonly code: string) {
+    const path = packagePath("languages", "notes", `${code}.json`);
+    this.#file = check(languageSchema, parseJson(readFileSync(path, "utf8")), "setting", `${path} is not valid`);
+  }
+
+  form(key: keyof typeof ENGLISH): string | undefined {
+    return this.#file.forms[key];
+  }
+
+  /** In lower case, and with one spelling for what has several. */
+  respell(text: string): string {
+    const plain = text.toLowerCase().replace(/’/g, "'");
+    return this.#file.spellings.reduce((said, [from, to]) => said.replace(this.#compile(from), to), plain);
+  }
+
+  /** Finds the words of a class. `before` and `after` are patterns that must stand round them. */
+  pattern(name: WordClass, before = "", after = ""): RegExp {
+    const [start, end] = this.code === "zh" ? ["", ""] : ["(?<![a-z\\dß-ÿ])", "(?:(?<= )|(?![a-z\\dß-ÿ]))"];
+    return this.#compile(`${before}${start}(?:${this.#file.words[name]})${name === "place" ? "" : end}${after}`);
+  }
+
+  has(text: string, name: WordClass, before?: string, after?: string): boolean {
+    return text.search(this.pattern(name, before, after)) !== -1;
+  }
+
+  #compile(source: string): RegExp {
+    const pattern = this.#patterns.get(source) ?? new RegExp(source, "g");
+    this.#patterns.set(source, pattern);
+    return pattern;
+  }
+}
+
+let all: Language[] | undefined;
+
+export function languages(): Language[] {
+  all ??= readdirSync(packagePath("languages", "notes")).map((file) => new Language(file.replace(".json", "")));
+  return all;
+}
+
+export function say(
+  language: string | undefined,
+  key: keyof typeof ENGLISH,
+  slots: Record<string, unknown> = {},
+): string {
+  const own = language && language !== "en" ? languages().find(({ code }) => code === language) : undefined;
+  return (own?.form(key) ?? ENGLISH[key]).replace(/\{(\w+)\}/g, (_, slot: string) => String(slots[slot]));
+}
