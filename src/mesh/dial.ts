@@ -110,6 +110,7 @@ class HeldWire extends SocketWire {
     socket.pause();
     super.listen({
       frame: (text) => this.#tell((listener) => listener.frame(text)),
+      bytes: (data) => this.#tell((listener) => listener.bytes?.(data)),
       alive: () => this.#listener?.alive(),
       closed: (reason) => this.#tell((listener) => listener.closed(reason)),
     });
