@@ -21,7 +21,7 @@ const OTHER_DOCUMENT = /\.(?:docx?|odt|rtf|html?|epub)$/i;
 const ENTRIES_MAX = 50_000;
 const PROGRESS_MS = 1000;
 const REASONS: Record<string, string> = {
-  ENOENT: "Mote finds no such file or folder",
+  ENOENT: "there is no such file or folder, or Mote's service is not allowed to see it",
   EACCES: "permission denied. Mote reads it as the user that its service runs as: copy it where that user may read",
   ELOOP: "it is a link that leads back to itself",
 };
@@ -62,15 +62,12 @@ export class Intake {
   async #findUnder(given: string): Promise<void> {
     const isFolder = (await stat(given)).isDirectory();
     const root = isFolder ? await realpath(given) : join(await realpath(dirname(given)), basename(given));
-    if (this.#seen.has(root)) return;
-    const before = this.#files.length + this.#receipt.skipped.length;
     await this.#find(root, []);
     if (!isFolder) return;
-    const gone = [...this.shelf.entries.values()].filter(
-      ({ path }) => path.startsWith(`${root}/`) && !existsSync(path),
-    );
+    const isInside = ({ path }: { path: string }): boolean => path.startsWith(`${root}/`);
+    const gone = [...this.shelf.entries.values()].filter((held) => isInside(held) && !existsSync(held.path));
     // A drive that is not mounted looks like an empty folder.
-    if (this.#files.length + this.#receipt.skipped.length === before)
+    if (![...this.#files, ...this.#receipt.skipped].some(isInside))
       throw new Error(
         `it holds no Markdown, text or PDF${gone.length > 0 ? ". What was read from it before is kept" : ""}`,
       );

@@ -41,7 +41,7 @@ export class Shelf {
 
   constructor(private readonly parts: MemoryParts) {
     this.#folder = join(parts.folder, "knowledge");
-    const textsOf = (document: Document | undefined): string[] => (document ? searchable(document) : []);
+    const textsOf = (document: Document | null): string[] => (document ? searchable(document) : []);
     this.index = new Index("knowledge", (id) => textsOf(this.read(id)), parts);
   }
 
@@ -59,7 +59,7 @@ export class Shelf {
     return this;
   }
 
-  read(id: string): Document | undefined {
+  read(id: string): Document | null {
     return this.#fileOf(id).load().data;
   }
 
@@ -103,8 +103,8 @@ export class Shelf {
     return existsSync(this.#folder) ? readdirSync(this.#folder) : [];
   }
 
-  #fileOf(id: string): StateFile<Document | undefined> {
+  #fileOf(id: string): StateFile<Document | null> {
     const format = { version: 1, schema: documentSchema };
-    return new StateFile<Document | undefined>(join(this.#folder, `${id}.json`), format, undefined, this.parts.log);
+    return new StateFile<Document | null>(join(this.#folder, `${id}.json`), format, null, this.parts.log);
   }
 }

@@ -28,6 +28,8 @@ const LARGER = 1.12;
 const MARKER = /^(?:[^\p{L}\d]|\d{1,2}[.)]|\d{1,2}(?:\.\d{1,2})+)$/u;
 /** A line of the table of contents, which has the words of a section and none of its answers. */
 const LEADER = /(?:\. ?){5}[ |]*\d+$/;
+const PAGE_NUMBER = /^\d+ [-– ]*(?:#|[ivx]+)[-– ]*$/;
+const CODE_OR_FORMULA = /^\p{Ll}|[={}_<>$]/u;
 
 /** The value that most of the text has. */
 function commonest<T>(runs: Run[], of: (run: Run, n: number) => T | undefined): T | undefined {
@@ -41,7 +43,7 @@ function commonest<T>(runs: Run[], of: (run: Run, n: number) => T | undefined): 
 
 /** Headers and footers stand at one height in the margin of several pages, and differ at most in a number. */
 function withoutRunning(pages: Page[], bodySize: number): Page[] {
-  const counts = new Map<string | undefined, number>();
+  const counts = new Map<string, number>();
   const keys = pages.map(({ runs, height }) => {
     const margin = runs.filter(
       ({ y, size }) => Math.min(y, height - y) < height * MARGIN_SHARE && size < bodySize * LARGER,
@@ -56,27 +58,36 @@ function withoutRunning(pages: Page[], bodySize: number): Page[] {
     return own;
   });
   const least = pages.length > 4 ? 3 : 2;
-  return pages.map((page, n) => ({
-    ...page,
-    runs: page.runs.filter(({ y }) => (counts.get(keys[n]?.get(y)) ?? 0) < least),
-  }));
+  const isRunning = (key = ""): boolean => (counts.get(key) ?? 0) >= least || PAGE_NUMBER.test(key);
+  return pages.map((page, n) => ({ ...page, runs: page.runs.filter(({ y }) => !isRunning(keys[n]?.get(y))) }));
 }
 
-function gather(runs: Run[], page: number, bodyFonts: unknown[]): Placed[] {
-  const dropAt = ({ y }: Run, n: number): number => y - (runs[n - 1]?.y ?? y);
-  const leading = commonest(runs, (run, n) => (dropAt(run, n) > 0 ? dropAt(run, n) : undefined)) ?? 0;
+const letters = (text: string): string => text.toLowerCase().replace(/^[\d.\s]+|[^\p{L}\d]/gu, "");
+
+/** Whether a run that is on the next line goes on with the block, and does not begin another. */
+function goesOn(open: Placed, { text, x, y, size }: Run, next: Run | undefined, isEmphatic: boolean): boolean {
+  if (open.hasCells) return x > open.x + size;
+  if (open.size !== size || kindOf(text) !== "paragraph") return false;
+  const beginsRow = next?.y === y;
+  return /^\p{Ll}/u.test(text) || (open.isEmphatic === isEmphatic && !beginsRow);
+}
+
+function gather({ runs, marks }: Page, page: number, bodyFonts: unknown[]): Placed[] {
+  const dropAfter = ({ y }: Run, n: number): number => (runs[n + 1]?.y ?? y) - y;
+  const leading = commonest(runs, (run, n) => (dropAfter(run, n) > 0 ? dropAfter(run, n) : undefined)) ?? 0;
+  const titles = new Set(marks.map(({ text }) => letters(text)));
   const blocks: Placed[] = [];
   for (const [n, run] of runs.entries()) {
     const { text, x, y, size } = run;
-    const [open, before = run, drop] = [blocks.at(-1), runs[n - 1], dropAt(run, n)];
-    const isEmphatic = !run.fonts.some((font) => bodyFonts.includes(font));
+    const [open, before = run] = [blocks.at(-1), runs[n - 1]];
+    const drop = y - before.y;
+    const isEmphatic = titles.has(letters(text)) || !run.fonts.some((font) => bodyFonts.includes(font));
     const isBeside = open && x >= before.end && drop < size && y > open.y - 4 * size;
-    const isBelow = open && drop > 0 && drop <= Math.max(1.35 * size, Math.min(leading + 1, 2 * size));
-    const isAlike = open?.size === size && (open.isEmphatic === isEmphatic || /^\p{Ll}/u.test(text));
+    const pitch = open?.hasCells ? 2 * size : Math.max(1.35 * size, Math.min(leading, 2 * size));
     if (isBeside && MARKER.test(open.text))
       Object.assign(open, { text: `${open.text} ${text}`, size, isEmphatic, kind: "item" });
     else if (isBeside) Object.assign(open, { text: `${open.text} | ${text}`, kind: "row", hasCells: true });
-    else if (isBelow && (open.hasCells ? x > open.x + size : isAlike && kindOf(text) === "paragraph"))
+    else if (open && drop > 0 && drop <= pitch + 1 && goesOn(open, run, runs[n + 1], isEmphatic))
       open.text = joinLines(open.text, text);
     else blocks.push({ text, x, y, size, page, isEmphatic, kind: kindOf(text) });
   }
@@ -85,7 +96,6 @@ function gather(runs: Run[], page: number, bodyFonts: unknown[]): Placed[] {
 
 /** Makes a heading of the line that each entry of the outline names, or else puts one where it points. */
 function applyOutline(blocks: Placed[], { marks }: Page, page: number): void {
-  const letters = (text: string): string => text.toLowerCase().replace(/^[\d.\s]+|[^\p{L}\d]/gu, "");
   for (const { text, level, y } of marks) {
     const named = blocks.find((block) => letters(block.text) === letters(text));
     const below = blocks.findIndex((block) => block.y >= y);
@@ -102,11 +112,11 @@ export function blocksOf(pages: Page[]): Block[] {
     commonest(runs, ({ fonts, size }) => (size === bodySize ? fonts[0] : undefined));
   const bodyFont = fontOf(all);
   return withoutRunning(pages, bodySize).flatMap((page, n) => {
-    const blocks = gather(page.runs, n + 1, [bodyFont, fontOf(page.runs)]);
+    const blocks = gather(page, n + 1, [bodyFont, fontOf(page.runs)]);
     for (const block of blocks) {
       const { text, size, isEmphatic, hasCells, kind } = block;
       const isLarger = size >= bodySize * LARGER && (!hasCells || /^\d+ \| [^|]+$/.test(text));
-      const standsOut = isLarger || (isEmphatic && size >= bodySize && kind !== "row");
+      const standsOut = isLarger || (isEmphatic && size >= bodySize && kind !== "row" && !CODE_OR_FORMULA.test(text));
       // Under every level of the outline, and the larger the print the further out.
       if (standsOut && mayBeHeading(text))
         Object.assign(block, { kind: "heading", level: 1000 - size, text: text.replace(" | ", " ") });

@@ -68,35 +68,43 @@ function piecesOf({ text, kind }: Block): string[] {
   return cut(text, [SENTENCE_END, /(?<=[ ，、])/, /(?:)/u]).map((piece) => piece.trim());
 }
 
+/** Short blocks of one page share a passage. */
+function pack(blocks: Block[], section: string): Passage[] {
+  const passages: Passage[] = [];
+  let open: Passage | undefined;
+  for (const block of blocks) {
+    const { kind, page } = block;
+    const room = { row: 0, heading: 0, item: WEIGHT_MAX, paragraph: WEIGHT_MAX / 2 }[kind];
+    for (const text of piecesOf(block)) {
+      if (open && open.page === page && weightOf(`${open.text}\n${text}`) <= room) open.text += `\n${text}`;
+      else {
+        open = { section, page, text };
+        passages.push(open);
+      }
+    }
+    if (kind === "row") open = undefined;
+  }
+  return passages;
+}
+
 export function passagesOf(raw: Block[], statedTitle = ""): Extract {
   const blocks = raw
     .map((block) => ({ ...block, text: tidy(block.text) }))
     .filter(({ text }) => /[\p{L}\d]/u.test(text));
+  const starts = blocks.flatMap(({ kind }, n) => (kind === "heading" ? n : []));
   const [first, ...others] = blocks.filter(({ kind }) => kind === "heading");
-  const isTitled = first && others.length > 0 && others.every(({ level = 0 }) => level > (first.level ?? 0));
-  const passages: Passage[] = [];
+  const isTitled = others.length > 0 && others.every(({ level = 0 }) => level > (first?.level ?? 0));
   let trail: Block[] = [];
-  let open: Passage | undefined;
-  for (const [n, block] of blocks.entries()) {
-    const { kind, level = 0, page } = block;
-    if (kind === "heading") {
-      trail = [...trail.filter((outer) => (outer.level ?? 0) < level && !(isTitled && outer === first)), block];
-      open = undefined;
-      // A heading with nothing under it may be a notice in large print.
-      const next = blocks[n + 1];
-      if (next && (next.kind !== "heading" || (next.level ?? 0) > level)) continue;
-    }
+  const sections = starts.flatMap((start, n) => {
+    const [heading, ...body] = blocks.slice(start, starts[n + 1]) as [Block, ...Block[]];
+    const { level = 0 } = heading;
+    trail = [...trail.filter((outer) => (outer.level ?? 0) < level && !(isTitled && outer === first)), heading];
     const section = trail.slice(-2).map(({ text }) => clip(text, HEADING_CHARS_MAX));
-    for (const text of piecesOf(block)) {
-      const room = { row: 0, heading: 0, item: WEIGHT_MAX, paragraph: WEIGHT_MAX / 2 }[kind];
-      if (open && open.page === page && weightOf(`${open.text}\n${text}`) <= room) open.text += `\n${text}`;
-      else {
-        open = { section: section.join(" › "), page, text };
-        passages.push(open);
-      }
-    }
-    if (kind === "row" || kind === "heading") open = undefined;
-  }
-  const titles = [tidy(statedTitle), isTitled || first === blocks[0] ? (first?.text ?? "") : ""];
-  return { title: clip([...new Set(titles)].join(" ").trim(), HEADING_CHARS_MAX), passages };
+    // A heading with nothing under it may be a notice in large print.
+    const isNotice = body.length === 0 && (others[n]?.level ?? 0) <= level && (start > 0 || blocks.length === 1);
+    return pack(isNotice ? [heading] : body, section.join(" › "));
+  });
+  const titles = new Set([tidy(statedTitle), isTitled || starts[0] === 0 ? first?.text : ""]);
+  const title = clip([...titles].join(" ").trim(), HEADING_CHARS_MAX);
+  return { title, passages: [...pack(blocks.slice(0, starts[0]), ""), ...sections] };
 }

@@ -2,6 +2,7 @@
 import { type Block, joinLines, kindOf, mayBeHeading } from "./passages.js";
 
 const FRONT_MATTER = /^---\n(?=[\w-]+:)([\s\S]{0,4000}?)\n---\n/;
+const FENCED = /^[ \t]*(`{3,}|~{3,})[^`\n]*\n([\s\S]*?)(?:^[ \t]*\1[`~]*[ \t]*$|(?![\s\S]))/m;
 const TABLE_RULE = /^(?=.*\|)[|: ]*-[-|: ]*$/;
 const NUMBERED = /^(?:\d{1,2}(?:\.\d{1,2})*\.?\s|第.{1,3}[章节]|[一二三四五六七八九十]{1,2}、)/;
 
@@ -36,35 +37,27 @@ function plainLevel(line: string, next: string): number | undefined {
   return next === "" || (line.length < 40 && /[:：]$/.test(line)) ? 6 : undefined;
 }
 
-export function readText(source: string, isMarkdown: boolean): { blocks: Block[]; title?: string } {
-  const text = source.replace(/\r\n?|\f/g, "\n");
-  const [matter = "", fields = ""] = (isMarkdown && FRONT_MATTER.exec(text)) || [];
-  const lines = text.slice(matter.length).split("\n");
+function headingOf(line: string, next: string, isFirst: boolean, isMarkdown: boolean): Block | undefined {
+  const [, marks, title = ""] = /^(#{1,6})\s(.*)/.exec(line) ?? [];
+  if (marks) return { kind: "heading", level: marks.length, text: title.replace(/\s#+$/, "") };
+  const underlined = /^[-*+] /.test(line) ? undefined : /^==+$/.test(next) ? 1 : /^--+$/.test(next) ? 2 : undefined;
+  const level = underlined ?? (isMarkdown ? undefined : plainLevel(line, next));
+  return isFirst && level ? { kind: "heading", level, text: line.replace(/[:：]$/, "") } : undefined;
+}
+
+function proseOf(lines: string[], isMarkdown: boolean): Block[] {
   const blocks: Block[] = [];
   let open: Block | undefined;
-  let fence: string | undefined;
   let columns: string[] | undefined;
-  for (let n = 0; n < lines.length; n++) {
-    const [raw = "", next = ""] = [lines[n]?.trim(), lines[n + 1]?.trim()];
-    const line = isMarkdown ? withoutMarkup(raw) : raw;
-    const before = open;
+  for (const [n, line] of lines.entries()) {
+    const [before, next = ""] = [open, lines[n + 1]];
     open = undefined;
     if (!line.includes("|")) columns = undefined;
-    const [, marks, heading = ""] = /^(#{1,6})\s(.*)/.exec(line) ?? [];
-    const level = isMarkdown || lines[n - 1]?.trim() ? undefined : plainLevel(line, next);
-    if (fence) {
-      if (raw.startsWith(fence) && /^[`~]+$/.test(raw)) fence = undefined;
-      else blocks.push({ kind: "item", text: raw });
-    } else if (isMarkdown && /^(?:`{3,}[^`]*$|~~~)/.test(raw)) fence = /^[`~]+/.exec(raw)?.[0];
-    else if (marks) blocks.push({ kind: "heading", level: marks.length, text: heading.replace(/\s#+$/, "") });
+    if (!/[\p{L}\d]/u.test(line)) continue;
+    const heading = headingOf(line, next, !before, isMarkdown);
+    if (heading) blocks.push(heading);
     else if (columns) blocks.push({ kind: "row", text: labelled(line, columns) });
-    else if (line.includes("|") && TABLE_RULE.test(next)) {
-      columns = cellsOf(line);
-      n++;
-    } else if (!/[\p{L}\d]/u.test(line)) continue;
-    else if (!before && /^(?:={2,}|-{2,})$/.test(next) && !/^[-*+] /.test(line))
-      blocks.push({ kind: "heading", level: next.startsWith("=") ? 1 : 2, text: line });
-    else if (level) blocks.push({ kind: "heading", level, text: line.replace(/[:：]$/, "") });
+    else if (line.includes("|") && TABLE_RULE.test(next)) columns = cellsOf(line);
     else if (before && kindOf(line) === "paragraph")
       open = Object.assign(before, { text: joinLines(before.text, line) });
     else {
@@ -72,5 +65,22 @@ export function readText(source: string, isMarkdown: boolean): { blocks: Block[]
       blocks.push(open);
     }
   }
+  return blocks;
+}
+
+export function readText(source: string, isMarkdown: boolean): { blocks: Block[]; title?: string } {
+  const text = source.replace(/\r\n?|\f/g, "\n");
+  const linesOf = (part: string): string[] => part.split("\n").map((line) => line.trim());
+  if (!isMarkdown) return { blocks: proseOf(linesOf(text), false) };
+  const [matter = "", fields = ""] = FRONT_MATTER.exec(text) ?? [];
+  // Prose, a fence and its code take turns.
+  const blocks = text
+    .slice(matter.length)
+    .split(FENCED)
+    .flatMap((part, n): Block[] =>
+      n % 3 === 0
+        ? proseOf(linesOf(part).map(withoutMarkup), true)
+        : linesOf(part).map((line) => ({ kind: "item", text: line })),
+    );
   return { blocks, title: /^title: *["']?(.*?)["']?$/m.exec(fields)?.[1] };
 }
