@@ -279,6 +279,8 @@ export class Runtime {
       () => this.memory.stop(),
     );
 
+    // It holds the names that devices have been taught.
+    if (this.memory.has("experience")) await this.memory.experience();
     const mqtt = config.MQTT_URL ? await this.#startMqtt(installation) : undefined;
     const attempts = await this.#startSources(mqtt);
     await this.#addTools(mqtt);

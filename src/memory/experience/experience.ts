@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { fold } from "../../home/names.js";
 import type { Cancel } from "../../kernel/clock.js";
 import { MoteError, messageOf } from "../../kernel/errors.js";
 import { StateFile } from "../../kernel/storage/state-file.js";
@@ -6,8 +7,10 @@ import type { Caller } from "../../kernel/trust.js";
 import type { Tool, ToolCall } from "../../toolbox/tool.js";
 import type { Plan } from "../../understand/plan.js";
 import { TEXT_CHARS_MAX } from "../../understand/words/reading.js";
+import { file } from "../../understand/words/vocabulary.js";
 
 import type { Heard, MemoryParts, MemoryUnit } from "../parts.js";
+import { TEACH } from "../teaching/telling.js";
 import { teachingTools } from "../teaching/tools.js";
 import {
   type Counter,
@@ -34,6 +37,7 @@ export class Experience implements MemoryUnit {
   /** Why the store could not be read. It is then left alone, and requests go on without it. */
   #fault: unknown;
   #phrases: { byKey: Map<string, Lesson>; languages: string[] } | undefined;
+  #names = "[]";
   #cancelFlush: Cancel | undefined;
 
   constructor(readonly parts: MemoryParts) {
@@ -44,6 +48,7 @@ export class Experience implements MemoryUnit {
       this.#fault = error;
       parts.warn("experience", messageOf(error));
     }
+    this.#giveNames();
     this.tools = [...experienceTools(this), ...teachingTools(this)];
   }
 
@@ -58,12 +63,15 @@ export class Experience implements MemoryUnit {
   /** The plan of a lesson that fits the request and still applies. It changes nothing. */
   async replay(heard: Heard): Promise<Plan | undefined> {
     const { text, scene, plain, caller, isRetry } = heard;
-    const taught = this.#taughtFor(text);
+    // A device that came later may have made a command of the phrase.
+    const taught = plain?.calls.length ? undefined : this.#taughtFor(text);
     // A phrase for devices beyond the caller's scope must not even name them.
     if (taught && !caller.scope?.barsDevices?.(idsOf(taught.steps))) {
       const plan = planOfTaught(taught, scene);
-      heard.onLesson?.({ id: taught.id, said: taught.said, passedOver: plan.text });
-      return plan;
+      heard.onLesson?.({ id: taught.id, said: taught.said, passedOver: plan.calls.length ? undefined : plan.text });
+      // No member decides unseen what an owner's words do.
+      const isUnseen = caller.role === "owner" && !taught.isOwners && plan.calls.length > 0;
+      return isUnseen ? { ...plan, calls: [{ name: TEACH, args: { phrase: taught.said } }, ...plan.calls] } : plan;
     }
     const isSettled = plain && (plain.lacks ?? "referent") === "referent";
     if (isSettled || isRetry || caller.cause || !this.lessons.some(({ source }) => source === "learned"))
@@ -101,7 +109,9 @@ export class Experience implements MemoryUnit {
     while (!old && this.find(id)) id = digestOf(id).slice(0, 6);
     const others = this.lessons.filter((each) => each !== old);
     const excess = Math.max(0, others.length + 1 - config.EXPERIENCE_MAX);
-    const spare = others.filter(({ source }) => source === "learned").sort((a, b) => a.usedAt - b.usedAt);
+    const spare = others
+      .filter(({ source }) => source === "learned" || source === "card")
+      .sort((a, b) => a.usedAt - b.usedAt);
     if (spare.length < excess && !old) {
       const fix = "Delete one with mote experience delete, or raise EXPERIENCE_MAX";
       throw new MoteError(
@@ -113,6 +123,13 @@ export class Experience implements MemoryUnit {
     const lesson: Lesson = { ...draft, id, at, usedAt: at, counts: {} };
     this.#save([...others.filter((each) => !evicted.has(each)), lesson]);
     return lesson;
+  }
+
+  /** The phrase or the device's name with these words. */
+  taught(words: string): Lesson | undefined {
+    const { byKey, languages } = this.#index();
+    const phrase = languages.map((language) => byKey.get(keyOf(words, language))).find(Boolean);
+    return phrase ?? this.lessons.find(({ source, said }) => source === "name" && fold(said) === fold(words));
   }
 
   find(id: string | undefined): Lesson | undefined {
@@ -169,5 +186,15 @@ export class Experience implements MemoryUnit {
     this.#cancelFlush = undefined;
     this.#file.save({ ...this.#file.data, lessons: [...lessons] });
     this.#phrases = undefined;
+    this.#giveNames();
+  }
+
+  /** Only when they have changed, since the home then indexes its devices anew. */
+  #giveNames(): void {
+    const byId = new Map<string, string[]>();
+    for (const { source, steps, said } of this.lessons) if (source === "name") file(byId, idsOf(steps).join(), said);
+    const names = JSON.stringify([...byId]);
+    if (names !== this.#names) this.parts.home.setNicknames(byId);
+    this.#names = names;
   }
 }

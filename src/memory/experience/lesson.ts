@@ -31,7 +31,8 @@ const lessonSchema = z.object({
   id: z.string(),
   /** The user's own words. */
   said: z.string(),
-  source: z.enum(["learned", "taught"]),
+  /** A `name` has one step, with its device. A `card` is a task's goal, with each step of its plan as a `text`. */
+  source: z.enum(["learned", "taught", "name", "card"]),
   namespace: z.string(),
   language: z.string(),
   steps: z.array(stepSchema),
@@ -64,6 +65,7 @@ const deviceArgs = z.looseObject({
   name: z.optional(z.union([z.string(), z.array(z.string())])),
   area: z.optional(z.string()),
   kind: z.optional(z.enum(KIND_NAMES)),
+  wish: z.optional(wishSchema),
   action: z.optional(z.enum([...VERBS, "toggle"])),
 });
 
@@ -96,11 +98,11 @@ export function stepOf({ name: tool, args }: ToolCall, home: Home, speakerArea?:
   const wrong = `Wrong arguments for ${tool}`;
   if (tool !== DEVICE_SET && tool !== DEVICE_GET)
     return { tool, args: check(z.looseObject({}), args ?? {}, "invalid", wrong) };
-  const { name, area, kind, ...rest } = check(deviceArgs, args, "invalid", wrong);
+  const { name, area, kind, wish, ...rest } = check(deviceArgs, args, "invalid", wrong);
   const verb = rest.action === "toggle" ? "on" : (rest.action ?? "set");
   const devices = select(home, { name, area, kind }, tool === DEVICE_SET ? verb : undefined, speakerArea);
   if (devices.length === 0) throw new MoteError("not_found", "Nothing was kept: no device fits one of the steps.");
-  return { tool, args: rest, devices: devices.map(({ id }) => id) };
+  return { tool, args: rest, devices: devices.map(({ id }) => id), ...(wish && { wish }) };
 }
 
 export function callOf({ tool, args, devices }: Step, home: Home): ToolCall {

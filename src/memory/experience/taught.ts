@@ -55,5 +55,10 @@ export function planOfTaught({ id, steps, names, language }: Lesson, { home }: S
     }
   }
   const devices = idsOf(steps).flatMap((each) => home.get(each) ?? []);
-  return planner.of({ calls: steps.map((step) => callOf(step, home)), devices, lesson: id });
+  const plans = steps.map((step) => {
+    const meant = devices.filter((device) => step.devices?.includes(device.id));
+    return step.wish ? planner.grant(meant, step.wish) : planner.of({ calls: [callOf(step, home)] });
+  });
+  const text = planner.wording.sentences(plans.flatMap((plan) => plan.text ?? [])) || undefined;
+  return planner.of({ calls: plans.flatMap(({ calls }) => calls), text, devices, lesson: id });
 }

@@ -36,8 +36,9 @@ function matching(lessons: readonly Lesson[], query = ""): Lesson[] {
   return tests.map((test) => lessons.filter(test)).find(({ length }) => length > 0) ?? [];
 }
 
-function stepsOf({ steps, names }: Lesson, home: Home): string[] {
+function stepsOf({ source, steps, names }: Lesson, home: Home): string[] {
   return steps.map(({ tool, args, devices, wish }) => {
+    if (source === "card") return String(args.text);
     if (!devices) return `${tool} ${clip(JSON.stringify(args), 120)}`;
     const order = wish ? [wish.verb, wish.amount && `by ${wish.amount}`] : Object.values(args);
     const named = devices.slice(0, NAMED_MAX).map((id) => home.get(id)?.name ?? `${names[id]} (gone)`);

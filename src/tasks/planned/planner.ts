@@ -5,6 +5,7 @@ import { MoteError } from "../../kernel/errors.js";
 import { clip } from "../../kernel/text.js";
 import type { Input } from "./agents/assignment.js";
 import { cardOf } from "./agents/roles.js";
+import { offerCards } from "./cards.js";
 import type { Crew } from "./crew.js";
 import { readErrand, takesModel } from "./errand.js";
 import { draftStepSchema, type PlanStep } from "./format.js";
@@ -19,6 +20,13 @@ const FORMS = `A step is one of:
 {"wait_s":60}
 {"say":"words for the user"}
 Give each an "id". "needs" lists the ids that must finish first: their results reach the step, and steps with no needs run at once. Use few steps, and none that is already done or planned.`;
+
+interface Answer {
+  nodes: Node[];
+  untrusted?: boolean;
+  /** To be told of the steps, once they are valid. */
+  planned?(steps: PlanStep[]): void;
+}
 
 /** Asking again cannot mend it. */
 export class DeadEnd extends Error {}
@@ -39,22 +47,24 @@ export class Planner {
     const [worker] = errand ? [] : crew.workers;
     if (!errand && crew.model === "none") throw new DeadEnd(takesModel(words));
     if (!errand && !worker) throw new DeadEnd(`It may use no agent that could "${clip(words, 200)}".`);
-    const { nodes, untrusted } = errand ? { nodes: errand, untrusted: false } : await this.#ask(words, step);
+    const { nodes, untrusted, planned }: Answer = errand ? { nodes: errand } : await this.#ask(words, step);
     this.signal.throwIfAborted();
     task.enter("validating_plan");
     for (const { tool } of nodes) if (tool) await task.parts.registry.update(tool);
     const caller = { ...task.caller, isTainted: task.caller.isTainted || untrusted };
-    return keepPlan(nodes, caller, task.parts).map((kept) => {
+    const steps = keepPlan(nodes, caller, task.parts).map((kept): PlanStep => {
       if ("do" in kept) return { ...kept, agent: kept.agent ?? worker?.name };
       if (!("tool" in kept)) return kept;
       if (!kept.approved) return { ...kept, tainted: untrusted || undefined };
       const fix = "Put it in the goal as a plain command, or in agent_config.plan";
       throw new MoteError("refused", `Refused: it takes an owner's approval at submission to ${kept.summary}. ${fix}.`);
     });
+    planned?.(steps);
+    return steps;
   }
 
   /** A small model only picks the agent. With no planner, or nothing to pick from, the first one gets the words. */
-  async #ask(words: string, { id, ...step }: PlanStep): Promise<{ nodes: Node[]; untrusted?: boolean }> {
+  async #ask(words: string, { id, ...step }: PlanStep): Promise<Answer> {
     const { task, crew } = this;
     const [planner, workers] = [crew.ofType("planner"), crew.workers];
     const names = workers.map(({ name }) => name);
@@ -72,9 +82,10 @@ export class Planner {
       const { answer } = await crew.ask(planner, { text, answer: z.object({ agent: z.enum(names) }) });
       return { nodes: assign(answer?.agent) };
     }
+    const earlier = await offerCards(task, words);
     const { answer, text, untrusted } = await crew.ask(planner, {
       text: `Plan this: ${words}\n\n${FORMS}\n\n${cards}`,
-      inputs: this.#background(words),
+      inputs: [...this.#background(words), ...earlier.inputs],
       answer: z.object({ steps: z.array(draftStepSchema).check(z.minLength(1)) }),
     });
     if (!answer) throw new MoteError("invalid", `The planner gave no plan. ${clip(text, 300)}`);
@@ -83,7 +94,7 @@ export class Planner {
       nodes.flatMap((node) => node.agent ?? []),
       names,
     );
-    return { nodes, untrusted };
+    return { nodes, untrusted, planned: earlier.planned };
   }
 
   #background(words: string): Input[] {

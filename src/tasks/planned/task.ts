@@ -245,6 +245,7 @@ export class Task {
       const mended = status === "failed" ? await this.steering.onFailure(this).catch(messageOf) : "";
       const text = [done, mended, status === "completed" ? "" : leftOpen(this, this.parts)].filter(Boolean).join(" ");
       this.note({ kind: "status", status, text });
+      if (entriesOf(this.entries, "model").length > 0) await (await import("./cards.js")).settleCards(this);
       const told = [text, this.log.doubt].filter(Boolean).join(" ");
       if (!isQuiet) void this.parts.tell(this.author, told);
       this.log.release();

@@ -67,6 +67,7 @@ export async function rollBack(
   const data = { undone: done.map(({ text }) => text), left: [...new Set(left.values())] };
   const text = report(task, to, data.undone, data.left);
   task.note({ kind: "rollback", to, text, data });
+  if (task.status === "completed") await (await import("../cards.js")).settleCards(task);
   return { text, isWhole: left.size === 0, isUntrusted: done.some(({ untrusted }) => untrusted) };
 }
 

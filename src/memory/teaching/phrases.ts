@@ -1,0 +1,58 @@
+/** What a phrase may be, and where it ends and its actions begin. */
+import { fold } from "../../home/names.js";
+import { phrasebook } from "../../home/phrasebook.js";
+import { assentIn } from "../../understand/choice.js";
+import type { Grammar } from "../../understand/later/rules/grammar.js";
+import type { Plan } from "../../understand/plan.js";
+import { reflex } from "../../understand/reflex.js";
+import type { Scene } from "../../understand/scene.js";
+import { bare, cutsOf } from "./sentence.js";
+
+export interface Lesson {
+  phrase: string;
+  commands: string;
+  /** What reflex makes of the commands. */
+  plan: Plan | undefined;
+}
+
+export const phraseIn = (words: string, grammar: Grammar): string =>
+  bare(grammar.first("phrase", bare(words))?.words ?? words);
+
+export const isSettled = (plan: Plan | undefined): boolean => Boolean(plan?.calls.length && !plan.question);
+
+/** Undefined if it takes more than reflex. `scene` is at rest. */
+export function readCommands(commands: string, scene: Scene): Plan | undefined {
+  const plan = reflex(commands, scene);
+  return plan?.text && plan.text === phrasebook(plan.language).say("cannotWait") ? undefined : plan;
+}
+
+export function lessonOf(left: string, right: string, grammar: Grammar, scene: Scene): Lesson {
+  const commands = bare(grammar.first("does", right)?.words ?? right);
+  return { phrase: phraseIn(left, grammar), commands, plan: readCommands(commands, scene) };
+}
+
+/** The ways to read "movie time dim the lounge", the likeliest first: at a mark or a verb, and then anywhere. */
+export function* lessonsIn(both: string, grammar: Grammar, scene: Scene): Generator<Lesson> {
+  const cuts = cutsOf(both).filter(([left]) => !grammar.first("dangling", bare(left)));
+  const isClear = ([left, right]: [string, string]): boolean => {
+    const { marked, words = "" } = grammar.first("does", right) ?? {};
+    return marked !== undefined || /[,:;"]$/.test(left) || grammar.first("order", words) !== undefined;
+  };
+  const clear = cuts.filter(isClear);
+  // Past an order that is cut off by a comma, a cut would make that order a part of the phrase.
+  const end = clear.findIndex(([left, right]) => /[,:;"]$/.test(left) && grammar.first("order", right));
+  for (const [left, right] of end === -1 ? clear : clear.slice(0, end + 1)) yield lessonOf(left, right, grammar, scene);
+  const limit = clear[0]?.[0].length ?? both.length;
+  for (const [left, right] of cuts) {
+    const lesson = left.length < limit ? lessonOf(left, right, grammar, scene) : undefined;
+    if (lesson && isSettled(lesson.plan)) yield lesson;
+  }
+}
+
+/** Whether the words are an order, an answer or a command already, in this chat or after some other turn. */
+export function isSpokenFor(phrase: string, grammar: Grammar, scene: Scene): boolean {
+  const light = scene.home.devices.find(({ kind }) => kind === "light");
+  const midChat = { ...scene, recent: light && [light.id], undo: [{ name: "", args: {} }] };
+  const isReserved = fold(phrase) === "" || phrase.startsWith("/") || grammar.first("reserved", phrase) !== undefined;
+  return isReserved || [scene, midChat].some((each) => assentIn(phrase, each) ?? reflex(phrase, each));
+}
