@@ -101,7 +101,7 @@ export function passagesOf(raw: Block[], statedTitle = ""): Extract {
     trail = [...trail.filter((outer) => (outer.level ?? 0) < level && !(isTitled && outer === first)), heading];
     const section = trail.slice(-2).map(({ text }) => clip(text, HEADING_CHARS_MAX));
     // A heading with nothing under it may be a notice in large print.
-    const isNotice = body.length === 0 && (others[n]?.level ?? 0) <= level && (start > 0 || blocks.length === 1);
+    const isNotice = body.length === 0 && (others[n]?.level ?? 0) <= level;
     return pack(isNotice ? [heading] : body, section.join(" › "));
   });
   const titles = new Set([tidy(statedTitle), isTitled || starts[0] === 0 ? first?.text : ""]);

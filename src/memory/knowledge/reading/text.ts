@@ -31,7 +31,8 @@ function labelled(row: string, columns: string[]): string {
 /** The level of a line of plain text that stands after an empty one and looks like a heading. */
 function plainLevel(line: string, next: string): number | undefined {
   if (!mayBeHeading(line) || /\S(?: {3}|\t)|[:：]./.test(line)) return undefined;
-  if (NUMBERED.test(line)) return NUMBERED.test(next) ? undefined : 2 + (line.match(/\.\d/g)?.length ?? 0);
+  const depth = line.match(/\.\d/g)?.length ?? 0;
+  if (NUMBERED.test(line)) return depth === 0 && NUMBERED.test(next) ? undefined : 2 + depth;
   if (kindOf(line) !== "paragraph") return undefined;
   if (/\p{Lu}{3}/u.test(line) && !/[\p{Ll}\p{Lo}]/u.test(line)) return 2;
   return next === "" || (line.length < 40 && /[:：]$/.test(line)) ? 6 : undefined;
