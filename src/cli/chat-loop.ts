@@ -17,6 +17,8 @@ interface Input {
   /** Asking for the next line says that the last one has been answered. */
   lines: AsyncIterable<string>;
   notify(text: string): void;
+  /** Drops the lines typed so far, which may hold what Mote has been told to forget. */
+  forget?(): void;
   close(): void;
 }
 
@@ -77,7 +79,8 @@ function terminalInput(folder: string, cancelTurn: () => void): Input {
     print(text);
     prompt();
   };
-  return { lines: lines(), notify, close: () => void (isOpen && reader.close()) };
+  const forget = (): void => void history.splice(0, history.length, ...openHistory(folder).data);
+  return { lines: lines(), notify, forget, close: () => void (isOpen && reader.close()) };
 }
 
 /** Answers each line of stdin until it ends, and resolves to the exit status. */
@@ -91,7 +94,11 @@ export async function chatUntilEnd(client: Client, chat: Chat, folder: string, s
   client.onFrame = ({ type, content }) => void (type === "notice" && input.notify(content));
   for await (const line of input.lines) {
     if (stop.aborted || /^\/(quit|exit)$/i.test(line.trim())) break;
-    if (line.trim() !== "") print((await converse(client, line, chat, isInteractive(), stop)).unshown);
+    if (line.trim() !== "") {
+      const { frame, unshown } = await converse(client, line, chat, isInteractive(), stop);
+      print(unshown);
+      if (frame.type === "response" && frame.actions?.some(({ tool }) => tool === "memory_forget")) input.forget?.();
+    }
     if (!client.isOpen) break;
   }
   input.close();

@@ -30,11 +30,11 @@ const ENGLISH = {
   toLook: "look for a note to forget",
 };
 
-/** Each is a pattern. docs/memory.md says what they stand for. */
+/** Each is a pattern: `link` joins a subject to its value, and `sole` is a verb with one value at a time. */
 const CLASSES = [
   ...(["filler", "asking", "mine", "of", "negation", "adding", "joining", "link", "change", "sole", "secret"] as const),
   ...(["attribute", "remark", "person", "definite", "place", "day", "date", "hour", "dayWord", "colour"] as const),
-  "degrees",
+  ...(["timely", "role", "title", "degrees"] as const),
 ] as const;
 export type WordClass = (typeof CLASSES)[number];
 

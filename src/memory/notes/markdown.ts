@@ -9,7 +9,7 @@ const HEADING = /^ {0,3}#{1,6}(?:\s+|$)/;
 const NOTHING = /^[\s\-=*_|:>+•]*$|^\s*(?:```|~~~)/;
 /** Such a heading says nothing of what is under it. */
 const GENERIC =
-  /^((long.term |daily |my )?(memory|notes?)|user( profile)?|facts|general|misc|home|house(hold)?|notizen|notas|笔记|记忆|[\d-]+)?$/i;
+  /^((long.term |daily |my )?(memory|notes?)|user( profile)?|about me|preferences|facts|general|misc|home|house(hold)?|notizen|notas|笔记|记忆|[\d-]+)?$/i;
 /** A line this long that stops in mid-sentence was wrapped. */
 const WRAPPED = /^.{59,}[^.!?。！？|]$/;
 const ESCAPES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;" };
@@ -57,7 +57,7 @@ function kindOf(line: string, previous: string | undefined): "stamped" | "headin
   if (line.includes(MARK)) return "stamped";
   if (HEADING.test(line)) return "heading";
   if (previous && !BULLET.test(line) && (/^\s/.test(line) || WRAPPED.test(previous))) return "more";
-  return /[:：]\s*$/.test(line) ? "label" : "note";
+  return /^\S.*[:：]\s*$/.test(line) ? "label" : "note";
 }
 
 export function spansOf(content: string): Int32Array {
@@ -67,13 +67,12 @@ export function spansOf(content: string): Int32Array {
   let open: string | undefined;
   for (const [line, start, end] of linesOf(content)) {
     const kind = kindOf(line, open);
-    if (/^\S/.test(line)) label = -1;
+    if (/^\S/.test(line)) label = kind === "label" ? start : -1;
     if (open && UNDERLINE.test(line) && !BULLET.test(open)) heading = spans.splice(-SPAN)[0] ?? -1;
-    if (kind === "heading") heading = start === 0 && line[1] !== "#" ? -1 : start;
-    if (kind === "label") label = start;
+    if (kind === "heading") heading = start;
     if (kind === "more") spans[spans.length - 2] = end;
-    if (kind === "stamped" || kind === "note") spans.push(start, end, Math.max(heading, label));
-    open = kind === "note" || kind === "more" ? line : undefined;
+    if (["stamped", "note"].includes(kind)) spans.push(start, end, Math.max(heading, label));
+    open = ["note", "more"].includes(kind) ? line : undefined;
   }
   return Int32Array.from(spans);
 }
@@ -89,7 +88,8 @@ export function writtenAt(content: string, start: number, end: number, headingAt
     return { text, bare: text, atMs: Date.parse(time) || undefined, source: source || undefined };
   }
   const bare = wordsIn(raw).replace(/(?<!\S)\*\*(.+?)\*\*/g, "$1");
-  const [title = ""] = headingAt < 0 ? [] : content.slice(headingAt, headingAt + 80).split(/[\r\n]/);
+  const isFileTitle = headingAt === 0 && content.startsWith("# ");
+  const [title = ""] = headingAt < 0 || isFileTitle ? [] : content.slice(headingAt, headingAt + 80).split(/[\r\n]/);
   const heading = wordsIn(title).replace(/[\s#:：]+$/, "");
   return { text: GENERIC.test(heading) ? bare : `${heading}: ${bare}`, bare };
 }

@@ -91,7 +91,8 @@ export class Notes implements MemoryUnit {
     const outdated: Note[] = [];
     const replaced: Note[] = [];
     for (const note of notesIn(files)) {
-      const relation = relationTo(note.text);
+      // A heading is a part of the subject, and never the whole of it.
+      const relation = relationTo(note.text === note.bare ? note.text : note.text.replace(": ", " "));
       if (relation === "same" && (note.file === target || !(shared || isDaily(note.file)))) return { known: note };
       if (relation) outdated.push(note);
       if (relation === "conflict") replaced.push(note);
@@ -158,7 +159,7 @@ export class Notes implements MemoryUnit {
   /** "In the kitchen" is no secret, and other requests have those words too. */
   #namesHome(value: string): boolean {
     const isEnd = (name: string | undefined): boolean =>
-      Boolean(name && value.toLowerCase().endsWith(name.toLowerCase()));
+      Boolean(name && ` ${value}`.toLowerCase().endsWith(` ${name.toLowerCase()}`));
     return this.parts.home.devices.some(({ name, area }) => isEnd(name) || isEnd(area));
   }
 

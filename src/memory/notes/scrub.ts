@@ -90,9 +90,10 @@ export function scrubRecords(folder: string, erase: Erase, channel?: string): vo
   for (const path of filesIn(join(folder, "results"))) rewrite(path, erase);
   if (channel) return;
   for (const path of top.filter((each) => basename(each).startsWith("chat-history.json"))) {
-    rewrite(path, (content) =>
-      content.replace(/"(?:[^"\\\n]|\\.)*"(?!:)/g, (text) => JSON.stringify(erase(parseJson(text)))),
-    );
+    rewrite(path, (content) => {
+      const history = parseJson(content);
+      return history ? JSON.stringify(erase(history)) : erase(content);
+    });
   }
 }
 
