@@ -47,6 +47,10 @@ export class NoteFile {
     return this.#spans.length / SPAN;
   }
 
+  get content(): string {
+    return this.#content;
+  }
+
   /** Differs whenever what was read does. */
   get stamp(): string {
     return this.#stamp;

@@ -48,8 +48,8 @@ export class Notes implements MemoryUnit {
   }
 
   /** Only what is relevant and what the caller may see, the best first. */
-  async recall(query: string, { caller, count, signal }: RecallOptions): Promise<Recollection[]> {
-    const found = await this.shelf.search(query, seenBy(caller), count, signal);
+  async recall(query: string, { caller, count, signal, by }: RecallOptions): Promise<Recollection[]> {
+    const found = await this.shelf.search(query, seenBy(caller), count, signal, by);
     return found.map((note) => ({ text: note.text, source: this.dayOf(note), relevance: note.relevance }));
   }
 

@@ -80,11 +80,17 @@ export class Shelf {
     return notes.toSorted((a, b) => byPlace(a, b) || this.timeOf(b) - this.timeOf(a));
   }
 
-  async search(query: string, namespaces: string[] | undefined, count: number, signal: AbortSignal): Promise<Found[]> {
+  async search(
+    query: string,
+    namespaces: string[] | undefined,
+    count: number,
+    signal: AbortSignal,
+    by?: "keywords",
+  ): Promise<Found[]> {
     // The index must know every group before it stores anything.
     this.reindex(this.files(this.#indexed.size > 0 ? namespaces : undefined));
     const within = (group: string): boolean => namespaces?.includes(namespaceAt(group.split("#")[0] ?? "")) ?? true;
-    const hits = await this.index.search(query, { count: count + 3, signal, within });
+    const hits = await this.index.search(query, { count: count + 3, signal, within, by });
     const found = hits.flatMap(({ group, position, relevance }) => {
       const [file, first] = this.#partOf(group);
       return relevance < RELEVANCE_MIN || first + position >= file.count
