@@ -54,5 +54,8 @@ export function isSpokenFor(phrase: string, grammar: Grammar, scene: Scene): boo
   const light = scene.home.devices.find(({ kind }) => kind === "light");
   const midChat = { ...scene, recent: light && [light.id], undo: [{ name: "", args: {} }] };
   const isReserved = fold(phrase) === "" || phrase.startsWith("/") || grammar.first("reserved", phrase) !== undefined;
-  return isReserved || [scene, midChat].some((each) => assentIn(phrase, each) ?? reflex(phrase, each));
+  const isMeaningful = (plan: Plan | undefined): boolean => plan !== undefined && plan.lacks !== "device";
+  // Reflex takes "reading time" for a question about the time.
+  if (grammar.first("occasion", phrase) && !reflex(phrase, scene)?.devices.length) return isReserved;
+  return isReserved || [scene, midChat].some((each) => assentIn(phrase, each) ?? isMeaningful(reflex(phrase, each)));
 }

@@ -98,8 +98,9 @@ function draftAdoption(phrase: string, caller: Actor, experience: Experience): D
   const lesson = experience.taught(phrase);
   if (lesson?.source !== "taught" || caller.role !== "owner") throw refusal(caller, grammar.say("unread"));
   const keep = (): string => {
-    if (experience.isWritable) experience.keep({ ...lesson, isOwners: true }, lesson);
-    return "";
+    if (!experience.isWritable) return describe(lesson, caller, experience.parts);
+    experience.keep({ ...lesson, isOwners: true }, lesson);
+    return grammar.say("adopted");
   };
   return {
     summary: grammar.say("toAdopt", { phrase, summary: summaryOf(lesson.steps, caller, experience.parts) }),

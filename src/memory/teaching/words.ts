@@ -69,12 +69,13 @@ class Reading {
       const { phrase, commands, plan } = lesson;
       // "When I say the big lamp I mean the floor lamp". A scene's name is an order too.
       const { devices } = calledSo(commands, home, grammar);
-      const isName = devices.length > 0 && !isOrder(lesson) && !(isSettled(plan) && plan?.wish?.verb !== "read");
-      if (isName) return this.#naming(devices, phrase);
-      if (loose !== undefined && !isOrder(lesson) && (!isSettled(plan) || plan?.wish?.verb === "read"))
-        return undefined;
+      const isDeed = isOrder(lesson) || (isSettled(plan) && plan?.wish?.verb !== "read");
+      if (devices.length > 0 && !isDeed) return this.#naming(devices, phrase);
+      // "Red means stop" is only talk.
+      if (loose !== undefined && (!isDeed || grammar.first("reserved", commands))) return undefined;
       if (isSettled(plan)) return this.#teaching({ phrase, commands });
-      if (plan?.text) return this.#refusal(plan.text.replace(/[?？]$/, "."));
+      if (plan?.question) return this.#several(plan.question.devices);
+      if (plan?.text) return this.#refusal(plan.text);
     }
     const isBarred = obstacleTo(heard.caller, grammar, this.memory.parts) || !hasRemote(this.memory.parts.config);
     return isBarred ? this.#refusal(grammar.say("unread")) : this.#planner.of({ onlyBy: TEACH });
@@ -86,7 +87,7 @@ class Reading {
       // The longest name of a device that fits: in "call the lamp two Bertha" it is not "the lamp".
       return cutsOf(found.both)
         .reverse()
-        .filter(([device]) => !this.grammar.first("dangling", device))
+        .filter(([device]) => this.grammar.first("it", device) ?? !this.grammar.first("dangling", device))
         .map(([device, name]) => ({ device, name, marked: this.grammar.first("named", name)?.marked }));
     });
     const isWhole = ({ device = "" }: Found): boolean => calledSo(device, this.heard.scene.home, this.grammar).isWhole;
@@ -130,6 +131,10 @@ class Reading {
     const [device, ...others] = devices;
     if (!device) return this.#refusal(this.grammar.say("which"));
     if (others.length === 0) return this.#teaching({ device: device.id, phrase: this.#named(words) });
+    return this.#several(devices);
+  }
+
+  #several(devices: Devices): Plan {
     const names = new Wording(this.heard.scene.home, this.grammar.code).names(devices, "or");
     return this.#refusal(this.grammar.say("several", { names }));
   }
