@@ -4,6 +4,7 @@ import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Response } from "../kernel/frames.js";
 import type { Tracer } from "../kernel/trace.js";
 import { staysLocal } from "../llm/order.js";
+import type { Finding } from "../memory/parts.js";
 import { assentIn, choose } from "../understand/choice.js";
 import { type Plan, Planner } from "../understand/plan.js";
 import type { Scene } from "../understand/scene.js";
@@ -105,6 +106,10 @@ export class Agent {
     const { config, models: helpers, registry, skills, clock, memory } = this.options;
     const { signal, emit, caller } = turn.inbound;
     const onStatus = (content: string): void => emit({ type: "status", content });
+    const onLesson = (finding: Finding): void => {
+      turn.finding = finding;
+      turn.trace.step("experience", { lesson: finding.id, said: finding.said, passedOver: finding.passedOver });
+    };
     const understanding = await understand(text, scene, {
       config,
       helpers,
@@ -113,7 +118,7 @@ export class Agent {
       pending,
       nowMs: clock.now(),
       route: turn.session.notes.route,
-      remembered: (plain) => memory.read({ text, scene, plain, caller, signal }),
+      remembered: (plain) => memory.read({ text, scene, plain, caller, signal, isRetry: turn.isRetry, onLesson }),
       beyond: async () => ({ tools: await registry.described(), skills: await skills() }),
     });
     const { plan, tier, judgements, problem, errands = [] } = understanding;
@@ -262,6 +267,7 @@ async function answerTo(
 async function carryOut(turn: Turn, plan: Plan, tier: "reflex" | "local"): Promise<Response> {
   const { calls, text, question, wish, language } = plan;
   turn.inbound.caller.language = language;
+  turn.plan = plan;
   if (calls.length > 0) await turn.call(calls);
   turn.inbound.signal.throwIfAborted();
   // An approval comes first, and a reply asks only one thing.

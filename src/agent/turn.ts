@@ -6,8 +6,10 @@ import type { Response, Tier } from "../kernel/frames.js";
 import { clip } from "../kernel/text.js";
 import type { Trace } from "../kernel/trace.js";
 import type { AssistantMessage, Call, Message } from "../llm/model.js";
+import type { Finding } from "../memory/parts.js";
 import type { ToolCall } from "../toolbox/tool.js";
 import type { Action, ActionRequest, Proposal, Toolbox } from "../toolbox/toolbox.js";
+import type { Plan } from "../understand/plan.js";
 import { ANSWERED_ELSEWHERE } from "./lender.js";
 import type { Entry, Question, Session } from "./session.js";
 
@@ -72,6 +74,11 @@ export class Turn {
   remark: string | undefined;
   /** The one tool that may change something in this turn. */
   onlyBy: string | undefined;
+  /** The chat's last turn, as it stood when this message came. */
+  readonly before: readonly Entry[];
+  /** What was made of the request without a general model, once that is being carried out. */
+  plan: Plan | undefined;
+  finding: Finding | undefined;
   /** The call that waits for approval, and those after it. */
   #waiting: { summary: string; calls: ToolCall[] } | undefined;
 
@@ -81,7 +88,9 @@ export class Turn {
     readonly trace: Trace,
     private readonly toolbox: Pick<Toolbox, "perform">,
     private readonly clock: Clock,
-  ) {}
+  ) {
+    this.before = session.lastTurn;
+  }
 
   get isWaiting(): boolean {
     return this.#waiting !== undefined;

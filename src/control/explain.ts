@@ -75,10 +75,14 @@ export async function explain(
   const { config, home, models: helpers, settings, registry } = runtime;
   const scene: Scene = { home, area: caller.area, languages: config.LANGUAGES };
   const startedMs = performance.now();
+  let lesson: Explanation["lesson"];
+  const onLesson = (found: typeof lesson): void => {
+    lesson = found;
+  };
   const { plan, tier, judgements, certainty, problem } = await understand(text, scene, {
     config,
     helpers,
-    remembered: (plain) => runtime.memory.read({ text, scene, plain, caller, signal: asker.signal }),
+    remembered: (plain) => runtime.memory.read({ text, scene, plain, caller, signal: asker.signal, onLesson }),
     beyond: async () => ({ tools: await registry.described(), skills: await runtime.skills() }),
     ...asker,
   });
@@ -93,6 +97,7 @@ export async function explain(
     tier: plan ? tier : "general",
     model: model ? settings.redact(model) : undefined,
     problem: problem && settings.redact(problem),
+    lesson,
     devices: plan?.devices.map(named) ?? [],
     judgements: judgements.map(({ text, choice, probability, options }) => {
       const candidates = options.flatMap((option) =>

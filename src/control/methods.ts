@@ -51,6 +51,8 @@ const explanation = z.object({
   model: maybeText,
   /** Why the interpreter had no say in a request that reflex passed on. */
   problem: maybeText,
+  /** The lesson whose words fit the request, and why it is not replayed, if it is not. */
+  lesson: z.optional(z.object({ id: text, said: text, passedOver: maybeText })),
   devices: z.array(z.object({ id: text, name: text })),
   judgements: z.array(
     z.object({

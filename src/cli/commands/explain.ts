@@ -32,11 +32,14 @@ function planOf({ tier, calls }: Explanation): string[] {
 }
 
 function show(explanation: Explanation): void {
-  const { language = "unknown", tier, problem, calls, asks, says, confidence, ms } = explanation;
+  const { language = "unknown", tier, lesson, problem, calls, asks, says, confidence, ms } = explanation;
   const isGuarded = calls.some(({ needsApproval }) => needsApproval);
   const sections = {
     language,
     tier: tierOf(explanation),
+    lesson:
+      lesson &&
+      `${lesson.id} "${lesson.said}": ${lesson.passedOver ? `passed over: ${lesson.passedOver}` : "replayed"}`,
     interpreter: problem && `not used: ${problem}`,
     candidates: candidatesOf(explanation),
     plan: planOf(explanation),

@@ -9,6 +9,7 @@ import type { Plan } from "../../understand/plan.js";
 import { TEXT_CHARS_MAX } from "../../understand/words/reading.js";
 import { file } from "../../understand/words/vocabulary.js";
 
+import { namespaceOf } from "../notes/namespace.js";
 import type { Heard, MemoryParts, MemoryUnit } from "../parts.js";
 import { TEACH } from "../teaching/telling.js";
 import { teachingTools } from "../teaching/tools.js";
@@ -64,7 +65,7 @@ export class Experience implements MemoryUnit {
   async replay(heard: Heard): Promise<Plan | undefined> {
     const { text, scene, plain, caller, isRetry } = heard;
     // A device that came later may have made a command of the phrase.
-    const taught = plain?.calls.length ? undefined : this.#taughtFor(text);
+    const taught = plain?.calls.length && plain.devices.length > 0 ? undefined : this.#taughtFor(text);
     // A phrase for devices beyond the caller's scope must not even name them.
     if (taught && !caller.scope?.barsDevices?.(idsOf(taught.steps))) {
       const plan = planOfTaught(taught, scene);
@@ -97,7 +98,7 @@ export class Experience implements MemoryUnit {
       throw new MoteError("refused", `An owner taught "${old.said}", so only an owner can change it.`);
     const home = this.parts.home.within(scope);
     const steps = calls.map((call) => stepOf(call, home, area));
-    const about = { namespace: caller.channel, language, isOwners: role === "owner" };
+    const about = { namespace: namespaceOf(caller), language, isOwners: role === "owner" };
     return this.keep({ said: phrase.trim(), source: "taught", steps, names: namesOf(steps, home), ...about }, old);
   }
 

@@ -1,0 +1,160 @@
+/** Turns a request that a model has dealt with into a lesson, unless it would not hold another time. */
+import type { Home, KnownDevice } from "../../home/home.js";
+import { DEVICE_SET } from "../../home/select.js";
+import type { Caller } from "../../kernel/trust.js";
+import type { Action } from "../../toolbox/toolbox.js";
+import type { Plan } from "../../understand/plan.js";
+import { isRelative, type Order } from "../../understand/wish.js";
+import { languagesOf } from "../../understand/words/reading.js";
+import { namespaceOf } from "../notes/namespace.js";
+import type { Experience } from "./experience.js";
+import { devicesOf, isWantedBy, Namer, peersOf } from "./fit.js";
+import { type Gist, gistOf, says } from "./gist.js";
+import { type Draft, effectOf, type Lesson, namesOf, type Step } from "./lesson.js";
+import { symbolsOf } from "./match.js";
+import { candidatesFor } from "./recall.js";
+
+/** For each order that takes a value: its unit, and the largest change that is a nudge rather than a goal. */
+const SCALES: Partial<Record<string, { unit: "percent" | "degrees"; nudge: number }>> = {
+  set: { unit: "percent", nudge: 30 },
+  temperature: { unit: "degrees", nudge: 6 },
+};
+
+/** A request, and all that came of it. Every action is a device command that went well. */
+export interface Episode {
+  text: string;
+  caller: Caller;
+  actions: readonly Action[];
+  /** The interpreter's, if it was that. */
+  plan?: Plan;
+  /** The chat's turn before, if it was recent. */
+  before?: { text: string; devices: readonly string[] };
+}
+
+/** How far an action moved a device, as its undo tells. Undefined if that is unknown. */
+function changeOf({ undo }: Action, id: string, { action, value = 0 }: Order): number | undefined {
+  const back = undo?.map(({ args }) => args as Order & { name: string }).find(({ name }) => name === id);
+  if (!back) return undo && 0;
+  const from = back.action === action ? back.value : { off: 0, close: 0, open: 100 }[back.action as string];
+  return from === undefined ? undefined : Math.round((value - from) * 10) / 10;
+}
+
+const partsOf = ({ telling }: Gist): string[] => [...telling.keys()].flatMap((symbol) => symbol.split(" "));
+
+/** The words ask for a change, in so many words: "warmer", "down", "more light". */
+function isCompared(gist: Gist): boolean {
+  return (
+    partsOf(gist).some((symbol) => /^(?:do:(?:up|down)|!more|!less)$/.test(symbol)) ||
+    gist.units.some(({ degree, said }) => degree && (degree.endsWith("er") || /^(?:more|less)/.test(said)))
+  );
+}
+
+/** A value that the words do not give may have been worked out from where the device stood. */
+function stepFor(device: KnownDevice, order: Order, change: number | undefined, gist: Gist): Step | undefined {
+  const step: Step = { tool: DEVICE_SET, args: { ...order }, devices: [device.id] };
+  const isSaid = (symbol: string): boolean => Number(/^(?:number|level|white):(.+)/.exec(symbol)?.[1]) === order.value;
+  if (order.value === undefined || (partsOf(gist).some(isSaid) && !gist.telling.has("!by"))) return step;
+  const way = (change ?? 0) > 0 ? 1 : -1;
+  // Words that code cannot read may still ask for a change, so such a value holds only while it is one.
+  if (!isCompared(gist) && !says(gist, "cue"))
+    return change && (device.kind === "climate" || gist.isLiteral) ? { ...step, way } : step;
+  if (!change) return undefined;
+  const [scale, amount] = [SCALES[order.action], Math.abs(change)];
+  // "Dim" brings a lamp that is off up to a low level.
+  const isContrary =
+    device.kind === "light" && way > 0 && partsOf(gist).some((part) => /^(-light|do:down)$/.test(part));
+  if (!scale || isContrary || (!isCompared(gist) && amount > scale.nudge)) return { ...step, way };
+  return { ...step, args: {}, wish: { verb: way > 0 ? "up" : "down", amount, unit: scale.unit } };
+}
+
+/** Models fill in a value whether or not it is wanted, and with "on" it is a level. */
+function orderOf({ action = "set", value, text }: Partial<Order>, { kind, verbs }: KnownDevice): Order {
+  const isLevel = (action === "on" || action === "open") && value && kind !== "media_player" && verbs.includes("set");
+  const taken = isLevel ? "set" : action;
+  return { action: taken, value: taken in SCALES || taken === "white" ? value : undefined, text };
+}
+
+function stepsOf({ actions, plan }: Episode, gist: Gist, home: Home): Step[] | undefined {
+  if (plan?.wish && !plan.isMixed && isRelative(plan.wish))
+    return [{ tool: DEVICE_SET, args: {}, devices: plan.devices.map(({ id }) => id), wish: plan.wish }];
+  const steps = new Map<string, Step>();
+  const pairs = actions.flatMap((action, n) => action.proposal?.devices?.map((id) => ({ action, n, id })) ?? []);
+  for (const { action, n, id } of pairs) {
+    const device = home.get(id);
+    const order = device && orderOf(action.proposal?.input ?? {}, device);
+    const step = order && stepFor(device, order, changeOf(action, id, order), gist);
+    if (!step) return undefined;
+    const key = JSON.stringify([n, step.args, step.wish, step.way]);
+    steps.set(key, { ...step, devices: [...(steps.get(key)?.devices ?? []), id] });
+  }
+  return [...steps.values()];
+}
+
+/** The words say too little by themselves, and the turn before can have supplied the rest. */
+function leansOnChat({ before }: Episode, gist: Gist, devices: KnownDevice[], namer: Namer): boolean {
+  if (!before) return false;
+  const isUnnamed = (symbols: Iterable<string>): boolean =>
+    devices.every((device) => namer.score(device, new Set(symbols)) === 0);
+  const isElliptical =
+    !says(gist, "cue", "word", "stating", "wishing") &&
+    ![...gist.telling.keys()].some((symbol) => symbol.startsWith("do:"));
+  if (isElliptical || says(gist, "here") || !isUnnamed([...gist.telling.keys()])) return isElliptical;
+  return (
+    says(gist, "pronoun") ||
+    devices.every(({ id }) => before.devices.includes(id)) ||
+    !isUnnamed(namer.ofName(before.text))
+  );
+}
+
+function dependsOnRoom(gist: Gist, devices: KnownDevice[], namer: Namer): boolean {
+  const symbols = new Set(gist.telling.keys());
+  const rooms = new Set(devices.map(({ areaKey }) => areaKey));
+  const isUnnamed = devices.every((device) => namer.score(device, symbols) === 0);
+  const hasNamesake = peersOf(devices, namer.rivals(devices, symbols)).some(({ areaKey }) => !rooms.has(areaKey));
+  if (says(gist, "here")) return true;
+  if (namer.namesPlace(symbols)) return hasNamesake && !isUnnamed && rooms.size === 1;
+  return (isUnnamed && (says(gist, "cue") || gist.isLiteral)) || (hasNamesake && rooms.size === 1);
+}
+
+function draftOf(episode: Episode, home: Home, languages: readonly string[]): Draft | string {
+  const { text, caller } = episode;
+  const [language = "en"] = languagesOf(text, { home, languages });
+  const gist = gistOf(text, language);
+  if (says(gist, "chat", "fix") || gist.telling.size === 0) return "it leans on the chat";
+  if (says(gist, "moment")) return "it leans on the moment";
+  const steps = stepsOf(episode, gist, home);
+  if (!steps?.length) return "its value may have come from the present state";
+  const namer = Namer.of(home, language);
+  const devices = devicesOf(steps, home);
+  if (leansOnChat(episode, gist, devices, namer)) return "it leans on the chat";
+  // A routine's setting, unlike that of a request for one thing, is meant as it stands.
+  if (steps.length > 1 && !says(gist, "cue") && !isCompared(gist)) for (const step of steps) step.way = undefined;
+  const area = dependsOnRoom(gist, devices, namer) ? (caller.area ?? "") : undefined;
+  const symbols = symbolsOf(gist, area, namer);
+  const rivals = namer.rivals(devices, symbols);
+  for (const step of steps) {
+    const peers = peersOf(devicesOf([step], home), rivals);
+    if (peers.length > 0 && !isWantedBy(step, peers)) step.wasAlone = true;
+  }
+  const about = { namespace: namespaceOf(caller), language, area, marks: namer.marks(devices, symbols) };
+  return { said: text.trim(), source: "learned", steps, names: namesOf(steps, home), ...about };
+}
+
+/** Keeps the lesson of an episode, or says why not. `turn` stands for the turn that it came from. */
+export function draw(episode: Episode, turn: string, experience: Experience): Lesson | string {
+  const { config, clock } = experience.parts;
+  const { text, caller } = episode;
+  const home = experience.parts.home.within(caller.scope);
+  const draft = draftOf(episode, home, config.LANGUAGES);
+  if (typeof draft === "string") return draft;
+  const alike = candidatesFor({ text, caller, scene: { home, area: caller.area } }, experience.lessons);
+  const isBarred = ({ demoted }: Lesson): boolean => demoted !== undefined && clock.now() < demoted.until;
+  const twins = alike.map(({ lesson }) => lesson).filter((lesson) => effectOf(lesson) === effectOf(draft));
+  if (twins.some(isBarred)) return "the same plan was demoted";
+  const lapsed = twins.filter(({ demoted }) => demoted);
+  if (lapsed.length > 0) experience.delete(lapsed);
+  const old = alike.find(({ likeness, lesson }) => likeness === "same" && !lesson.demoted)?.lesson;
+  const coreOf = ({ steps, marks, area }: Draft): string => JSON.stringify([steps, marks, area]);
+  if (old && coreOf(old) === coreOf(draft)) return Object.assign(old, { turn, usedAt: clock.now() });
+  return experience.keep({ ...draft, turn }, old);
+}

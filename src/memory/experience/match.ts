@@ -1,0 +1,105 @@
+/** Whether a request says what a lesson's did. A doubt is a no: a wrong replay is far worse than a model call. */
+import type { Scene } from "../../understand/scene.js";
+import { type Devices, vocabularyOf } from "../../understand/words/vocabulary.js";
+import { devicesOf, Namer, peersOf } from "./fit.js";
+import { type Gist, gistOf, says, type Unit, wordingOf } from "./gist.js";
+import type { Draft, Step } from "./lesson.js";
+
+const LOOSE_WORDS_MAX = 3;
+
+export interface Match {
+  /** `same` words, the same `gist`, or one that is `near`: it has other words besides, which the embedder must vouch for. */
+  likeness: "same" | "gist" | "near";
+  /** The request's symbols, with those of the speaker's room where that stands for a room. */
+  symbols: Set<string>;
+}
+
+const gists = new WeakMap<Draft, Gist>();
+
+export function gistOfLesson(lesson: Draft): Gist {
+  const gist = gists.get(lesson) ?? gistOf(lesson.said, lesson.language);
+  gists.set(lesson, gist);
+  return gist;
+}
+
+export const symbolsOf = ({ telling }: Gist, area: string | undefined, namer: Namer): Set<string> =>
+  new Set([...telling.keys(), ...(area ? namer.ofName(area) : [])]);
+
+const actOf = ({ args, wish, way }: Step): string =>
+  `do:${wish?.verb ?? (way ? (way > 0 ? "up" : "down") : args.action)}`;
+
+/** With two things to do, two rooms or a "not", the order says which goes with which. */
+function isInOrder(request: Gist, lesson: Gist): boolean {
+  const shared = (gist: Gist, other: Gist): string[] =>
+    gist.units
+      .map(({ symbol }) => symbol)
+      .filter((symbol, n, all) => other.telling.has(symbol) && symbol !== all[n - 1]);
+  const own = shared(lesson, request);
+  const count = (...roles: Unit["role"][]): number =>
+    new Set(own.filter((symbol) => roles.includes(lesson.telling.get(symbol)?.role ?? "filler"))).size;
+  const rooms = new Set(own.filter((symbol) => symbol.startsWith("room:"))).size;
+  const isFree = count("cue", "act") < 2 && count("guard") === 0 && rooms < 2 && count("word", "act") < 3;
+  return isFree || own.join() === shared(request, lesson).join();
+}
+
+/** Synonyms end where the home tells them apart: it may have both a study and an office. */
+function namesAnother(request: Gist, lesson: Gist, devices: Devices, peers: Devices, { home }: Namer): boolean {
+  const { terms, placeTerms } = vocabularyOf(home);
+  const onlyIn = (gist: Gist, other: Gist): Unit[] =>
+    gist.units.filter(({ role, said }) => /target|word/.test(role) && !other.units.some((unit) => unit.said === said));
+  const named = (said: string): Devices => [
+    ...(terms.get(said) ?? []),
+    ...vocabularyOf(home).inRooms(placeTerms.get(said) ?? []),
+  ];
+  const isOwn = ({ said }: Unit): boolean => named(said).some((device) => devices.includes(device));
+  const isOthers = (unit: Unit): boolean => !isOwn(unit) && (named(unit.said).length > 0 || placeTerms.has(unit.said));
+  const hasChosen = (unit: Unit): boolean =>
+    isOwn(unit) && peers.some((peer) => !named(unit.said).includes(peer) && unit.symbol.startsWith("noun:"));
+  return onlyIn(request, lesson).some(isOthers) || onlyIn(lesson, request).some(hasChosen);
+}
+
+/** A word that only adds to a complaint, as the "chop onions" of "too dark in the kitchen to chop onions". */
+function isAside(unit: Unit | undefined, { units }: Gist): boolean {
+  const cue = units.findIndex(({ role }) => role === "cue");
+  if (unit?.role !== "word" || unit.symbol.startsWith("~") || units[cue]?.clause !== unit.clause) return false;
+  const between = units.slice(cue, units.indexOf(unit));
+  return between.some(({ said }) => said === "to") && !between.some(({ said }) => said === "and" || said === "then");
+}
+
+export function match(request: Gist, lesson: Draft, { home, area }: Pick<Scene, "home" | "area">): Match | undefined {
+  const own = gistOfLesson(lesson);
+  const isSame = wordingOf(request) === wordingOf(own);
+  const isShared = ([symbol, { role }]: [string, Unit]): boolean => role !== "target" && request.telling.has(symbol);
+  if (!isSame && (own.isLiteral || ![...own.telling].some(isShared))) return undefined;
+
+  const namer = Namer.of(home, lesson.language);
+  const [isPlaced, wasPlaced] = [request, own].map(({ telling }) => namer.namesPlace(new Set(telling.keys())));
+  const isBound = lesson.area !== undefined;
+  if (isBound && (isSame || wasPlaced) && home.areaKeyOf(area) !== home.areaKeyOf(lesson.area)) return undefined;
+  const isHere = says(request, "here") || (isBound && wasPlaced) || (!isPlaced && (isBound || wasPlaced));
+  const before = symbolsOf(own, lesson.area, namer);
+  if (isSame) return { likeness: "same", symbols: before };
+  const symbols = symbolsOf(request, isHere ? area : undefined, namer);
+
+  const devices = devicesOf(lesson.steps, home);
+  const peers = peersOf(devices, namer.rivals(devices, before));
+  const hasCue = says(own, "cue");
+  // What is true of all that the lesson does may be said or left out: "it's cold, turn the heating up".
+  const isImplied = (symbol: string): boolean =>
+    (symbol === "many:" && peers.length === 0) ||
+    symbol.startsWith("lean:") ||
+    (hasCue && lesson.steps.every((step) => actOf(step) === symbol)) ||
+    (devices.length > 0 && devices.every((device) => namer.ofDevice(device).has(symbol)));
+  const added = [...symbols].filter((symbol) => !before.has(symbol) && !isImplied(symbol));
+  const dropped = [...before].filter((symbol) => !symbols.has(symbol) && !isImplied(symbol));
+  if (!isInOrder(request, own) || namesAnother(request, own, devices, peers, namer)) return undefined;
+  if (added.length + dropped.length === 0) return { likeness: "gist", symbols };
+  // Other words can have had no say only if there was one thing to do, and nothing to choose between.
+  const isLoose =
+    lesson.steps.length === 1 &&
+    peers.length === 0 &&
+    Math.max(added.length, dropped.length) <= LOOSE_WORDS_MAX &&
+    added.every((symbol) => isAside(request.telling.get(symbol), request)) &&
+    dropped.every((symbol) => isAside(own.telling.get(symbol), own));
+  return isLoose ? { likeness: added.length > 0 ? "near" : "gist", symbols } : undefined;
+}
