@@ -10,6 +10,7 @@ import { freePort } from "../test/real/support/mosquitto.js";
 const READY_MS_MAX = 180_000;
 
 export interface Service {
+  pid: number;
   port: number;
   /** From the spawn to the first 200 on /readyz. */
   readyMs: number;
@@ -46,6 +47,7 @@ export async function startService(args: string[], env: NodeJS.ProcessEnv = {}, 
     await sleep(2);
   }
   return {
+    pid: child.pid ?? 0,
     port,
     readyMs: performance.now() - startedAt,
     residentMb: () => treeRss(child.pid ?? 0) / MB,

@@ -1,5 +1,9 @@
-import type { MemoryParts } from "../parts.js";
+import { Embeddings, type IndexParts, TEXT_CHARS_MAX } from "./embeddings.js";
 import { type Digest, digest, match } from "./keywords.js";
+import { cosineOf, type Gauge, gaugeOf, judge, type Meaning, STRANGERS } from "./relevance.js";
+import { languageOf } from "./terms.js";
+
+export { RELEVANCE_MIN } from "./relevance.js";
 
 export interface Hit {
   group: string;
@@ -21,51 +25,99 @@ export interface SearchOptions {
   by?: "keywords" | "embeddings";
 }
 
-/** Below this, a hit has nothing to do with the query. */
-export const RELEVANCE_MIN = 0.3;
+/** How many texts each of the two methods puts forward, at least, to be weighed exactly. */
+const SHORTLIST = 64;
+
+/** The places of the `count` highest values above `least`, in no order. Sorting a typed array is native code. */
+function highest(values: Float32Array, count: number, least: number): number[] {
+  const bar = values.slice().sort().at(-count) ?? least;
+  const [above, level]: [number[], number[]] = [[], []];
+  // From the end, so that the newer of two equals is put forward.
+  for (let at = values.length - 1; at >= 0; at--) {
+    const value = values[at] ?? least;
+    if (value > least && value >= bar && (value > bar || level.length < count)) (value > bar ? above : level).push(at);
+  }
+  return [...above, ...level].slice(0, count);
+}
 
 /** Finds texts by their words and their meaning. It keeps no text, and all that it stores can be made again. */
 export class Index {
   readonly #groups = new Map<string, Digest>();
+  readonly #embeddings: Embeddings;
+  /** By model and language. */
+  readonly #gauges = new Map<string, Gauge>();
 
   /** Its vectors rest in `index/NAME.vectors`. `read` gives the texts of a group as they now stand. */
-  constructor(
-    readonly name: string,
-    readonly read: (group: string) => readonly string[],
-    readonly parts: Pick<MemoryParts, "config" | "clock" | "log" | "folder" | "embed" | "warn">,
-  ) {}
+  constructor(name: string, read: (group: string) => readonly string[], parts: IndexParts) {
+    this.#embeddings = new Embeddings(name, this.#groups, read, parts);
+  }
 
   /** Makes a group hold just these texts: none removes it. Their words count at once, and their vectors follow. */
   set(group: string, texts: readonly string[]): void {
-    if (texts.length === 0) this.#groups.delete(group);
-    else this.#groups.set(group, digest(texts, this.#groups.get(group)));
+    if (texts.length === 0) return void this.#groups.delete(group);
+    this.#groups.set(group, digest(texts, this.#groups.get(group)));
+    this.#embeddings.changed(group);
   }
 
   /** The best first. With no embedder, or a failing one, it goes by keywords alone. */
-  async search(query: string, { count, within }: SearchOptions): Promise<Hit[]> {
-    const groups = [...this.#groups].filter(([group]) => within?.(group) ?? true);
-    const digests = groups.map(([, digest]) => digest);
-    const { scores, coverage } = match(
-      query,
-      digests,
-      digests.reduce((sum, { keys }) => sum + keys.length, 0),
-    );
-    const hits: Hit[] = [];
-    let at = 0;
-    for (const [group, { keys }] of groups) {
-      for (let position = 0; position < keys.length; position++, at++) {
-        const relevance = Math.tanh(scores[at] ?? 0);
-        if (relevance > 0) hits.push({ group, position, relevance, coverage: Math.min(1, coverage[at] ?? 0) });
-      }
-    }
-    return hits.sort((a, b) => b.relevance - a.relevance).slice(0, count);
+  async search(query: string, { count, signal, within, by }: SearchOptions): Promise<Hit[]> {
+    signal.throwIfAborted();
+    const visible = (): [string, Digest][] => [...this.#groups].filter(([group]) => within?.(group) ?? true);
+    if (count < 1 || !query.trim() || visible().length === 0) return [];
+    const text = query.slice(0, TEXT_CHARS_MAX);
+    const meaning = by === "keywords" ? undefined : await this.#meaningOf(text, signal);
+    if (meaning && by === "embeddings") meaning.trust = 1;
+    // Groups may have changed during the wait. Nothing waits from here on, so the positions are current.
+    return this.#weigh(by === "embeddings" ? "" : text, meaning?.trust ? meaning : undefined, visible(), count)
+      .filter((hit) => hit.relevance > 0)
+      .sort((a, b) => b.relevance - a.relevance || b.position - a.position)
+      .slice(0, count);
   }
 
   /** Resolves when every text has its vector, or none can be had. */
-  async settle(_signal: AbortSignal, _onProgress?: (done: number, total: number) => void): Promise<void> {}
+  settle(signal: AbortSignal, onProgress?: (done: number, total: number) => void): Promise<void> {
+    return this.#embeddings.settle(signal, onProgress);
+  }
 
   /** Leaves nothing on disk of the texts that no group holds. Every group must have been set. */
-  purge(): void {}
+  purge(): void {
+    this.#embeddings.purge();
+  }
 
-  stop(): void {}
+  stop(): void {
+    this.#embeddings.stop();
+  }
+
+  async #meaningOf(query: string, signal: AbortSignal): Promise<Meaning | undefined> {
+    const language = languageOf(query);
+    const id = (): string => `${language} ${this.#embeddings.model}`;
+    const strangers = this.#gauges.has(id()) ? [] : STRANGERS[language];
+    const [row, ...rows] = (await this.#embeddings.prepare([query, ...strangers], signal)) ?? [];
+    if (rows.length > 0) this.#gauges.set(id(), gaugeOf(rows));
+    const gauge = this.#gauges.get(id());
+    return row && gauge && { ...gauge, row };
+  }
+
+  #weigh(query: string, meaning: Meaning | undefined, groups: [string, Digest][], wanted: number): Hit[] {
+    const digests = groups.map(([, digest]) => digest);
+    const total = digests.reduce((sum, { keys }) => sum + keys.length, 0);
+    const count = Math.max(SHORTLIST, wanted);
+    const { scores, coverage } = match(query, digests, total);
+    const near = meaning ? highest(this.#embeddings.store.estimate(meaning.row, digests, total), count, -Infinity) : [];
+    const places = [...new Set([...highest(scores, count, 0), ...near])].sort((a, b) => a - b);
+    const relevanceOf = judge(languageOf(query), total, meaning);
+    const hits: Hit[] = [];
+    let first = 0;
+    for (const [group, { keys }] of groups) {
+      for (let at = places[hits.length]; at !== undefined && at < first + keys.length; at = places[hits.length]) {
+        const row = meaning && this.#embeddings.store.row(keys[at - first] ?? 0);
+        const cosine = row && cosineOf(row, meaning.row);
+        const relevance = relevanceOf(scores[at] ?? 0, cosine);
+        const hit = { group, position: at - first, relevance, coverage: Math.min(1, coverage[at] ?? 0) };
+        hits.push(cosine === undefined ? hit : { ...hit, cosine });
+      }
+      first += keys.length;
+    }
+    return hits;
+  }
 }

@@ -66,13 +66,19 @@ function languageOfWords(words: readonly string[]): Language {
 export const languageOf = (text: string): Language => languageOfWords(wordsOf(text));
 
 const PLURAL = /(?<=..[^su])s$/;
-const ENDING = /(?:(?<=...)(?:ing|ed|en|ie|[aeoy])|(?<=....)(?:ation|acion|ische?|ung|ic|ly|[ai]d[ao]|[ae]r))$/;
+/** A last "a" or "o" stays, since it is often all that tells two names apart. */
+const ENDING =
+  /(?:(?<=...)(?:ing|ed|en|ie|[ey])|(?<=....)(?:ation|acion|isch|ung|ic[ao]?|ly|[ai]d[ao]|[ae]r|(?<=e[lr])n))$/;
 
 /** One set of rules for all three languages, since a note of three words does not say which it is in. */
 function stem(word: string): string {
   if (word.length < 4) return word;
   const root = word.replace(/(?<=[aou])e(?=..)/g, "").replace(PLURAL, "");
-  return root.replace(ENDING, "").replace(/(?<=..)([^aeiou])\1$/, "$1");
+  // Twice, so that "gardening" ends where "garden" does.
+  return root
+    .replace(ENDING, "")
+    .replace(ENDING, "")
+    .replace(/(?<=..)([^aeiou])\1$/, "$1");
 }
 
 /** Chinese has no spaces, and most of its words are one or two characters long. */
