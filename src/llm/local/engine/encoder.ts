@@ -7,8 +7,14 @@ import type { Input, Job, Output } from "../protocol.js";
 import { loadHead } from "./head.js";
 import { LabelVectors } from "./label-vectors.js";
 
+/** The tokens that open and close a text. */
+const MARKS = 2;
 const LABEL_TOKENS_MAX = 32;
 const PASSAGE_TOKENS_MAX = 512;
+
+/** The most that is read in one go, marks included. Each token costs a quarter of a megabyte while it is read. */
+const WINDOW_TOKENS = 258;
+const ROOMY_IDLE_MS = 10_000;
 
 /** Text is cut before it is tokenized, far beyond what its limit in tokens can take in. */
 const CHARS_PER_TOKEN_MAX = 32;
@@ -31,6 +37,7 @@ export class Encoder {
   readonly #labels = new LabelVectors((label) => this.vectorOf(label, this.plain, LABEL_TOKENS_MAX));
   #lastText: { text: string; vector: Float32Array } | undefined;
   #roomy: Library.LlamaEmbeddingContext | undefined;
+  #roomyTimer: NodeJS.Timeout | undefined;
   #interpreter: Promise<Interpreter> | undefined;
 
   private constructor(
@@ -64,20 +71,20 @@ export class Encoder {
     return this.plain.model.embeddingVectorSize;
   }
 
-  /** Reads more of each text than of a request. The larger context that this takes is made for the first long one. */
+  /** Reads more of each text than of a request. The larger context that this takes lives only while it is used. */
   passages(texts: readonly string[], job: Job): Promise<Float32Array[]> {
-    const { model } = this.plain;
-    const tokensMax = Math.min(PASSAGE_TOKENS_MAX, model.trainContextSize) - 1;
+    clearTimeout(this.#roomyTimer);
     return this.#labels.ahead(async () => {
-      const rows = [];
-      for (const text of texts) {
-        job.signal.throwIfAborted();
-        const isLong = this.#tokensOf(text, tokensMax).length >= this.textTokensMax;
-        if (isLong) this.#roomy ??= await createContext(model, tokensMax);
-        rows.push(await this.vectorOf(text, isLong ? this.#roomy : this.plain, tokensMax));
-        job.progress();
+      try {
+        const rows = [];
+        for (const text of texts) rows.push(await this.#passage(text, job));
+        return rows;
+      } finally {
+        this.#roomyTimer = setTimeout(() => {
+          void this.#roomy?.dispose();
+          this.#roomy = undefined;
+        }, ROOMY_IDLE_MS);
       }
-      return rows;
     });
   }
 
@@ -96,9 +103,7 @@ export class Encoder {
 
   /** Of length 1. */
   async vectorOf(text: string, context = this.plain, tokensMax = this.textTokensMax): Promise<Float32Array> {
-    const vector = Float32Array.from((await context.getEmbeddingFor(this.#tokensOf(text, tokensMax))).vector);
-    const length = Math.sqrt(dot(vector, vector)) || 1;
-    return vector.map((value) => value / length);
+    return this.#read(this.#tokensOf(text, tokensMax - MARKS), context);
   }
 
   async adapt(filePath: string): Promise<Library.LlamaEmbeddingContext> {
@@ -107,11 +112,34 @@ export class Encoder {
     return context;
   }
 
-  #tokensOf(text: string, tokensMax: number): Library.Token[] {
+  /** One that is longer than a window is read in equal parts, and gets their mean. */
+  async #passage(text: string, job: Job): Promise<Float32Array> {
     const { model } = this.plain;
+    const tokens = this.#tokensOf(text, PASSAGE_TOKENS_MAX);
+    const window = Math.min(WINDOW_TOKENS, model.trainContextSize - 1);
+    const parts = Math.ceil(tokens.length / (window - MARKS)) || 1;
+    const size = Math.ceil(tokens.length / parts);
+    const isLong = size + MARKS > this.textTokensMax;
+    if (isLong) this.#roomy ??= await createContext(model, window);
+    let sum: Float32Array = new Float32Array(this.dimensions);
+    for (let part = 0; part < parts; part++) {
+      job.signal.throwIfAborted();
+      const vector = await this.#read(tokens.slice(part * size, (part + 1) * size), isLong ? this.#roomy : this.plain);
+      sum = sum.map((value, n) => value + (vector[n] ?? 0));
+      job.progress();
+    }
+    return unit(sum);
+  }
+
+  #tokensOf(text: string, tokensMax: number): Library.Token[] {
+    return this.plain.model.tokenize(text.slice(0, tokensMax * CHARS_PER_TOKEN_MAX), false).slice(0, tokensMax);
+  }
+
+  async #read(tokens: Library.Token[], context = this.plain): Promise<Float32Array> {
+    const { bos } = context.model.tokens;
     // The library adds the marks at both ends, but not to an empty text.
-    const start = model.tokens.bos === null ? [] : [model.tokens.bos];
-    return [...start, ...model.tokenize(text.slice(0, tokensMax * CHARS_PER_TOKEN_MAX), false).slice(0, tokensMax - 2)];
+    const { vector } = await context.getEmbeddingFor(bos === null ? tokens : [bos, ...tokens]);
+    return unit(Float32Array.from(vector));
   }
 
   /** A text is often scored just after its nearest labels were found. */
@@ -145,6 +173,11 @@ export class Encoder {
 /** A text is read in one batch. One thread, because threads that wait for a busy core cost far more than they gain. */
 function createContext(model: Library.LlamaModel, tokens: number): Promise<Library.LlamaEmbeddingContext> {
   return model.createEmbeddingContext({ contextSize: tokens + 1, batchSize: tokens, threads: 1 });
+}
+
+function unit(vector: Float32Array): Float32Array {
+  const length = Math.sqrt(dot(vector, vector)) || 1;
+  return vector.map((value) => value / length);
 }
 
 function dot(a: Float32Array, b: Float32Array): number {
