@@ -54,7 +54,7 @@ describe("the sections of a document", () => {
     ];
     expect(read(lines, false)).toEqual([
       "[CLEANING] Wipe the seal.",
-      "[CLEANING › 2.1 Descaling] 1. Fill the tank.\n2. Press start",
+      "[2.1 Descaling] 1. Fill the tank.\n2. Press start",
       "[2.1 Descaling › 故障排除] 先断电。",
     ]);
   });

@@ -88,6 +88,8 @@ describe("knowledge", () => {
       /^E24 \| The drain hose.*\(reportlab.pdf, 2 Troubleshooting, page 2\)/,
     );
     expect(await search("oven E24")).toMatch(/^E24 \| The door sensor/);
+    expect(await search("dishwasher E24")).not.toContain("door sensor");
+    expect(await search("dishwasher drain hose E25")).toContain("found nothing");
     expect(await search("giraffe migration")).toContain("found nothing");
     expect(await search("dishwasher E24", "guest")).not.toContain("hose");
     const caller = { channel: "test", sender: "a", chat: "a", role: "member", language: "zh" } as const;

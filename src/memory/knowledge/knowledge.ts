@@ -7,13 +7,16 @@ import type { HelperOptions } from "../../llm/helpers.js";
 import { defineTool, type Tool, type ToolContext } from "../../toolbox/tool.js";
 import type { MemoryParts, MemoryUnit, RecallOptions, Recollection } from "../parts.js";
 import { RELEVANCE_MIN } from "../search/index.js";
+import { termsOf } from "../search/terms.js";
 import type { Receipt } from "./intake.js";
-import { Shelf } from "./shelf.js";
+import { type Document, Shelf } from "./shelf.js";
 
 const ANSWER_PASSAGES_MAX = 3;
 /** A passage that falls this far behind the best is left out of an answer. */
 const BEST_SHARE_MIN = 0.8;
 const LISTED_PASSAGES_MAX = 10;
+const CANDIDATES_MIN = 20;
+const FAULT_CODE = /^[a-z]\d{1,3}$/;
 
 const ENGLISH = {
   page: "page #",
@@ -117,18 +120,27 @@ export class Knowledge implements MemoryUnit {
   ): Promise<Recollection[]> {
     const shelf = await this.#loaded();
     if (shelf.entries.size === 0) return [];
-    const hits = (await shelf.index.search(query, { count, signal, by })).filter(
-      (hit) => hit.relevance >= RELEVANCE_MIN,
-    );
-    const documents = new Map([...new Set(hits.map(({ group }) => group))].map((id) => [id, shelf.read(id)]));
-    return hits.flatMap(({ group, position, relevance }) => {
-      const document = documents.get(group);
+    const hits = await shelf.index.search(query, { count: Math.max(count, CANDIDATES_MIN), signal, by });
+    const read = new Map<string, Document | null>();
+    const codes = termsOf(query).filter((term) => FAULT_CODE.test(term));
+    const found: Recollection[] = [];
+    let coverageMin = 0;
+    for (const { group, position, relevance, coverage } of hits) {
+      if (found.length === count || relevance < RELEVANCE_MIN) break;
+      const document = read.get(group) ?? shelf.read(group);
+      read.set(group, document);
       const passage = document?.passages[position];
-      if (!document || !passage) return [];
+      if (!document || !passage || coverage < coverageMin) continue;
       const page = passage.page && (WORDING[language] ?? ENGLISH).page.replace("#", String(passage.page));
       const source = [shelf.nameOf(document.path), passage.section, page].filter(Boolean).join(", ");
-      return { text: passage.text, source, relevance, untrusted: true };
-    });
+      // The meaning of a similar code, or of this one on another appliance, would be a wrong answer.
+      if (codes.length > 0) {
+        if (!termsOf(`${document.title} ${source} ${passage.text}`).some((term) => codes.includes(term))) continue;
+        coverageMin ||= coverage;
+      }
+      found.push({ text: passage.text, source, relevance, untrusted: true });
+    }
+    return found;
   }
 
   async #answer(query: string, { caller: { language = "en" }, signal }: ToolContext): Promise<string> {

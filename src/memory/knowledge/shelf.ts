@@ -16,7 +16,7 @@ const documentSchema = z.extend(extractSchema, { path: z.string(), stamp: z.stri
 
 export type Passage = z.infer<typeof passageSchema>;
 export type Extract = z.infer<typeof extractSchema>;
-type Document = z.infer<typeof documentSchema>;
+export type Document = z.infer<typeof documentSchema>;
 export type Entry = Omit<Document, "passages"> & { passages: number };
 
 /** A file with such a name is known by its folder. */
