@@ -3,6 +3,8 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { lineOf, oneLine, spansOf, writtenAt } from "../../src/memory/notes/markdown.js";
 import { namespaceOf } from "../../src/memory/notes/namespace.js";
+import { NoteFile } from "../../src/memory/notes/note-file.js";
+import { tempFolder } from "../support/basics.js";
 import { startMote } from "../support/mote.js";
 
 const OWNER = { channel: "cli", sender: "owner", chat: "a", role: "owner" };
@@ -191,4 +193,16 @@ test("whatever a note says, it stays one note with its own stamp", () => {
       [],
     ]);
   }
+});
+
+test("an edit that is saved while Mote rewrites the file is kept", () => {
+  const file = new NoteFile(tempFolder(), "MEMORY.md");
+  writeFileSync(file.path, "- old\n- kept\n");
+  const edits = ["- typed meanwhile\n"];
+  const has = (text) => {
+    if (edits.length > 0) appendFileSync(file.path, edits.pop());
+    return text === "old";
+  };
+  file.remove({ has });
+  expect(readFileSync(file.path, "utf8")).toBe("- kept\n- typed meanwhile\n");
 });

@@ -9,8 +9,6 @@ const WORD =
 const TIMES = ["day", "date", "hour"] as const;
 const TELLTALES = ["filler", "link", "change", "sole", "negation", "asking"] as const;
 const FACT_CHARS_MAX = 300;
-/** Two notes about one thing share one of their first few words. */
-const CUES_MAX = 4;
 
 /** A sentence such as "the gate code is 4417", taken apart. */
 interface Slot {
@@ -133,20 +131,24 @@ function languageOf(text: string): Language {
     const found = TELLTALES.flatMap((name) => text.toLowerCase().match(language.pattern(name)) ?? []);
     return found.length + (language.code === "en" ? 0.5 : 0);
   };
-  return languages().reduce((best, language) => (count(language) > count(best) ? language : best));
+  const counted = languages().map((language) => ({ language, count: count(language) }));
+  return counted.reduce((best, each) => (each.count > best.count ? each : best)).language;
 }
 
 /** Makes the judge of older notes against a new one. */
 export function against(newer: string): (older: string) => Relation {
-  const words = newer.toLowerCase().match(/(?<![a-zß-\u33ff])[a-zß-\u33ff]{3}|[\u3400-\u9fff]/g) ?? [];
-  const cues = words.filter((word) => !/^(the|der|die|das|ist|los|las|del|est|是|在|的)$/.test(word));
-  const early = cues.slice(0, CUES_MAX);
+  const language = languageOf(newer);
+  const topic = slotOf(newer, language)?.subject ?? language.respell(newer);
+  const lasting = topic
+    .replace(language.pattern("negation"), " ")
+    .replace(language.pattern("degrees", "[\\d.,]+ ?"), " ");
+  const cues = wordsOf(lasting, language).match(/[^\s.,°]+/g) ?? [];
   return (older) => {
     if (older === newer) return "same";
+    if (cues.length === 0 || Math.max(older.length, newer.length) > FACT_CHARS_MAX) return undefined;
     // Far cheaper than taking each of thousands of notes apart.
-    const lower = older.toLowerCase();
-    const isNear = early.some((cue) => lower.includes(cue)) && Math.max(older.length, newer.length) <= FACT_CHARS_MAX;
-    return isNear ? relationIn(languageOf(`${older} ${newer}`), older, newer) : undefined;
+    const said = language.respell(older);
+    return cues.every((cue) => said.includes(cue)) ? relationIn(language, older, newer) : undefined;
   };
 }
 
