@@ -1,12 +1,15 @@
 /** Which device some words mean, and whether a name is free. */
 import type { Home } from "../../home/home.js";
-import { fold } from "../../home/names.js";
+import { fold, hasPhrase } from "../../home/names.js";
 import { matchName } from "../../home/select.js";
 import { Wording } from "../../home/wording.js";
 import type { Grammar } from "../../understand/later/rules/grammar.js";
 import type { Plan } from "../../understand/plan.js";
 import { reflex } from "../../understand/reflex.js";
+import { means } from "../../understand/words/lattice.js";
+import { latticeOf } from "../../understand/words/reading.js";
 import type { Devices } from "../../understand/words/vocabulary.js";
+import { atRest } from "./wishes.js";
 
 /** Those whose name and room hold all of the words, less "the" and the like. A room alone is no device. */
 export function calledSo(words: string, home: Home, grammar: Grammar): { devices: Devices; isWhole: boolean } {
@@ -20,7 +23,8 @@ export function calledSo(words: string, home: Home, grammar: Grammar): { devices
 /** What reflex makes of the words as the object of an order, which takes in nouns and other languages. */
 export function probe(name: string, home: Home, grammar: Grammar): Plan | undefined {
   const orders = grammar.say("probes", { name }).split("|");
-  const plans = orders.map((order) => reflex(order, { home, languages: [grammar.code] }));
+  const scene = { home: atRest(home), languages: [grammar.code] };
+  const plans = orders.map((order) => reflex(order, scene));
   return plans.find((plan) => plan?.devices.length) ?? plans[0];
 }
 
@@ -29,7 +33,15 @@ export function objectionToName(name: string, id: string, home: Home, grammar: G
   const wording = new Wording(home, grammar.code);
   const room = home.places.get(fold(name))?.map((key) => home.areas.get(key) ?? key);
   if (room) return grammar.say("taken", { name, what: wording.list(room.slice(0, 8)) });
-  const meant = [...calledSo(name, home, grammar).devices, ...(probe(name, home, grammar)?.devices ?? [])];
+  // "The big lamp" is only guessed to be one on the ceiling, and the household knows better.
+  const nouns = latticeOf(name, { home }, grammar.code).all.filter((piece) => means(piece, "noun"));
+  const isQualified = nouns.some((one) => nouns.some((other) => one.to <= other.from));
+  const [first = ""] = fold(name).split(" ");
+  const probed = probe(name, home, grammar)?.devices ?? [];
+  const sure = probed.filter(
+    ({ keys, areaKey }) => !isQualified || [...keys, areaKey].some((key) => hasPhrase(key, first)),
+  );
+  const meant = [...calledSo(name, home, grammar).devices, ...sure];
   const others = [...new Set(meant)].filter((device) => device.id !== id);
   return others.length > 0 ? grammar.say("taken", { name, what: wording.names(others) }) : undefined;
 }

@@ -49,10 +49,9 @@ export function* lessonsIn(both: string, grammar: Grammar, scene: Scene): Genera
   }
 }
 
-/** Whether the words are an order, an answer or a command already, in this chat or after some other turn. */
+/** Whether the words are an order, an answer or a command already, now or after a turn that can be undone. */
 export function isSpokenFor(phrase: string, grammar: Grammar, scene: Scene): boolean {
-  const light = scene.home.devices.find(({ kind }) => kind === "light");
-  const midChat = { ...scene, recent: light && [light.id], undo: [{ name: "", args: {} }] };
+  const midChat = { ...scene, undo: [{ name: "", args: {} }] };
   const isReserved = fold(phrase) === "" || phrase.startsWith("/") || grammar.first("reserved", phrase) !== undefined;
   const isMeaningful = (plan: Plan | undefined): boolean => plan !== undefined && plan.lacks !== "device";
   // Reflex takes "reading time" for a question about the time.

@@ -6,6 +6,7 @@ import { MoteError } from "../../kernel/errors.js";
 import { type Actor, defineTool, type Tool } from "../../toolbox/tool.js";
 import type { Experience } from "../experience/experience.js";
 import { namesOf, stepOf } from "../experience/lesson.js";
+import { namespaceOf } from "../notes/namespace.js";
 import { objectionToName } from "./names.js";
 import { isSettled, isSpokenFor, readCommands } from "./phrases.js";
 import { grammarOf } from "./sentence.js";
@@ -38,7 +39,7 @@ const refusal = ({ language }: Actor, why: string): MoteError =>
 
 function draftName(name: string, said: string, caller: Actor, experience: Experience): Draft {
   const { home } = experience.parts;
-  const { language = "en", scope, area, channel, role } = caller;
+  const { language = "en", scope, area, role } = caller;
   const grammar = grammarOf(language);
   const [device] = select(home.within(scope), { name: said }, "on", area);
   if (!device) throw refusal(caller, grammar.say("which"));
@@ -51,7 +52,7 @@ function draftName(name: string, said: string, caller: Actor, experience: Experi
   if (objection || isPlain) throw refusal(caller, grammar.say("plain", { phrase: name }));
   const slots = { name, device: new Wording(home, language).name(device) };
   const steps = [{ tool: "name", args: { is: "name" }, devices: [device.id] }];
-  const about = { namespace: channel, language, isOwners: role === "owner" || old?.isOwners };
+  const about = { namespace: namespaceOf(caller), language, isOwners: role === "owner" || old?.isOwners };
   const keep = (): string => {
     experience.keep({ said: name, source: "name", steps, names: namesOf(steps, home), ...about }, old);
     return grammar.say("named", slots);

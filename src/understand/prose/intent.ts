@@ -18,7 +18,15 @@ const SURE = 0.99;
 const EXACT_VERBS: Verb[] = ["temperature", "white", "color", "set"];
 
 /** The tools that keep something for later. */
-export const DEFERRING = ["schedule_add", "schedule_change", "cron_add", "rule_add", "rule_change", "task_submit"];
+export const DEFERRING = [
+  "schedule_add",
+  "schedule_change",
+  "cron_add",
+  "rule_add",
+  "rule_change",
+  "task_submit",
+  "experience_teach",
+];
 
 const LEFT_ALONE = phrasebook().say("leftAlone");
 const NOT_ASKED = "Not done: the request did not ask for that device to change.";
