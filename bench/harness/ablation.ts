@@ -66,6 +66,8 @@ async function playRequest(
     script.calls = calls;
     const { frame, tools } = await household.say(text, request);
     if (tools.includes("schedule_add")) await household.dropJobs();
+    // A crash asks no model, and must not pass for a saving.
+    if (frame.type === "error" && frame.code === "internal") throw new Error(`"${text}": ${frame.content}`);
     if (frame.type === "error") return { reply: "", tools, asked: script.asked - before };
     return { reply: frame.content, tools, asked: script.asked - before || Number(frame.tier === "local") };
   };
