@@ -106,14 +106,16 @@ function leansOnChat({ before }: Episode, gist: Gist, devices: KnownDevice[], na
   );
 }
 
-function dependsOnRoom(gist: Gist, devices: KnownDevice[], namer: Namer): boolean {
+/** Whether the same words, said in another room, could mean other devices. */
+function dependsOnRoom(gist: Gist, devices: KnownDevice[], area: string | undefined, namer: Namer): boolean {
   const symbols = new Set(gist.telling.keys());
   const rooms = new Set(devices.map(({ areaKey }) => areaKey));
-  const isUnnamed = devices.every((device) => namer.score(device, symbols) === 0);
+  const isUnnamed = devices.some((device) => namer.score(device, symbols) === 0);
   const hasNamesake = peersOf(devices, namer.rivals(devices, symbols)).some(({ areaKey }) => !rooms.has(areaKey));
   if (says(gist, "here")) return true;
   if (namer.namesPlace(symbols)) return hasNamesake && !isUnnamed && rooms.size === 1;
-  return (isUnnamed && (says(gist, "cue") || gist.isLiteral)) || (hasNamesake && rooms.size === 1);
+  const mayBeLocal = rooms.size === 1 || rooms.has(namer.home.areaKeyOf(area));
+  return (isUnnamed || hasNamesake) && (mayBeLocal || says(gist, "cue"));
 }
 
 function draftOf(episode: Episode, home: Home, languages: readonly string[]): Draft | string {
@@ -129,7 +131,7 @@ function draftOf(episode: Episode, home: Home, languages: readonly string[]): Dr
   if (leansOnChat(episode, gist, devices, namer)) return "it leans on the chat";
   // A routine's setting, unlike that of a request for one thing, is meant as it stands.
   if (steps.length > 1 && !says(gist, "cue") && !isCompared(gist)) for (const step of steps) step.way = undefined;
-  const area = dependsOnRoom(gist, devices, namer) ? (caller.area ?? "") : undefined;
+  const area = dependsOnRoom(gist, devices, caller.area, namer) ? (caller.area ?? "") : undefined;
   const symbols = symbolsOf(gist, area, namer);
   const rivals = namer.rivals(devices, symbols);
   for (const step of steps) {

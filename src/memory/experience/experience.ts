@@ -6,6 +6,7 @@ import { StateFile } from "../../kernel/storage/state-file.js";
 import type { Caller } from "../../kernel/trust.js";
 import type { Tool, ToolCall } from "../../toolbox/tool.js";
 import type { Plan } from "../../understand/plan.js";
+import { reflex } from "../../understand/reflex.js";
 import { TEXT_CHARS_MAX } from "../../understand/words/reading.js";
 import { file } from "../../understand/words/vocabulary.js";
 
@@ -42,7 +43,7 @@ export class Experience implements MemoryUnit {
   #cancelFlush: Cancel | undefined;
 
   constructor(readonly parts: MemoryParts) {
-    this.#file = new StateFile(join(parts.folder, "experience.json"), FORMAT, { lessons: [], counts: {} }, parts.log);
+    this.#file = new StateFile(join(parts.folder, "experience.json"), FORMAT, { lessons: [], counters: {} }, parts.log);
     try {
       this.#file.load();
     } catch (error) {
@@ -65,7 +66,9 @@ export class Experience implements MemoryUnit {
   async replay(heard: Heard): Promise<Plan | undefined> {
     const { text, scene, plain, caller, isRetry } = heard;
     // A device that came later may have made a command of the phrase.
-    const taught = plain?.calls.length && plain.devices.length > 0 ? undefined : this.#taughtFor(text);
+    const isCommand = (): boolean => Boolean(reflex(text, { ...scene, recent: [], wish: undefined })?.wish);
+    const phrase = this.#taughtFor(text);
+    const taught = phrase && plain?.calls.length && isCommand() ? undefined : phrase;
     // A phrase for devices beyond the caller's scope must not even name them.
     if (taught && !caller.scope?.barsDevices?.(idsOf(taught.steps))) {
       const plan = planOfTaught(taught, scene);
@@ -121,7 +124,7 @@ export class Experience implements MemoryUnit {
       );
     }
     const evicted = new Set(spare.slice(0, excess));
-    const lesson: Lesson = { ...draft, id, at, usedAt: at, counts: {} };
+    const lesson: Lesson = { ...draft, id, at, usedAt: at, counters: {} };
     this.#save([...others.filter((each) => !evicted.has(each)), lesson]);
     return lesson;
   }
@@ -139,7 +142,8 @@ export class Experience implements MemoryUnit {
 
   /** Adds one to a total, and to the lesson's own count. It reaches the disk with the next write. */
   count(counter: Counter, lesson?: Lesson): void {
-    for (const counts of [this.#file.data.counts, lesson?.counts ?? {}]) counts[counter] = (counts[counter] ?? 0) + 1;
+    for (const counters of [this.#file.data.counters, lesson?.counters ?? {}])
+      counters[counter] = (counters[counter] ?? 0) + 1;
     if (this.isWritable) this.#cancelFlush ??= this.parts.clock.after(FLUSH_MS, () => this.stop());
   }
 

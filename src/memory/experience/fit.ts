@@ -9,6 +9,8 @@ import type { Devices } from "../../understand/words/vocabulary.js";
 import { gistOf } from "./gist.js";
 import { callOf, digestOf, idsOf, type Lesson, type Step } from "./lesson.js";
 
+const RIVALS_MAX = 48;
+
 type Symbols = ReadonlySet<string>;
 
 export const devicesOf = (steps: readonly Step[], home: Home): KnownDevice[] =>
@@ -75,20 +77,13 @@ export class Namer {
     });
   }
 
-  /** Changes when one of `chosen` does, and when the words come to fit another device. */
+  /** A digest of what `chosen` are, and one for each of their rivals, or for all together where those are many. */
   marks(chosen: Devices, symbols: Symbols): NonNullable<Lesson["marks"]> {
     const least = Math.min(...chosen.map((device) => this.score(device, symbols)));
-    const rivals = this.rivals(chosen, symbols).map((device) => `${device.id} ${this.score(device, symbols) > least}`);
-    const traits = chosen.map(({ id, name, areaKey, kind, verbs, range, unit }) => [
-      id,
-      name,
-      areaKey,
-      kind,
-      verbs,
-      range,
-      unit,
-    ]);
-    return { devices: digestOf(traits), rivals: digestOf(rivals.sort()) };
+    const rivals = this.rivals(chosen, symbols).map((device) => [device.id, this.score(device, symbols) > least]);
+    const each = rivals.map((rival) => digestOf(rival).slice(0, 6)).sort();
+    const traits = chosen.map((one) => [one.id, one.name, one.areaKey, one.kind, one.verbs, one.range, one.unit]);
+    return { devices: digestOf(traits), rivals: each.length > RIVALS_MAX ? digestOf(each) : each.join(" ") };
   }
 }
 
@@ -130,7 +125,8 @@ export function planOf(lesson: Lesson, symbols: Symbols, namer: Namer): Plan | s
   const marks = namer.marks(devices, symbols);
   if (marks.devices !== lesson.marks?.devices) return "a device has another name, room or abilities";
   const rivals = namer.rivals(devices, symbols);
-  if (rivals.length > 0 && marks.rivals !== lesson.marks.rivals) return "the words also fit other devices";
+  if (marks.rivals.split(" ").some((rival) => !lesson.marks?.rivals.includes(rival)))
+    return "the words also fit other devices";
   const planner = new Planner(home, lesson.language);
   const parts = lesson.steps.map((step) => callsOf(step, rivals, planner));
   const hitch = parts.find((part) => typeof part === "string");

@@ -11,7 +11,7 @@ import { wishSchema } from "../../understand/wish.js";
 /** docs/experience.md says exactly what each one counts. */
 export const COUNTERS = ["recalled", "injected", "adopted", "applied", "verified"] as const;
 export type Counter = (typeof COUNTERS)[number];
-const countsSchema = z.partialRecord(z.enum(COUNTERS), z.int());
+const countersSchema = z.partialRecord(z.enum(COUNTERS), z.int());
 
 const stepSchema = z.object({
   tool: z.string(),
@@ -48,18 +48,18 @@ const lessonSchema = z.object({
   usedAt: z.number(),
   /** Stands for the turn that last used it, so that a later process can tell what an undo is about. */
   turn: z.optional(z.string()),
-  counts: countsSchema,
+  counters: countersSchema,
   /** It is never replayed, and is kept so that the same plan is not learned again before `until`. */
   demoted: z.optional(z.object({ why: z.string(), until: z.number() })),
 });
 
-export const FORMAT = { version: 1, schema: z.object({ lessons: z.array(lessonSchema), counts: countsSchema }) };
+export const FORMAT = { version: 1, schema: z.object({ lessons: z.array(lessonSchema), counters: countersSchema }) };
 
 export type Step = z.infer<typeof stepSchema>;
 export type Lesson = z.infer<typeof lessonSchema>;
 export type Stored = z.infer<typeof FORMAT.schema>;
 /** A lesson before it is kept. */
-export type Draft = Omit<Lesson, "id" | "at" | "usedAt" | "counts">;
+export type Draft = Omit<Lesson, "id" | "at" | "usedAt" | "counters">;
 
 const deviceArgs = z.looseObject({
   name: z.optional(z.union([z.string(), z.array(z.string())])),

@@ -6,6 +6,8 @@ import { type Gist, gistOf, says, type Unit, wordingOf } from "./gist.js";
 import type { Draft, Step } from "./lesson.js";
 
 const LOOSE_WORDS_MAX = 3;
+/** What follows one of these and an "and" may be negated too. */
+const NEGATIONS = /^(?:dont|donot|never|not|no|without|except)/;
 
 export interface Match {
   /** `same` words, the same `gist`, or one that is `near`: it has other words besides, which the embedder must vouch for. */
@@ -28,18 +30,36 @@ export const symbolsOf = ({ telling }: Gist, area: string | undefined, namer: Na
 const actOf = ({ args, wish, way }: Step): string =>
   `do:${wish?.verb ?? (way ? (way > 0 ? "up" : "down") : args.action)}`;
 
+/** The symbols that a request shares with another, in the parts that can change places: "lamp on and fan off". */
+function partsOf({ units }: Gist, other: Gist): Unit[][] {
+  const isNegated = units.some(({ said }) => NEGATIONS.test(said));
+  const parts: Unit[][] = [];
+  for (const [n, unit] of units.entries()) {
+    if (unit.clause !== units[n - 1]?.clause || (unit.said === "and" && !isNegated)) parts.push([]);
+    if (unit.symbol.split(" ").some((symbol) => other.telling.has(symbol)) || other.telling.has(unit.symbol))
+      parts.at(-1)?.push(unit);
+  }
+  return parts.filter(({ length }) => length > 0);
+}
+
+const spell = (units: Unit[]): string => units.map(({ symbol }) => `${symbol.replace(" many:", "")},`).join("");
+
 /** With two things to do, two rooms or a "not", the order says which goes with which. */
 function isInOrder(request: Gist, lesson: Gist): boolean {
-  const shared = (gist: Gist, other: Gist): string[] =>
-    gist.units
-      .map(({ symbol }) => symbol)
-      .filter((symbol, n, all) => other.telling.has(symbol) && symbol !== all[n - 1]);
-  const own = shared(lesson, request);
-  const count = (...roles: Unit["role"][]): number =>
-    new Set(own.filter((symbol) => roles.includes(lesson.telling.get(symbol)?.role ?? "filler"))).size;
-  const rooms = new Set(own.filter((symbol) => symbol.startsWith("room:"))).size;
-  const isFree = count("cue", "act") < 2 && count("guard") === 0 && rooms < 2 && count("word", "act") < 3;
-  return isFree || own.join() === shared(request, lesson).join();
+  const [mine, theirs] = [partsOf(request, lesson), partsOf(lesson, request)];
+  const count = (units: Unit[], ...roles: Unit["role"][]): number =>
+    new Set(units.flatMap(({ role, symbol }) => (roles.includes(role) ? symbol : []))).size;
+  const all = theirs.flat();
+  const [said, known] = [spell(mine.flat()), spell(all)];
+  const rooms = new Set(known.match(/room:\w+/g)).size;
+  if (said === known) return true;
+  if (count(all, "cue", "act") < 2 && rooms < 2) {
+    const isRotated = said.length === known.length && `,${known}${known}`.includes(`,${said}`);
+    if (isRotated || (count(all, "guard") === 0 && count(all, "word", "act") < 3)) return true;
+  }
+  // A device that stands alone takes its verb from a neighbour.
+  const isWhole = (part: Unit[]): boolean => count(part, "target") === 0 || count(part, "cue", "act", "word") > 0;
+  return theirs.every(isWhole) && mine.map(spell).sort().join(";") === theirs.map(spell).sort().join(";");
 }
 
 /** Synonyms end where the home tells them apart: it may have both a study and an office. */

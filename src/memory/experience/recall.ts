@@ -1,3 +1,4 @@
+import { prefer } from "../../home/select.js";
 import { within } from "../../kernel/clock.js";
 import { isAtLeast } from "../../kernel/trust.js";
 import type { Plan } from "../../understand/plan.js";
@@ -64,15 +65,18 @@ function planFor({ lesson, symbols, gist }: Candidate, { scene, caller }: Heard)
 /** The plan of the learned lesson that is likest the request, if it still applies and no other disputes it. */
 export async function recall(heard: Heard, { lessons, parts }: Experience): Promise<Plan | undefined> {
   const all = candidatesFor(heard, lessons);
-  const ranks = (["same", "gist"] as const).map((rank) => all.filter(({ likeness }) => likeness === rank));
-  const best = ranks.find(({ length }) => length > 0) ?? (await vouched(all, heard, parts));
-  const judged = best.map((candidate) => {
-    const { lesson } = candidate;
-    const demoted = best.find((other) => other.lesson.demoted && effectOf(other.lesson) === effectOf(lesson));
-    const why = demoted?.lesson.demoted?.why;
-    return { lesson, plan: why ? `it was demoted: ${why}` : planFor(candidate, heard) };
+  const near = all.filter(({ likeness }) => likeness === "near");
+  const pool =
+    near.length < all.length ? all.filter((each) => !near.includes(each)) : await vouched(near, heard, parts);
+  const judged = pool.map((candidate) => {
+    const effect = effectOf(candidate.lesson);
+    const why = pool.find(({ lesson }) => lesson.demoted && effectOf(lesson) === effect)?.lesson.demoted?.why;
+    return { ...candidate, plan: why ? `it was demoted: ${why}` : planFor(candidate, heard) };
   });
-  const fit = judged.filter(({ plan }) => typeof plan !== "string");
+  const fit = prefer(
+    judged.filter(({ plan }) => typeof plan !== "string"),
+    ({ likeness }) => likeness === "same",
+  );
   const chosen = fit[0] ?? judged[0];
   if (!chosen) return undefined;
   const { id, said } = chosen.lesson;

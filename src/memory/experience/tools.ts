@@ -10,20 +10,20 @@ import { COUNTERS, type Counter, type Lesson, type Stored } from "./lesson.js";
 const LISTED_MAX = 100;
 const NAMED_MAX = 5;
 
-type Counts = Record<Counter, number>;
+type Counters = Record<Counter, number>;
 type Listed = Pick<Lesson, "id" | "said" | "source" | "namespace" | "area" | "at" | "usedAt"> & {
   does: string[];
   demoted?: string;
-  counts: Counts;
+  counters: Counters;
 };
 
 export interface Listing {
   lessons: Listed[];
-  counts: Counts;
+  counters: Counters;
 }
 
-const filled = (counts: Partial<Counts>): Counts =>
-  Object.fromEntries(COUNTERS.map((counter) => [counter, counts[counter] ?? 0])) as Counts;
+const filled = (counters: Partial<Counters>): Counters =>
+  Object.fromEntries(COUNTERS.map((counter) => [counter, counters[counter] ?? 0])) as Counters;
 
 /** Those with this id, or failing that just these words, or failing that all of them. */
 function matching(lessons: readonly Lesson[], query = ""): Lesson[] {
@@ -48,7 +48,7 @@ function stepsOf({ source, steps, names }: Lesson, home: Home): string[] {
 }
 
 /** The latest used first. */
-export function listingOf({ lessons, counts }: Stored, home: Home, query?: string): Listing {
+export function listingOf({ lessons, counters }: Stored, home: Home, query?: string): Listing {
   const listed = matching(lessons, query).map((lesson): Listed => {
     const { id, said, source, namespace, area, at, usedAt, demoted } = lesson;
     const does = stepsOf(lesson, home);
@@ -62,23 +62,23 @@ export function listingOf({ lessons, counts }: Stored, home: Home, query?: strin
       usedAt,
       does,
       demoted: demoted?.why,
-      counts: filled(lesson.counts),
+      counters: filled(lesson.counters),
     };
   });
-  return { lessons: listed.sort((a, b) => b.usedAt - a.usedAt), counts: filled(counts) };
+  return { lessons: listed.sort((a, b) => b.usedAt - a.usedAt), counters: filled(counters) };
 }
 
-function lineOf({ id, said, source, area, does, demoted, counts }: Listed): string {
-  const standing = demoted ? `demoted: ${demoted}` : `${source}, verified ${counts.verified} of ${counts.applied}`;
+function lineOf({ id, said, source, area, does, demoted, counters }: Listed): string {
+  const standing = demoted ? `demoted: ${demoted}` : `${source}, verified ${counters.verified} of ${counters.applied}`;
   return `${id}  "${said}"${area ? ` in ${area}` : ""} → ${does.join("; ")} (${standing})`;
 }
 
-function told({ lessons, counts }: Listing, query: string | undefined): string {
+function told({ lessons, counters }: Listing, query: string | undefined): string {
   const lines = lessons.slice(0, LISTED_MAX).map(lineOf);
   if (lessons.length > LISTED_MAX) lines.push(`${lessons.length - LISTED_MAX} more. Give words to narrow the list.`);
   if (lessons.length === 0)
     lines.push(query ? "No lesson has those words." : "Nothing has been learned or taught yet.");
-  return [...lines, `In all: ${COUNTERS.map((counter) => `${counts[counter]} ${counter}`).join(", ")}.`].join("\n");
+  return [...lines, `In all: ${COUNTERS.map((counter) => `${counters[counter]} ${counter}`).join(", ")}.`].join("\n");
 }
 
 export function experienceTools(experience: Experience): Tool[] {
