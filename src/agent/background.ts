@@ -6,6 +6,7 @@ import { utf8Head } from "../kernel/text.js";
 import type { Caller } from "../kernel/trust.js";
 import type { Profile } from "../llm/model.js";
 import { estimateTokens } from "../llm/tokens.js";
+import type { Notes } from "../memory/notes/notes.js";
 import type { Skill } from "../toolbox/skills/library.js";
 import type { Tool } from "../toolbox/tool.js";
 import { scorer } from "../understand/errands/relevance.js";
@@ -14,6 +15,10 @@ export const SOUL_FILE = "config/SOUL.md";
 export const USER_FILE = "config/USER.md";
 const MEMORY_FILE = "memory/MEMORY.md";
 
+/** What Mote adds to a line that it has written. */
+const STAMP = /[ \t]*<!-- mote\b.*?-->/g;
+/** Of the lines that a person wrote in MEMORY.md. The rest comes by recall. */
+const OWN_BYTES_MAX = 2 * 1024;
 const FILES_BYTES_MAX = 8 * 1024;
 /** A board reads a local model's prompt at 10 to 40 tokens a second. */
 const LOCAL_SOUL_TOKENS_MAX = 120;
@@ -43,11 +48,20 @@ type Listed = Pick<Skill, "name" | "description">;
 
 const lineOf = ({ name, description }: Listed): string => `${name}: ${description}`;
 
+/** The lines with no stamp, less the headings that have none under them. A new note changes nothing of this. */
+function handWritten(text: string, bytesMax: number): string {
+  const isHeading = (line = "#"): boolean => line.startsWith("#");
+  const lines = text.split(/\r\n?|\n/).filter((line) => line.trim() !== "" && line.search(STAMP) === -1);
+  const whole = Buffer.from(lines.filter((line, n) => !isHeading(line) || !isHeading(lines[n + 1])).join("\n"));
+  return whole.length <= bytesMax ? whole.toString() : utf8Head(whole, bytesMax).toString().replace(/\n.*$/, "");
+}
+
 export function loadBackground(
   { role }: Caller,
   tools: readonly Tool[],
   all: readonly Skill[],
   options: BackgroundOptions,
+  notes: Notes | undefined,
 ): Background {
   const read = (name: string): string => {
     try {
@@ -57,7 +71,15 @@ export function loadBackground(
       return "";
     }
   };
-  const files = role === "owner" ? { "About the user": read(USER_FILE), "Long-term memory": read(MEMORY_FILE) } : {};
+  const own = (name: string, bytesMax: number): string => {
+    const file = notes?.shelf.file(name);
+    file?.refresh();
+    return file ? handWritten(file.content, bytesMax) : read(name).replace(STAMP, "").trim();
+  };
+  const files =
+    role === "owner"
+      ? { "About the user": own(USER_FILE, FILES_BYTES_MAX), "Long-term memory": own(MEMORY_FILE, OWN_BYTES_MAX) }
+      : {};
   const skills = tools.some(({ name }) => name === "read_skill") ? all : [];
   return {
     soul: read(SOUL_FILE),

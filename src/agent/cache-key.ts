@@ -4,6 +4,7 @@ import { errandModel } from "../understand/errands/errands.js";
 import type { Offerable } from "../understand/errands/relevance.js";
 import type { Intent } from "../understand/prose/intent.js";
 import type { Background } from "./background.js";
+import { isOfMemory } from "./later-tools.js";
 import type { Turn } from "./turn.js";
 
 const REQUEST_CHARS_MAX = 500;
@@ -54,7 +55,7 @@ export function cacheKeyOf(
     return undefined;
   const words = fold(request);
   // Whether a question is about the home is told by its clauses, not by a word such as "why".
-  const others = tools.filter(({ name }) => !name.startsWith("device_"));
+  const others = tools.filter((tool) => !tool.name.startsWith("device_") && !isOfMemory(tool));
   const isGeneral =
     TIMELESS.some((form) => form.test(words)) &&
     !PARTICULAR.test(words) &&

@@ -1,13 +1,16 @@
-/** The tools of jobs, rules and tasks. An owner's tool may have such a name too, so they are known by their supplier. */
+/** The tools of jobs, rules, tasks and memory. An owner's tool may have such a name too, so they are known by their supplier. */
 import type { Registry } from "../toolbox/registry.js";
 import type { Tool, ToolCall } from "../toolbox/tool.js";
 
-const UNITS = ["jobs", "rules", "tasks"];
-const PLANNED_BY_REFLEX = /^(?:schedule|rule|task)_|^device_why$/;
+const OF_MEMORY = ["notes", "knowledge", "experience"];
+const UNITS = ["jobs", "rules", "tasks", ...OF_MEMORY];
+const PLANNED_BY_REFLEX = /^(?:schedule|rule|task|memory|knowledge)_|^device_why$/;
 
 export function unitOf(tool: Tool, registry: Registry): string | undefined {
   return UNITS.find((unit) => unit === registry.supplierOf(tool));
 }
+
+export const isOfMemory = ({ unit = "" }: { name: string; unit?: string }): boolean => OF_MEMORY.includes(unit);
 
 /** Whether a call that was meant for one of them would go to a tool of the owner's. */
 export async function missesUnit(calls: readonly ToolCall[], registry: Registry): Promise<boolean> {

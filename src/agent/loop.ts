@@ -7,6 +7,7 @@ import type { Helpers } from "../llm/helpers.js";
 import type { AssistantMessage, Call, Completion, ModelRequest, Models, Profile } from "../llm/model.js";
 import { promptTokens } from "../llm/tokens.js";
 import type { Memory } from "../memory/memory.js";
+import { REMEMBER } from "../memory/words/orders.js";
 import type { Registry } from "../toolbox/registry.js";
 import type { Tool, ToolCall } from "../toolbox/tool.js";
 import type { Action, Proposal, Toolbox } from "../toolbox/toolbox.js";
@@ -20,9 +21,10 @@ import type { Brief } from "./brief.js";
 import { cacheKeyOf } from "./cache-key.js";
 import { type Reading, readCompletion } from "./completion.js";
 import { deedsOf, mayOnlyLook, undoneOf } from "./deeds.js";
-import { unitOf } from "./later-tools.js";
+import { isOfMemory, unitOf } from "./later-tools.js";
 import { propose, withoutClaims } from "./plan.js";
 import { Prompt, type PromptParts } from "./prompt.js";
+import { Recalled } from "./recalled.js";
 import { readRequest } from "./request.js";
 import { shortlist, withOpenContent } from "./shortlist.js";
 import { streamTo } from "./stream.js";
@@ -51,6 +53,7 @@ export class Loop {
   readonly #breaker: Breaker;
   readonly #gate: Gate;
   readonly #brief: Brief | undefined;
+  readonly #recalled: Recalled | undefined;
   #hasGivenUp = false;
   #hasWithheld = false;
   /** Only the first step can have one. */
@@ -60,14 +63,18 @@ export class Loop {
 
   /** For the session's last turn, which has begun. */
   static async open(turn: Turn, scene: Scene, options: LoopOptions, brief?: Brief): Promise<Loop> {
-    const { config, clock, registry, toolbox, models: helpers } = options;
+    const { config, clock, registry, toolbox, memory, models: helpers } = options;
     const { home } = scene;
     const { caller, signal, emit } = turn.inbound;
     const { plan, route } = turn.session.notes;
     await abortable(registry.update(), signal);
     const usable = toolbox.usableBy(caller);
     const isOffered = ({ effect }: Tool): boolean => effect === "read" || !plan;
-    const { request, intent } = readRequest(turn.session.lastTurn, scene, usable);
+    const { request, intent: literal } = readRequest(turn.session.lastTurn, scene, usable);
+    // A sub-agent works from its brief alone.
+    const recalled = brief ? undefined : new Recalled(turn, request, memory);
+    const intent = recalled?.intentOf(literal, scene) ?? literal;
+    await recalled?.gather(usable, intent);
     const shown = atHand(usable, registry, request, turn.session.entries);
     const tools = shown
       .filter(isOffered)
@@ -75,17 +82,25 @@ export class Loop {
     const onStatus = (content: string): void => emit({ type: "status", content });
     const skills = await options.skills();
     const parts: PromptParts = {
-      ...{ turn, request, intent, tools, home, config, brief, nowMs: clock.now() },
+      ...{ turn, request, intent, tools, home, config, brief, recalled, nowMs: clock.now() },
       withheld: shown.filter((tool) => !isOffered(tool)).map(({ name }) => name),
-      background: loadBackground(caller, usable, skills, options),
-      shortlist: await shortlist(request, tools, {
-        config,
-        route,
-        helpers,
+      background: loadBackground(
+        caller,
+        usable,
         skills,
-        signal,
-        onStatus,
-      }),
+        options,
+        memory.has("notes") ? await memory.notes() : undefined,
+      ),
+      shortlist: recalled?.deed
+        ? { calls: [recalled.deed], tools: [] }
+        : await shortlist(request, brief ? tools : tools.filter((tool) => !isOfMemory(tool)), {
+            config,
+            route,
+            helpers,
+            skills,
+            signal,
+            onStatus,
+          }),
     };
     if (brief?.hasMaterial) parts.shortlist = withOpenContent(parts.shortlist, tools);
     return new Loop(turn, usable, parts, options);
@@ -97,15 +112,16 @@ export class Loop {
     parts: PromptParts,
     private readonly options: LoopOptions,
   ) {
-    const { request, intent, tools, background, home, brief } = parts;
+    const { request, intent, tools, background, home, brief, recalled } = parts;
+    this.#recalled = recalled;
     this.#brief = brief;
     this.#request = request;
     this.#intent = intent;
-    this.#cacheKey = brief ? undefined : cacheKeyOf(turn, request, intent, tools, background);
+    this.#cacheKey = recalled?.isEmpty ? cacheKeyOf(turn, request, intent, tools, background) : undefined;
     this.#prompt = new Prompt(parts);
     // An agent that can change nothing, and was not asked to, retells the deeds of others and claims none.
     const isRetelling = brief?.hasMaterial && !intent.wantsChange && tools.every(({ effect }) => effect === "read");
-    this.#truth = new Truth(turn, isRetelling ? { ...intent, isFiction: true } : intent, home);
+    this.#truth = new Truth(turn, isRetelling ? { ...intent, isFiction: true } : intent, home, recalled);
     this.#breaker = new Breaker(turn.actions, turn.session.lastTurn, (id) => changesAsked(intent, id));
     this.#gate = {
       isModels: true,
@@ -196,7 +212,9 @@ export class Loop {
 
   async #act(message: AssistantMessage): Promise<Response | undefined> {
     // The words that come with a call are a guess at its result, so the history does without them.
-    return this.#afterCalls(await this.turn.perform({ ...message, content: "" }, this.#gate));
+    const actions = await this.turn.perform({ ...message, content: "" }, this.#gate);
+    await this.#recalled?.follow(actions);
+    return this.#afterCalls(actions);
   }
 
   /** Undefined to go round again. */
@@ -237,7 +255,8 @@ export class Loop {
       return this.#giveUp(`The model gave no usable answer${unchanged}.${this.#brief ? "" : " Try /retry."}`);
     }
     const extras = { native: message.native, isSettled: this.#isMet };
-    return this.turn.reply(truncated && !withheld ? `${text} […]` : text, this.#tier, extras);
+    const said = truncated && !withheld ? `${text} […]` : text;
+    return this.turn.reply(this.#recalled?.cited(said) ?? said, this.#tier, extras);
   }
 
   get #isMet(): boolean {
@@ -262,16 +281,20 @@ export class Loop {
   }
 
   /** Why the user's own words rule a call out, if they do. */
-  #veto({ tool, devices = [] }: Proposal): string | undefined {
+  #veto(proposal: Proposal): string | undefined {
+    const { tool, devices = [] } = proposal;
     if (tool.effect === "read") return undefined;
+    const noted = this.#recalled?.objectionTo(proposal, this.#intent);
+    if (noted) return noted;
     if (devices.length > 0) return objectionTo(this.#intent, devices, this.options.home, tool.name);
     const { clauses, answer, objection } = this.#intent;
     if (answer === "no") return objection;
     // What is picked from a list may be played or the like, but it takes more than that to use an owner's tools.
     if (answer === "pick" && (tool.role ?? "owner") !== "owner") return undefined;
-    // A question may need a command to answer it, but never a write; and "don't" needs nothing at all.
+    // A question may need a command to answer it, but never a write; and "don't" needs nothing, but may be a fact to note.
     const rulesOut = ({ mood, tool: wished }: Clause): boolean =>
-      mood === "negation" || (mood === "question" && wished !== tool.name && !mayOnlyLook(tool));
+      (mood === "negation" && tool.name !== REMEMBER) ||
+      (mood === "question" && wished !== tool.name && !mayOnlyLook(tool));
     return clauses.every(rulesOut) ? objection : undefined;
   }
 }

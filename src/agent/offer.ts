@@ -13,6 +13,7 @@ import { type Offerable, scorer } from "../understand/errands/relevance.js";
 import type { Clause, Intent } from "../understand/prose/intent.js";
 import { readNumber, WORDS } from "../understand/prose/language.js";
 import { REFERENCE } from "./history.js";
+import { isOfMemory } from "./later-tools.js";
 
 const SMALL_DESCRIPTION_CHARS_MAX = 120;
 const SMALL_DEVICES_MAX = 6;
@@ -60,7 +61,11 @@ export interface Occasion {
   hasSkills: boolean;
   /** Besides those in the results of calls. */
   hasReferences?: boolean;
+  /** The beginnings of the names of memory's tools that the request calls for. All of them when absent. */
+  wanted?: readonly string[];
 }
+
+const isWanted = (name: string, { wanted = [""] }: Occasion): boolean => wanted.some((start) => name.startsWith(start));
 
 /** A bound that no sane call comes near tells a model nothing, and the toolbox enforces it all the same. */
 function isIdle(key: string, value: unknown): boolean {
@@ -84,9 +89,11 @@ export function relevant(tools: readonly Offerable[], request: string): string[]
 
 /**
  * The tools of jobs, rules and tasks wait until the chat may bear on them. Then come the ways in, and the rest of a
- * unit once a request points at it, or one of its tools has been called.
+ * unit once a request points at it, or one of its tools has been called. Those of memory wait to be wanted or named.
  */
-function inPlay(tools: readonly (Offerable & Unit)[], { request, intent, messages }: Occasion): Offerable[] {
+function inPlay(all: readonly (Offerable & Unit)[], occasion: Occasion): Offerable[] {
+  const { request, intent, messages } = occasion;
+  const tools = all.filter((tool) => !isOfMemory(tool));
   const words = request.slice(0, REQUEST_CHARS_MAX);
   const results = messages.flatMap((message) => (message.role === "tool" ? message : []));
   const skill = results.findLast(({ name }) => name === "read_skill")?.content ?? "";
@@ -100,8 +107,10 @@ function inPlay(tools: readonly (Offerable & Unit)[], { request, intent, message
   // The whole chat counts, so that the prompt's start changes once and not with each turn.
   const said = [words, ...messages.flatMap(({ role, content }) => (role === "user" ? content : []))];
   const mayBear = open.size > 0 || intent.isForLater || said.some(mayBeOfLater);
-  return tools.filter(
-    ({ name, unit }) => !unit || open.has(familyOf(name)) || (mayBear && [...OPENERS, ...GLANCES].includes(name)),
+  return all.filter(({ name, unit }) =>
+    isOfMemory({ name, unit })
+      ? isWanted(name, occasion) || `${words} ${skill}`.includes(name)
+      : !unit || open.has(familyOf(name)) || (mayBear && [...OPENERS, ...GLANCES].includes(name)),
   );
 }
 
@@ -117,6 +126,7 @@ function ranked(tools: readonly Offerable[], occasion: Occasion): Set<string> {
     ...(hasReferences || results.some(({ content }) => REFERENCE.test(content)) ? ["read_result"] : []),
     "ask_user",
     ...(hasSkills ? ["read_skill"] : []),
+    ...tools.flatMap(({ name }) => (name.startsWith("memory_") ? name : [])),
     ...results.slice(0, RELEVANT_MAX).map(({ name }) => name),
     ...(skill?.content.match(/[\w-]+/g) ?? []),
     errandModel().guess(words).label.tool,

@@ -13,6 +13,7 @@ import { type Background, backgroundText, missingSkill, SKILLS_HEAD } from "./ba
 import { type Brief, unfold } from "./brief.js";
 import { cutResults, recall, repair, tokensOf } from "./history.js";
 import { closedCalls, type Offer, offerAll, offerFew } from "./offer.js";
+import type { Recalled } from "./recalled.js";
 import { turnsOf } from "./session.js";
 import type { Shortlist } from "./shortlist.js";
 import { checklistOf } from "./summary.js";
@@ -47,6 +48,7 @@ const SHARES = {
   toolsOfRest: 0.75,
   devices: 0.1,
   skill: 0.1,
+  recalled: 0.2,
   localHistory: 0.3,
   /** What a sub-agent's material and knowledge must leave for its tools, and for its calls so far. */
   agentTools: 0.1,
@@ -67,6 +69,7 @@ export interface PromptParts {
   /** In plan mode, the names of the tools that have to wait. */
   withheld: string[];
   brief?: Brief;
+  recalled?: Recalled;
 }
 
 /** Builds the requests of one turn, each fitted to the model that it goes to. */
@@ -126,7 +129,10 @@ export class Prompt {
     const skill = tier === "remote" && missingSkill(this.parts.background, this.parts.request, system.content);
     const hint = skill && estimateTokens(skill) <= spare * SHARES.skill ? skill : undefined;
     const noteMax = Math.min(spare * SHARES.devices, (spare - estimateTokens(system.content)) / 4);
-    const note = this.#note(tier, noteMax, hint);
+    // A small model that is held to a call has no use for notes.
+    const isOpen = tier === "remote" || this.#needed([]).length === 0;
+    const recalled = isOpen && this.parts.recalled?.show(tier, spare * SHARES.recalled, system.content);
+    const note = this.#note(tier, noteMax, [hint && `A skill that may fit, for read_skill: ${hint}`, recalled]);
     const rest = spare - promptTokens({ messages: [system], tools: [] }) - estimateTokens(note);
     const offer = this.#offer(
       tier,
@@ -169,19 +175,20 @@ export class Prompt {
   }
 
   #offer(tier: Profile["tier"], tokensMax: number, hasSkills: boolean): Offer {
-    const { turn, tools, request, intent, shortlist } = this.parts;
+    const { turn, tools, request, intent, shortlist, brief, recalled } = this.parts;
     // A remote model that has only talked about a plain command is held to it like a small one.
     if (tier === "local" || (this.isCorrecting && !this.isCovered)) {
       const few = intent.isForLater ? tools.filter(({ name }) => /^(schedule|rule)_add$/.test(name)) : shortlist.tools;
       return offerFew(this.#needed(this.#made), few, intent);
     }
     const messages = turn.session.entries.map(({ message }) => message);
-    const occasion = { request, intent, messages, hasSkills, hasReferences: this.parts.brief?.hasMaterial };
+    const wanted = recalled && [...recalled.wanted, ...(this.isCorrecting && recalled.hasClaimed ? ["memory_"] : [])];
+    const occasion = { request, intent, messages, hasSkills, wanted, hasReferences: brief?.hasMaterial };
     return { tools: offerAll(tools, occasion, tokensMax), toolChoice: "auto" };
   }
 
   /** What changes from turn to turn. It goes last, after the user's words. */
-  #note(tier: Profile["tier"], tokensMax: number, skill: string | undefined): string {
+  #note(tier: Profile["tier"], tokensMax: number, extras: (string | false | undefined)[]): string {
     const { intent, home, turn, config, nowMs, withheld } = this.parts;
     const { area } = turn.inbound.caller;
     const wording = new Wording(home);
@@ -201,7 +208,7 @@ export class Prompt {
       tier === "remote" && `Time: ${describeTime(nowMs, config.TIME_ZONE)}.`,
       tier === "remote" && area && `The speaker is in: ${area}.`,
       listed.length > 0 && `Devices: ${listed.join("; ")}.`,
-      skill && `A skill that may fit, for read_skill: ${skill}`,
+      ...extras,
       turn.session.notes.plan && PLANNING,
       tier === "remote" && withheld.length > 0 && `The steps may use: ${clip(withheld.join(", "), 600)}.`,
       // A required call speaks for itself, and a weak model would only recite the rebuke.

@@ -7,6 +7,7 @@ import type { Clause, Intent } from "../understand/prose/intent.js";
 import { WORDS } from "../understand/prose/language.js";
 import { type Part, partsOf, sentencesOf } from "../understand/prose/sentence.js";
 import { deedsOf, defers, excerptOf, isPlanShort, isWanting, mayOnlyLook, omissionsOf, undoneOf } from "./deeds.js";
+import type { Recalled } from "./recalled.js";
 import { matchesState } from "./states.js";
 import { CHECKLIST } from "./summary.js";
 import { hasRun, isDeed, type Turn, wentWell } from "./turn.js";
@@ -30,6 +31,7 @@ export class Truth {
     private readonly turn: Turn,
     private readonly intent: Intent,
     private readonly home: Home,
+    private readonly recalled?: Recalled,
   ) {}
 
   /** A test for the sentences of one reply, to be given them in order: whether each may be shown. */
@@ -41,15 +43,19 @@ export class Truth {
     if (this.intent.isFiction && deeds.length === 0) return () => true;
     const isUnmet = this.#wantsDeed && !deeds.some(wentWell);
     const overstates = this.#overstatement(isUnmet);
-    const sources = isUnmet ? [] : this.#sources;
+    // A note may be quoted, but it cannot stand in for a device that was asked about.
+    const sources = (): { text: string }[] =>
+      isUnmet ? [] : [...this.#sources, ...((this.#asked.length === 0 && this.recalled?.seen) || [])];
+    const isOfNotes = (words: string): boolean => !this.#isComposing && Boolean(this.recalled?.isClaim(words));
     const placeOf = places(this.#isComposing);
     let hasDeclined = false;
     return (sentence) => {
       const { isOpening, isCode } = placeOf(sentence);
       if (isCode && !isUnmet) return true;
-      const own = withoutQuotations(sentence, sources);
-      const parts = partsOf(own, this.home);
-      const isCited = sources.length > 0 && parts.some(({ cites }) => cites);
+      const own = withoutQuotations(sentence, sources());
+      if (isOfNotes(own) && !this.recalled?.isBorneOut(this.intent)) return false;
+      const parts = partsOf(own, this.home).filter(({ text }) => !isOfNotes(text));
+      const isCited = sources().length > 0 && parts.some(({ cites }) => cites);
       const claims = parts.filter((part) => !part.asks && !(isCited && isRetold(part)) && !isPromised(part, deeds));
       if (claims.some(overstates) || !(deeds.length > 0 || isCited || this.#fitsReadings(own))) return false;
       if (commands.length > 0) return claims.every((part) => this.#fitsReport(part, deeds, isOpening));
@@ -288,7 +294,7 @@ function places(mayBeLetter: boolean): (sentence: string) => { isOpening: boolea
 }
 
 /** A sentence less whatever it has word for word from a source. */
-function withoutQuotations(sentence: string, sources: Action[]): string {
+function withoutQuotations(sentence: string, sources: { text: string }[]): string {
   const isQuoted = (words: string): boolean => sources.some(({ text }) => text.includes(words));
   if (isQuoted(sentence.trim())) return "";
   return sentence.replace(QUOTATION, (all, marked?: string, rest?: string) =>

@@ -67,12 +67,15 @@ export class Memory {
 
   /** The plan for a request that is about memory, or that memory can serve. It changes nothing. */
   async read(heard: Heard): Promise<Plan | undefined> {
-    if (heard.text.length > TEXT_CHARS_MAX) return undefined;
+    const readOrder = async (): Promise<Plan | undefined> =>
+      hasCue(heard, "memoryCue") ? (await import("./words/orders.js")).readOrder(heard, this) : undefined;
+    // Only a note may be longer than a plain request.
+    if (heard.text.length > TEXT_CHARS_MAX) return readOrder();
     let plan: Plan | undefined;
     // Even with experience off, so that what is only being taught is never carried out.
     if (hasCue(heard, "teachingCue")) plan = await (await import("./teaching/words.js")).readTeaching(heard, this);
     if (this.has("experience")) plan ??= await (await this.experience()).replay(heard);
-    if (hasCue(heard, "memoryCue")) plan ??= await (await import("./words/orders.js")).readOrder(heard, this);
+    plan ??= await readOrder();
     if (plan || heard.plain?.calls.length || !(this.has("notes") || this.has("knowledge"))) return plan;
     return (await import("./words/answer.js")).answer(heard, this);
   }
@@ -90,5 +93,5 @@ export class Memory {
 /** An order that reflex has understood is tested in its own language alone, so that no other is loaded for it. */
 function hasCue({ text, scene, plain }: Heard, cue: "memoryCue" | "teachingCue"): boolean {
   const codes = plain?.calls.length ? [plain.language] : (scene.languages ?? ["en"]);
-  return codes.some((code) => lexiconOf(code)[cue]?.test(text));
+  return codes.some((code) => lexiconOf(code)[cue]?.test(text.slice(0, TEXT_CHARS_MAX)));
 }

@@ -157,7 +157,7 @@ describe("what fits", () => {
   it("every built-in tool fits the default context", async () => {
     const mote = await startHome(() => "Hi.", { MPD_URL: "mpd://127.0.0.1:1" });
     await mote.say("hello, surprise me later");
-    const mayWait = /^(schedule|rule)_(?!add)|^task_(?!submit)|^cron_|^device_why/;
+    const mayWait = /^(schedule|rule)_(?!add)|^task_(?!submit)|^cron_|^(memory|knowledge|experience)_|^device_why/;
     const standing = (names) => names.filter((name) => !mayWait.test(name));
     expect(standing(offered(mote))).toEqual(standing(mote.runtime.registry.all().map(({ name }) => name)));
   });

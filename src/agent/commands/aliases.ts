@@ -40,6 +40,18 @@ export async function remind(invocation: Invocation): Promise<Response> {
   return desk.ask(`remind me ${words.replace(/^me\s+/i, "")}`, turn.inbound.caller.area);
 }
 
+async function callNotes(invocation: Invocation, name: string, args: Record<string, unknown>): Promise<Response> {
+  return invocation.desk.config.NOTES ? call(invocation, name, args) : say("Notes are off. Set NOTES to true.");
+}
+
+export async function note(invocation: Invocation): Promise<Response> {
+  if (!invocation.words) return say("Give the text, as in /note the plumber came at 9.");
+  return callNotes(invocation, "memory_remember", { text: invocation.words, daily: true });
+}
+
+export const memory = (invocation: Invocation): Promise<Response> =>
+  callNotes(invocation, "memory_recall", invocation.words ? { query: invocation.words } : {});
+
 export async function translate(invocation: Invocation): Promise<Response> {
   const [, language, text] = invocation.words.match(/^(?:(?:in)?to ([^:\n]{1,30}):)?\s*(.*)$/is) ?? [];
   if (!text) return say("Give the text, as in /translate to French: good morning.");

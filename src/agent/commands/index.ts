@@ -2,7 +2,7 @@ import type { Response } from "../../kernel/frames.js";
 import { clip, nearest } from "../../kernel/text.js";
 import type { Desk } from "../agent.js";
 import type { Turn } from "../turn.js";
-import { daily, news, remind, skill, time, translate, weather } from "./aliases.js";
+import { daily, memory, news, note, remind, skill, time, translate, weather } from "./aliases.js";
 import { listChats, loadChat, newChat } from "./chats.js";
 import { type Invocation, say } from "./command.js";
 import { execute, plan } from "./planning.js";
@@ -33,6 +33,8 @@ const COMMANDS: Command[] = [
   ["/cost", "show tokens, cache hits and cost", cost],
   ["/time", "tell the time", time],
   ["/remind SECONDS TEXT", "say this after that long", remind],
+  ["/note TEXT", "add this to today's notes", note],
+  ["/memory [words]", "list your notes, or those about the words", memory],
   ["/weather [city]", "tell the weather", weather],
   ["/news [word]", "give the headlines", news],
   ["/skill [name [request]]", "list the skills, show one, or use it", skill],
