@@ -32,6 +32,6 @@ function explain(error: unknown): never {
 
 function textOf(bytes: Buffer): string {
   const head = decodeText(bytes.subarray(0, 8192));
-  const isBinary = (head.match(/[^\P{Cc}\s]/gu)?.length ?? 0) > head.length / 50;
+  const isBinary = (head.match(/[^\P{Cc}\s]/gu)?.length ?? 0) > 4 + head.length / 50;
   return isBinary ? refuse("it is binary, and not Markdown, text or PDF") : decodeNotes(bytes, "it");
 }

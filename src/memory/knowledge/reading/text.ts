@@ -1,6 +1,9 @@
 /** The blocks of Markdown and of plain text. */
+import { stripVTControlCharacters } from "node:util";
 import { type Block, joinLines, kindOf, mayBeHeading } from "./passages.js";
 
+/** Joining a line copies the paragraph, and a log has no empty line to end one. */
+const PARAGRAPH_CHARS_MAX = 8000;
 const FRONT_MATTER = /^---\n(?=[\w-]+:)([\s\S]{0,4000}?)\n---\n/;
 const FENCED = /^[ \t]*(`{3,}|~{3,})[^`\n]*\n([\s\S]*?)(?:^[ \t]*\1[`~]*[ \t]*$|(?![\s\S]))/m;
 const TABLE_RULE = /^(?=.*\|)[|: ]*-[-|: ]*$/;
@@ -59,7 +62,7 @@ function proseOf(lines: string[], isMarkdown: boolean): Block[] {
     if (heading) blocks.push(heading);
     else if (columns) blocks.push({ kind: "row", text: labelled(line, columns) });
     else if (line.includes("|") && TABLE_RULE.test(next)) columns = cellsOf(line);
-    else if (before && kindOf(line) === "paragraph")
+    else if (before && before.text.length < PARAGRAPH_CHARS_MAX && kindOf(line) === "paragraph")
       open = Object.assign(before, { text: joinLines(before.text, line) });
     else {
       open = { kind: kindOf(line), text: line };
@@ -70,7 +73,7 @@ function proseOf(lines: string[], isMarkdown: boolean): Block[] {
 }
 
 export function readText(source: string, isMarkdown: boolean): { blocks: Block[]; title?: string } {
-  const text = source.replace(/\r\n?|\f/g, "\n");
+  const text = stripVTControlCharacters(source).replace(/\r\n?|\f/g, "\n");
   const linesOf = (part: string): string[] => part.split("\n").map((line) => line.trim());
   if (!isMarkdown) return { blocks: proseOf(linesOf(text), false) };
   const [matter = "", fields = ""] = FRONT_MATTER.exec(text) ?? [];
