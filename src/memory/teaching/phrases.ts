@@ -1,6 +1,7 @@
 /** What a phrase may be, and where it ends and its actions begin. */
 import { fold } from "../../home/names.js";
 import { phrasebook } from "../../home/phrasebook.js";
+import { DEVICE_SET } from "../../home/select.js";
 import { assentIn } from "../../understand/choice.js";
 import type { Grammar } from "../../understand/later/rules/grammar.js";
 import type { Plan } from "../../understand/plan.js";
@@ -45,7 +46,8 @@ export function* lessonsIn(both: string, grammar: Grammar, scene: Scene): Genera
   const limit = clear[0]?.[0].length ?? both.length;
   for (const [left, right] of cuts) {
     const lesson = left.length < limit ? lessonOf(left, right, grammar, scene) : undefined;
-    if (lesson && isSettled(lesson.plan)) yield lesson;
+    // It takes an order to justify such a cut, or "movie time" would be a "movie" that tells the time.
+    if (lesson?.plan?.calls.some(({ name }) => name === DEVICE_SET)) yield lesson;
   }
 }
 

@@ -17,7 +17,11 @@ import { bare, cutsOf, grammarOf, tidy } from "./sentence.js";
 import { describe, FORGET, obstacleTo, TEACH } from "./telling.js";
 import { atRest } from "./wishes.js";
 
+/** A long one is beyond reflex, but must still be known for teaching. */
+const SENTENCE_CHARS_MAX = 1000;
+
 export async function readTeaching(heard: Heard, memory: Memory): Promise<Plan | undefined> {
+  if (heard.text.length > SENTENCE_CHARS_MAX) return undefined;
   const text = tidy(heard.text);
   for (const code of heard.scene.languages ?? ["en"]) {
     if (!lexiconOf(code).teachingCue?.test(heard.text)) continue;
