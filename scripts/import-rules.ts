@@ -11,14 +11,14 @@ const RUNGS = [
   ["tasks", "mesh", "voice"],
   ["runtime.ts"],
   ["control", "task-api.ts"],
-  ["index.ts"],
+  ["index.ts", "web"],
   ["cli"],
 ];
 
 const UNIT_FOLDERS = ["tools", "channels"];
 
-/** The one way up: the runtime hands its socket's requests to a module that is loaded on the first of them. */
-const EXCEPTIONS = ["src/runtime.ts -> src/control/serve.ts"];
+/** The two ways up: the runtime hands the requests of its socket and its port to modules that load on the first. */
+const EXCEPTIONS = ["src/runtime.ts -> src/control/serve.ts", "src/runtime.ts -> src/web/index.ts"];
 
 const IMPORT = /\b(?:from|import)\s*\(?\s*"(\.[^"]*)"/g;
 

@@ -6,6 +6,11 @@ export interface Flags {
   json?: boolean;
   yes?: boolean;
   wait?: boolean;
+  lan?: boolean;
+  follow?: boolean;
+  role?: string;
+  root?: string;
+  arch?: string;
   chat?: string;
   area?: string;
   out?: string;

@@ -5,6 +5,12 @@ export interface Config {
   readonly BOARD: string;
   /** The least severe messages written to stderr. */
   readonly LOG_LEVEL: "debug" | "info" | "warn" | "error";
+  /** Never download anything. What is missing is named instead. */
+  readonly OFFLINE: boolean;
+  /** Notice at once that the network has gone or returned. */
+  readonly NETWORK_WATCH: boolean;
+  /** Backups that Mote takes by itself and keeps, as before a migration or a restore. */
+  readonly BACKUPS_MAX: number;
   /** Size of the trace file before it is rotated. One older file is kept. */
   readonly TRACE_MAX_KB: number;
   /** Resident memory allowed for the whole process tree, models included. */
@@ -55,6 +61,8 @@ export interface Config {
   readonly LLM_LOCAL_MODEL: string;
   /** Context size in tokens. */
   readonly LLM_LOCAL_CONTEXT: number;
+  /** Run the general model on a GPU, if node-llama-cpp has a build for it here. */
+  readonly LLM_LOCAL_GPU: "off" | "auto" | "vulkan" | "cuda";
   /** Threads for inference. 0 chooses from the cores that are free. */
   readonly LLM_LOCAL_THREADS: number;
   /** Unload the model after this long without a request. 0 keeps it loaded. */
@@ -213,6 +221,12 @@ export interface Config {
   readonly WS_PORT: number;
   /** The bearer token that makes a client an owner. Generated on first start when unset. */
   readonly WS_TOKEN: string;
+  /** Host names by which this port is reached, besides its addresses and the board's own name. */
+  readonly WS_NAMES: readonly string[];
+  /** Serve the console at /. */
+  readonly CONSOLE: boolean;
+  /** Serve /api, which the console needs, and /v1 and /metrics. */
+  readonly HTTP_API: boolean;
   /** Open WebSocket connections. */
   readonly WS_CLIENTS_MAX: number;
   /** Encrypt the whole port. With no WS_CERT_FILE, Mote makes a certificate of its own, which clients pin. */
@@ -331,6 +345,26 @@ export interface Config {
   readonly NODE_SAFE_AFTER_S: number;
   /** Pass what this board cannot handle on to a Mote hub. */
   readonly NODE_BORROW: boolean;
+  /** A bot's token from BotFather. Telegram is off when unset. */
+  readonly TELEGRAM_TOKEN: string;
+  /** The Bot API server. */
+  readonly TELEGRAM_URL: string;
+  /** User ids that count as paired, each as ID or ID:ROLE. See also mote chats. */
+  readonly TELEGRAM_ALLOW: readonly string[];
+  /** A Feishu or Lark app's id. Feishu is off when unset. */
+  readonly FEISHU_APP_ID: string;
+  /** That app's secret. */
+  readonly FEISHU_APP_SECRET: string;
+  /** For Lark, https://open.larksuite.com. */
+  readonly FEISHU_URL: string;
+  /** Open ids that count as paired, each as ID or ID:ROLE. */
+  readonly FEISHU_ALLOW: readonly string[];
+  /** An iLink bot's token, which mote chats login wechat sets. WeChat is off when unset. */
+  readonly WECHAT_TOKEN: string;
+  /** The iLink server. */
+  readonly WECHAT_URL: string;
+  /** User ids that count as paired, each as ID or ID:ROLE. */
+  readonly WECHAT_ALLOW: readonly string[];
   /** The name of a group of agents that share MQTT_TOPIC_IN, each request going to one of them. It needs MQTT 5. */
   readonly FLEET: string;
   /** Lend this agent's embedder to the others, or borrow theirs. The texts cross the broker. */
