@@ -7,6 +7,7 @@ import {
   MoteError,
   messageOf,
   type OutFrame,
+  type Pass,
   refuseUpgrade,
 } from "../src/api/index.js";
 
@@ -26,20 +27,19 @@ export default defineChannel({
     const { config, log, http, inbox } = context;
     if (!http) throw new MoteError("setting", "Chat over WebSocket needs its port. Set WS to true.");
     const peers = new Set<Peer>();
-    inbox.onNotice(async (frame, { chat }) => {
+    inbox.onNotice(async (frame, { sender, chat }) => {
       // All of them, since a client that has reconnected may have left a socket behind that still looks open.
-      await Promise.any([...peers].filter((peer) => peer.isIn(chat)).map((peer) => peer.write(frame)));
+      await Promise.any([...peers].filter((peer) => peer.isIn(sender, chat)).map((peer) => peer.write(frame)));
       return true;
     });
     let server: Promise<WebSocketServer> | undefined;
-    const release = http.onUpgrade(async (request, socket, head) => {
-      const token = config.WS_TOKEN;
+    const release = http.onUpgrade(async (request, socket, head, pass, ended) => {
       try {
         server ??= loadServer();
         const loaded = await server;
         if (peers.size >= config.WS_CLIENTS_MAX) {
           refuseUpgrade(request, socket, 503, "Too many clients are connected. Close one, or raise WS_CLIENTS_MAX.");
-        } else loaded.handleUpgrade(request, socket, head, (ws) => new Peer(ws, token, peers, context).serve());
+        } else loaded.handleUpgrade(request, socket, head, (ws) => new Peer(ws, pass, peers, context).serve(ended));
       } catch (error) {
         log.error(`websocket: ${messageOf(error)}`);
         socket.destroy();
@@ -83,15 +83,16 @@ class Peer {
 
   constructor(
     private readonly ws: WebSocket,
-    private readonly token: string,
+    private readonly pass: Pass,
     private readonly peers: Set<Peer>,
     private readonly context: ChannelContext,
   ) {}
 
-  serve(): void {
+  serve(ended: AbortSignal): void {
     const { ws, peers, context } = this;
     const timer = setInterval(() => this.#tick(), 1000);
     peers.add(this);
+    ended.addEventListener("abort", () => this.#check());
     ws.on("message", (data: Buffer) => this.#receive(data));
     ws.on("pong", () => {
       this.#silentS = 0;
@@ -113,8 +114,9 @@ class Peer {
     clearTimeout(timer);
   }
 
-  isIn(chat: string): boolean {
-    return this.#chats.has(chat) && this.#check();
+  /** Two senders may give their chats the same id. */
+  isIn(sender: string, chat: string): boolean {
+    return this.pass.sender === sender && this.#chats.has(chat) && this.#check();
   }
 
   write(frame: OutFrame): Promise<void> {
@@ -125,7 +127,8 @@ class Peer {
     if (!this.#check()) return;
     this.#silentS = 0;
     const send = (frame: OutFrame): Promise<void> => this.#send(frame);
-    this.#chat = this.context.inbox.offer(data, { sender: "owner", role: "owner", defaultChat: this.#chat, send });
+    const { sender, role } = this.pass;
+    this.#chat = this.context.inbox.offer(data, { sender, role, defaultChat: this.#chat, send });
     const chats = this.#chats;
     chats.delete(this.#chat);
     if (chats.add(this.#chat).size > CHATS_MAX) chats.delete(chats.values().next().value ?? "");
@@ -133,7 +136,8 @@ class Peer {
 
   async #send(frame: OutFrame): Promise<void> {
     // A notice can come long after its request, when the client has reconnected.
-    const heir = (): Peer | undefined => [...this.peers].findLast((peer) => peer.isIn(String(frame.chat_id)));
+    const heir = (): Peer | undefined =>
+      [...this.peers].findLast((peer) => peer.isIn(this.pass.sender, String(frame.chat_id)));
     const to = this.#check() ? this : frame.type === "notice" && heir();
     if (to) await to.write(frame);
   }
@@ -148,7 +152,8 @@ class Peer {
   #check(): boolean {
     const { ws, context } = this;
     if (ws.readyState !== ws.OPEN) return false;
-    if (this.token !== context.config.WS_TOKEN) void this.close(CLOSE.policy, "WS_TOKEN has changed.");
+    const withdrawn = this.pass.sender === "owner" ? "WS_TOKEN has changed." : "This token is revoked.";
+    if (!this.pass.isValid()) void this.close(CLOSE.policy, withdrawn);
     else if (ws.bufferedAmount > BACKLOG_BYTES_MAX) {
       context.log.warn("websocket: cut off a client that does not read its replies.");
       ws.terminate();

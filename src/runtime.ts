@@ -22,6 +22,7 @@ import { MemoryGuard } from "./kernel/memory-guard.js";
 import { type MemoryReading, readMemory } from "./kernel/memory-probe.js";
 import { ControlSocket } from "./kernel/net/control-socket.js";
 import type { HttpPort, RequestHandler } from "./kernel/net/http-port.js";
+import type { RunningHttpPort } from "./kernel/net/http-server.js";
 import type { MqttLink } from "./kernel/net/mqtt-link.js";
 import type { Resolver } from "./kernel/net/web.js";
 import { once } from "./kernel/once.js";
@@ -86,8 +87,14 @@ export class Runtime {
     this.#host.onStop(() => voice.stop());
     return voice;
   });
+  /** Phones' tokens and browsers' cookies. */
+  readonly keyring = once(async () => {
+    const { Keyring } = await import("./kernel/net/http-keyring.js");
+    return new Keyring({ ...this.#host, onWithdrawn: () => this.http?.recheck() });
+  });
   readonly agenda: Agenda;
   readonly memory: Memory;
+  http: RunningHttpPort | undefined;
   hub: RunningHub | undefined;
   node: RunningNode | undefined;
   fleet: RunningFleet | undefined;
@@ -420,7 +427,7 @@ export class Runtime {
   }
 
   async #startHttp(): Promise<HttpPort> {
-    const { config, log, health, registry, toolbox, agenda } = this;
+    const { config, health, registry, toolbox, agenda } = this;
     const { startHttpPort } = await import("./kernel/net/http-server.js");
     const mcp = once(async () =>
       (await import("./toolbox/mcp/http.js")).serveMcp({ ...this.#host, registry, toolbox }),
@@ -429,7 +436,17 @@ export class Runtime {
     if (config.MCP_SERVER) routes.set("/mcp", async (...exchange) => (await mcp())(...exchange));
     const serveHook: RequestHandler = async (...exchange) => (await agenda.rules()).serveHook(...exchange);
     const hooks = (): RequestHandler | undefined => (config.RULES && agenda.hasStored("rules") ? serveHook : undefined);
-    const http = await startHttpPort({ config, log, routes, hooks, folder: this.#folder, ready: () => health.ready });
+    const web = once(() => import("./web/index.js"));
+    const http = await startHttpPort({
+      ...this.#host,
+      routes,
+      hooks,
+      keyring: this.keyring,
+      web: async (...exchange) => (config.CONSOLE || config.HTTP_API) && (await web()).serveWeb(this, ...exchange),
+      ready: () => health.ready,
+    });
+    this.http = http;
+    this.settings.onChange(() => http.recheck());
     this.#started.push(() => http.stop());
     health.unit("http").up(`listening on ${config.WS_HOST}:${http.port}`);
     return http;

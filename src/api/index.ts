@@ -10,7 +10,7 @@ export { errnoOf, MoteError, messageOf } from "../kernel/errors.js";
 export { frameTooLarge, isFinal, type OutFrame, readFrame } from "../kernel/frames.js";
 export { STARTING } from "../kernel/health.js";
 export { isRecord, parseJson } from "../kernel/json.js";
-export { refuseUpgrade } from "../kernel/net/http-port.js";
+export { type Pass, refuseUpgrade } from "../kernel/net/http-port.js";
 export type { Mqtt, MqttMessage, SubscribeOptions } from "../kernel/net/mqtt.js";
 export { canPublish } from "../kernel/net/mqtt-limits.js";
 export { DEFAULT_CHAT, isNoRequest, replyTopic, requestFilter } from "../kernel/net/mqtt-requests.js";

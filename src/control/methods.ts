@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { valueSchema } from "../kernel/config/kconfig.js";
 import { OUTCOMES } from "../kernel/frames.js";
+import { invitationSchema, newPhoneSchema, phoneSchema } from "../kernel/net/http-phone.js";
 import { turnTraceSchema } from "../kernel/trace.js";
 import { offerSchema, orderSchema, receiptSchema } from "../toolbox/mcp/desk.js";
 
@@ -169,6 +170,9 @@ export const METHODS = {
   },
   reload: { params: none, result: z.object({ applied: z.array(text), needRestart: z.array(text) }) },
   token: { params: none, result: text },
+  phones: { params: none, result: z.array(phoneSchema) },
+  addPhone: { params: newPhoneSchema, result: invitationSchema },
+  revokePhone: { params: z.object({ ref: text }), result: phoneSchema },
   devices: {
     params: none,
     result: z.object({

@@ -39,6 +39,9 @@ const HANDLERS: Handlers = {
   settings: ({ settings }) => settings.list() as Result<"settings">,
   reload: ({ settings }) => settings.reload(),
   token: ({ config }) => config.WS_TOKEN,
+  phones: async ({ keyring }) => (await keyring()).list(),
+  addPhone: async (runtime, params) => (await import("./access.js")).invite(runtime, params),
+  revokePhone: async ({ keyring }, { ref }) => (await keyring()).revoke(ref),
   traces: ({ tracer }, { count }) => tracer.last(count),
   devices: ({ home }) => listDevices(home),
   async tools({ registry }) {

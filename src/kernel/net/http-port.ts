@@ -1,14 +1,26 @@
-import type { IncomingMessage, ServerResponse } from "node:http";
+import { type IncomingMessage, type ServerResponse, STATUS_CODES } from "node:http";
 import type { Duplex } from "node:stream";
+import type { Role } from "../trust.js";
+
+/** Whose token or cookie a request carries. */
+export interface Pass {
+  /** `owner` for WS_TOKEN, and the id of its token for a phone. */
+  sender: string;
+  name: string;
+  role: Role;
+  isValid(): boolean;
+}
 
 export type UpgradeHandler = (request: IncomingMessage, socket: Duplex, head: Buffer) => void;
+/** `ended` aborts when the socket closes or the pass is withdrawn. */
+export type VisitHandler = (...upgrade: [...Parameters<UpgradeHandler>, pass: Pass, ended: AbortSignal]) => void;
 export type RequestHandler = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
 
 /** The one TCP port. It checks the token before a handler sees a request. */
 export interface HttpPort {
-  /** Takes the upgrade requests of owners, until the returned function is called. */
-  onUpgrade(handler: UpgradeHandler): () => void;
-  /** Takes those that carry no token of an owner. The handler has to find out who they are, and bound their number. */
+  /** Takes the upgrade requests of those who have been let in, until the returned function is called. */
+  onUpgrade(handler: VisitHandler): () => void;
+  /** Takes those that carry no token. The handler has to find out who they are, and bound their number. */
   onStranger(handler: UpgradeHandler): () => void;
   /** The IP address that it listens on. */
   readonly address: string;
@@ -17,17 +29,59 @@ export interface HttpPort {
   readonly fingerprint?: string;
 }
 
-const REASONS = { 200: "OK", 401: "Unauthorized", 404: "Not Found", 503: "Service Unavailable" };
-export type HttpStatus = keyof typeof REASONS;
+const POLICY = [
+  "default-src 'none'",
+  ...["script", "style", "connect", "font", "manifest", "worker"].map((kind) => `${kind}-src 'self'`),
+  "img-src 'self' data:",
+  "base-uri 'none'",
+  "form-action 'self'",
+  "frame-ancestors 'none'",
+  "require-trusted-types-for 'script'",
+];
+
+/** On every reply. There is no HSTS, which would stop a browser from accepting a self-signed certificate. */
+export const SAFE_HEADERS = {
+  "Content-Security-Policy": POLICY.join("; "),
+  "X-Content-Type-Options": "nosniff",
+  "X-Frame-Options": "DENY",
+  "Referrer-Policy": "same-origin",
+  "Cross-Origin-Opener-Policy": "same-origin",
+  "Cross-Origin-Resource-Policy": "same-origin",
+  "Permissions-Policy": "microphone=(self), camera=(), geolocation=()",
+  "Cache-Control": "no-store",
+};
+
+/** A request that is turned away. */
+export class HttpRefusal extends Error {
+  constructor(
+    readonly status: number,
+    readonly code: string,
+    message: string,
+    readonly headers: Record<string, string | number> = {},
+  ) {
+    super(message);
+  }
+}
+
+export function pathOf(request: IncomingMessage): string {
+  return request.url?.split("?")[0] ?? "";
+}
 
 /** Answers an upgrade request as plain HTTP, and hangs up. */
-export function refuseUpgrade(request: IncomingMessage, socket: Duplex, status: HttpStatus, text: string): void {
+export function refuseUpgrade(
+  request: IncomingMessage,
+  socket: Duplex,
+  status: number,
+  text: string,
+  headers: HttpRefusal["headers"] = {},
+): void {
   const head = [
-    `HTTP/1.1 ${status} ${REASONS[status]}`,
+    `HTTP/1.1 ${status} ${STATUS_CODES[status]}`,
     "Connection: close",
     "Content-Type: text/plain",
     `Content-Length: ${Buffer.byteLength(text) + 1}`,
     ...(status === 401 ? ["WWW-Authenticate: Bearer"] : []),
+    ...Object.entries({ ...SAFE_HEADERS, ...headers }).map(([name, value]) => `${name}: ${value}`),
   ];
   socket.end(`${head.join("\r\n")}\r\n\r\n${request.method === "HEAD" ? "" : `${text}\n`}`, () => socket.destroy());
 }

@@ -1,18 +1,22 @@
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type RequestListener } from "node:http";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import type { Config } from "../config/symbols.gen.js";
-import { cannotListen, messageOf } from "../errors.js";
+import { cannotListen, MoteError, messageOf } from "../errors.js";
 import type { Log } from "../log.js";
 import { Connections } from "./http-connections.js";
+import { Gate, type GateOptions, noToken } from "./http-gate.js";
+import { checkOrigin } from "./http-origin.js";
 import {
   type HttpPort,
-  type HttpStatus,
+  HttpRefusal,
+  type Pass,
+  pathOf,
   type RequestHandler,
   refuseUpgrade,
+  SAFE_HEADERS,
   type UpgradeHandler,
+  type VisitHandler,
 } from "./http-port.js";
-import { carriesToken } from "./http-token.js";
 
 /** Connections that no upgrade handler has taken. A handler bounds its own. */
 export const PLAIN_CONNECTIONS_MAX = 256;
@@ -24,8 +28,9 @@ const WAITS = {
   connectionsCheckingInterval: REQUEST_WAIT_MS,
 };
 
-export interface HttpPortOptions {
-  config: Config;
+type Answer = [status: number, text: string];
+
+export interface HttpPortOptions extends GateOptions {
   log: Log;
   /** The data folder. */
   folder: string;
@@ -34,15 +39,20 @@ export interface HttpPortOptions {
   routes?: ReadonlyMap<string, RequestHandler>;
   /** What serves the paths under /hooks/, if there can be any. It hears strangers too, and has to find out who they are. */
   hooks?(): RequestHandler | undefined;
+  /** Is offered every other request, and resolves to whether it took it. It asks the gate who is there. */
+  web?(request: IncomingMessage, response: ServerResponse, gate: Gate): Promise<boolean>;
 }
 
 export interface RunningHttpPort extends HttpPort {
+  /** Ends the streams and sockets of those whose pass is no longer valid. */
+  recheck(): void;
   stop(): Promise<void>;
 }
 
 export async function startHttpPort(options: HttpPortOptions): Promise<RunningHttpPort> {
   const { config, log } = options;
-  const handlers = new Set<UpgradeHandler>();
+  const gate = new Gate(options);
+  const handlers = new Set<VisitHandler>();
   const strangers = new Set<UpgradeHandler>();
   // After a restart all of a hub's nodes call at once, and must not push each other out.
   const connections = new Connections(() => PLAIN_CONNECTIONS_MAX + (config.HUB ? config.HUB_NODES_MAX : 0));
@@ -50,17 +60,27 @@ export async function startHttpPort(options: HttpPortOptions): Promise<RunningHt
   if (!tls && config.WS_CERT_FILE) log.warn("http: the port is not encrypted. To use WS_CERT_FILE, set WS_TLS.");
   const server = tls?.server ?? createServer(WAITS);
   server.on("connection", (socket) => connections.add(socket));
-  server.on("request", serve(options));
-  server.on("upgrade", (request, socket, head) => {
+  server.on("request", (request, response) => {
+    serve(request, response, gate, options).catch((error) => refuse(request, response, refusalFor(error, log)));
+  });
+  server.on("upgrade", async (request, socket, head) => {
     socket.on("error", () => socket.destroy());
-    const [handler] = isOwner(request, config) ? handlers : strangers;
-    // Some HTTP clients offer an upgrade to h2c with every request.
-    if (!handler || request.headers.upgrade?.toLowerCase() !== "websocket") {
-      refuseUpgrade(request, socket, ...answer(request, options));
-      return;
+    try {
+      checkOrigin(request, config);
+      // Some HTTP clients offer an upgrade to h2c with every request.
+      const isWebSocket = request.headers.upgrade?.toLowerCase() === "websocket";
+      const health = isWebSocket ? undefined : healthOf(request, options);
+      if (health) return refuseUpgrade(request, socket, ...health);
+      const pass = await gate.admit(request);
+      const [[handler], [stranger]] = [handlers, strangers];
+      if (isWebSocket && pass && handler) handler(request, socket, head, pass, gate.watch(pass, socket));
+      else if (isWebSocket && !pass && stranger) stranger(request, socket, head);
+      else return refuseUpgrade(request, socket, ...(healthOf(request, options) ?? nothingFor(pass)));
+      connections.exempt(request.socket);
+    } catch (error) {
+      const { status, message, headers } = refusalFor(error, log);
+      refuseUpgrade(request, socket, status, message, headers);
     }
-    connections.exempt(request.socket);
-    handler(request, socket, head);
   });
   await once(server.listen(config.WS_PORT, config.WS_HOST), "listening").catch((error) => {
     throw cannotListen(error, "WS", config.WS_HOST, config.WS_PORT);
@@ -71,6 +91,7 @@ export async function startHttpPort(options: HttpPortOptions): Promise<RunningHt
     address,
     port,
     fingerprint: tls?.fingerprint,
+    recheck: () => gate.recheck(),
     onUpgrade(handler) {
       handlers.add(handler);
       return () => handlers.delete(handler);
@@ -87,38 +108,59 @@ export async function startHttpPort(options: HttpPortOptions): Promise<RunningHt
   };
 }
 
-function serve(options: HttpPortOptions): RequestListener {
-  return (request, response) => {
-    const route = routeFor(request, options);
-    if (route) {
-      route(request, response).catch((error) => {
-        options.log.warn(`http: ${messageOf(error)}`);
-        response.destroy();
-      });
-      return;
-    }
-    const [status, text] = answer(request, options);
-    const challenge = status === 401 && { "WWW-Authenticate": "Bearer" };
-    response.writeHead(status, { "Content-Type": "text/plain", "Cache-Control": "no-store", ...challenge });
-    response.end(`${text}\n`);
-  };
+async function serve(
+  request: IncomingMessage,
+  response: ServerResponse,
+  gate: Gate,
+  options: HttpPortOptions,
+): Promise<void> {
+  for (const [name, value] of Object.entries(SAFE_HEADERS)) response.setHeader(name, value);
+  checkOrigin(request, options.config);
+  const health = healthOf(request, options);
+  if (health) return say(response, ...health);
+  const path = pathOf(request);
+  const hook = path.startsWith("/hooks/") && options.hooks?.();
+  if (hook) return gate.guardHook(request, response, hook);
+  const route = options.routes?.get(path);
+  if (!route && (await options.web?.(request, response, gate))) return;
+  const pass = await gate.admitBearer(request);
+  if (!route || !pass) return say(response, ...nothingFor(pass));
+  if (pass.role !== "owner") throw new HttpRefusal(403, "refused", `${path} needs the token of an owner.`);
+  gate.watch(pass, response).addEventListener("abort", () => response.writableEnded || response.destroy());
+  await route(request, response);
 }
 
-function routeFor(request: IncomingMessage, { routes, hooks, config }: HttpPortOptions): RequestHandler | undefined {
-  const path = request.url?.split("?")[0] ?? "";
-  if (path.startsWith("/hooks/")) return hooks?.();
-  const route = routes?.get(path);
-  return route && isOwner(request, config) ? route : undefined;
-}
-
-function isOwner(request: IncomingMessage, config: Config): boolean {
-  return carriesToken(request.headers.authorization, config.WS_TOKEN);
-}
-
-function answer(request: IncomingMessage, { config, ready }: HttpPortOptions): [HttpStatus, string] {
-  const path = request.method === "GET" || request.method === "HEAD" ? request.url?.split("?")[0] : undefined;
-  if (path === "/healthz") return [200, "ok"];
+function healthOf(request: IncomingMessage, { ready }: HttpPortOptions): Answer | undefined {
+  const path = request.method === "GET" || request.method === "HEAD" ? pathOf(request) : undefined;
   if (path === "/readyz") return ready() ? [200, "ready"] : [503, "not ready"];
-  if (!isOwner(request, config)) return [401, "Send the header Authorization: Bearer, followed by WS_TOKEN."];
-  return [404, "There is nothing here. Chat is a WebSocket on this port."];
+  return path === "/healthz" ? [200, "ok"] : undefined;
+}
+
+function nothingFor(pass: Pass | undefined): Answer {
+  return pass ? [404, "There is nothing here. Chat is a WebSocket on this port."] : [401, noToken().message];
+}
+
+function refusalFor(error: unknown, log: Log): HttpRefusal {
+  if (error instanceof HttpRefusal) return error;
+  log.warn(`http: ${messageOf(error)}`);
+  return new HttpRefusal(
+    500,
+    error instanceof MoteError ? error.code : "internal",
+    "That failed. Mote's log says why.",
+  );
+}
+
+function refuse(request: IncomingMessage, response: ServerResponse, refusal: HttpRefusal): void {
+  const { status, code, message, headers } = refusal;
+  if (response.headersSent) response.destroy();
+  else if (!/^\/(api|v1)(\/|$)/.test(pathOf(request))) say(response, status, message, headers);
+  else {
+    const json = { ...headers, "Content-Type": "application/json" };
+    say(response, status, JSON.stringify({ error: { code, message } }), json);
+  }
+}
+
+function say(response: ServerResponse, status: number, text: string, headers: HttpRefusal["headers"] = {}): void {
+  const challenge = status === 401 && { "WWW-Authenticate": "Bearer" };
+  response.writeHead(status, { "Content-Type": "text/plain", ...challenge, ...headers }).end(`${text}\n`);
 }

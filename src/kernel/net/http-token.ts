@@ -1,4 +1,6 @@
 import { createHash, timingSafeEqual } from "node:crypto";
+import type { Config } from "../config/symbols.gen.js";
+import type { Pass } from "./http-port.js";
 
 /** Compares digests, so that the time taken gives away neither the secret nor its length. */
 export function isSameSecret(given: string | Buffer, secret: string): boolean {
@@ -6,9 +8,20 @@ export function isSameSecret(given: string | Buffer, secret: string): boolean {
   return timingSafeEqual(digest(given), digest(secret));
 }
 
+/** The token in an `Authorization` header. Node reads header bytes as Latin-1, so this restores what was sent. */
+export function bearerOf(header: string | undefined): string | undefined {
+  const given = /^Bearer +(.+)$/i.exec(header ?? "")?.[1];
+  return given && Buffer.from(given, "latin1").toString();
+}
+
 /** Whether an `Authorization` header carries the token. An empty token admits nobody. */
 export function carriesToken(header: string | undefined, token: string): boolean {
-  const given = /^Bearer +(.+)$/i.exec(header ?? "")?.[1];
-  // Node reads header bytes as Latin-1, so this restores what was sent.
-  return token !== "" && given !== undefined && isSameSecret(Buffer.from(given, "latin1"), token);
+  const given = bearerOf(header);
+  return given !== undefined && isSameSecret(given, token);
+}
+
+/** The pass of WS_TOKEN, which lasts until that changes. */
+export function ownersPass(config: Config): Pass {
+  const token = config.WS_TOKEN;
+  return { sender: "owner", name: "Owner", role: "owner", isValid: () => token === config.WS_TOKEN };
 }

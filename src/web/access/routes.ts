@@ -1,3 +1,78 @@
-import type { Route } from "../route.js";
+import type { IncomingMessage } from "node:http";
+import * as z from "zod/mini";
+import { invite } from "../../control/access.js";
+import { isSameOrigin } from "../../kernel/net/http-origin.js";
+import { invitationSchema, newPhoneSchema, phoneSchema, roleSchema } from "../../kernel/net/http-phone.js";
+import { defineRoute, type Route } from "../route.js";
 
-export const ACCESS_ROUTES: Route[] = [];
+const whoSchema = z.object({ name: z.string(), role: roleSchema });
+
+/** Where the browser has found Mote, which differs from the port's own address behind a proxy. */
+const originOf = (request: IncomingMessage): string => (isSameOrigin(request) && request.headers.origin) || "";
+
+export const ACCESS_ROUTES: Route[] = [
+  defineRoute({
+    method: "POST",
+    path: "/api/session",
+    summary: 'Exchange a token, sent as {"token": "..."}, for a cookie',
+    role: "guest",
+    consumes: "application/json",
+    output: whoSchema,
+    async run({ runtime, visitor: { sender, name, role }, request, response }) {
+      const isSecure = runtime.config.WS_TLS || originOf(request).startsWith("https:");
+      const keyring = await runtime.keyring();
+      keyring.logOut(request.headers.cookie ?? "");
+      response.setHeader("Set-Cookie", keyring.logIn(sender, isSecure));
+      return { name, role };
+    },
+  }),
+  defineRoute({
+    method: "GET",
+    path: "/api/session",
+    summary: "Say whose token or cookie this is",
+    role: "guest",
+    output: whoSchema,
+    run: ({ visitor: { name, role } }) => ({ name, role }),
+  }),
+  defineRoute({
+    method: "DELETE",
+    path: "/api/session",
+    summary: "Log this browser out",
+    role: "guest",
+    output: z.object({}),
+    async run({ runtime, request, response }) {
+      response.setHeader("Set-Cookie", (await runtime.keyring()).logOut(request.headers.cookie ?? ""));
+      return {};
+    },
+  }),
+  defineRoute({
+    method: "GET",
+    path: "/api/access",
+    summary: "List the phones that have a token",
+    role: "owner",
+    output: z.array(phoneSchema),
+    run: async ({ runtime }) => (await runtime.keyring()).list(),
+  }),
+  defineRoute({
+    method: "POST",
+    path: "/api/access",
+    summary: "Give a phone a token, with its link and the rows of that link's QR code. They are shown only once",
+    role: "owner",
+    input: newPhoneSchema,
+    output: z.extend(invitationSchema, { qr: z.array(z.array(z.boolean())) }),
+    async run({ runtime, input, request }) {
+      const { encode } = await import("uqr");
+      const invitation = await invite(runtime, input, originOf(request));
+      return { ...invitation, qr: encode(invitation.link, { border: 0 }).data };
+    },
+  }),
+  defineRoute({
+    method: "DELETE",
+    path: "/api/access/{id}",
+    summary: "Revoke a token, with its cookies, streams and sockets",
+    role: "owner",
+    input: z.object({ id: z.string() }),
+    output: phoneSchema,
+    run: async ({ runtime, input }) => (await runtime.keyring()).revoke(input.id),
+  }),
+];

@@ -1,0 +1,33 @@
+import { isIPv6 } from "node:net";
+import { isLoopback, lanAddresses, nameIn, ownNames } from "../kernel/net/http-origin.js";
+import type { Invitation } from "../kernel/net/http-phone.js";
+import type { Runtime } from "../runtime.js";
+import type { Params } from "./methods.js";
+
+type Config = Runtime["config"];
+
+/** Where a browser finds the console. An address comes before a name, since not every phone knows `.local`. */
+export function consoleUrl(config: Config, port = config.WS_PORT): string {
+  const isEverywhere = ["0.0.0.0", "::", ""].includes(config.WS_HOST);
+  const [address] = lanAddresses().filter((each) => config.WS_HOST !== "0.0.0.0" || !isIPv6(each));
+  const bound = isEverywhere ? (address ?? ownNames(config).find((name) => name.endsWith(".local"))) : config.WS_HOST;
+  // The owner's own certificate is made out to a name.
+  const host = (config.WS_CERT_FILE && nameIn(config.WS_NAMES[0] ?? "")) || bound || "localhost";
+  return `${config.WS_TLS ? "https" : "http"}://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+}
+
+/** Makes a token, and the link that logs a browser in with it. `origin` is where the one who asks has found Mote. */
+export async function invite(runtime: Runtime, { name, role }: Params<"addPhone">, origin = ""): Promise<Invitation> {
+  const { config, http } = runtime;
+  const phone = (await runtime.keyring()).add(name, role);
+  const base = origin && !isLoopback(nameIn(origin)) ? origin : consoleUrl(config, http?.port);
+  // A fragment is never sent, so the token stays out of every log.
+  return { ...phone, link: `${base}/#token=${phone.token}`, warning: warningFor(base, config) };
+}
+
+function warningFor(base: string, config: Config): string | undefined {
+  const off = (["WS", "CONSOLE", "HTTP_API"] as const).find((name) => !config[name]);
+  if (off) return `The link needs ${off}, which is off. Run: mote config set ${off} true`;
+  if (isLoopback(nameIn(base))) return "The link works only on this machine. To let phones in, run: mote init --lan";
+  return base.startsWith("https:") ? undefined : "Others on the network can read this token in transit. Set WS_TLS.";
+}
