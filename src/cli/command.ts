@@ -7,6 +7,11 @@ export interface Flags {
   yes?: boolean;
   wait?: boolean;
   lan?: boolean;
+  "mqtt-url"?: string;
+  "ha-url"?: string;
+  "ha-token"?: string;
+  model?: string;
+  board?: string;
   follow?: boolean;
   role?: string;
   root?: string;

@@ -23,7 +23,12 @@ const entry = (args: string, help: string, flags: Entry["flags"], load: Entry["l
 
 const COMMANDS = new Map<string, Entry>(
   Object.entries({
-    init: entry("", "set Mote up on this board", ["yes", "lan", "json"], () => import("./commands/init.js")),
+    init: entry(
+      "",
+      "set Mote up on this board",
+      ["yes", "lan", "json", "mqtt-url", "ha-url", "ha-token", "model", "board"],
+      () => import("./commands/init.js"),
+    ),
     demo: entry("", "chat with a simulated home", ["chat", "area"], () => import("./commands/demo.js")),
     run: entry("", "run as a service", [], () => import("./commands/run.js")),
     chat: entry("", "chat with your home", ["chat", "area"], () => import("./commands/chat.js")),
@@ -157,6 +162,11 @@ const OPTIONS = {
   wait: { type: "boolean" },
   yes: { type: "boolean" },
   lan: { type: "boolean" },
+  "mqtt-url": { type: "string" },
+  "ha-url": { type: "string" },
+  "ha-token": { type: "string" },
+  model: { type: "string" },
+  board: { type: "string" },
   follow: { type: "boolean", short: "f" },
   role: { type: "string" },
   root: { type: "string" },
@@ -174,6 +184,11 @@ const FLAG_HELP: Record<keyof Flags, string[]> = {
   json: ["--json", "print the result as JSON"],
   yes: ["--yes", "answer yes, and ask nothing"],
   lan: ["--lan", "let phones on your network reach the console"],
+  "mqtt-url": ["--mqtt-url URL", "the broker, or embedded"],
+  "ha-url": ["--ha-url URL", "Home Assistant"],
+  "ha-token": ["--ha-token TOKEN", "its long-lived access token"],
+  model: ["--model NAME", "the local model, or none"],
+  board: ["--board NAME", "the board, if it is not detected"],
   follow: ["--follow", "keep printing new lines"],
   role: ["--role ROLE", "owner, member or guest"],
   root: ["--root FOLDER", "write into this image, and start nothing"],
@@ -195,7 +210,10 @@ function showHelp(topic = ""): void {
     ),
   );
   print("");
-  printTable([...flags, ["--set SYMBOL=VALUE", "override a setting for this run"]]);
+  printTable([
+    ...flags,
+    ["--set SYMBOL=VALUE", topic === "init" ? "store a setting" : "override a setting for this run"],
+  ]);
 }
 
 function readArguments(

@@ -4,12 +4,16 @@ import { Writable } from "node:stream";
 export class Echo extends Writable {
   isMuted = false;
 
+  constructor(private readonly screen: NodeJS.WriteStream = process.stdout) {
+    super();
+  }
+
   get columns(): number | undefined {
-    return process.stdout.columns;
+    return this.screen.columns;
   }
 
   override _write(chunk: Buffer, _encoding: string, done: () => void): void {
-    if (!this.isMuted) process.stdout.write(chunk);
+    if (!this.isMuted) this.screen.write(chunk);
     done();
   }
 }

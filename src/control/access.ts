@@ -1,10 +1,9 @@
 import { isIPv6 } from "node:net";
+import type { Config } from "../kernel/config/symbols.gen.js";
 import { isLoopback, lanAddresses, nameIn, ownNames } from "../kernel/net/http-origin.js";
 import type { Invitation } from "../kernel/net/http-phone.js";
 import type { Runtime } from "../runtime.js";
 import type { Params } from "./methods.js";
-
-type Config = Runtime["config"];
 
 /** Where a browser finds the console. An address comes before a name, since not every phone knows `.local`. */
 export function consoleUrl(config: Config, port = config.WS_PORT): string {
@@ -21,8 +20,12 @@ export async function invite(runtime: Runtime, { name, role }: Params<"addPhone"
   const { config, http } = runtime;
   const phone = (await runtime.keyring()).add(name, role);
   const base = origin && !isLoopback(nameIn(origin)) ? origin : consoleUrl(config, http?.port);
-  // A fragment is never sent, so the token stays out of every log.
-  return { ...phone, link: `${base}/#token=${phone.token}`, warning: warningFor(base, config) };
+  return { ...phone, ...linkTo(base, phone.token, config) };
+}
+
+/** A fragment is never sent, so the token stays out of every log. */
+export function linkTo(base: string, token: string, config: Config): Pick<Invitation, "link" | "warning"> {
+  return { link: `${base}/#token=${token}`, warning: warningFor(base, config) };
 }
 
 function warningFor(base: string, config: Config): string | undefined {

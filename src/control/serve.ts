@@ -19,7 +19,7 @@ type Handlers = {
   [M in Method]: (runtime: Runtime, params: Params<M>, asker: HelperOptions) => Result<M> | Promise<Result<M>>;
 };
 
-const HANDLERS: Handlers = {
+export const HANDLERS: Handlers = {
   status: ({ health, pool, isService }) => ({
     pid: process.pid,
     isService,

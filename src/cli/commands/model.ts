@@ -12,7 +12,7 @@ import { applyChanges } from "./config.js";
 const REDRAW_MS = 200;
 const CLEAR_LINE = process.stderr.isTTY ? "\r\x1b[K" : "";
 
-async function openStore(inputs: ConfigInputs): Promise<{ store: ModelStore; settings: Settings }> {
+export async function openStore(inputs: ConfigInputs): Promise<{ store: ModelStore; settings: Settings }> {
   const settings = await Settings.load(inputs);
   const log = createLog({
     level: () => "info",
@@ -67,7 +67,7 @@ const list: Command = async ({ args, flags, inputs }) => {
   return 0;
 };
 
-async function fetchIfAbsent(store: ModelStore, reference: string): Promise<void> {
+export async function fetchIfAbsent(store: ModelStore, reference: string): Promise<void> {
   const { name, present } = store.locate(reference);
   if (present) return;
   const { progress, done } = store.pull(name);

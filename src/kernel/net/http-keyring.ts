@@ -40,6 +40,14 @@ const hashOf = (secret: string, key = ""): string => createHmac("sha256", key).u
 const random = (bytes: number): string => randomBytes(bytes).toString("base64url");
 const fold = (name: string): string => name.trim().normalize().toLowerCase();
 
+export function checkName(given: string): string {
+  const name = given.trim();
+  if (name === "" || name.length > NAME_CHARS_MAX || /\p{Cc}/u.test(name)) {
+    throw new MoteError("invalid", `Give a name of 1 to ${NAME_CHARS_MAX} characters on one line, such as "Ana".`);
+  }
+  return name;
+}
+
 /** Phones' tokens and browsers' cookies, kept as hashes by the process that owns the data folder. */
 export class Keyring {
   readonly #file: StateFile<Keys>;
@@ -57,10 +65,7 @@ export class Keyring {
   /** This is the only time that the token is known. */
   add(given: string, role: Role): Phone & { token: string } {
     const { phones } = this.#file.data;
-    const name = given.trim();
-    if (name === "" || name.length > NAME_CHARS_MAX || /\p{Cc}/u.test(name)) {
-      throw new MoteError("invalid", `Give a name of 1 to ${NAME_CHARS_MAX} characters on one line, such as "Ana".`);
-    }
+    const name = checkName(given);
     if (this.#find(name)) throw new MoteError("invalid", `"${name}" has a token. Revoke it, or choose another name.`);
     if (phones.length >= PHONES_MAX)
       throw new MoteError("invalid", `There are ${PHONES_MAX} tokens. Revoke one first.`);

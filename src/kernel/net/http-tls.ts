@@ -1,6 +1,5 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { createServer, type Server, type ServerOptions } from "node:https";
-import { hostname } from "node:os";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import type { Config } from "../config/symbols.gen.js";
@@ -10,7 +9,10 @@ import { expandPath } from "../paths.js";
 import { readIfPresent, writeDurably } from "../storage/durable.js";
 import { StateFile } from "../storage/state-file.js";
 import { readUserText } from "../storage/user-file.js";
+import { lanAddresses, ownNames } from "./http-origin.js";
 import { type Credentials, selfSigned } from "./self-signed.js";
+
+const NAMES_MAX = 100;
 
 interface Surroundings {
   config: Config;
@@ -84,9 +86,7 @@ const schema = z.object({ cert: z.string(), key: z.string() }).check(z.refine(is
 
 /** Made once and never renewed, because nodes pin it. */
 function keptCredentials({ config, log, folder }: Surroundings): Credentials {
-  const host = hostname();
-  const bound = config.WS_HOST === "0.0.0.0" ? [] : [config.WS_HOST];
-  const fresh = selfSigned(["localhost", host, `${host.split(".")[0]}.local`, "127.0.0.1", "::1", ...bound]);
+  const fresh = selfSigned([...ownNames(config), "127.0.0.1", "::1", ...lanAddresses()].slice(0, NAMES_MAX));
   const file = new StateFile(join(folder, "tls.json"), { version: 1, schema }, fresh, log).load();
   const publicPath = join(folder, "certificate.pem");
   try {

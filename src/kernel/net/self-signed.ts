@@ -1,6 +1,6 @@
 /** Node reads certificates but cannot write one. One fixed shape (RFC 5280) takes little DER. */
 import { generateKeyPairSync, randomBytes, sign, X509Certificate } from "node:crypto";
-import { isIPv4 } from "node:net";
+import { isIPv4, isIPv6 } from "node:net";
 
 export interface Credentials {
   cert: string;
@@ -17,7 +17,6 @@ const OID = {
   extendedKeyUsage: "551d25",
   serverAuth: "2b06010505070301",
 };
-const IPV6_LOOPBACK = [...Buffer.alloc(15), 1];
 
 function der(tag: number, ...parts: (Buffer | string | number[])[]): Buffer {
   const body = Buffer.concat(parts.map((part) => Buffer.from(part)));
@@ -31,9 +30,15 @@ const oid = (name: keyof typeof OID): Buffer => der(TAG.oid, Buffer.from(OID[nam
 const extension = (name: keyof typeof OID, ...parts: Buffer[]): Buffer =>
   sequence(oid(name), der(TAG.octets, sequence(...parts)));
 
+function ipv6Bytes(address: string): Buffer {
+  const hex = (half: string): string => half.replace(/(\w+):?/g, (_, group: string) => group.padStart(4, "0"));
+  const [head = "", tail = ""] = address.split("::").map(hex);
+  return Buffer.from(head.padEnd(32 - tail.length, "0") + tail, "hex");
+}
+
 function altName(host: string): Buffer[] {
   if (isIPv4(host)) return [der(FIELD.ipAddress, host.split(".").map(Number))];
-  if (host === "::1") return [der(FIELD.ipAddress, IPV6_LOOPBACK)];
+  if (isIPv6(host)) return [der(FIELD.ipAddress, ipv6Bytes(host))];
   return /^[\w.-]{1,253}$/.test(host) ? [der(FIELD.dnsName, host)] : [];
 }
 
