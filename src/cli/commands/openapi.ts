@@ -2,6 +2,7 @@ import { mkdirSync, rmSync } from "node:fs";
 import { Settings } from "../../kernel/config/settings.js";
 import type { Config } from "../../kernel/config/symbols.gen.js";
 import { MoteError, messageOf } from "../../kernel/errors.js";
+import { offlineError } from "../../kernel/net/offline.js";
 import { request } from "../../kernel/net/web-client.js";
 import { FOLDER_MODE, storageError, writeDurably } from "../../kernel/storage/durable.js";
 import { clip } from "../../kernel/text.js";
@@ -34,6 +35,7 @@ function readHeader(line: string): [string, string] {
 async function download(url: string, { baseUrl = url, headers }: Access, config: Config): Promise<Buffer> {
   const wanted = { url, signal: new AbortController().signal, bytesMax: DOCUMENT_BYTES_MAX, isTrusted: true };
   const { host, origin } = new URL(url);
+  if (config.OFFLINE) throw offlineError(`the document at ${host}`, "Give its file instead");
   let reply = await request(wanted, config);
   // The headers are for the API, and its document is often kept by someone else.
   if (headers && [401, 403].includes(reply.status) && new URL(baseUrl).origin === origin) {

@@ -4,6 +4,7 @@ import { unescape as unescapeUrl } from "node:querystring";
 import type { ConfigInputs } from "../../kernel/config/layers.js";
 import { Settings } from "../../kernel/config/settings.js";
 import { MoteError } from "../../kernel/errors.js";
+import { offlineError } from "../../kernel/net/offline.js";
 import { expandPath } from "../../kernel/paths.js";
 import { readUserText } from "../../kernel/storage/user-file.js";
 import { clip, decodeText } from "../../kernel/text.js";
@@ -27,6 +28,7 @@ const open = ({ folder }: ConfigInputs): SkillLibrary =>
 
 async function download(url: string, inputs: ConfigInputs): Promise<Source> {
   const { config } = await Settings.load(inputs);
+  if (config.OFFLINE) throw offlineError("that skill", "Give its file instead");
   const { request } = await import("../../kernel/net/web-client.js");
   const signal = AbortSignal.timeout(DOWNLOAD_MS);
   const { status, body, isCut } = await request(

@@ -5,6 +5,7 @@ import type { Config } from "../../kernel/config/symbols.gen.js";
 import { errnoOf, MoteError, messageOf } from "../../kernel/errors.js";
 import type { Log } from "../../kernel/log.js";
 import { MB } from "../../kernel/memory-guard.js";
+import { offlineError } from "../../kernel/net/offline.js";
 import { defaultModelFolder, expandPath, packagePath } from "../../kernel/paths.js";
 import { storageError } from "../../kernel/storage/durable.js";
 import { CATALOGUE } from "./catalogue.js";
@@ -109,14 +110,15 @@ export class ModelStore {
     const running = this.#running.get(path);
     if (running) return running.download;
     const bytes = bytesOfFile(path);
-    if (bytes === 0 && sources.length > 0) {
+    if (bytes === 0 && sources.length > 0 && !this.#config.OFFLINE) {
       return this.#start({ name, path, sources, hubUrl: this.#config.MODEL_HUB_URL, proxyUrl: this.#config.PROXY_URL });
     }
     const lack = path ? `There is no GGUF file at ${path}` : "No local model is set";
-    const done =
-      bytes > 0
-        ? Promise.resolve(path)
-        : Promise.reject(new MoteError("not_found", `${lack}. Choose one with \`mote model use NAME\`.`));
+    const fault =
+      sources.length > 0
+        ? offlineError(`the model ${name}`, `Copy it to ${path}`)
+        : new MoteError("not_found", `${lack}. Choose one with \`mote model use NAME\`.`);
+    const done = bytes > 0 ? Promise.resolve(path) : Promise.reject(fault);
     done.catch(() => undefined);
     return { progress: { bytes, totalBytes: bytes }, done };
   }

@@ -6,7 +6,9 @@ import type { Config } from "../../kernel/config/symbols.gen.js";
 import { errnoOf, MoteError, messageOf } from "../../kernel/errors.js";
 import { MB } from "../../kernel/memory-guard.js";
 import { createDispatcher } from "../../kernel/net/http-client.js";
+import { offlineError } from "../../kernel/net/offline.js";
 import { syncFolder } from "../../kernel/storage/durable.js";
+import { listOf } from "../../kernel/text.js";
 import type { Repo } from "../../llm/store/catalogue.js";
 import { Claim } from "../../llm/store/claim.js";
 import { copyFile } from "../../llm/store/copy.js";
@@ -38,6 +40,14 @@ export async function fetchSpeechModels(config: Config, options: Options): Promi
   signal.throwIfAborted();
   const whisper = config.STT === "builtin" ? whisperPlace(config) : undefined;
   const voice = config.TTS === "builtin" ? voicePlace(config) : undefined;
+  const missing = [
+    ...(whisper?.hubPath && !exportIn(whisper.folder) ? [whisper] : []),
+    ...(voice?.hubPath && !preparedVoice(voice.folder) ? [voice] : []),
+  ];
+  if (config.OFFLINE && missing.length > 0) {
+    const folders = listOf(missing.map(({ folder }) => folder));
+    throw offlineError(listOf(missing.map(({ name }) => name)), `Copy ${folders} from a board that is set up`);
+  }
   const dispatcher = createDispatcher(config.PROXY_URL);
   const hub = new Hub({ url: config.MODEL_HUB_URL, dispatcher, clock, silenceMs: SILENCE_MS });
   // The hub tries again after any fault but a `MoteError`.
