@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import type { Socket } from "node:net";
 import { createInterface } from "node:readline";
 import * as z from "zod/mini";
@@ -10,6 +11,7 @@ import { MoteError } from "../kernel/errors.js";
 import { type FinalFrame, isFinal, type OutFrame } from "../kernel/frames.js";
 import { parseJson } from "../kernel/json.js";
 import { connectToOwner } from "../kernel/net/control-socket.js";
+import { SYSTEM } from "../kernel/paths.js";
 import { listOf } from "../kernel/text.js";
 import { check } from "../kernel/zod.js";
 import { remark } from "./command.js";
@@ -123,6 +125,11 @@ const GONE: FinalFrame = {
   chat_id: "cli",
 };
 
+/** Whether this is the system service's folder, and this user may reach its socket but not its files. */
+export function isVisitor(folder: string): boolean {
+  return folder === SYSTEM.data && ![0, statSync(folder, { throwIfNoEntry: false })?.uid].includes(process.geteuid?.());
+}
+
 /** One request to the process that owns the data folder. Undefined if there is none. */
 export async function askOwner<M extends "status" | "settings" | "reload" | "mcpServers">(
   folder: string,
@@ -146,6 +153,13 @@ async function remarkOnIgnored(running: Client, { inputs, config, sources }: Set
   );
 }
 
+async function visit({ folder, overrides = {} }: ConfigInputs): Promise<Client> {
+  const running = await Client.connect(folder);
+  if (!running) throw new MoteError("unavailable", "The service is not running. Run: sudo systemctl start mote");
+  if (Object.keys(overrides).length > 0) remark("Mote is already running, so --set has no effect.");
+  return running;
+}
+
 /**
  * Runs `work` against the running service or, if there is none, against a runtime that lasts just as long.
  * Jobs, rules and tasks run in that one only if it `isTicking`.
@@ -156,8 +170,9 @@ export async function withClient<T>(
   presets?: Assignments,
   isTicking = false,
 ): Promise<T> {
-  const settings = await Settings.load({ ...inputs, presets: { LOG_LEVEL: "warn", ...presets } });
   const use = (client: Client): Promise<T> => work(client).finally(() => client.close());
+  if (isVisitor(inputs.folder)) return use(await visit(inputs));
+  const settings = await Settings.load({ ...inputs, presets: { LOG_LEVEL: "warn", ...presets } });
   for (let tries = 1; ; tries++) {
     const running = await Client.connect(inputs.folder);
     if (running) {

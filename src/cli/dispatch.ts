@@ -1,7 +1,7 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { MoteError, messageOf } from "../kernel/errors.js";
-import { dataFolder, packagePath } from "../kernel/paths.js";
+import { dataFolder, packagePath, SYSTEM } from "../kernel/paths.js";
 import { clip, nearest } from "../kernel/text.js";
 import { MODEL_CHECKS } from "../llm/backends.js";
 import { type Command, type Flags, print, printTable, remark, usageError } from "./command.js";
@@ -254,7 +254,10 @@ async function runCommand(argv: string[]): Promise<number> {
     if (stray) throw usageError(`mote ${name} does not take --${stray}.`);
     const { env } = process;
     const inputs = { folder: dataFolder(env), env, overrides: readOverrides(set), checks: MODEL_CHECKS };
-    return (await command.load()).default({ args, flags, inputs });
+    const run = (await command.load()).default;
+    const isOnService = env.MOTE_HOME ? inputs.folder === SYSTEM.data : existsSync(SYSTEM.usersFile);
+    if (isOnService) return (await import("./service/access.js")).runOnService(name, run, { args, flags, inputs });
+    return run({ args, flags, inputs });
   }
   return 0;
 }

@@ -138,6 +138,10 @@ const mesh = z.object({
   agents: z.optional(z.array(agent)),
 });
 
+const settings = z.array(
+  z.object({ name: text, value: valueSchema, source: text, apply: text, overridden: z.boolean() }),
+);
+
 const count = z.optional(z.pipe(z.coerce.number(), z.int()));
 const time = z.optional(text.check(z.refine((given) => !Number.isNaN(Date.parse(given)), "expected a date and time")));
 export const logQuerySchema = z.strictObject({
@@ -164,10 +168,9 @@ export const METHODS = {
   examine: { params: none, result: z.array(z.object({ name: text, result: z.enum(["warn", "fail"]), detail: text })) },
   /** The names of those of these settings that have another value here. Secrets cannot be compared from outside. */
   differing: { params: z.record(text, text), result: z.array(text) },
-  settings: {
-    params: none,
-    result: z.array(z.object({ name: text, value: valueSchema, source: text, apply: text, overridden: z.boolean() })),
-  },
+  settings: { params: none, result: settings },
+  /** For one who cannot open `config.json`: edits it, null to unset, and gives the settings of the next start. */
+  configure: { params: z.record(text, z.nullable(valueSchema)), result: settings },
   reload: { params: none, result: z.object({ applied: z.array(text), needRestart: z.array(text) }) },
   token: { params: none, result: text },
   phones: { params: none, result: z.array(phoneSchema) },

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { SYMBOL_NAMES } from "../kernel/config/kconfig.js";
+import { Settings } from "../kernel/config/settings.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
 import { parseJson } from "../kernel/json.js";
 import type { SocketPeer } from "../kernel/net/control-socket.js";
@@ -37,6 +38,12 @@ export const HANDLERS: Handlers = {
   differing: ({ config }, values) =>
     SYMBOL_NAMES.filter((name) => name in values && values[name] !== String(config[name])),
   settings: ({ settings }) => settings.list() as Result<"settings">,
+  async configure({ settings: { inputs } }, given) {
+    const changes = Object.entries(given).map(([name, value]) => [name, value ?? undefined]);
+    const { editConfig } = await import("../kernel/config/edit.js");
+    if (changes.length > 0) await editConfig(inputs, Object.fromEntries(changes));
+    return (await Settings.load(inputs)).list() as Result<"configure">;
+  },
   reload: ({ settings }) => settings.reload(),
   token: ({ config }) => config.WS_TOKEN,
   phones: async ({ keyring }) => (await keyring()).list(),

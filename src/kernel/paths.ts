@@ -17,6 +17,12 @@ export function packagePath(...parts: string[]): string {
   return join(root, ...parts);
 }
 
+/** Where `mote service install` puts things. `usersFile` is there for as long as the service is. */
+export const SYSTEM = { data: "/var/lib/mote", cache: "/var/cache", usersFile: "/etc/sysusers.d/mote.conf" };
+
+/** Where a bundle's installer puts its models, for the service and every user. */
+export const BUNDLED_MODELS = packagePath("bundled-models");
+
 /** An absolute path. Settings do not pass through a shell, so `~` is expanded here. */
 export function expandPath(path: string): string {
   return resolve(path.replace(/^~(?=\/|$)/, () => homedir()));
@@ -27,5 +33,6 @@ export function dataFolder(env: Env): string {
 }
 
 export function defaultModelFolder(env: Env): string {
+  if (existsSync(BUNDLED_MODELS)) return BUNDLED_MODELS;
   return expandPath(join(env.XDG_CACHE_HOME || "~/.cache", "mote", "models"));
 }

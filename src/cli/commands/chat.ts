@@ -1,5 +1,8 @@
+import { mkdirSync } from "node:fs";
+import { dataFolder } from "../../kernel/paths.js";
+import { FOLDER_MODE } from "../../kernel/storage/durable.js";
 import { chatUntilEnd } from "../chat-loop.js";
-import { withClient } from "../client.js";
+import { isVisitor, withClient } from "../client.js";
 import { type Command, expectArgs, remark } from "../command.js";
 import { isInteractive, PATIENT } from "../conversation.js";
 
@@ -8,7 +11,10 @@ const chat: Command = ({ args, flags, inputs }) => {
   if (isInteractive()) remark("/help lists the commands. Ctrl-C cancels a reply, Ctrl-D leaves.");
   const address = { chat_id: flags.chat ?? "chat", area: flags.area };
   const presets = isInteractive() ? {} : PATIENT;
-  return withClient(inputs, (client) => chatUntilEnd(client, address, inputs.folder), presets, true);
+  // What a member of the service's group types is kept in their own folder.
+  const folder = isVisitor(inputs.folder) ? dataFolder({ ...inputs.env, MOTE_HOME: "" }) : inputs.folder;
+  if (folder !== inputs.folder && isInteractive()) mkdirSync(folder, { recursive: true, mode: FOLDER_MODE });
+  return withClient(inputs, (client) => chatUntilEnd(client, address, folder), presets, true);
 };
 
 export default chat;

@@ -1,14 +1,24 @@
+import type { Params } from "../../control/methods.js";
 import { editConfig } from "../../kernel/config/edit.js";
 import { canonicalName, parseValue, symbolNamed, type Value } from "../../kernel/config/kconfig.js";
 import type { ConfigInputs } from "../../kernel/config/layers.js";
 import { type Setting, Settings } from "../../kernel/config/settings.js";
+import { SYSTEM } from "../../kernel/paths.js";
 import { listOf } from "../../kernel/text.js";
-import { askOwner, withClient } from "../client.js";
+import { askOwner, isVisitor, withClient } from "../client.js";
 import { type Command, expectArgs, print, printJson, printTable, remark, subcommands } from "../command.js";
+
+/** What the system service's unit is made from. */
+const IN_UNIT = /^(BOARD|HARDWARE|MEMORY_BUDGET_MB|MODEL_DIR|LLM_LOCAL_GPU|CAMERA|VOICE(_INPUT|_OUTPUT)?)$/;
+
+function configure(inputs: ConfigInputs, changes: Record<string, Value | undefined>): Promise<Setting[]> {
+  const params = Object.fromEntries(Object.entries(changes).map(([name, value]) => [name, value ?? null]));
+  return withClient(inputs, (client) => client.request("configure", params as Params<"configure">));
+}
 
 /** Writes changes to `config.json`, has a running service take them up, and says what will not take effect yet. */
 export async function applyChanges(inputs: ConfigInputs, changes: Record<string, Value | undefined>): Promise<void> {
-  await editConfig(inputs, changes);
+  await (isVisitor(inputs.folder) ? configure(inputs, changes) : editConfig(inputs, changes));
   for (const name of Object.keys(changes).filter((name) => inputs.env[`MOTE_${name}`])) {
     remark(`Saved, but the variable MOTE_${name} is stronger than the file.`);
   }
@@ -18,10 +28,14 @@ export async function applyChanges(inputs: ConfigInputs, changes: Record<string,
   if (applied.length > 0) remark(`The running service now uses ${listOf(applied)}.`);
   if (needRestart.length > 0) remark(`Restart the service to apply ${listOf(needRestart)}.`);
   if (shadowed.length > 0) remark(`The running service has its own variable or flag for ${listOf(shadowed)}.`);
+  if (inputs.folder === SYSTEM.data && Object.keys(changes).some((name) => IN_UNIT.test(name))) {
+    remark("To give the service the devices and memory for that, run: sudo mote service install");
+  }
 }
 
 /** The settings in force: those of the running service if there is one. */
 async function effective(inputs: ConfigInputs): Promise<Setting[]> {
+  if (isVisitor(inputs.folder)) return configure(inputs, {});
   const settings = await Settings.load(inputs);
   const running = await askOwner(inputs.folder, "settings");
   // What this command's own layers say wins, so that a value that waits for a restart reads back as it was set.

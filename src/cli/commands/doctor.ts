@@ -10,6 +10,7 @@ import { MoteError, messageOf } from "../../kernel/errors.js";
 import { createLog } from "../../kernel/log.js";
 import { MB } from "../../kernel/memory-guard.js";
 import { readMemory } from "../../kernel/memory-probe.js";
+import { SYSTEM } from "../../kernel/paths.js";
 import { DAMAGED_MARK } from "../../kernel/storage/state-file.js";
 import { isFree, type Slot, slotsOf, visionSlot } from "../../llm/remote/slots.js";
 import { isOn, MODEL_SETTINGS } from "../../llm/store/settings.js";
@@ -38,12 +39,20 @@ interface Running {
 const silent = createLog({ level: () => "error", redact: (text) => text, write: () => {} });
 const megabytes = (bytes: number): number => Math.round(bytes / MB);
 
+/** An old Node never gets this far: `mote` itself says what to do about it. */
 function board({ config, sources }: Settings): Finding {
-  const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
-  if (major < 20 || (major === 20 && minor < 19)) return finding("board", "fail", "Install Node 20.19 or later.");
   const detail = `${config.BOARD} (${sources.BOARD}), ${process.arch}, Node ${process.versions.node}`;
   if (process.arch.endsWith("64")) return finding("board", "ok", detail);
-  return finding("board", "warn", `${detail}. Local models need a 64-bit system.`);
+  const fix = "Install the 64-bit Raspberry Pi OS, or set LLM_LOCAL_MODEL to none and use LLM_REMOTE_URL or a hub";
+  return finding("board", "warn", `${detail}. This Node is 32-bit, and local models and speech need 64. ${fix}.`);
+}
+
+async function service(settings: Settings): Promise<Finding[]> {
+  if (settings.inputs.folder !== SYSTEM.data) return [];
+  const { installedUnit, isCurrent, UNIT_FILE } = await import("../service/unit.js");
+  if (!installedUnit()) return [];
+  const stale = "The settings now need other devices or memory than the unit grants. Run: sudo mote service install";
+  return [isCurrent(settings) ? finding("service", "ok", UNIT_FILE) : finding("service", "warn", stale)];
 }
 
 function files({ inputs: { folder }, config, sources, warnings }: Settings): Finding[] {
@@ -87,6 +96,7 @@ async function localModels({ config }: Settings): Promise<Finding[]> {
     if (!isOn(setting, config)) return result("off", `${setting} is none.`);
     const { name, path, present, downloadable, residentMb } = store.locate(config[setting]);
     if (!present && !downloadable) return result("fail", `There is no file at ${path}. Correct ${setting}.`);
+    if (!present && config.OFFLINE) return result("fail", `${name} is missing, and OFFLINE is on. Copy it to ${path}.`);
     if (residentMb > roomMb) {
       return result("fail", `${name} needs about ${residentMb} MB. Raise MEMORY_BUDGET_MB, or see mote model list.`);
     }
@@ -212,6 +222,7 @@ const doctor: Command = async ({ args, flags, inputs }) => {
   const findings = [
     board(settings),
     ...(await attempt("data", () => files(settings))),
+    ...(await attempt("service", () => service(settings))),
     ...live,
     ...(await attempt("local model", () => localModels(settings))),
     ...(await attempt("remote model", () => remoteModels(settings, unseen))),

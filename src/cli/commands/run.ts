@@ -53,6 +53,7 @@ const run: Command = async ({ args, inputs }) => {
 
   await start(runtime, stop);
   optimiseMesh(runtime);
+  if (process.env.NOTIFY_SOCKET) (await import("../service/notify.js")).reportToSystemd(log, stop);
   await stopped;
   await runtime.stop();
   return 0;

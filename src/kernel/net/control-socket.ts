@@ -3,6 +3,7 @@ import { chmodSync, closeSync, openSync, rmSync } from "node:fs";
 import { createConnection, createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { errnoOf, MoteError } from "../errors.js";
+import { SYSTEM } from "../paths.js";
 import { FILE_MODE, storageError } from "../storage/durable.js";
 import { tryLock, type Unlock } from "../storage/folder-lock.js";
 import { StreamBuffer } from "../stream-buffer.js";
@@ -10,6 +11,8 @@ import { StreamBuffer } from "../stream-buffer.js";
 const CLIENTS_MAX = 64;
 const BACKLOG_BYTES_MAX = 4 * 1024 * 1024;
 const FLUSH_MS = 500;
+/** The members of the system service's group are its owners. */
+const GROUP_MODE = 0o660;
 const REQUEST_START = '{"type":"request"';
 
 export interface SocketPeer {
@@ -71,7 +74,7 @@ export class ControlSocket implements ChatSocket {
       rmSync(path, { force: true });
       this.#server.maxConnections = CLIENTS_MAX;
       await once(this.#server.listen(path), "listening");
-      chmodSync(path, FILE_MODE);
+      chmodSync(path, folder === SYSTEM.data ? GROUP_MODE : FILE_MODE);
     } catch (error) {
       await this.close();
       if (error instanceof MoteError) throw error;
