@@ -153,7 +153,14 @@ export class Runtime {
     const ownArea = config.HUB_URL && config.NODE_AREA;
     this.home = new Home(config.DEVICES_MAX, { config, clock, ownArea, outage: () => this.#outage() });
     this.registry = new Registry(folder, log);
-    this.#journal = new Journal({ ...base, bytesMax: config.JOURNAL_MAX_KB * 1024 });
+    this.#journal = new Journal({
+      ...base,
+      bytesMax: config.JOURNAL_MAX_KB * 1024,
+      stateFor: ({ name, args }) => {
+        const device = name === DEVICE_SET ? this.home.get(Object(args).name) : undefined;
+        return device?.kind === "todo" ? undefined : device?.state;
+      },
+    });
     this.#sessions = new Sessions(join(folder, "sessions"), config, log);
     this.models = new Backends({ ...base, guard: this.guard, workerPath });
     const { guard, pool, tracer, home, registry, models } = this;
@@ -203,6 +210,17 @@ export class Runtime {
 
   async skills(): Promise<Skill[]> {
     return this.config.SKILLS ? (await this.#skills()).list() : [];
+  }
+
+  /** What the HTTP API reads back. */
+  get parts(): { clock: Clock; journal: Journal; policy: Policy; sessions: Sessions; workspace: Workspace } {
+    return {
+      clock: this.#clock,
+      journal: this.#journal,
+      policy: this.#policy,
+      sessions: this.#sessions,
+      workspace: this.#workspace,
+    };
   }
 
   get isService(): boolean {

@@ -15,7 +15,9 @@ export const hashOf = (text: string): string => createHash("sha256").update(text
 
 /** A chat id is anyone's text, so only a harmless hint of it goes into the name. */
 export function fileName(caller: Caller): string {
-  return `${caller.chat.replace(/[^\w-]/g, "_").slice(0, 24)}-${hashOf(chatKey(caller))}.jsonl`;
+  // The HTTP API lists chats by these names, so its ids have to fit whole.
+  const charsMax = caller.channel === "http" ? 64 : 24;
+  return `${caller.chat.replace(/[^\w-]/g, "_").slice(0, charsMax)}-${hashOf(chatKey(caller))}.jsonl`;
 }
 
 /** All chats' files. Each channel has its own cap, so a flood of new chats on one cannot push out another's. */

@@ -1,19 +1,21 @@
 import type { Caller } from "../kernel/trust.js";
 import type { Runtime } from "../runtime.js";
 import { requireOn } from "../tasks/agenda.js";
+import type { ToolCall } from "../toolbox/tool.js";
+import type { ActionRequest } from "../toolbox/toolbox.js";
 import type { Params, Result } from "./methods.js";
 
 export const OWNER: Caller = { channel: "cli", sender: "owner", chat: "tools", role: "owner" };
 
 export async function callTool(
   { toolbox, registry, config }: Runtime,
-  { name, args, approve }: Params<"callTool">,
-  { signal }: { signal: AbortSignal },
+  { name, args, approve }: ToolCall & Pick<Params<"callTool">, "approve">,
+  asker: Pick<ActionRequest, "signal"> & Partial<ActionRequest>,
 ): Promise<Result<"callTool">> {
   const isApproved = (summary: string): boolean => approve === true || approve === summary;
   const { outcome, text, proposal, needsApproval } = await toolbox.perform(
     { name, args },
-    { caller: OWNER, signal, isApproved },
+    { caller: OWNER, ...asker, isApproved },
   );
   if (!proposal && !registry.all().some((tool) => tool.name === name)) requireOn(name, config);
   return { outcome, text, needsApprovalTo: needsApproval ? proposal?.summary : undefined };

@@ -44,6 +44,8 @@ export interface TracerOptions {
 /** Writes one line for each turn: what was tried, what it cost and how it ended. */
 export class Tracer {
   readonly erasures = new Erasures();
+  /** They hear of each turn that ends, and must not throw. */
+  readonly listeners = new Set<(turn: TurnTrace) => void>();
   readonly #file: RotatingLog<TurnTrace>;
 
   constructor(private readonly options: TracerOptions) {
@@ -66,11 +68,13 @@ export class Tracer {
       },
       end: (result, reply) => {
         const said = { chat: clean(chat), text: clean(text), reply: clean(reply) };
+        const turn = erase({ at, channel, ...said, steps, result, ms: elapsed() });
         try {
-          this.#file.append(erase({ at, channel, ...said, steps, result, ms: elapsed() }));
+          this.#file.append(turn);
         } catch (error) {
           log.debug(`trace: ${messageOf(error)}`);
         }
+        for (const listener of this.listeners) listener(turn);
       },
     };
   }

@@ -8,6 +8,7 @@ import type { Log } from "../kernel/log.js";
 import { type Erase, Erasures, JsonLines, RotatingLog } from "../kernel/storage/json-lines.js";
 import { clip } from "../kernel/text.js";
 import type { Caller } from "../kernel/trust.js";
+import type { ToolCall } from "./tool.js";
 
 const TEXT_CHARS_MAX = 500;
 /** Holds far more actions than can be running at once, and keeps start-up quick however long the journal is. */
@@ -15,6 +16,7 @@ const RECOVERY_BYTES = 128 * 1024;
 /** Keeps the line of a command to a whole house short. */
 const DEVICES_MAX = 64;
 const LATE_SYNC_MS = 1000;
+const UNDO_CHARS_MAX = 8192;
 
 const stamp = { id: z.string(), at: z.number() };
 const beginSchema = z.object({
@@ -29,14 +31,23 @@ const beginSchema = z.object({
   cause: z.optional(z.string()),
   approved: z.boolean(),
   sensitive: z.boolean(),
+  /** `ID/N`: this is call N of the undo of action ID. */
+  undoes: z.optional(z.string()),
 });
-const endSchema = z.object({ ...stamp, event: z.literal("end"), outcome: z.enum(OUTCOMES), text: z.string() });
+const endSchema = z.object({
+  ...stamp,
+  event: z.literal("end"),
+  outcome: z.enum(OUTCOMES),
+  text: z.string(),
+  /** The calls that reverse it, each with the state that its device was left in. Absent if there is no way back. */
+  undo: z.optional(z.array(z.object({ name: z.string(), args: z.unknown(), left: z.optional(z.unknown()) }))),
+});
 const entrySchema = z.discriminatedUnion("event", [beginSchema, endSchema]);
 const FORMAT = { name: "journal", version: 1, schema: entrySchema };
 
 export type Begun = z.infer<typeof beginSchema>;
 export type Recorded = Begun & { end?: z.infer<typeof endSchema> };
-type Intent = Pick<Begun, "tool" | "summary" | "devices" | "approved" | "sensitive">;
+type Intent = Pick<Begun, "tool" | "summary" | "devices" | "approved" | "sensitive" | "undoes">;
 
 export interface JournalOptions {
   folder: string;
@@ -44,6 +55,8 @@ export interface JournalOptions {
   clock: Clock;
   log: Log;
   redact(text: string): string;
+  /** The state of the device that a call names, if it names one. */
+  stateFor?(call: ToolCall): unknown;
 }
 
 /**
@@ -52,6 +65,8 @@ export interface JournalOptions {
  */
 export class Journal {
   readonly erasures = new Erasures();
+  /** They hear of each action that ends, and must not throw. */
+  readonly listeners = new Set<(id: string, outcome: Outcome) => void>();
   readonly #running = new Map<string, Erase>();
   readonly #path: string;
   readonly #file: RotatingLog<z.infer<typeof entrySchema>>;
@@ -106,16 +121,18 @@ export class Journal {
     return id;
   }
 
-  end(id: string, outcome: Outcome, text: string): void {
+  end(id: string, outcome: Outcome, text: string, calls?: ToolCall[]): void {
     const { clock, log } = this.options;
-    const left = this.#running.get(id)?.(text) ?? text;
+    const erase = this.#running.get(id);
     this.#running.delete(id);
     try {
-      this.#file.append({ id, at: clock.now(), event: "end", outcome, text: this.#clean(left) });
+      const undo = calls && this.#storable(calls, erase);
+      this.#file.append({ id, at: clock.now(), event: "end", outcome, text: this.#clean(erase?.(text) ?? text), undo });
       this.#cancelSync ??= clock.after(LATE_SYNC_MS, () => void this.#sync());
     } catch (error) {
       log.warn(messageOf(error));
     }
+    for (const listener of this.listeners) listener(id, outcome);
   }
 
   async close(): Promise<void> {
@@ -127,6 +144,14 @@ export class Journal {
     this.#cancelSync?.();
     this.#cancelSync = undefined;
     await this.#file.sync().catch((error) => this.options.log.warn(messageOf(error)));
+  }
+
+  /** All or nothing: a call that is cut short, or has lost a secret or a forgotten word, would do something else. */
+  #storable(calls: ToolCall[], erase?: Erase): ToolCall[] | undefined {
+    const { redact, stateFor } = this.options;
+    const undo = calls.map((call) => ({ ...call, left: stateFor?.(call) }));
+    const json = JSON.stringify(undo);
+    return json.length <= UNDO_CHARS_MAX && redact(erase?.(json) ?? json) === json ? undo : undefined;
   }
 
   #clean(text: string): string {

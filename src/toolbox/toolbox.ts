@@ -54,6 +54,8 @@ export interface ActionRequest {
   tool?: Tool;
   /** Present when a tool makes the call. */
   nesting?: Nesting;
+  /** For the journal: what this call takes back. */
+  takesBack?: string;
 }
 
 /** What became of a call. Every call gets one, even a call of no tool at all. */
@@ -245,7 +247,7 @@ export class Toolbox {
     const uncount = isSensitive(proposal) ? this.#rate.count(tool.name) : undefined;
     let id: string | undefined;
     try {
-      if (tool.effect !== "read" || isSensitive(proposal)) id = await this.#record(proposal, approved, caller);
+      if (tool.effect !== "read" || isSensitive(proposal)) id = await this.#record(proposal, approved, request);
       signal.throwIfAborted();
       this.#requireUnchanged(proposal, caller);
     } catch (error) {
@@ -255,7 +257,7 @@ export class Toolbox {
     }
     const run = (): Promise<Ending> => this.#observe(proposal, request);
     const action = await (this.steward?.(proposal, caller, run) ?? run());
-    if (id) journal.end(id, action.outcome, action.text);
+    if (id) journal.end(id, action.outcome, action.text, action.undo);
     return action;
   }
 
@@ -288,9 +290,10 @@ export class Toolbox {
     throw new MoteError("refused", `Not done: things changed, and the call would now ${now.summary}. Ask again.`);
   }
 
-  async #record(proposal: Proposal, approved: boolean, caller: Caller): Promise<string | undefined> {
+  async #record(proposal: Proposal, approved: boolean, request: ActionRequest): Promise<string | undefined> {
+    const { caller, takesBack: undoes } = request;
     const { tool, summary, devices, risky } = proposal;
-    const intent = { tool: tool.name, summary, devices, approved, sensitive: isSensitive(proposal) };
+    const intent = { tool: tool.name, summary, devices, approved, sensitive: isSensitive(proposal), undoes };
     try {
       return await this.options.journal.begin(intent, caller);
     } catch (error) {

@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type * as z from "zod/mini";
-import type { Role } from "../kernel/trust.js";
+import type { Caller, Role } from "../kernel/trust.js";
 import type { Runtime } from "../runtime.js";
 
 /** Whose token or cookie a request carries. */
@@ -23,7 +23,7 @@ export interface Exchange<Input> {
 }
 
 /** One operation of the HTTP API. The OpenAPI document is made from these. */
-export interface Route<Input = unknown> {
+export interface Route<Input = unknown, Output = unknown> {
   method: "GET" | "POST" | "PUT" | "DELETE";
   /** Such as `/api/devices/{id}`. */
   path: string;
@@ -31,15 +31,26 @@ export interface Route<Input = unknown> {
   /** The least role that may use it. */
   role: Role;
   input?: z.core.$ZodType<Input>;
-  output?: z.core.$ZodType;
+  output?: z.core.$ZodType<Output>;
   /** The media type of a body that the route reads itself. */
   consumes?: string;
   /** The media type of a reply that the route may write itself. */
   produces?: string;
-  /** What it returns is sent as JSON, unless it has begun a reply of its own. */
-  run(exchange: Exchange<Input>): unknown;
+  /** Of a JSON body. 128 KB when absent. */
+  bytesMax?: number;
+  /** How many of these one visitor may have under way. 64 when absent. */
+  atOnceMax?: number;
+  /** What it returns is sent as JSON, unless it has begun a reply of its own. Nothing is sent as 204. */
+  run(exchange: Exchange<Input>): NoInfer<Output> | undefined | Promise<NoInfer<Output> | undefined>;
 }
 
-export function defineRoute<Input>(route: Route<Input>): Route<Input> {
+export function defineRoute<Input, Output = unknown>(route: Route<Input, Output>): Route<Input, Output> {
   return route;
+}
+
+export const CHANNEL = "http";
+
+/** A call that is made outside any chat has its notices sent to the chat `tools`. */
+export function callerOf({ sender, role }: Visitor, chat = "tools"): Caller {
+  return { channel: CHANNEL, sender, role, chat };
 }

@@ -12,7 +12,7 @@ export const valueSchema = z.union([z.boolean(), z.number(), z.string(), z.array
 export type Value = boolean | number | string | readonly string[];
 export type SymbolName = keyof Config;
 
-const declarationSchema = z.strictObject({
+export const declarationSchema = z.strictObject({
   menu: z.string(),
   type: z.enum(["bool", "int", "decimal", "string", "choice", "list"]),
   default: valueSchema,

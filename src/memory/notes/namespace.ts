@@ -2,8 +2,8 @@ import { createHash } from "node:crypto";
 import type { Caller } from "../../kernel/trust.js";
 
 export const OWNERS = "owner";
-/** They name no sender, so whoever has the owner's role on them is the owner. */
-const NAMELESS = ["voice", "wyoming", "system"];
+/** They name no person, at most a phone, so whoever has the owner's role on them is the owner. */
+const NAMELESS = ["voice", "wyoming", "system", "http"];
 
 /** Whose notes and lessons a caller has: `OWNERS`, or a name that is safe for a folder and that nobody else gets. */
 export function namespaceOf({ channel, sender, chat, role, cause }: Caller): string {

@@ -8,7 +8,7 @@ import type { Erase } from "../../kernel/storage/json-lines.js";
 import { decodeNotes } from "./encoding.js";
 import type { NoteFile } from "./note-file.js";
 
-const BLANK = "[forgotten]";
+export const BLANK = "[forgotten]";
 /** Shorter than this, a text is in too many others. */
 const CHARS_MIN = 3;
 /** A text that a log has cut short is known by this much of its start. */

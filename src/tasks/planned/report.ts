@@ -97,7 +97,8 @@ export function viewOf(task: Task, nowMs: number) {
     steps: steps.map((step) => {
       const { begin, end } = progress.get(step.id) ?? {};
       const state = end?.outcome ?? (task.isFinished ? "not done" : begin ? "begun" : "to do");
-      return { id: step.id, needs: step.needs, what: describeStep(step), state, text: end?.text };
+      const agent = "do" in step ? (begin?.agent ?? step.agent) : undefined;
+      return { id: step.id, needs: step.needs, what: describeStep(step), agent, state, text: end?.text };
     }),
     result: task.isFinished ? entriesOf(entries, "status").at(-1)?.text : undefined,
     metrics: metricsOf(task, nowMs),
@@ -121,7 +122,7 @@ export function details(task: Task, nowMs: number): string {
     .join("\n");
 }
 
-function gistOf(entry: Entry): string {
+export function gistOf(entry: Entry): string {
   switch (entry.kind) {
     case "submitted":
       return entry.goal;

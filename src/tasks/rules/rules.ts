@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { messageOf } from "../../kernel/errors.js";
+import type { Caller } from "../../kernel/trust.js";
 import type { Tool } from "../../toolbox/tool.js";
 import type { Condition, Step, Trigger } from "../../understand/later/forms.js";
 import type { TaskParts, TaskUnit } from "../parts.js";
@@ -49,9 +50,9 @@ export class Rules implements TaskUnit {
     await this.#book.marks.close();
   }
 
-  /** All of them, whoever made them, and no secrets. */
-  list(): ListedRule[] {
-    return this.#book.all().map((rule) => {
+  /** All of them, or those that a caller may see, and no secrets. */
+  list(caller?: Caller): ListedRule[] {
+    return (caller ? this.#book.seenBy(caller) : this.#book.all()).map((rule) => {
       const { id, name, enabled, trigger, conditions, cooldown_s } = rule;
       const summary = new Phrasing(rule, this.parts).whole();
       const standing = { ranMs: this.#book.marks.of(rule).ranMs, problems: problemsOf(rule, this.parts) };

@@ -1,12 +1,11 @@
 /** What a rollback has to do, worked out from the log, the journal and how things are now. */
 
-import { isDeepStrictEqual } from "node:util";
 import { DEVICE_SET } from "../../../home/select.js";
-import { isRecord, parseJson } from "../../../kernel/json.js";
+import { isRecord } from "../../../kernel/json.js";
 import type { Recorded } from "../../../toolbox/journal.js";
 import type { ToolCall } from "../../../toolbox/tool.js";
 import type { TaskParts } from "../../parts.js";
-import { deviceMark, fileMark } from "../marks.js";
+import { deviceMark, differ, fileMark } from "../marks.js";
 import type { Deed, Task } from "../task.js";
 import { changesOf, devicesOf, lastChange, namesOf, orderIn } from "./orders.js";
 
@@ -14,12 +13,6 @@ import { changesOf, devicesOf, lastChange, namesOf, orderIn } from "./orders.js"
 const ASPECTS: Record<string, string> = {
   ...{ color: "color", white: "color", temperature: "target", mute: "muted", unmute: "muted" },
   ...{ play: "playing", pause: "playing" },
-};
-const ARRIVALS: Record<string, string> = {
-  opening: "open",
-  closing: "closed",
-  locking: "locked",
-  unlocking: "unlocked",
 };
 
 export interface Undo {
@@ -63,14 +56,9 @@ function aspectOf({ call, device }: Undo, { home }: TaskParts): string | undefin
   return `${device} ${kind === "media_player" && action === "set" ? "volume" : (ASPECTS[action] ?? "value")}`;
 }
 
-/** Whether a device is other than the task left it. A command that it never confirmed left nothing to compare with. */
 function hasMoved(task: Task, id: string, parts: TaskParts): boolean {
   const { outcome, devices = {} } = lastChange(task, id)?.end ?? {};
-  const [then, now] = [devices[id] ?? "", deviceMark(id, parts)].map(parseJson);
-  if (!isRecord(then) || !isRecord(now) || outcome === "unconfirmed" || "items" in then) return false;
-  const arrival = ARRIVALS[String(then.value)];
-  if (arrival) return now.value !== then.value && now.value !== arrival;
-  return outcome !== "started" && Object.entries(then).some(([part, value]) => !isDeepStrictEqual(value, now[part]));
+  return differ(devices[id] ?? "", deviceMark(id, parts), outcome);
 }
 
 function isOverruled(task: Task, { deed, device = "" }: Undo, journal: readonly Recorded[]): boolean {

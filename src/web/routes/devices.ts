@@ -1,0 +1,108 @@
+import * as z from "zod/mini";
+import { callTool } from "../../control/call.js";
+import { describeDevice } from "../../control/devices.js";
+import { METHODS } from "../../control/methods.js";
+import { HANDLERS } from "../../control/serve.js";
+import { COLORS } from "../../home/color.js";
+import { VERBS } from "../../home/device.js";
+import type { Home, KnownDevice } from "../../home/home.js";
+import { isRisky, rangeOf, ruleFor } from "../../home/kinds.js";
+import { DEVICE_GET, DEVICE_SET } from "../../home/select.js";
+import { MoteError } from "../../kernel/errors.js";
+import { clip } from "../../kernel/text.js";
+import type { ToolCall } from "../../toolbox/tool.js";
+import { callerOf, defineRoute, type Exchange, type Route } from "../route.js";
+import { type Device, deviceSchema, type Ending, endingSchema } from "./schemas.js";
+import { tell } from "./turn.js";
+
+export const approve = z.optional(z.string().check(z.describe("The needsApprovalTo of the same call, to say yes")));
+
+function viewOf(device: KnownDevice, home: Home): Device {
+  const { state: values, unit, deviceClass, outage, modes } = device;
+  const controls = device.verbs.map((action) => {
+    const takes = ruleFor(device, action)?.text;
+    const options =
+      takes && { color: [...COLORS.keys()], mode: modes, item: values.items, "new item": undefined }[takes];
+    return { action, risky: isRisky(device, { verb: action }), range: rangeOf(device, action), takes, options };
+  });
+  return { ...describeDevice(device, home), values, controls, unit, deviceClass, outage };
+}
+
+/** Those of the devices that the visitor could read by asking, so policy.json holds here too. */
+export function viewsOf(exchange: Exchange<unknown>, devices: readonly KnownDevice[]): Device[] {
+  const { toolbox, parts, home } = exchange.runtime;
+  const caller = callerOf(exchange.visitor);
+  const tool = toolbox.usableBy(caller).find(({ name }) => name === DEVICE_GET);
+  const readable = devices.filter(({ id }) => tool && parts.policy.ruleFor(tool, caller, [id])?.decision !== "deny");
+  return readable.map((device) => viewOf(device, home));
+}
+
+/** One call through the action path, as the visitor. */
+export async function call(
+  { runtime, visitor, signal }: Exchange<unknown>,
+  order: ToolCall & { approve?: string },
+  takesBack?: string,
+): Promise<Ending> {
+  const caller = callerOf(visitor);
+  const notify = (text: string): void => tell(runtime, caller, text);
+  const ending = await callTool(runtime, order, { caller, signal, notify, takesBack });
+  return { ...ending, text: runtime.settings.redact(ending.text) };
+}
+
+export const DEVICE_ROUTES: Route[] = [
+  defineRoute({
+    method: "GET",
+    path: "/api/devices",
+    summary: "Every device, with its state and controls",
+    role: "guest",
+    output: z.array(deviceSchema),
+    run: (exchange) => viewsOf(exchange, exchange.runtime.home.devices),
+  }),
+  defineRoute({
+    method: "POST",
+    path: "/api/devices/{id}",
+    summary: "Command a device. The outcome is what it reported",
+    role: "member",
+    input: z.strictObject({
+      id: z.string(),
+      action: z.enum([...VERBS, "toggle"]),
+      value: z.optional(z.number()),
+      text: z.optional(z.string()),
+      approve,
+    }),
+    output: endingSchema,
+    run(exchange) {
+      const { id, approve, ...command } = exchange.input;
+      if (exchange.runtime.home.get(id))
+        return call(exchange, { name: DEVICE_SET, args: { name: id, ...command }, approve });
+      throw new MoteError("not_found", `No device has the id "${clip(id, 64)}". See GET /api/devices.`);
+    },
+  }),
+  defineRoute({
+    method: "GET",
+    path: "/api/tools",
+    summary: "The tools that you may call. An owner also sees those that are disabled",
+    role: "guest",
+    output: METHODS.tools.result,
+    async run({ runtime, visitor, signal }) {
+      const tools = await HANDLERS.tools(runtime, {}, { signal, onStatus() {} });
+      const usable = runtime.toolbox.usableBy(callerOf(visitor)).map(({ name }) => name);
+      return tools.filter(({ name }) => visitor.role === "owner" || usable.includes(name));
+    },
+  }),
+  defineRoute({
+    method: "POST",
+    path: "/api/tools/{name}",
+    summary: "Call a tool",
+    role: "guest",
+    input: z.strictObject({ name: z.string(), args: z._default(z.record(z.string(), z.unknown()), {}), approve }),
+    output: endingSchema,
+    async run(exchange) {
+      const { runtime, visitor, input } = exchange;
+      const ending = await call(exchange, input);
+      if (ending.outcome !== "refused") return ending;
+      if (runtime.toolbox.usableBy(callerOf(visitor)).includes(runtime.registry.named(input.name))) return ending;
+      throw new MoteError("refused", ending.text);
+    },
+  }),
+];
