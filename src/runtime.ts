@@ -27,6 +27,7 @@ import type { MqttLink } from "./kernel/net/mqtt-link.js";
 import type { Resolver } from "./kernel/net/web.js";
 import { once } from "./kernel/once.js";
 import { Pool } from "./kernel/pool.js";
+import { Tally } from "./kernel/tally.js";
 import { Tracer } from "./kernel/trace.js";
 import type { Scope } from "./kernel/trust.js";
 import { Backends } from "./llm/backends.js";
@@ -73,6 +74,7 @@ export class Runtime {
   readonly guard: MemoryGuard;
   readonly pool: Pool;
   readonly tracer: Tracer;
+  readonly tally: Tally;
   readonly home: Home;
   readonly registry: Registry;
   readonly toolbox: Toolbox;
@@ -147,9 +149,12 @@ export class Runtime {
       hide: (secret) => settings.hide(secret),
       onStop: (stop) => this.#toolStops.push(stop),
     };
-    this.guard = new MemoryGuard({ ...base, read: options.readMemory ?? readMemory });
+    const tally = new Tally(clock);
+    this.tally = tally;
+    this.guard = new MemoryGuard({ ...base, tally, read: options.readMemory ?? readMemory });
     this.pool = new Pool(config.POOL_BLOCKS, config.TOOL_OUTPUT_MAX_KB * 1024);
     this.tracer = new Tracer({ ...base, bytesMax: config.TRACE_MAX_KB * 1024 });
+    this.tracer.listeners.add((turn) => tally.turn(turn));
     const ownArea = config.HUB_URL && config.NODE_AREA;
     this.home = new Home(config.DEVICES_MAX, { config, clock, ownArea, outage: () => this.#outage() });
     this.registry = new Registry(folder, log);
@@ -168,6 +173,7 @@ export class Runtime {
       ...base,
       registry,
       pool,
+      tally,
       policy: this.#policy,
       journal: this.#journal,
       results: this.#results,

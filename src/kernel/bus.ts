@@ -102,6 +102,11 @@ export class Bus {
     });
   }
 
+  /** Messages that are running or waiting. */
+  get depth(): number {
+    return this.#depth;
+  }
+
   inbox(channel: string): Inbox {
     return {
       offer: (payload, origin) => this.#offer(channel, payload, origin),

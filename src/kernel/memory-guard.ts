@@ -3,6 +3,7 @@ import type { Config } from "./config/symbols.gen.js";
 import { MoteError } from "./errors.js";
 import type { Log } from "./log.js";
 import type { MemoryReading } from "./memory-probe.js";
+import type { Tally } from "./tally.js";
 
 export const MB = 1024 * 1024;
 
@@ -25,10 +26,13 @@ export interface MemoryGuardOptions {
   clock: Clock;
   log: Log;
   read(): MemoryReading;
+  tally?: Pick<Tally, "memory">;
 }
 
 /** Keeps a reserve free. While it is breached, each look sheds one more thing: caches, the model, new requests. */
 export class MemoryGuard {
+  /** Of the process tree, at the last look. */
+  rssBytes = 0;
   readonly #shedders: Record<Stage, (() => void)[]> = { caches: [], model: [] };
   /** How many looks in a row have found the reserve breached. */
   #strikes = 0;
@@ -77,8 +81,10 @@ export class MemoryGuard {
   }
 
   #look(): void {
-    const { log, read } = this.options;
+    const { log, read, tally } = this.options;
     const reading = read();
+    this.rssBytes = reading.treeRss;
+    tally?.memory(reading.treeRss);
     const room = this.room(reading);
     const heapFull = reading.heapUsed > reading.heapLimit * HEAP_SHARE_MAX;
     if (room.bytes >= 0 && !heapFull) {

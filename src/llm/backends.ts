@@ -49,6 +49,11 @@ export class Backends implements Models, Helpers {
   readonly complete: Models["complete"] = async (build, options) =>
     (await this.#loadRouting()).complete(build, options);
 
+  /** By back end, since the start. */
+  get used(): Routing["used"] {
+    return this.#routing?.used ?? new Map();
+  }
+
   async routes(): Promise<string[]> {
     return (await import("./order.js")).routesOf(this.options.config);
   }

@@ -47,6 +47,7 @@ export function sumOf(entries: Partial<Totals>[]): Totals {
 
 /** What each back end has used, by local day. */
 export class Ledger {
+  readonly sinceStart = new Map<string, Totals>();
   readonly #file: StateFile<Book> | undefined;
   readonly #book: Book = { days: [] };
   #isDirty = false;
@@ -93,6 +94,7 @@ export class Ledger {
   record(backend: string, entry: Partial<Totals>): void {
     const { backends } = this.today();
     backends[backend] = sumOf([backends[backend] ?? {}, entry]);
+    this.sinceStart.set(backend, sumOf([this.sinceStart.get(backend) ?? {}, entry]));
     this.#changed();
   }
 

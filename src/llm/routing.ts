@@ -28,6 +28,10 @@ export class Routing {
 
   readonly complete: Models["complete"] = (build, options) => this.#router.complete(build, options);
 
+  get used(): Ledger["sinceStart"] {
+    return this.#ledger.sinceStart;
+  }
+
   see(sighting: Sighting): Promise<string> {
     return see(this.options.config, () => this.#remote("VISION", visionSlot), sighting);
   }

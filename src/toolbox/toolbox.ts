@@ -5,6 +5,7 @@ import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Outcome } from "../kernel/frames.js";
 import type { Log } from "../kernel/log.js";
 import type { Pool } from "../kernel/pool.js";
+import type { Tally } from "../kernel/tally.js";
 import { clip } from "../kernel/text.js";
 import { type Caller, isAtLeast } from "../kernel/trust.js";
 import { check } from "../kernel/zod.js";
@@ -91,6 +92,7 @@ export interface ToolboxOptions {
   journal: Journal;
   pool: Pool;
   results(): Promise<Results>;
+  tally?: Pick<Tally, "action">;
 }
 
 /** The one path of every action, whoever asks: validate, guard, approve, run, observe, journal. */
@@ -119,6 +121,13 @@ export class Toolbox {
   }
 
   async perform(call: ToolCall, request: ActionRequest): Promise<Action> {
+    const action = await this.#perform(call, request);
+    const { proposal, outcome, needsApproval, isRepeat } = action;
+    if (proposal?.tool.effect !== "read" && !needsApproval && !isRepeat) this.options.tally?.action(outcome);
+    return action;
+  }
+
+  async #perform(call: ToolCall, request: ActionRequest): Promise<Action> {
     const { name } = call;
     let proposal: Proposal | undefined;
     try {
