@@ -26,7 +26,7 @@ export async function askKeyring<M extends "phones" | "addPhone" | "revokePhone"
     return withClient(inputs, (client) => client.request(method, params));
   }
   try {
-    return await HANDLERS[method](runtime, params, { signal: new AbortController().signal });
+    return await HANDLERS[method](runtime, params, { signal: new AbortController().signal, onStatus: remark });
   } finally {
     await runtime.socket.close();
   }

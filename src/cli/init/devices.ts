@@ -1,8 +1,8 @@
 import { SYMBOLS, type SymbolName } from "../../kernel/config/kconfig.js";
-import { MoteError } from "../../kernel/errors.js";
+import { messageOf } from "../../kernel/errors.js";
 import { remark } from "../command.js";
 import type { Asker } from "./asker.js";
-import type { Draft } from "./draft.js";
+import type { Answers, Draft } from "./draft.js";
 import { probe, type Source } from "./probe.js";
 
 const PLACES = new Map([
@@ -61,44 +61,48 @@ export async function chooseDevices(draft: Draft, asker: Asker): Promise<number>
   // A login is no use without its server.
   for (const { url, questions } of Object.values(INTERVIEWS)) {
     const isDropped = url in draft.changes && draft.config[url] === "";
-    if (isDropped) await draft.set(Object.fromEntries(questions.map(([name]) => [name, ""])));
+    if (isDropped) await draft.set(emptied(questions));
   }
   return found;
 }
 
 function connect(source: Source, isAsked: boolean, draft: Draft, asker: Asker): Promise<number> {
-  const { title, url, hint, questions, ifEmpty } = INTERVIEWS[source];
-  if (isAsked) remark(`\n${hint} A single - means none.`);
+  const { url, hint, questions } = INTERVIEWS[source];
+  if (isAsked) remark(`\n${hint}\nA single - means none.`);
+  // A server that is down today must not stop a script that came to change something else.
+  const mayBeDown = !asker.isAttended && !questions.some(([name]) => draft.isGiven(name));
   return asker.persist(async (isFirst) => {
-    if (asker.isAttended && (isAsked || !isFirst)) await interview(questions, draft, asker);
+    if (isAsked || !isFirst) await interview(questions, draft, asker);
     if (["", "embedded"].includes(String(draft.config[url]))) return 0;
-    remark(`Trying ${title}...`);
-    try {
-      const { devices, faults } = await probe(source, draft.settings, asker.signal);
-      const failure = faults.find(({ result }) => result === "fail");
-      if (failure) throw new MoteError("unavailable", draft.settings.redact(failure.detail));
-      remark(`Connected, and found ${devices} device${devices === 1 ? "" : "s"}.`);
-      for (const { detail } of faults) draft.warn(detail);
-      if (devices === 0 && faults.length === 0) draft.warn(ifEmpty);
-      return devices;
-    } catch (error) {
-      // A server that is down today must not stop a script that came to change something else.
-      const isNew = questions.some(([name]) => draft.isGiven(name));
-      if (asker.isAttended || isNew || asker.signal.aborted || !(error instanceof MoteError)) throw error;
-      draft.warn(error.message);
+    return count(source, draft, asker.signal).catch((error) => {
+      if (!mayBeDown || asker.signal.aborted) throw error;
+      draft.warn(messageOf(error));
       return 0;
-    }
+    });
   });
 }
 
+async function count(source: Source, draft: Draft, stop: AbortSignal): Promise<number> {
+  const { title, ifEmpty } = INTERVIEWS[source];
+  remark(`Trying ${title}...`);
+  const { devices, faults } = await probe(source, draft.settings, stop);
+  remark(`Connected, and found ${devices} device${devices === 1 ? "" : "s"}.`);
+  for (const { detail } of faults) draft.warn(detail);
+  if (devices === 0 && faults.length === 0) draft.warn(ifEmpty);
+  return devices;
+}
+
 async function interview(questions: Interview["questions"], draft: Draft, asker: Asker): Promise<void> {
-  let isWanted = true;
-  for (const [name, question] of questions) {
+  for (const [n, [name, question]] of questions.entries()) {
     const offer = String(draft.config[name]);
     const isSecret = SYMBOLS[name].secret === true;
     const shown = isSecret ? offer && "keep" : draft.settings.redact(offer);
-    const answer: string = isWanted ? await asker.text(question, offer, { shown, isSecret }) : "";
-    isWanted = answer !== "" && answer !== "-";
-    await draft.set({ [name]: isWanted ? answer : "" });
+    const answer = await asker.text(question, offer, { shown, isSecret });
+    await draft.set(answer === "-" ? emptied(questions.slice(n)) : { [name]: answer });
+    if (draft.config[name] === "") return;
   }
+}
+
+function emptied(questions: Interview["questions"]): Answers {
+  return Object.fromEntries(questions.map(([name]) => [name, ""]));
 }

@@ -40,6 +40,8 @@ export async function probe(source: Source, { config, inputs, redact }: Settings
     const cause = detail === STARTING ? `The ${source} does not answer. Check its address and port.` : detail;
     if (!up) throw new MoteError("unavailable", redact(cause));
     const faults = await abortable(health.examine(home.devices.length > 0), stop);
+    const failure = faults.find(({ result }) => result === "fail");
+    if (failure) throw new MoteError("unavailable", redact(failure.detail));
     return { devices: home.devices.length, faults };
   } finally {
     await runtime?.stop();
