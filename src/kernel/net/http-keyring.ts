@@ -58,6 +58,10 @@ export class Keyring {
     this.#file.load();
   }
 
+  get cookieName(): string {
+    return this.#file.data.cookieName;
+  }
+
   list(): Phone[] {
     return this.#file.data.phones.map(({ hash: _, ...phone }) => phone);
   }
