@@ -67,6 +67,16 @@ export function pathOf(request: IncomingMessage): string {
   return request.url?.split("?")[0] ?? "";
 }
 
+export function openAiError(status: number, code: string, message: string): object {
+  const type = status === 429 ? "rate_limit_error" : status < 500 ? "invalid_request_error" : "server_error";
+  return { message, type, param: null, code: status === 401 ? "invalid_api_key" : code };
+}
+
+/** Under /v1, an error has the shape that OpenAI's clients expect. */
+export function errorBody(request: IncomingMessage, status: number, code: string, message: string): object {
+  return { error: pathOf(request).startsWith("/v1") ? openAiError(status, code, message) : { code, message } };
+}
+
 /** Answers an upgrade request as plain HTTP, and hangs up. */
 export function refuseUpgrade(
   request: IncomingMessage,

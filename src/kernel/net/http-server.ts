@@ -7,6 +7,7 @@ import { Connections } from "./http-connections.js";
 import { Gate, type GateOptions, noToken } from "./http-gate.js";
 import { checkOrigin } from "./http-origin.js";
 import {
+  errorBody,
   type HttpPort,
   HttpRefusal,
   type Pass,
@@ -156,7 +157,7 @@ function refuse(request: IncomingMessage, response: ServerResponse, refusal: Htt
   else if (!/^\/(api|v1)(\/|$)/.test(pathOf(request))) say(response, status, message, headers);
   else {
     const json = { ...headers, "Content-Type": "application/json" };
-    say(response, status, JSON.stringify({ error: { code, message } }), json);
+    say(response, status, JSON.stringify(errorBody(request, status, code, message)), json);
   }
 }
 

@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import * as z from "zod/mini";
 import { MoteError } from "../../kernel/errors.js";
 import { isRecord, isTooDeep, JSON_DEPTH_MAX, parseJson } from "../../kernel/json.js";
+import { errorBody } from "../../kernel/net/http-port.js";
 import { clip, listOf } from "../../kernel/text.js";
 import { isAtLeast } from "../../kernel/trust.js";
 import { check } from "../../kernel/zod.js";
@@ -9,7 +10,7 @@ import type { Runtime } from "../../runtime.js";
 import { ACCESS_ROUTES } from "../access/routes.js";
 import { METRICS_ROUTES } from "../metrics.js";
 import { OPENAI_ROUTES } from "../openai/routes.js";
-import { defineRoute, type Exchange, type Route, type Visitor } from "../route.js";
+import { type Exchange, type Route, route, type Visitor } from "../route.js";
 import { CHAT_ROUTES } from "./chat.js";
 import { DEVICE_ROUTES } from "./devices.js";
 import { EVENT_ROUTES } from "./events.js";
@@ -24,13 +25,11 @@ const AT_ONCE_MAX = 64;
 export const ROUTES: Route[] = [
   ...[ACCESS_ROUTES, CHAT_ROUTES, EVENT_ROUTES, DEVICE_ROUTES, JOURNAL_ROUTES, LISTING_ROUTES, SETTING_ROUTES].flat(),
   ...[METRICS_ROUTES, OPENAI_ROUTES].flat(),
-  defineRoute({
-    method: "GET",
-    path: "/api/openapi.json",
-    summary: "This API as an OpenAPI 3.1 document",
-    role: "guest",
+  route("GET /api/openapi.json", "guest", "This API as an OpenAPI 3.1 document", {
     output: z.record(z.string(), z.unknown()),
-    run: async (): Promise<Record<string, unknown>> => (await import("./openapi.js")).describeApi(ROUTES),
+    async run({ runtime }): Promise<Record<string, unknown>> {
+      return (await import("./openapi.js")).describeApi(ROUTES, (await runtime.keyring()).cookieName);
+    },
   }),
 ];
 
@@ -115,7 +114,7 @@ export async function serveApi(
     const fault = faultOf(error, signal.aborted || request.errored !== null, runtime);
     const status = fault instanceof HttpError ? fault.status : STATUS[fault.code];
     if (response.headersSent) response.end();
-    else sendJson(response, status, { error: { code: fault.code, message: runtime.settings.redact(fault.message) } });
+    else sendJson(response, status, errorBody(request, status, fault.code, runtime.settings.redact(fault.message)));
   }
 }
 

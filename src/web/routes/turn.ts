@@ -1,9 +1,9 @@
 import { type FinalFrame, isFinal, type OutFrame } from "../../kernel/frames.js";
-import { type Chat, chatKey } from "../../kernel/trust.js";
+import { type Chat, chatKey, type Scope } from "../../kernel/trust.js";
 import type { Runtime } from "../../runtime.js";
 import { CHANNEL, callerOf, type Exchange } from "../route.js";
 
-type Asker = Pick<Exchange<unknown>, "runtime" | "visitor">;
+type Asker = Pick<Exchange<unknown>, "runtime" | "visitor"> & { scope?: Scope };
 
 export interface Message {
   content: string;
@@ -38,7 +38,7 @@ export function runTurn(asker: Asker, message: Message, onProgress?: (frame: Out
       else if (frame.type === "notice") tell(runtime, caller, frame.content);
       else onProgress?.(frame);
     };
-    const origin = { sender: caller.sender, role: caller.role, defaultChat: caller.chat, send };
+    const origin = { sender: caller.sender, role: caller.role, scope: asker.scope, defaultChat: caller.chat, send };
     runtime.bus.inbox(CHANNEL).offer(JSON.stringify({ ...message, type: "message" }), origin);
   }).finally(() => unanswered.delete(turn));
 }
