@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { CHANNELS } from "../channels/index.js";
+import { CHANNELS, CHAT_APPS } from "../channels/index.js";
 import { TOOL_FAMILIES } from "../tools/index.js";
 import { Agent, type AgentOptions } from "./agent/agent.js";
 import { HUB_CHANNEL } from "./agent/lender.js";
@@ -94,6 +94,7 @@ export class Runtime {
     const { Keyring } = await import("./kernel/net/http-keyring.js");
     return new Keyring({ ...this.#host, onWithdrawn: () => this.http?.recheck() });
   });
+  readonly pairing = once(async () => new (await import("./kernel/chats/pairing.js")).Pairing(this.#host));
   readonly agenda: Agenda;
   readonly memory: Memory;
   http: RunningHttpPort | undefined;
@@ -316,7 +317,7 @@ export class Runtime {
     const attempts = await this.#startSources(mqtt);
     await this.#addTools(mqtt);
     const http = this.options.isService && config.WS ? await this.#startHttp() : undefined;
-    await this.#startChannels({ config, log, socket, mqtt, http });
+    await this.#startChannels({ ...this.#channelParts(), mqtt, http });
     if (this.options.isService && config.WYOMING_PORT) await this.#startWyoming();
     this.#started.push(
       () => this.hub?.stop(),
@@ -503,6 +504,26 @@ export class Runtime {
       });
       this.#started.push(() => server.stop());
     });
+  }
+
+  #channelParts(): Omit<ChannelContext, "inbox" | "status"> {
+    const { config, log, web, clock, folder } = this.#host;
+    const transcribe: ChannelContext["transcribe"] = async (samples, signal) =>
+      (await this.voice()).speech.wordsIn({ rate: 16_000, samples }, signal);
+    return { config, log, web, clock, folder, transcribe, socket: this.socket, pairing: this.pairing };
+  }
+
+  /** Only a service connects to chat apps, so a bad token would otherwise go unseen. */
+  async probeChatApps(): Promise<void> {
+    const probes = CHAT_APPS.filter(({ isOn }) => !this.isService && isOn(this.config)).map(async ({ load }) => {
+      const { name, probe } = (await load()).default;
+      await probe({
+        ...this.#channelParts(),
+        inbox: this.bus.inbox(name),
+        status: this.health.unit(`${name} channel`),
+      });
+    });
+    await Promise.all(probes);
   }
 
   async #startChannels(shared: Omit<ChannelContext, "inbox" | "status">): Promise<void> {

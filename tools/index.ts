@@ -42,6 +42,11 @@ export const TOOL_FAMILIES: Unit[] = [
     () => import("./music/index.js"),
   ),
   unit(
+    "feishu",
+    ({ FEISHU_APP_ID }) => FEISHU_APP_ID !== "",
+    async () => (await import("./feishu.js")).loadFeishuTools(),
+  ),
+  unit(
     "arithmetic",
     ({ WORK_TOOLS }) => WORK_TOOLS,
     () => import("./arithmetic/index.js"),

@@ -1,10 +1,13 @@
 import type { Inbox } from "../kernel/bus.js";
+import type { Pairing } from "../kernel/chats/pairing.js";
+import type { Clock } from "../kernel/clock.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import type { Status } from "../kernel/health.js";
 import type { Log } from "../kernel/log.js";
 import type { ChatSocket } from "../kernel/net/control-socket.js";
 import type { HttpPort } from "../kernel/net/http-port.js";
 import type { Mqtt } from "../kernel/net/mqtt.js";
+import type { Web } from "../kernel/net/web.js";
 
 export interface ChannelContext {
   /** Live symbols change in place, so read a value when it is needed. */
@@ -18,6 +21,14 @@ export interface ChannelContext {
   mqtt?: Mqtt;
   /** Present when WS is on. */
   http?: HttpPort;
+  web?: Web;
+  clock?: Clock;
+  /** The data folder. */
+  folder?: string;
+  /** Who may write by a chat app. */
+  pairing?(): Promise<Pairing>;
+  /** The words in mono sound at 16 kHz. */
+  transcribe?(samples: Int16Array, signal: AbortSignal): Promise<string>;
 }
 
 /** A way in. It moves bytes: the bus checks size, shape and room, and the agent does the rest. */

@@ -133,7 +133,7 @@ const COMMANDS = new Map<string, Entry>(
       () => import("./commands/access.js"),
     ),
     chats: entry(
-      "list | code | approve CODE | revoke SENDER | login wechat",
+      "list | code | approve SENDER | revoke SENDER | login wechat",
       "who may write by Telegram, Feishu and WeChat",
       ["json", "role"],
       () => import("./commands/chats.js"),

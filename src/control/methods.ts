@@ -142,6 +142,9 @@ const settings = z.array(
   z.object({ name: text, value: valueSchema, source: text, apply: text, overridden: z.boolean() }),
 );
 
+const role = z.enum(["guest", "member", "owner"]);
+const sender = z.object({ app: text, id: text, name: text, role: z.optional(role), state: text });
+
 const count = z.optional(z.pipe(z.coerce.number(), z.int()));
 const time = z.optional(text.check(z.refine((given) => !Number.isNaN(Date.parse(given)), "expected a date and time")));
 export const logQuerySchema = z.strictObject({
@@ -195,6 +198,15 @@ export const METHODS = {
   pairingCode: { params: none, result: z.object({ code: text, lastsS: z.number() }) },
   invokeNode: { params: z.object({ ref: text, command: text, ...call }), result: ending },
   sayToNode: { params: z.object({ ref: text, text }), result: z.object({ name: text, reply: maybeText }) },
+  chats: {
+    params: z.discriminatedUnion("do", [
+      z.object({ do: z.literal("list") }),
+      z.object({ do: z.literal("code"), role }),
+      z.object({ do: z.literal("approve"), ref: text, role }),
+      z.object({ do: z.literal("revoke"), ref: text }),
+    ]),
+    result: z.object({ senders: z.array(sender), code: z.optional(z.object({ code: text, lastsS: z.number() })) }),
+  },
   agenda: { params: z.object({ of: z.enum(["jobs", "rules", "tasks"]) }), result: z.array(z.unknown()) },
   submitTask: { params: z.object(call), result: z.extend(ending, { id: maybeText }) },
   readTask: {

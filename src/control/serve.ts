@@ -28,8 +28,9 @@ export const HANDLERS: Handlers = {
     warnings: health.warnings(),
     pool: pool.usage,
   }),
-  async examine({ health, home, registry, config, settings }) {
-    await registry.update();
+  async examine(runtime) {
+    const { health, home, registry, config, settings } = runtime;
+    await Promise.all([registry.update(), runtime.probeChatApps()]);
     const warn = (name: string, problem?: string): void => health.warning(name)(problem);
     const { folder } = settings.inputs;
     if (config.TASKS) (await import("../tasks/planned/agents/roles.js")).loadRoles({ folder, warn });
@@ -77,6 +78,7 @@ export const HANDLERS: Handlers = {
   pairingCode: async (runtime) => (await nodes()).runningHub(runtime).hub.newCode(),
   invokeNode: async (...request) => (await nodeCalls()).invoke(...request),
   sayToNode: async (...request) => (await nodeCalls()).say(...request),
+  chats: async (runtime, request) => (await import("./chats.js")).chats(runtime, request),
   agenda: async (runtime, params) => (await import("./agenda.js")).list(runtime, params),
   submitTask: async (runtime, params) => (await import("./agenda.js")).submitTask(runtime, params),
   readTask: async (...request) => (await import("./agenda.js")).readTask(...request),

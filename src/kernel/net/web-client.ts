@@ -111,8 +111,9 @@ export async function request(wanted: WebRequest, config: Config, resolve?: Reso
   };
   const deadline = new AbortController();
   const signal = AbortSignal.any([wanted.signal, deadline.signal]);
-  const late = `${course.url.host} took more than ${config.TOOL_TIMEOUT_S} s to reply (TOOL_TIMEOUT_S).`;
-  const timer = setTimeout(() => deadline.abort(new MoteError("timeout", late)), config.TOOL_TIMEOUT_S * 1000);
+  const { timeoutS = config.TOOL_TIMEOUT_S } = wanted;
+  const late = `${course.url.host} took more than ${timeoutS} s to reply${wanted.timeoutS ? "" : " (TOOL_TIMEOUT_S)"}.`;
+  const timer = setTimeout(() => deadline.abort(new MoteError("timeout", late)), timeoutS * 1000);
   try {
     for (let redirects = 0; redirects <= REDIRECTS_MAX; redirects++) {
       const { isTrusted, ...hop } = course;
@@ -124,6 +125,7 @@ export async function request(wanted: WebRequest, config: Config, resolve?: Reso
         headers: { location, "content-type": type = "" },
       } = answer;
       if (!location || !REDIRECTS.includes(status)) {
+        wanted.onHeaders?.(answer.headers);
         const content = await readBody(answer, wanted.bytesMax);
         // A body with no stated length seems to end well when it is aborted.
         signal.throwIfAborted();

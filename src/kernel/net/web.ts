@@ -1,3 +1,5 @@
+import type { IncomingHttpHeaders } from "node:http";
+
 export interface WebRequest {
   url: string;
   method?: string;
@@ -8,6 +10,10 @@ export interface WebRequest {
   bytesMax: number;
   /** The owner has named this server, so it may be a private one. A redirect to another is checked like any. */
   isTrusted?: boolean;
+  /** In place of TOOL_TIMEOUT_S. */
+  timeoutS?: number;
+  /** Gets those of the reply. */
+  onHeaders?(headers: IncomingHttpHeaders): void;
 }
 
 export interface WebReply {

@@ -1,0 +1,64 @@
+import { type Clock, type Fault, MoteError, sleep } from "../../src/api/index.js";
+
+const FIRST_WAIT_MS = 1000;
+const WAIT_MS_MAX = 60_000;
+
+/** Sets a key as the newest of a map, which forgets the oldest beyond `sizeMax`. */
+export function setNewest<T>(map: Map<string, T>, key: string, value: T, sizeMax: number): void {
+  map.delete(key);
+  map.set(key, value);
+  if (map.size > sizeMax) map.delete(map.keys().next().value ?? key);
+}
+
+export const faultOf = (error: unknown): Fault =>
+  error instanceof MoteError ? error : new MoteError("unavailable", `The connection failed: ${error}.`);
+
+/** Jittered, so that the boards of a street do not all return in the same second. */
+export const backOffMs = (failures: number): number =>
+  Math.min(FIRST_WAIT_MS * 2 ** failures, WAIT_MS_MAX) * (0.5 + Math.random() / 2);
+
+/** Every wait between two tries. */
+export class Retries {
+  #hurry = new AbortController();
+
+  constructor(private readonly clock: Clock) {}
+
+  /** What the server has asked for is waited in full, and only the back-off can be cut short. */
+  async wait({ waitMs = 0 }: Fault, backOff: number, signal: AbortSignal): Promise<void> {
+    if (waitMs > 0) return sleep(this.clock, waitMs, signal);
+    await sleep(this.clock, backOff, AbortSignal.any([signal, this.#hurry.signal])).catch(() => {});
+    signal.throwIfAborted();
+  }
+
+  cutShort(): void {
+    this.#hurry.abort();
+    this.#hurry = new AbortController();
+  }
+}
+
+/** Runs the work of one key in order, and keys side by side. */
+export class Lanes {
+  readonly #lanes = new Map<string, { last: Promise<unknown>; depth: number }>();
+  #depth = 0;
+
+  constructor(private readonly depthMax: number) {}
+
+  /** Undefined if there is no room. One key gets at most half of it. */
+  run<T>(key: string, work: () => Promise<T>): Promise<T> | undefined {
+    const lane = this.#lanes.get(key) ?? { last: Promise.resolve(), depth: 0 };
+    if (this.#depth >= this.depthMax || 2 * lane.depth >= this.depthMax) return undefined;
+    this.#lanes.set(key, lane);
+    this.#depth++;
+    lane.depth++;
+    const done = lane.last.then(work).finally(() => {
+      this.#depth--;
+      if (--lane.depth === 0) this.#lanes.delete(key);
+    });
+    lane.last = done.catch(() => {});
+    return done;
+  }
+
+  idle(): Promise<unknown> {
+    return Promise.all([...this.#lanes.values()].map(({ last }) => last));
+  }
+}
