@@ -48,6 +48,17 @@ export function defineRoute<Input, Output = unknown>(route: Route<Input, Output>
   return route;
 }
 
+/** `defineRoute` with its heading on one line. */
+export function route<Input, Output = unknown>(
+  line: `${Route["method"]} /${string}`,
+  role: Role,
+  summary: string,
+  rest: Omit<Route<Input, Output>, "method" | "path" | "role" | "summary">,
+): Route<Input, Output> {
+  const [method, path] = line.split(" ") as [Route["method"], string];
+  return { method, path, role, summary, ...rest };
+}
+
 export const CHANNEL = "http";
 
 /** A call that is made outside any chat has its notices sent to the chat `tools`. */

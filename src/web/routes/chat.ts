@@ -6,10 +6,10 @@ import { fileName } from "../../agent/sessions.js";
 import { MoteError } from "../../kernel/errors.js";
 import { clip } from "../../kernel/text.js";
 import type { Runtime } from "../../runtime.js";
-import { CHANNEL, callerOf, defineRoute, type Exchange, type Route, type Visitor } from "../route.js";
+import { CHANNEL, callerOf, type Exchange, type Route, route, type Visitor } from "../route.js";
 import { type Chat, chatSchema, chatSummarySchema, frameSchema } from "./schemas.js";
 import { cancelTurns, isRunning, runTurn } from "./turn.js";
-import { EVENT_STREAM, EventStream, HttpError, readBody, STATUS, sendJson } from "./wire.js";
+import { EVENT_STREAM, EventStream, HttpError, hideSecrets, readBody, STATUS, sendJson } from "./wire.js";
 
 const RECORDING_BYTES_MAX = 8 * 1024 * 1024;
 
@@ -39,11 +39,7 @@ function openQuestion({ question, entries }: Session, { config, parts: { clock }
 }
 
 export const CHAT_ROUTES: Route[] = [
-  defineRoute({
-    method: "POST",
-    path: "/api/chat",
-    summary: "Send a message. The reply is its final frame, or as an event stream, every frame",
-    role: "guest",
+  route("POST /api/chat", "guest", "Send a message. The reply is its final frame, or as an event stream, every frame", {
     input: z.object({
       content: z.string().check(z.trim(), z.minLength(1, "is empty")),
       chat_id: z._default(z.union([chatId, z.int()]), "default"),
@@ -63,11 +59,7 @@ export const CHAT_ROUTES: Route[] = [
       sendJson(response, STATUS[last.code], { ...last, error: { code: last.code, message: last.content } });
     },
   }),
-  defineRoute({
-    method: "GET",
-    path: "/api/chats",
-    summary: "Your chats, the latest first",
-    role: "guest",
+  route("GET /api/chats", "guest", "Your chats, the latest first", {
     output: z.array(chatSummarySchema),
     run(exchange) {
       const { runtime, visitor } = exchange;
@@ -79,30 +71,25 @@ export const CHAT_ROUTES: Route[] = [
       return chats.sort((a, b) => b.at - a.at);
     },
   }),
-  defineRoute({
-    method: "GET",
-    path: "/api/chats/{id}",
-    summary: "A chat's messages, calls and open question. One that you have not used is empty",
-    role: "guest",
-    input: oneChat,
-    output: chatSchema,
-    run(exchange) {
-      const { runtime, visitor, input } = exchange;
-      const session = peek(exchange, input.id);
-      const messages = session.entries.flatMap(({ at, message }) =>
-        message.role === "system" ? [] : { at, ...message, native: undefined },
-      );
-      const told = JSON.stringify({ messages, question: openQuestion(session, runtime) }, (key, value) =>
-        typeof value === "string" && key !== "role" ? runtime.settings.redact(value) : value,
-      );
-      return { id: input.id, ...JSON.parse(told), isRunning: isRunning(runtime, callerOf(visitor, input.id)) };
+  route(
+    "GET /api/chats/{id}",
+    "guest",
+    "A chat's messages, calls and open question. One that you have not used is empty",
+    {
+      input: oneChat,
+      output: chatSchema,
+      run(exchange) {
+        const { runtime, visitor, input } = exchange;
+        const session = peek(exchange, input.id);
+        const messages = session.entries.flatMap(({ at, message }) =>
+          message.role === "system" ? [] : { at, ...message, role: message.role, native: undefined },
+        );
+        const told = hideSecrets(runtime, { messages, question: openQuestion(session, runtime) });
+        return { id: input.id, ...told, isRunning: isRunning(runtime, callerOf(visitor, input.id)) };
+      },
     },
-  }),
-  defineRoute({
-    method: "DELETE",
-    path: "/api/chats/{id}",
-    summary: "Delete a chat",
-    role: "guest",
+  ),
+  route("DELETE /api/chats/{id}", "guest", "Delete a chat", {
     input: oneChat,
     async run({ runtime, visitor, input: { id } }) {
       const { sessions } = runtime.parts;
@@ -115,19 +102,11 @@ export const CHAT_ROUTES: Route[] = [
       sessions.remove(caller, fileName(caller));
     },
   }),
-  defineRoute({
-    method: "POST",
-    path: "/api/chats/{id}/cancel",
-    summary: "Stop a chat's running and waiting messages",
-    role: "guest",
+  route("POST /api/chats/{id}/cancel", "guest", "Stop a chat's running and waiting messages", {
     input: oneChat,
     run: (exchange) => cancelTurns(exchange, exchange.input.id),
   }),
-  defineRoute({
-    method: "POST",
-    path: "/api/transcribe",
-    summary: "The words in a WAV recording",
-    role: "guest",
+  route("POST /api/transcribe", "guest", "The words in a WAV recording", {
     consumes: "audio/wav",
     atOnceMax: 1,
     output: z.object({ text: z.string() }),

@@ -11,7 +11,7 @@ import { DEVICE_GET, DEVICE_SET } from "../../home/select.js";
 import { MoteError } from "../../kernel/errors.js";
 import { clip } from "../../kernel/text.js";
 import type { ToolCall } from "../../toolbox/tool.js";
-import { callerOf, defineRoute, type Exchange, type Route } from "../route.js";
+import { callerOf, type Exchange, type Route, route } from "../route.js";
 import { type Device, deviceSchema, type Ending, endingSchema } from "./schemas.js";
 import { tell } from "./turn.js";
 
@@ -50,19 +50,11 @@ export async function call(
 }
 
 export const DEVICE_ROUTES: Route[] = [
-  defineRoute({
-    method: "GET",
-    path: "/api/devices",
-    summary: "Every device, with its state and controls",
-    role: "guest",
+  route("GET /api/devices", "guest", "Every device, with its state and controls", {
     output: z.array(deviceSchema),
     run: (exchange) => viewsOf(exchange, exchange.runtime.home.devices),
   }),
-  defineRoute({
-    method: "POST",
-    path: "/api/devices/{id}",
-    summary: "Command a device. The outcome is what it reported",
-    role: "member",
+  route("POST /api/devices/{id}", "member", "Command a device. The outcome is what it reported", {
     input: z.strictObject({
       id: z.string(),
       action: z.enum([...VERBS, "toggle"]),
@@ -78,11 +70,7 @@ export const DEVICE_ROUTES: Route[] = [
       throw new MoteError("not_found", `No device has the id "${clip(id, 64)}". See GET /api/devices.`);
     },
   }),
-  defineRoute({
-    method: "GET",
-    path: "/api/tools",
-    summary: "The tools that you may call. An owner also sees those that are disabled",
-    role: "guest",
+  route("GET /api/tools", "guest", "The tools that you may call. An owner also sees those that are disabled", {
     output: METHODS.tools.result,
     async run({ runtime, visitor, signal }) {
       const tools = await HANDLERS.tools(runtime, {}, { signal, onStatus() {} });
@@ -90,11 +78,7 @@ export const DEVICE_ROUTES: Route[] = [
       return tools.filter(({ name }) => visitor.role === "owner" || usable.includes(name));
     },
   }),
-  defineRoute({
-    method: "POST",
-    path: "/api/tools/{name}",
-    summary: "Call a tool",
-    role: "guest",
+  route("POST /api/tools/{name}", "guest", "Call a tool", {
     input: z.strictObject({ name: z.string(), args: z._default(z.record(z.string(), z.unknown()), {}), approve }),
     output: endingSchema,
     async run(exchange) {

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import type { Cancel } from "../../kernel/clock.js";
 import { isAtLeast } from "../../kernel/trust.js";
 import type { Runtime } from "../../runtime.js";
-import { CHANNEL, callerOf, defineRoute, type Exchange, type Route } from "../route.js";
+import { CHANNEL, callerOf, type Exchange, type Route, route } from "../route.js";
 import { chatIdsOf } from "./chat.js";
 import { viewsOf } from "./devices.js";
 import { isTheirs } from "./listings.js";
@@ -117,13 +117,14 @@ function receiveNotices({ runtime, visitor }: Exchange<unknown>): void {
 }
 
 export const EVENT_ROUTES: Route[] = [
-  defineRoute({
-    method: "GET",
-    path: "/api/events",
-    summary: "Server-sent events: device, devices, notice and task, and for an owner, turn and journal",
-    role: "guest",
-    produces: EVENT_STREAM,
-    atOnceMax: STREAMS_MAX,
-    run: follow,
-  }),
+  route(
+    "GET /api/events",
+    "guest",
+    "Server-sent events: device, devices, notice and task, and for an owner, turn and journal",
+    {
+      produces: EVENT_STREAM,
+      atOnceMax: STREAMS_MAX,
+      run: follow,
+    },
+  ),
 ];

@@ -10,7 +10,7 @@ import type { Runtime } from "../../runtime.js";
 import { differ, stateMark } from "../../tasks/planned/marks.js";
 import type { Recorded } from "../../toolbox/journal.js";
 import type { ToolCall } from "../../toolbox/tool.js";
-import { callerOf, defineRoute, type Exchange, type Route } from "../route.js";
+import { callerOf, type Exchange, type Route, route } from "../route.js";
 import { approve, call } from "./devices.js";
 import { latest } from "./listings.js";
 import { type Ending, endingSchema, type JournalEntry, journalEntrySchema } from "./schemas.js";
@@ -131,11 +131,7 @@ async function undo(exchange: Exchange<{ id: string; approve?: string }>): Promi
 }
 
 export const JOURNAL_ROUTES: Route[] = [
-  defineRoute({
-    method: "GET",
-    path: "/api/journal",
-    summary: "What has been done, the latest first, and whether it can be undone",
-    role: "owner",
+  route("GET /api/journal", "owner", "What has been done, the latest first, and whether it can be undone", {
     input: latest,
     output: z.array(journalEntrySchema),
     run({ runtime, input: { limit } }) {
@@ -146,11 +142,7 @@ export const JOURNAL_ROUTES: Route[] = [
         .reverse();
     },
   }),
-  defineRoute({
-    method: "POST",
-    path: "/api/journal/{id}/undo",
-    summary: "Take an action back, once, unless things have changed since",
-    role: "owner",
+  route("POST /api/journal/{id}/undo", "owner", "Take an action back, once, unless things have changed since", {
     input: z.strictObject({ id: z.string(), approve }),
     output: endingSchema,
     async run(exchange) {

@@ -4,11 +4,12 @@ import { METHODS, type Method, type Params } from "../../control/methods.js";
 import { HANDLERS } from "../../control/serve.js";
 import { MoteError } from "../../kernel/errors.js";
 import { clip } from "../../kernel/text.js";
-import type { Chat, Role } from "../../kernel/trust.js";
+import type { Chat } from "../../kernel/trust.js";
 import { namespaceOf } from "../../memory/notes/namespace.js";
 import { MOTE } from "../../toolbox/mcp/implementation.js";
-import { CHANNEL, callerOf, defineRoute, type Route, type Visitor } from "../route.js";
+import { CHANNEL, callerOf, type Route, route, type Visitor } from "../route.js";
 import * as reply from "./schemas.js";
+import { hideSecrets } from "./wire.js";
 
 const LOG_ENTRIES_MAX = 500;
 
@@ -17,16 +18,6 @@ const search = z.object({ query: z.optional(z.string().check(z.maxLength(1000)))
 
 export function isTheirs({ author }: { author: Chat }, { role, sender }: Visitor): boolean {
   return role === "owner" || (author.channel === CHANNEL && author.sender === sender);
-}
-
-function get<Output, Input>(
-  path: string,
-  role: Role,
-  summary: string,
-  schemas: Pick<Route<Input, Output>, "input" | "output">,
-  run: Route<Input, Output>["run"],
-): Route<Input, Output> {
-  return { method: "GET", path, role, summary, ...schemas, run };
 }
 
 /** What the command line asks of a running Mote, for an owner. */
@@ -38,43 +29,29 @@ function command<M extends Method>(method: Route["method"], path: string, name: 
 }
 
 export const LISTING_ROUTES: Route[] = [
-  get(
-    "/api/turns",
-    "owner",
-    "The steps of each turn, the latest first",
-    { input: latest, output: METHODS.traces.result },
-    ({ runtime, input }) => runtime.tracer.last(input.limit).reverse(),
-  ),
-  get(
-    "/api/jobs",
-    "member",
-    "Timers, reminders and schedules",
-    { output: z.array(reply.jobSchema) },
-    async ({ runtime, visitor }) =>
-      (await runtime.agenda.require("jobs")).list().filter((job) => isTheirs(job, visitor)),
-  ),
-  get("/api/rules", "member", "Rules", { output: z.array(reply.ruleSchema) }, async ({ runtime, visitor }) =>
-    (await runtime.agenda.require("rules")).list(callerOf(visitor)),
-  ),
-  defineRoute({
-    method: "GET",
-    path: "/api/tasks",
-    summary: "Tasks with their steps, the latest first",
-    role: "member",
+  route("GET /api/turns", "owner", "The steps of each turn, the latest first", {
+    input: latest,
+    output: METHODS.traces.result,
+    run: ({ runtime, input }) => runtime.tracer.last(input.limit).reverse(),
+  }),
+  route("GET /api/jobs", "member", "Your timers, reminders and schedules. An owner sees all", {
+    output: z.array(reply.jobSchema),
+    run: async ({ runtime: { agenda }, visitor }) =>
+      (await agenda.require("jobs")).list().filter((job) => isTheirs(job, visitor)),
+  }),
+  route("GET /api/rules", "member", "The rules that you may change", {
+    output: z.array(reply.ruleSchema),
+    run: async ({ runtime, visitor }) => (await runtime.agenda.require("rules")).list(callerOf(visitor)),
+  }),
+  route("GET /api/tasks", "member", "Tasks with their steps, the latest first", {
     output: z.array(reply.taskSchema),
     async run({ runtime, visitor }) {
       const tasks = await runtime.agenda.require("tasks");
-      return tasks
-        .list()
-        .flatMap((task) => (isTheirs(task, visitor) ? tasks.view(task) : []))
-        .reverse();
+      const theirs = tasks.list().filter((task) => isTheirs(task, visitor));
+      return theirs.reverse().map((task) => tasks.view(task));
     },
   }),
-  defineRoute({
-    method: "GET",
-    path: "/api/tasks/{id}",
-    summary: "A task with the end of its log",
-    role: "member",
+  route("GET /api/tasks/{id}", "member", "A task with the end of its log", {
     input: z.object({ id: z.string() }),
     output: reply.taskDetailSchema,
     async run({ runtime, visitor, input }) {
@@ -89,11 +66,7 @@ export const LISTING_ROUTES: Route[] = [
       return { ...tasks.view(task), log };
     },
   }),
-  defineRoute({
-    method: "GET",
-    path: "/api/memory/notes",
-    summary: "Your notes and the shared ones. An owner sees all",
-    role: "member",
+  route("GET /api/memory/notes", "member", "Your notes and the shared ones. An owner sees all", {
     input: search,
     output: reply.notesSchema,
     async run({ runtime, visitor, input }) {
@@ -105,19 +78,15 @@ export const LISTING_ROUTES: Route[] = [
         : { notes: all.notes.filter(({ file }) => files.includes(file)), problems: [] };
     },
   }),
-  get(
-    "/api/memory/knowledge",
-    "member",
-    "Documents, or passages for a query",
-    { input: search, output: reply.knowledgeSchema },
-    async ({ runtime, input }) =>
-      reply.knowledgeSchema.parse(await (await runtime.memory.require("knowledge")).list(input.query || undefined)),
-  ),
-  defineRoute({
-    method: "GET",
-    path: "/api/memory/experience",
-    summary: "What Mote has learned from you. An owner sees all",
-    role: "member",
+  route("GET /api/memory/knowledge", "member", "Documents, or passages for a query", {
+    input: search,
+    output: reply.knowledgeSchema,
+    async run({ runtime, input }) {
+      const found = await (await runtime.memory.require("knowledge")).list(input.query || undefined);
+      return reply.knowledgeSchema.parse(found);
+    },
+  }),
+  route("GET /api/memory/experience", "member", "What Mote has learned from you. An owner sees all", {
     input: search,
     output: reply.experienceSchema,
     async run({ runtime, visitor, input }) {
@@ -126,28 +95,13 @@ export const LISTING_ROUTES: Route[] = [
       return visitor.role === "owner" ? all : { lessons: all.lessons.filter(({ namespace }) => namespace === own) };
     },
   }),
-  get(
-    "/api/status",
-    "owner",
-    "Each connection and warning",
-    { output: reply.statusSchema },
-    async ({ runtime, signal }) => {
-      const status = await HANDLERS.status(runtime, {}, { signal, onStatus() {} });
-      const hide = <Row extends { detail: string }>(row: Row): Row => ({
-        ...row,
-        detail: runtime.settings.redact(row.detail),
-      });
-      const [units, warnings] = [status.units.map(hide), status.warnings.map(hide)];
-      return {
-        ...status,
-        units,
-        warnings,
-        version: MOTE.version,
-        uptimeS: Math.round(process.uptime()),
-        ready: runtime.health.ready,
-      };
+  route("GET /api/status", "owner", "Each connection and warning", {
+    output: reply.statusSchema,
+    async run({ runtime, signal }) {
+      const status = hideSecrets(runtime, await HANDLERS.status(runtime, {}, { signal, onStatus() {} }));
+      return { ...status, version: MOTE.version, uptimeS: Math.round(process.uptime()), ready: runtime.health.ready };
     },
-  ),
+  }),
   command("GET", "/api/nodes", "mesh", "Nodes, those that wait for approval, and the fleet"),
   command("POST", "/api/nodes/code", "pairingCode", "A code that pairs one node"),
   command("POST", "/api/nodes/{ref}/approve", "approveNode", "Admit a node that waits"),

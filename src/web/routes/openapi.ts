@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { MOTE } from "../../toolbox/mcp/implementation.js";
+import { loginSchema } from "../access/login.js";
 import type { Route } from "../route.js";
 import { errorSchema, eventsSchema } from "./schemas.js";
 
@@ -48,11 +49,14 @@ function operationOf(route: Route): Json {
     summary,
     description: `The least role that may use it is ${role}.`,
     ...requestOf(route),
+    // The gate has read this body before the route runs.
+    ...(method === "POST" &&
+      path === "/api/session" && { security: [], ...requestOf({ ...route, input: loginSchema, consumes: undefined }) }),
     responses: { ...success, default: { $ref: "#/components/responses/Error" } },
   };
 }
 
-export function describeApi(routes: readonly Route[]): Json {
+export function describeApi(routes: readonly Route[], cookieName: string): Json {
   const paths: Record<string, Json> = {};
   for (const route of routes)
     paths[route.path] = { ...paths[route.path], [route.method.toLowerCase()]: operationOf(route) };
@@ -65,7 +69,7 @@ export function describeApi(routes: readonly Route[]): Json {
     components: {
       securitySchemes: {
         token: { type: "http", scheme: "bearer", description: "WS_TOKEN, or the token of a phone" },
-        cookie: { type: "apiKey", in: "cookie", name: "mote", description: "Set by POST /api/session" },
+        cookie: { type: "apiKey", in: "cookie", name: cookieName, description: "Set by POST /api/session" },
       },
       schemas: { Events: { description: "The data of each event of /api/events", ...schemaOf(eventsSchema) } },
       responses: {

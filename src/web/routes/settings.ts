@@ -14,7 +14,7 @@ import { HIDDEN } from "../../kernel/config/secrets.js";
 import { Settings } from "../../kernel/config/settings.js";
 import { MoteError, messageOf } from "../../kernel/errors.js";
 import type { Runtime } from "../../runtime.js";
-import { defineRoute, type Route } from "../route.js";
+import { type Route, route } from "../route.js";
 import { type Setting, settingSchema } from "./schemas.js";
 import { HttpError } from "./wire.js";
 
@@ -54,28 +54,21 @@ async function write(runtime: Runtime, { name: given, value }: { name: string; v
 }
 
 export const SETTING_ROUTES: Route[] = [
-  defineRoute({
-    method: "GET",
-    path: "/api/settings",
-    summary: "Every setting, with its type, limits and help. Of a secret, only whether it is set",
-    role: "owner",
-    output: z.array(settingSchema),
-    run: async ({ runtime }) => SYMBOL_NAMES.map(await viewer(runtime)),
-  }),
-  defineRoute({
-    method: "PUT",
-    path: "/api/settings/{name}",
-    summary: "Save a setting in config.json, and apply it unless it needs a restart",
-    role: "owner",
+  route(
+    "GET /api/settings",
+    "owner",
+    "Every setting, with its type, limits and help. Of a secret, only whether it is set",
+    {
+      output: z.array(settingSchema),
+      run: async ({ runtime }) => SYMBOL_NAMES.map(await viewer(runtime)),
+    },
+  ),
+  route("PUT /api/settings/{name}", "owner", "Save a setting in config.json, and apply it unless it needs a restart", {
     input: z.strictObject({ name: z.string(), value: valueSchema }),
     output: settingSchema,
     run: ({ runtime, input }) => write(runtime, input),
   }),
-  defineRoute({
-    method: "DELETE",
-    path: "/api/settings/{name}",
-    summary: "Take a setting out of config.json",
-    role: "owner",
+  route("DELETE /api/settings/{name}", "owner", "Take a setting out of config.json", {
     input: z.object({ name: z.string() }),
     output: settingSchema,
     run: ({ runtime, input }) => write(runtime, input),

@@ -27,6 +27,13 @@ export class HttpError extends MoteError {
   }
 }
 
+/** A copy with no secret in any text. A password may be a common word, so names of the format are left alone. */
+export function hideSecrets<T>({ settings }: Exchange<unknown>["runtime"], value: T): T {
+  const hide = (key: string, each: unknown): unknown =>
+    typeof each === "string" && !["role", "expects"].includes(key) ? settings.redact(each) : each;
+  return JSON.parse(JSON.stringify(value, hide));
+}
+
 export function sendJson(response: ServerResponse, status: number, value: unknown): void {
   const patience = status === 429 && { "Retry-After": "1" };
   response.writeHead(status, { "Content-Type": "application/json", "Cache-Control": "no-store", ...patience });
