@@ -6,7 +6,7 @@ import { MB, type MemoryGuard } from "../../kernel/memory-guard.js";
 import { packagePath } from "../../kernel/paths.js";
 import { ModelError } from "../model.js";
 import { ggufBytes } from "./gguf-file.js";
-import type { Target } from "./protocol.js";
+import type { Gpu, Target } from "./protocol.js";
 import type { Role } from "./role.js";
 import { WorkerProcess } from "./worker-process.js";
 
@@ -21,6 +21,8 @@ export interface HostOptions {
   guard: Pick<MemoryGuard, "room">;
   /** Another build of the worker, such as one with a stub engine. */
   workerPath?: string;
+  /** Holds a fault for `mote doctor`, until it is called with none. */
+  warn?(name: string, problem: string | undefined): void;
 }
 
 /** Why the engine cannot run here and what to do about it, or `undefined` if it can. */
@@ -35,6 +37,8 @@ export async function probeEngine(path = WORKER_PATH, clock = systemClock): Prom
 export class Host {
   #worker: WorkerProcess | undefined;
   #loaded: Target | undefined;
+  /** What was asked for at the last load, whether it was to be had or not. */
+  #gpu: Gpu | undefined;
   #queue: Promise<unknown> = Promise.resolve();
   #users = 0;
   #retired = false;
@@ -89,6 +93,7 @@ export class Host {
 
   async close(): Promise<void> {
     this.#cancelIdle?.();
+    this.#retired = true;
     await this.#worker?.stop();
     await this.#queue;
   }
@@ -107,28 +112,49 @@ export class Host {
   async #ready(target: Target, signal: AbortSignal): Promise<WorkerProcess> {
     signal.throwIfAborted();
     const same = this.#loaded?.path === target.path && this.#loaded.contextTokens === target.contextTokens;
-    if (this.#worker?.alive && same) return this.#worker;
+    const gpu = this.role.gpu?.(this.options.config);
+    if (this.#worker?.alive && same && gpu === this.#gpu) return this.#worker;
     // The room is measured only once the last worker's memory is back.
     await this.#worker?.stop();
     this.checkRoom(target.name, this.role.workerBytes + (await ggufBytes(target)));
     signal.throwIfAborted();
-    return this.#load(target);
+    if (gpu !== this.#gpu) this.options.warn?.("gpu", undefined);
+    this.#gpu = gpu;
+    return gpu ? this.#loadOnGpu(target, gpu) : this.#load(target);
   }
 
-  async #load(target: Target): Promise<WorkerProcess> {
+  /** The CPU gets a worker of its own, since a driver that fails can take its process along. */
+  async #loadOnGpu(target: Target, gpu: Gpu): Promise<WorkerProcess> {
+    const { warn } = this.options;
+    try {
+      const worker = await this.#load(target, gpu);
+      warn?.("gpu", undefined);
+      return worker;
+    } catch (error) {
+      if (this.#retired) throw error;
+      // If this fails too, the GPU was not at fault.
+      const worker = await this.#load(target);
+      const fix = "Correct that, or set LLM_LOCAL_GPU to off.";
+      warn?.("gpu", `LLM_LOCAL_GPU is ${gpu}, but the model runs on the CPU. ${messageOf(error)} ${fix}`);
+      return worker;
+    }
+  }
+
+  async #load(target: Target, gpu?: Gpu): Promise<WorkerProcess> {
     const { config, clock, log, workerPath: path = WORKER_PATH } = this.options;
     const startedMs = clock.uptimeMs();
     const worker = WorkerProcess.spawn({
       path,
       clock,
       nodeFlags: this.role.nodeFlags,
+      usesGpu: gpu !== undefined,
       stallMs: () => config.LLM_LOCAL_STALL_S * 1000,
     });
     this.#worker = worker;
     this.#loaded = undefined;
     this.#retired = false;
     try {
-      await worker.run("start", {});
+      await worker.run("start", { gpu });
       await this.role.load(worker, target, (bytes) => this.checkRoom(target.name, bytes));
     } catch (error) {
       await worker.stop();

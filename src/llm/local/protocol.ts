@@ -9,13 +9,14 @@ const modelSchema = z.object({
   path: z.string(),
   contextTokens: count,
 });
+const gpuSchema = z.literal(["auto", "vulkan", "cuda"]);
 const numbers = z.array(z.number());
 const packet = z.custom<Uint8Array>((value) => value instanceof Uint8Array);
 
 /** What the worker can do. It holds one model: the general one, or an encoder. */
 export const OPERATIONS = {
   /** Loads the engine and no model. */
-  start: { input: z.object({}), output: z.object({}) },
+  start: { input: z.object({ gpu: z.optional(gpuSchema) }), output: z.object({}) },
   /** The resident memory that `load` would add. */
   measure: { input: modelSchema, output: z.object({ bytes: z.number() }) },
   load: { input: modelSchema, output: z.object({}) },
@@ -64,6 +65,7 @@ export const OPERATIONS = {
 
 /** What one request needs loaded. */
 export type Target = z.infer<typeof modelSchema>;
+export type Gpu = z.infer<typeof gpuSchema>;
 export type Turn = z.infer<typeof turnSchema>;
 export type Operation = keyof typeof OPERATIONS;
 export type Input<Name extends Operation> = z.infer<(typeof OPERATIONS)[Name]["input"]>;

@@ -1,7 +1,7 @@
 import type { Config } from "../../kernel/config/symbols.gen.js";
 import { MB } from "../../kernel/memory-guard.js";
 import type { EncoderSetting, ModelSetting } from "../store/settings.js";
-import type { Target } from "./protocol.js";
+import type { Gpu, Target } from "./protocol.js";
 import type { WorkerProcess } from "./worker-process.js";
 
 const SMALLEST_MODEL = "smollm2-135m";
@@ -16,6 +16,8 @@ export interface Role {
   workerBytes: number;
   nodeFlags: string[];
   contextTokens(config: Config): number;
+  /** An encoder is too small to gain from one. */
+  gpu?(config: Config): Gpu | undefined;
   /** 0 keeps the model loaded. */
   idleS(config: Config): number;
   load(worker: WorkerProcess, target: Target, checkRoom: (bytes: number) => void): Promise<unknown>;
@@ -27,6 +29,7 @@ export const GENERAL: Role = {
   workerBytes: 90 * MB,
   nodeFlags: [],
   contextTokens: (config) => config.LLM_LOCAL_CONTEXT,
+  gpu: ({ LLM_LOCAL_GPU }) => (LLM_LOCAL_GPU === "off" ? undefined : LLM_LOCAL_GPU),
   idleS: (config) => (config.LLM_LOCAL_PRELOAD ? 0 : config.LLM_LOCAL_IDLE_S),
   async load(worker, target, checkRoom) {
     checkRoom((await worker.run("measure", target)).bytes);

@@ -7,6 +7,9 @@ import { type Command, type Input, OPERATIONS, type Operation, type Output, repo
 
 /** All that the worker inherits: no secret, and no NODE_OPTIONS such as a heap limit or a debugger port. */
 const INHERITED = ["PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH"];
+/** And for a GPU: where its drivers and their caches are, and which device to take. */
+const OF_GPU =
+  /^(CUDA|VK|GGML|MESA|__NV|__GL)_|^(NVIDIA_VISIBLE_DEVICES|DRI_PRIME|XDG_(RUNTIME_DIR|CACHE_HOME|(DATA|CONFIG)_(DIRS|HOME)))$/;
 
 const PROCESS = "The local model's process";
 
@@ -25,6 +28,7 @@ export interface WorkerOptions {
   path: string;
   clock: Clock;
   nodeFlags?: string[];
+  usesGpu?: boolean;
   stallMs(): number;
 }
 
@@ -71,8 +75,9 @@ export class WorkerProcess {
   }
 
   static spawn(options: WorkerOptions): WorkerProcess {
+    const ofGpu = options.usesGpu ? Object.keys(process.env).filter((name) => OF_GPU.test(name)) : [];
     const child = fork(options.path, [], {
-      env: Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])),
+      env: Object.fromEntries([...INHERITED, ...ofGpu].map((name) => [name, process.env[name]])),
       execArgv: options.nodeFlags ?? [],
       stdio: ["ignore", "ignore", "pipe", "ipc"],
       // Bytes cross the socket as they are.

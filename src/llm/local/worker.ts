@@ -8,6 +8,7 @@ import { chooseModel } from "./gguf-file.js";
 import {
   type Command,
   commandSchema,
+  type Gpu,
   type Input,
   type Job,
   OPERATIONS,
@@ -22,8 +23,8 @@ type Handlers = { [Name in Operation]: (input: Input<Name>, job: Job) => Promise
 const running = new Map<number, AbortController>();
 let engine: Promise<Engine> | undefined;
 
-function started(): Promise<Engine> {
-  engine ??= Engine.start();
+function started(gpu?: Gpu): Promise<Engine> {
+  engine ??= Engine.start(gpu);
   return engine;
 }
 
@@ -36,7 +37,7 @@ function unloadable({ path, setting }: Target): (error: unknown) => never {
 }
 
 const handlers: Handlers = {
-  start: () => started().then(() => ({})),
+  start: ({ gpu }) => started(gpu).then(() => ({})),
   measure: async (input) => (await started()).measure(input).catch(unloadable(input)),
   load: async (input, job) => (await started()).load(input, job).catch(unloadable(input)),
   generate: async (input, job) => (await started()).generate(input, job),

@@ -86,11 +86,20 @@ class Sequence {
   }
 }
 
+/** For each kind that has a driver: "working", "no build", "no device" or "abort". Only a GPU's worker inherits it. */
+const GPUS = JSON.parse(process.env.GGML_STUB_GPUS ?? "{}");
+export const getLlamaGpuTypes = async () => [...Object.keys(GPUS), false];
+export class NoBinaryFoundError extends Error {}
+
 export async function getLlama(llamaOptions) {
   if (ENGINE === "unloadable") throw new Error("libstub.so: cannot open shared object file");
   if (ENGINE === "aborting") await abort("stub: unsupported CPU");
   console.log("noise on stdout");
-  const llama = { cpuMathCores: 4, maxThreads: 0, createGrammar: async () => ({}) };
+  const { gpu } = llamaOptions;
+  if (GPUS[gpu] === "no build") throw new NoBinaryFoundError();
+  if (GPUS[gpu] === "abort") await abort("stub: the driver crashed");
+  const llama = { gpu, cpuMathCores: 4, maxThreads: 0, createGrammar: async () => ({}), dispose: async () => {} };
+  llama.getGpuDeviceNames = async () => (GPUS[gpu] === "no device" ? [] : ["Stub GPU"]);
   llama.loadModel = async (options) => {
     const script = scriptOf(options.modelPath);
     const record = (call, data) =>

@@ -5,9 +5,10 @@ import { MB } from "../../../kernel/memory-guard.js";
 import { encodePacket } from "../../../kernel/packet.js";
 import { ModelError } from "../../model.js";
 import { wrongKind } from "../../store/settings.js";
-import type { Input, Job, Output } from "../protocol.js";
+import type { Gpu, Input, Job, Output } from "../protocol.js";
 import { Encoder } from "./encoder.js";
 import { BATCH_TOKENS, Generator } from "./generator.js";
+import { openGpu } from "./gpu.js";
 import { modelIdOf } from "./model-id.js";
 import { ThreadGauge } from "./threads.js";
 
@@ -31,20 +32,21 @@ export class Engine {
     private readonly llama: Library.Llama,
   ) {}
 
-  static async start(): Promise<Engine> {
+  static async start(gpu?: Gpu): Promise<Engine> {
     try {
       const library = await import("node-llama-cpp");
       // Left to itself, the library probes GPUs, then clones and compiles llama.cpp.
-      const llama = await library.getLlama({
+      const options: Library.LlamaOptions = {
         gpu: false,
         build: "never",
         skipDownload: true,
         maxThreads: availableParallelism(),
         logLevel: library.LlamaLogLevel.error,
         logger: (_level, line) => console.error(line),
-      });
-      return new Engine(library, llama);
+      };
+      return new Engine(library, await (gpu ? openGpu(library, gpu, options) : library.getLlama(options)));
     } catch (error) {
+      if (error instanceof ModelError) throw error;
       const absent = errnoOf(error) === "ERR_MODULE_NOT_FOUND" && messageOf(error).includes("'node-llama-cpp'");
       const cause = absent
         ? "is not installed"
@@ -70,7 +72,8 @@ export class Engine {
   }
 
   async load({ path, contextTokens }: Input<"load">, job: Job): Promise<Output<"load">> {
-    const model = await this.#loadModel(path, job);
+    // As many layers as leave the GPU room for the context.
+    const model = await this.#loadModel(path, job, this.llama.gpu ? { fitContext: { contextSize: contextTokens } } : 0);
     this.llama.maxThreads = availableParallelism();
     const context = await model.createContext({
       contextSize: Math.min(contextTokens, model.trainContextSize || contextTokens),
@@ -112,9 +115,13 @@ export class Engine {
     return this.#encoder;
   }
 
-  #loadModel(modelPath: string, job: Job): Promise<Library.LlamaModel> {
+  #loadModel(
+    modelPath: string,
+    job: Job,
+    gpuLayers: Library.LlamaModelOptions["gpuLayers"] = 0,
+  ): Promise<Library.LlamaModel> {
     // Mapped weights are resident twice once llama.cpp has repacked them.
-    return this.llama.loadModel({ modelPath, gpuLayers: 0, useMmap: false, onLoadProgress: () => job.progress() });
+    return this.llama.loadModel({ modelPath, gpuLayers, useMmap: false, onLoadProgress: () => job.progress() });
   }
 }
 
