@@ -24,6 +24,7 @@ import { ControlSocket } from "./kernel/net/control-socket.js";
 import type { HttpPort, RequestHandler } from "./kernel/net/http-port.js";
 import type { RunningHttpPort } from "./kernel/net/http-server.js";
 import type { MqttLink } from "./kernel/net/mqtt-link.js";
+import type { NetworkWatch, NetworkWatchOptions } from "./kernel/net/network-watch.js";
 import type { Resolver } from "./kernel/net/web.js";
 import { once } from "./kernel/once.js";
 import { Pool } from "./kernel/pool.js";
@@ -62,6 +63,7 @@ export interface RuntimeOptions {
   writeLog?(line: string): void;
   clock?: Clock;
   readMemory?(): MemoryReading;
+  readNetwork?: NetworkWatchOptions["read"];
   workerPath?: string;
   resolve?: Resolver;
 }
@@ -101,6 +103,7 @@ export class Runtime {
   hub: RunningHub | undefined;
   node: RunningNode | undefined;
   fleet: RunningFleet | undefined;
+  #network: NetworkWatch | undefined;
   readonly #clock: Clock;
   readonly #folder: string;
   readonly #host: Host;
@@ -168,7 +171,7 @@ export class Runtime {
       },
     });
     this.#sessions = new Sessions(join(folder, "sessions"), config, log);
-    this.models = new Backends({ ...base, guard: this.guard, workerPath });
+    this.models = new Backends({ ...this.#host, redact, guard: this.guard, workerPath, network: () => this.#network });
     const { guard, pool, tracer, home, registry, models } = this;
     this.toolbox = new Toolbox({
       ...base,
@@ -311,13 +314,15 @@ export class Runtime {
       () => this.memory.stop(),
     );
 
+    if (this.isService && config.NETWORK_WATCH) await this.#watchNetwork();
     // It holds the names that devices have been taught.
     if (this.memory.has("experience")) await this.memory.experience();
     const mqtt = config.MQTT_URL ? await this.#startMqtt(installation) : undefined;
     const attempts = await this.#startSources(mqtt);
     await this.#addTools(mqtt);
     const http = this.options.isService && config.WS ? await this.#startHttp() : undefined;
-    await this.#startChannels({ ...this.#channelParts(), mqtt, http });
+    const onNetwork = this.#network?.onChange.bind(this.#network);
+    await this.#startChannels({ ...this.#channelParts(), mqtt, http, onNetwork });
     if (this.options.isService && config.WYOMING_PORT) await this.#startWyoming();
     this.#started.push(
       () => this.hub?.stop(),
@@ -346,6 +351,13 @@ export class Runtime {
     starting.up();
   }
 
+  async #watchNetwork(): Promise<void> {
+    const { NetworkWatch } = await import("./kernel/net/network-watch.js");
+    const network = new NetworkWatch({ ...this.#host, read: this.options.readNetwork });
+    this.#network = network;
+    this.#started.push(() => network.stop());
+  }
+
   async #startMqtt(installation: string): Promise<MqttLink> {
     const { config, log, health } = this;
     // Not checked with the other settings, because `mote config set` gives one of the two at a time.
@@ -367,7 +379,8 @@ export class Runtime {
     const clock = this.#clock;
     const clientId = config.MQTT_CLIENT_ID || `mote-${installation}`;
     const status = health.unit("broker");
-    const mqtt = new MqttLink({ config, clock, log, status, url, clientId, announce: this.options.isService });
+    const network = this.#network;
+    const mqtt = new MqttLink({ config, clock, log, status, url, clientId, network, announce: this.isService });
     await mqtt.start();
     this.#started.push(() => mqtt.stop());
     return mqtt;
@@ -378,7 +391,7 @@ export class Runtime {
     const { config, log, health, home } = this;
     const { board } = this.settings;
     const units = SOURCE_UNITS.filter(({ isOn }) => isOn(config, board));
-    const shared = { config, log, mqtt, board, clock: this.#clock, folder: this.#folder };
+    const shared = { config, log, mqtt, board, clock: this.#clock, folder: this.#folder, network: this.#network };
     // First, so that no device is ever there without what its owner has said of it.
     const { watchOverrides } = await import("./home/overrides-file.js");
     const apply = home.setOverrides.bind(home);
@@ -479,7 +492,7 @@ export class Runtime {
 
   #meshParts(): MeshParts {
     const { home, registry, toolbox, bus, health } = this;
-    return { ...this.#host, home, registry, toolbox, bus, health, journal: this.#journal };
+    return { ...this.#host, home, registry, toolbox, bus, health, journal: this.#journal, network: this.#network };
   }
 
   async #startMesh(http: HttpPort | undefined, mqtt: MqttLink | undefined, installation: string): Promise<void> {

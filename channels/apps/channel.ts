@@ -52,10 +52,12 @@ class Link {
     this.#desk = new Desk({ ...parts, name, app, signal, ledger, outbox: this.#outbox });
     parts.inbox.onNotice(async ({ content }, to) => this.#isUp && this.#desk.tell(to, content, { isKept: true }));
     const unlisten = parts.paired.onRevoke(({ app, id }) => app === name && this.#desk.dismiss(id));
+    const unwatch = parts.onNetwork?.((isUp) => isUp && this.#retries.cutShort());
     parts.status.down(STARTING);
     this.#running = this.#stayConnected()
       .catch(() => {})
-      .finally(unlisten);
+      .finally(unlisten)
+      .finally(unwatch);
   }
 
   async stop(): Promise<void> {

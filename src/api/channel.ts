@@ -29,6 +29,8 @@ export interface ChannelContext {
   pairing?(): Promise<Pairing>;
   /** The words in mono sound at 16 kHz. */
   transcribe?(samples: Int16Array, signal: AbortSignal): Promise<string>;
+  /** Hears that the network link has gone or returned, until the returned function is called. */
+  onNetwork?(listener: (isUp: boolean) => void): () => void;
 }
 
 /** A way in. It moves bytes: the bus checks size, shape and room, and the agent does the rest. */

@@ -3,6 +3,7 @@ import type { Config } from "../kernel/config/symbols.gen.js";
 import type { Status } from "../kernel/health.js";
 import type { Log } from "../kernel/log.js";
 import type { MemoryGuard } from "../kernel/memory-guard.js";
+import type { Network } from "../kernel/net/network-watch.js";
 import type { Embed, Helpers } from "./helpers.js";
 import type { Encoders } from "./local/encoders.js";
 import type { LocalModel } from "./local/local-model.js";
@@ -24,6 +25,8 @@ export interface BackendsOptions {
   folder: string;
   guard: MemoryGuard;
   workerPath?: string;
+  network?(): Network | undefined;
+  warn?(name: string, problem: string | undefined): void;
 }
 
 /** The router, its back ends and the encoders, each imported on first use: a home that needs only reflex pays for none. */
@@ -100,7 +103,7 @@ export class Backends implements Models, Helpers {
   onSettingsChanged(changed: readonly string[]): void {
     this.#routing?.reset();
     this.#encoders?.reset();
-    if (changed.includes("LLM_LOCAL_MODEL") || changed.includes("LLM_LOCAL_CONTEXT")) {
+    if (["LLM_LOCAL_MODEL", "LLM_LOCAL_CONTEXT", "LLM_LOCAL_GPU"].some((setting) => changed.includes(setting))) {
       this.#local?.unload();
       this.#localPreloader.again();
     }

@@ -2,18 +2,25 @@ import { abortable, type Clock } from "../kernel/clock.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Log } from "../kernel/log.js";
+import { isLoopbackUrl, type Network } from "../kernel/net/network-watch.js";
 import { type Budget, CapReached, entryFor } from "./budget.js";
 import type { Ledger } from "./ledger.js";
 import { type Build, type CompleteOptions, type Completion, type Model, ModelError, type Profile } from "./model.js";
 import { type Backend, LOCAL, nameOf, orderOf, staysLocal } from "./order.js";
 import { type Claim, ModelQueue } from "./queue.js";
-import type { Slot } from "./remote/slots.js";
+import { type Slot, slotsOf } from "./remote/slots.js";
 import { ResponseCache } from "./response-cache.js";
 
 const BACKOFF_FIRST_MS = 5_000;
 const BACKOFF_MAX_MS = 300_000;
 
 const NO_MODEL = 'There is no model to answer that. Run "mote model use smollm2-360m" for a local one, or';
+
+const cutOff = ({ name }: Slot): ModelError =>
+  new ModelError(
+    "missing",
+    `The ${name} model is out of reach: the network link has gone. Check the cable or the Wi-Fi.`,
+  );
 
 type Routed = Completion & { profile: Profile };
 
@@ -26,6 +33,7 @@ export interface RouterOptions {
   /** For the local model and the cache. A remote model keeps its own account. */
   ledger?: Ledger;
   budget?: Budget;
+  network?(): Network | undefined;
 }
 
 /** A back end that failed. Times are uptimes. */
@@ -47,6 +55,7 @@ export class Router {
   constructor(private readonly options: RouterOptions) {
     this.#cache = new ResponseCache(options);
     this.#queue = new ModelQueue(options.config);
+    options.network?.()?.onChange((isUp) => isUp && this.#forgive());
   }
 
   async complete(build: Build, options: CompleteOptions): Promise<Routed> {
@@ -69,6 +78,15 @@ export class Router {
     if (!outage) return "No failure is known.";
     const restS = Math.ceil((outage.restsUntilMs - this.options.clock.uptimeMs()) / 1000);
     return `${restS > 0 ? `Failing, and resting for ${restS} s` : "Failed when last asked"}: ${outage.reason}`;
+  }
+
+  /** What failed may have failed for want of the link. A wait that a server has asked for still holds. */
+  #forgive(): void {
+    const { config, clock } = this.options;
+    for (const { name, url } of slotsOf(config)) {
+      const isBarred = (this.#outages.get(name)?.barredUntilMs ?? 0) > clock.uptimeMs();
+      if (!isBarred && !isLoopbackUrl(url)) this.#outages.delete(name);
+    }
   }
 
   #recall(build: Build, options: CompleteOptions): Routed | undefined {
@@ -113,9 +131,9 @@ export class Router {
     throw failureOf(problems, staysLocal(this.options.config, options.route));
   }
 
-  /** Those that rest come last. One that a cap rules out adds to `problems` instead. */
+  /** Those that rest come last. One that a cap or a lost link rules out adds to `problems` instead. */
   *#candidates(options: CompleteOptions, problems: Error[]): Generator<Backend> {
-    const { config, clock, budget } = this.options;
+    const { config, clock, budget, network } = this.options;
     const startedMs = clock.uptimeMs();
     const resting = (backend: Backend): number =>
       Number((this.#outages.get(nameOf(backend))?.restsUntilMs ?? 0) > startedMs);
@@ -127,12 +145,13 @@ export class Router {
       if (backend !== LOCAL && (isLate || staysLocal(config, options.route))) continue;
       const objection = backend !== LOCAL && budget?.objection(backend);
       if (objection) problems.push(new CapReached("missing", objection));
+      else if (backend !== LOCAL && network?.()?.cutsOff(backend.url)) problems.push(cutOff(backend));
       else yield backend;
     }
   }
 
   async #attempt(backend: Backend, build: Build, options: CompleteOptions): Promise<Routed> {
-    const { clock, log, ledger } = this.options;
+    const { clock, log, ledger, network } = this.options;
     const name = nameOf(backend);
     const outages = this.#outages;
     const startedMs = clock.uptimeMs();
@@ -141,8 +160,12 @@ export class Router {
       const waitS = Math.ceil((known.barredUntilMs - startedMs) / 1000);
       throw new ModelError("down", `${known.reason} It can be asked again in ${waitS} s.`);
     }
+    const lost = new AbortController();
+    const unwatch =
+      backend === LOCAL ? undefined : network?.()?.onChange((isUp) => isUp || lost.abort(cutOff(backend)), backend.url);
     try {
-      const routed = await this.#ask(backend, build, options);
+      const signal = unwatch ? AbortSignal.any([options.signal, lost.signal]) : options.signal;
+      const routed = await this.#ask(backend, build, { ...options, signal });
       if (backend === LOCAL) ledger?.record(name, entryFor(routed.usage));
       if (outages.delete(name)) log.info(`The ${name} model is answering again.`);
       return routed;
@@ -152,6 +175,8 @@ export class Router {
       if (error.kind === "down") outages.set(name, worsen(known, error, startedMs, clock.uptimeMs()));
       log[error.kind === "missing" ? "debug" : "warn"](error.message);
       throw error;
+    } finally {
+      unwatch?.();
     }
   }
 

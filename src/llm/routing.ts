@@ -5,7 +5,7 @@ import type { Model, Models } from "./model.js";
 import type { RemoteModelOptions } from "./remote/remote-model.js";
 import { type Slot, slotsOf, visionSlot } from "./remote/slots.js";
 import { describeBackends, describeSpending } from "./reports.js";
-import { Router } from "./router.js";
+import { Router, type RouterOptions } from "./router.js";
 import { type Sighting, see } from "./vision.js";
 
 /** The router together with its remote models and their account. */
@@ -16,7 +16,7 @@ export class Routing {
   readonly #remotes = new Map<string, Model>();
 
   constructor(
-    private readonly options: RemoteModelOptions & { folder: string },
+    private readonly options: RemoteModelOptions & Pick<RouterOptions, "network"> & { folder: string },
     local: () => Promise<Model>,
   ) {
     this.#ledger = new Ledger(options);

@@ -4,6 +4,7 @@ import type { Home } from "../home/home.js";
 import type { Bus } from "../kernel/bus.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import type { Health } from "../kernel/health.js";
+import type { Network } from "../kernel/net/network-watch.js";
 import type { Host } from "../toolbox/family.js";
 import type { Journal } from "../toolbox/journal.js";
 import type { Registry } from "../toolbox/registry.js";
@@ -18,6 +19,7 @@ export interface MeshParts extends Host {
   journal: Journal;
   bus: Bus;
   health: Health;
+  network?: Network;
 }
 
 /** A paired node, connected or not. */

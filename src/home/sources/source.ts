@@ -4,6 +4,7 @@ import type { Config } from "../../kernel/config/symbols.gen.js";
 import type { Status } from "../../kernel/health.js";
 import type { Log } from "../../kernel/log.js";
 import type { Mqtt } from "../../kernel/net/mqtt.js";
+import type { Network } from "../../kernel/net/network-watch.js";
 import type { Tool } from "../../toolbox/tool.js";
 import type { DeviceSink } from "../device.js";
 
@@ -21,6 +22,7 @@ export interface SourceContext {
   warn(problem: string | undefined): void;
   /** Present when MQTT_URL is set. */
   mqtt?: Mqtt;
+  network?: Network;
 }
 
 export interface RunningSource {

@@ -4,6 +4,7 @@ import { MoteError, messageOf } from "../errors.js";
 import type { Fault, Status } from "../health.js";
 import type { Log } from "../log.js";
 import { clip } from "../text.js";
+import { afterBackOff } from "./back-off.js";
 import { isRefusal, type Mqtt, type PublishOptions, type SubscribeOptions } from "./mqtt.js";
 import { Claim } from "./mqtt-claim.js";
 import { Connection } from "./mqtt-connection.js";
@@ -12,6 +13,7 @@ import { canPublish, canSubscribe } from "./mqtt-limits.js";
 import { explainLoss, type Loss, mayLackVersion5 } from "./mqtt-loss.js";
 import type { Probed } from "./mqtt-probe.js";
 import { type Listener, Subscriptions } from "./mqtt-subscriptions.js";
+import type { Network } from "./network-watch.js";
 
 const RETRY_FIRST_MS = 100;
 const RETRY_MAX_MS = 5000;
@@ -32,6 +34,7 @@ export interface MqttLinkOptions {
   clientId: string;
   /** Keep `online` or `offline` retained on MQTT_TOPIC_STATUS, with a last will. */
   announce: boolean;
+  network?: Network;
 }
 
 /** Keeps a connection to the broker, and says what is wrong while it cannot. */
@@ -234,7 +237,11 @@ export class MqttLink implements Mqtt {
       this.#shortLives = wasOpen && !wasStable && !loss.silent ? this.#shortLives + 1 : 0;
       if (this.#shortLives === SHORT_LIVES_SUSPECT) log.warn(`mqtt: ${this.#cloneHint}`);
       // Jitter keeps a fleet from returning all at once.
-      this.#cancelRetry = clock.after(this.#retryMs * (0.5 + Math.random() / 2), () => this.#connect(dialer));
+      const waitMs = this.#retryMs * (0.5 + Math.random() / 2);
+      this.#cancelRetry = afterBackOff(this.options, waitMs, (hasReturned) => {
+        if (hasReturned) this.#retryMs = RETRY_FIRST_MS;
+        this.#connect(dialer);
+      });
       this.#retryMs = Math.min(2 * this.#retryMs, RETRY_MAX_MS);
     }
     if (wasOpen) this.#tell(false);

@@ -1,5 +1,6 @@
-import { type Cancel, sleep } from "../../kernel/clock.js";
+import { abortable, type Cancel } from "../../kernel/clock.js";
 import { MoteError } from "../../kernel/errors.js";
+import { afterBackOff } from "../../kernel/net/back-off.js";
 import { dial } from "../dial.js";
 import { FRAME_BYTES_MAX } from "../link.js";
 import { type MeshParts, type NodeUnit, ownName } from "../parts.js";
@@ -98,8 +99,17 @@ export class MeshNode {
       // Jitter keeps a fleet from returning all at once.
       const waitMs = isPairing(failure) ? PAIRING_RETRY_MS * (1 + random() / 2) : this.#retryMs * (0.5 + random() / 2);
       this.#retryMs = isPairing(failure) ? RETRY.firstMs : Math.min(this.#retryMs * RETRY.growth, RETRY.longestMs);
-      await sleep(this.parts.clock, waitMs, signal).catch(() => {});
+      if (await this.#pause(waitMs).catch(() => {})) this.#retryMs = RETRY.firstMs;
     }
+  }
+
+  /** True if the network's return has cut it short. */
+  #pause(waitMs: number): Promise<boolean> {
+    let cancel: Cancel | undefined;
+    const pause = new Promise<boolean>((resolve) => {
+      cancel = afterBackOff({ ...this.parts, url: this.#hub }, waitMs, resolve);
+    });
+    return abortable(pause, this.#stopping.signal).finally(cancel);
   }
 
   /** One try, and the whole life of the link that comes of it. */

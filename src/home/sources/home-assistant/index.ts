@@ -1,5 +1,6 @@
 import type { Cancel } from "../../../kernel/clock.js";
 import { MoteError, messageOf } from "../../../kernel/errors.js";
+import { afterBackOff } from "../../../kernel/net/back-off.js";
 import type { RunningSource, SourceContext } from "../source.js";
 import { restoreClaim } from "./claims.js";
 import { Connection } from "./connection.js";
@@ -28,10 +29,14 @@ export default function startHomeAssistant(context: SourceContext): RunningSourc
     status.down(reason.message);
     for (const id of given) sink.setAvailable(id, false, OUTAGE);
     if (lastedMs >= STABLE_MS) retryMs = RETRY_MIN_MS;
-    const delayMs = reason.code === "setting" ? RETRY_REFUSED_MS : retryMs;
+    const [delayMs, network] = reason.code === "setting" ? [RETRY_REFUSED_MS] : [retryMs, context.network];
     retryMs = Math.min(2 * retryMs, RETRY_MAX_MS);
     // Jitter keeps a fleet from returning all at once.
-    cancelRetry = clock.after(delayMs * (0.5 + Math.random() / 2), connect);
+    const waitMs = delayMs * (0.5 + Math.random() / 2);
+    cancelRetry = afterBackOff({ clock, network, url: config.HA_URL }, waitMs, (hasReturned) => {
+      if (hasReturned) retryMs = RETRY_MIN_MS;
+      void connect();
+    });
   }
 
   async function connect(): Promise<void> {
