@@ -31,6 +31,7 @@ export function linkTo(base: string, token: string, config: Config): Pick<Invita
 function warningFor(base: string, config: Config): string | undefined {
   const off = (["WS", "CONSOLE", "HTTP_API"] as const).find((name) => !config[name]);
   if (off) return `The link needs ${off}, which is off. Run: mote config set ${off} true`;
+  if (base.endsWith(":0")) return "WS_PORT is 0, so the port changes at each start. Set it, and put it in the link.";
   if (isLoopback(nameIn(base))) return "The link works only on this machine. To let phones in, run: mote init --lan";
   return base.startsWith("https:") ? undefined : "Others on the network can read this token in transit. Set WS_TLS.";
 }

@@ -8,10 +8,13 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect, it, onTestFinished } from "vitest";
 import { WebSocket } from "ws";
+import websocket from "../../channels/websocket.js";
+import { Keyring } from "../../src/kernel/net/http-keyring.js";
 import { startHttpPort } from "../../src/kernel/net/http-server.js";
 import { MISSES_FREE, RECORDS_MAX, Throttle, WAIT_MAX_S } from "../../src/kernel/net/http-throttle.js";
 import { selfSigned } from "../../src/kernel/net/self-signed.js";
 import { consoleFile, sendFile } from "../../src/web/files.js";
+import { scriptedBus } from "../channels/harness.js";
 import "../../src/web/routes/index.js";
 import { fakeClock, filesIn, memoryLog, tempFolder, testConfig } from "../support/basics.js";
 import { startMote } from "../support/mote.js";
@@ -72,8 +75,6 @@ it("gives a phone its own role on every door, and ends all that it has open when
   for (const secret of [phone.token, jar.Cookie.split("=")[1]]) expect(stored.join()).not.toContain(secret);
 
   const [ws, kept] = [await socket(bearer(phone.token)), await socket(bearer(other.token))];
-  ws.send(JSON.stringify({ type: "message", content: "/help", chat_id: "same" }));
-  await once(ws, "message");
   const stream = (await open("GET /api/events", jar)).resume().on("error", () => {});
   const ended = Promise.all([once(ws, "close"), new Promise((closed) => stream.on("close", closed))]);
   expect([stream.statusCode, await status(`DELETE /api/access/${phone.id}`, bearer())]).toEqual([200, 200]);
@@ -82,6 +83,25 @@ it("gives a phone its own role on every door, and ends all that it has open when
     401, 401,
   ]);
   expect([kept.readyState, (await runtime.keyring()).list().map(({ name }) => name)]).toEqual([kept.OPEN, ["Ben"]]);
+});
+
+it("chats under a phone's own name and role, and keeps its notices from a chat with the same id", async () => {
+  const agent = await scriptedBus();
+  const parts = { config: agent.config, log: agent.log, clock: fakeClock(), folder: tempFolder(), onWithdrawn() {} };
+  const keyring = new Keyring(parts);
+  const http = await startHttpPort({ ...parts, keyring: async () => keyring });
+  onTestFinished(() => http.stop());
+  let deliver;
+  const inboxOf = (inbox) => ({ offer: inbox.offer, onNotice: (given) => (deliver = given) });
+  await agent.run({ ...websocket, start: (all) => websocket.start({ ...all, inbox: inboxOf(all.inbox) }) }, { http });
+  const phone = keyring.add("Ana", "guest");
+  const ws = await clientOf(http.port).socket(bearer(phone.token));
+  ws.send(JSON.stringify({ type: "message", content: "hi", chat_id: "same" }));
+  await once(ws, "message");
+  expect(agent.heard[0].caller).toMatchObject({ sender: phone.id, role: "guest" });
+  const notice = { type: "notice", content: "private", chat_id: "same" };
+  await expect(deliver(notice, { sender: "owner", chat: "same" })).rejects.toThrow();
+  expect(await deliver(notice, { sender: phone.id, chat: "same" })).toBe(true);
 });
 
 it("keeps a cookie through a restart, until it logs out or WS_TOKEN changes", async () => {

@@ -76,7 +76,7 @@ export async function downloadModels(draft: Draft, asker: Asker): Promise<void> 
   const missing = [...new Set(wanted.filter((each) => each.downloadable && !each.present).map(({ name }) => name))];
   if (missing.length === 0) return;
   const names = listOf(missing);
-  if (config.OFFLINE) return draft.warn(`OFFLINE is on, so ${names} cannot be downloaded. See mote bundle --help.`);
+  if (config.OFFLINE) return draft.warn(`OFFLINE is on, so Mote does not download ${names}. See mote bundle.`);
   const later = "Plain commands work without a model. To download later, run: mote model pull";
   if (!(await asker.confirm(`\nDownload ${names} now?`, true))) return draft.warn(later);
   const canSkip = asker.isAttended && process.stdin.isTTY;
