@@ -21,5 +21,5 @@ const installedAt = changedAt("node_modules/.package-lock.json");
 if (!existsSync("node_modules/tsx") || installedAt < changedAt("package-lock.json"))
   npm("ci", "--include=dev", "--loglevel=error");
 
-const sourcesAt = Math.max(...["src", "channels", "tools", "scripts"].map(changedAt));
+const sourcesAt = Math.max(...["src", "channels", "tools", "console", "scripts"].map(changedAt));
 if (changedAt("dist/mote.cjs") < sourcesAt) npm("run", "--silent", "build");

@@ -4,6 +4,7 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type BuildOptions, build, type Plugin, transform } from "esbuild";
+import { buildConsole } from "./build-console.js";
 
 /** Importing a built-in as ESM reads every lazy getter on it, which loads modules that nobody asked for. */
 const lazyBuiltins: Plugin = {
@@ -132,6 +133,7 @@ await build({ ...shared, entryPoints: { "model-fetcher": "src/llm/store/fetcher.
 await build({ ...shared, entryPoints: { "sandbox-worker": "src/toolbox/sandbox/worker.ts" } });
 await build({ ...shared, entryPoints: { "speech-worker": "src/voice/engine/worker.ts" } });
 await build({ ...shared, entryPoints: { "knowledge-worker": "src/memory/knowledge/reading/worker.ts" } });
+await buildConsole("dist/console");
 await build(await optionsFor("index", "src/index.ts"));
 if (process.argv.includes("--types")) execFileSync("tsc", ["-p", "tsconfig.types.json"], { stdio: ["ignore", 2, 2] });
 // Last, because its presence tells `bootstrap.mjs` that the build is whole.

@@ -1,31 +1,14 @@
-import * as z from "zod/mini";
 import { OUTCOMES } from "../kernel/frames.js";
 import { MB } from "../kernel/memory-guard.js";
 import { LATENCY_BOUNDS_MS, type TierTally } from "../kernel/tally.js";
 import type { Runtime } from "../runtime.js";
 import { MOTE } from "../toolbox/mcp/implementation.js";
 import { defineRoute, type Route } from "./route.js";
+import { type History, historySchema } from "./routes/schemas.js";
 
 const PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8";
 /** These are listed from the start, since `rate()` misses the first count of a series that appears with it. */
 const TIERS = ["command", "reflex", "local", "remote"];
-
-const latencySchema = z.object({ count: z.number(), meanMs: z.number(), maxMs: z.number() });
-const historySchema = z.object({
-  startedAt: z.number(),
-  /** How long each point lasts. It doubles as Mote runs on, so that 240 points cover all of that time. */
-  stepMs: z.number(),
-  budgetBytes: z.number(),
-  /** Oldest first. `rssBytes` is the peak of the process tree, and `tiers` has those that had a turn. */
-  points: z.array(
-    z.object({ at: z.number(), rssBytes: z.optional(z.number()), tiers: z.record(z.string(), latencySchema) }),
-  ),
-  /** The last 100 turns, oldest first. */
-  recent: z.array(z.object({ at: z.number(), tier: z.string(), ms: z.number() })),
-  /** All turns by tier. One that failed before a model had answered is under `none`. */
-  turns: z.record(z.string(), z.number()),
-});
-export type History = z.infer<typeof historySchema>;
 
 type Sample = [labels: Record<string, string>, value: number, suffix?: string];
 type Family = [name: string, type: "counter" | "gauge" | "histogram", help: string, samples: Sample[] | number];

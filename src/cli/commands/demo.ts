@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { consoleUrl, linkTo } from "../../control/access.js";
 import { systemClock } from "../../kernel/clock.js";
 import type { ConfigInputs } from "../../kernel/config/layers.js";
 import { Settings } from "../../kernel/config/settings.js";
@@ -43,6 +44,16 @@ async function startHome(inputs: ConfigInputs, cleanups: Cleanups): Promise<stri
   return url;
 }
 
+/** A token that outlasts the demo is shown only to a terminal, because other output may be kept in a log. */
+function tellOfConsole({ config, http }: Runtime, isThrowaway: boolean): void {
+  if (!http || !config.CONSOLE || !config.HTTP_API) return;
+  const url = consoleUrl(config, http.port);
+  const { link } = linkTo(url, config.WS_TOKEN, config);
+  const entry =
+    isThrowaway || isInteractive() ? `This link logs you in: ${link}` : "For its token: mote config get WS_TOKEN";
+  remark(`The console is at ${url}/. ${entry}`);
+}
+
 const demo: Command = async ({ args, flags, inputs: given }) => {
   expectArgs(args, 0, 0, "mote demo");
   const stop = stopSignal();
@@ -63,6 +74,7 @@ const demo: Command = async ({ args, flags, inputs: given }) => {
     remark(
       `A simulated home is on ${settings.redact(url)}: ${runtime.home.devices.map(({ name }) => name).join(", ")}.`,
     );
+    tellOfConsole(runtime, folder !== given.folder && !given.env.MOTE_WS_TOKEN);
     if (isInteractive()) remark('Try "turn on the kitchen light", "unlock the front door" or /help. Ctrl-D leaves.');
     return await chatUntilEnd(client, { chat_id: flags.chat ?? "demo", area: flags.area }, folder, stop);
   } finally {

@@ -125,6 +125,20 @@ export const experienceSchema = z.object({
 
 export const statusSchema = z.extend(METHODS.status.result, { version: text, uptimeS: number, ready: flag });
 
+const latencySchema = z.object({ count: number, meanMs: number, maxMs: number });
+export const historySchema = z.object({
+  startedAt: number,
+  /** How long each point lasts. It doubles as Mote runs on, so that 240 points cover all of that time. */
+  stepMs: number,
+  budgetBytes: number,
+  /** Oldest first. `rssBytes` is the peak of the process tree, and `tiers` has those that had a turn. */
+  points: z.array(z.object({ at: number, rssBytes: z.optional(number), tiers: z.record(text, latencySchema) })),
+  /** The last 100 turns, oldest first. */
+  recent: z.array(z.object({ at: number, tier: text, ms: number })),
+  /** All turns by tier. One that failed before a model had answered is under `none`. */
+  turns: z.record(text, number),
+});
+
 export const settingSchema = z.extend(declarationSchema, {
   name: text,
   /** As it is saved. Absent for a secret; a password in a URL is shown as `********`. */
@@ -168,5 +182,6 @@ export type Experience = z.infer<typeof experienceSchema>;
 export type Nodes = z.infer<typeof METHODS.mesh.result>;
 export type PairingCode = z.infer<typeof METHODS.pairingCode.result>;
 export type Status = z.infer<typeof statusSchema>;
+export type History = z.infer<typeof historySchema>;
 export type Setting = z.infer<typeof settingSchema>;
 export type Events = z.infer<typeof eventsSchema>;

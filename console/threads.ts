@@ -1,0 +1,89 @@
+/** The chats that this page has open. They live outside the view, so that a turn goes on while another is shown. */
+import type { Chat, OutFrame } from "../src/web/routes/schemas.js";
+import { api, messageOf, request } from "./api.js";
+import { remembered, Store } from "./store.js";
+
+const LINES_MAX = 400;
+
+export interface Line {
+  kind: "user" | "assistant" | "tool" | "notice" | "error";
+  text: string;
+  tool?: string;
+  /** A call's outcome, or the tier that answered. Stored history has neither. */
+  mark?: string;
+}
+
+export interface Thread {
+  lines: Line[];
+  question?: Chat["question"];
+  /** The turn that this page is following: its reply so far, and what it waits for. */
+  live?: { text: string; status?: string };
+  /** A turn is running whose frames do not come here. */
+  isRunning?: boolean;
+  /** When the last stored message that `lines` accounts for was said. Absent until the history is read. */
+  seenAt?: number;
+}
+
+export const newChatId = (): string => `c${Date.now().toString(36)}`;
+export const currentChat = remembered("chat", newChatId());
+export const threads = new Store(new Map<string, Thread>());
+
+export const threadOf = (id: string): Thread => threads.value.get(id) ?? { lines: [] };
+
+function update(id: string, change: Partial<Thread>, ...added: Line[]): void {
+  const thread = { ...threadOf(id), ...change };
+  const lines = [...thread.lines, ...added].slice(-LINES_MAX);
+  threads.set(new Map(threads.value).set(id, { ...thread, lines }));
+}
+
+export const addNotice = (id: string, text: string): void => update(id, {}, { kind: "notice", text });
+
+/** Takes up the stored history if it has moved on, unless that was by a turn that was followed here. */
+export async function refresh(id: string, wasFollowed = false): Promise<void> {
+  const { messages, question, isRunning } = await api<Chat>("GET", `chats/${id}`);
+  const [old, seenAt] = [threadOf(id), messages.at(-1)?.at ?? 0];
+  if (old.live) return;
+  const stored = messages.flatMap(({ role, content, name }) =>
+    content ? { kind: role, text: content, tool: name } : [],
+  );
+  const unread = old.seenAt === undefined ? old.lines.filter(({ kind }) => kind === "notice") : [];
+  const isKnown = wasFollowed || seenAt === old.seenAt;
+  update(id, { question, isRunning, seenAt, lines: isKnown ? old.lines : [...stored, ...unread] });
+}
+
+async function* framesOf({ body }: Response): AsyncGenerator<OutFrame> {
+  const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (let read = await reader?.read(); read && !read.done; read = await reader?.read()) {
+    const lines = (rest + read.value).split("\n");
+    rest = lines.pop() ?? "";
+    for (const line of lines) if (line.startsWith("data:")) yield JSON.parse(line.slice("data:".length));
+  }
+}
+
+/** Shows each frame, and gives the last line. Undefined if the stream ends before the turn does. */
+async function follow(id: string, response: Response): Promise<Line | undefined> {
+  let text = "";
+  for await (const frame of framesOf(response)) {
+    if (frame.type === "response") return { kind: "assistant", text: frame.content, mark: frame.tier };
+    if (frame.type === "error") return { kind: frame.code === "cancelled" ? "notice" : "error", text: frame.content };
+    if (frame.type === "delta") text += frame.content;
+    const calls: Line[] =
+      frame.type === "tool" ? [{ kind: "tool", text: frame.content, tool: frame.tool, mark: frame.outcome }] : [];
+    update(id, { live: { text, status: frame.type === "status" ? frame.content : undefined } }, ...calls);
+  }
+}
+
+export async function say(id: string, content: string): Promise<void> {
+  update(id, { live: { text: "" }, question: undefined }, { kind: "user", text: content });
+  const last = await request("POST", "chat", { content, chat_id: id }, "text/event-stream").then(
+    (response) => follow(id, response).catch(() => undefined),
+    (error: unknown): Line => ({ kind: "error", text: messageOf(error) }),
+  );
+  update(
+    id,
+    { live: undefined },
+    last ?? { kind: "error", text: "The link to Mote broke before it answered. It may still have acted." },
+  );
+  await refresh(id, !!last).catch(() => {});
+}
