@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import {
   type Channel,
   type ChannelContext,
@@ -44,6 +45,8 @@ class Link {
     private readonly parts: AppParts,
   ) {
     const { signal } = this.#stopping;
+    // Each chat may be waiting on it.
+    setMaxListeners(0, signal);
     const ledger = new Ledger(name, parts);
     const ticketOf = (chat: string): string | undefined => ledger.tickets.get(chat);
     this.#ledger = ledger;

@@ -4,7 +4,7 @@ import type { App, AppParts, Content, Incoming } from "./app.js";
 import type { Ledger } from "./ledger.js";
 import { decodeOpus, tooLong } from "./opus.js";
 import type { Outbox } from "./outbox.js";
-import { Lanes, setNewest } from "./pacing.js";
+import { bounded, Lanes, setNewest } from "./pacing.js";
 
 const STALE_MS = 2 * 60_000;
 const WAITING_MAX = 256;
@@ -51,7 +51,8 @@ export class Desk {
       if (!message.isGroup) paired.knock(person);
       return;
     }
-    if (!ledger.enter(message)) return;
+    const isChatter = message.isGroup && content.type in DECLINED;
+    if (isChatter || !ledger.enter(message)) return;
     outbox.reopen(message.chat);
     if (isNew) return void this.tell(message, `You are paired, as ${role}. Say what you want, or send /help.`);
     const taking = this.#lanes.run(keyOf(message), () => this.#take(message));
@@ -93,12 +94,13 @@ export class Desk {
 
   /** One at a time, as each holds megabytes of sound. */
   async #transcribe(note: Content & { type: "voice" }): Promise<string> {
-    const words = await this.#ears.run("", async () => {
-      const signal = AbortSignal.any([this.parts.signal, AbortSignal.timeout(VOICE_WAIT_MS)]);
+    const { clock, signal: stopping, transcribe } = this.parts;
+    const listen = async (signal: AbortSignal): Promise<string> => {
       const { body, isCut } = await note.download(VOICE_BYTES_MAX, signal);
       if (isCut) throw tooLong();
-      return this.parts.transcribe(await decodeOpus(body, signal), signal);
-    });
+      return transcribe(await decodeOpus(body, signal), signal);
+    };
+    const words = await this.#ears.run("", () => bounded(clock, VOICE_WAIT_MS, stopping, listen));
     if (words === undefined) throw new MoteError("busy", "Too many voice notes are waiting. Send it again later.");
     if (words.trim() === "") throw new MoteError("invalid", "I heard no speech in that, so nothing was done.");
     return words;

@@ -5,6 +5,7 @@ import { type Cancel, type Feishu, isTooDeep, MoteError, parseJson } from "../..
 import type { Adapter, App, AppContext, Content, Incoming, Listener, Outgoing } from "./app.js";
 import { appChannel } from "./channel.js";
 import { acknowledgement, EVENT_BYTES_MAX, Joiner, ping, readFrame } from "./feishu-wire.js";
+import { bounded } from "./pacing.js";
 
 const HANDSHAKE_MS = 15_000;
 /** It is busy, has failed inside, or still counts connections that are gone. */
@@ -107,7 +108,7 @@ class FeishuApp implements App {
   }
 
   async #dial(signal: AbortSignal): Promise<{ ws: WebSocket; service: number; pingS: number }> {
-    const { config } = this.parts;
+    const { config, clock } = this.parts;
     await this.check(signal);
     const about = await this.server.fetch("bot/v3/info", { signal }).catch(() => undefined);
     this.#botId = z.object({ bot: z.object({ open_id: id }) }).safeParse(about?.json).data?.bot.open_id;
@@ -117,11 +118,7 @@ class FeishuApp implements App {
     if (url.protocol === "ws:" && config.FEISHU_URL.startsWith("https:")) {
       throw new MoteError("unavailable", "Feishu offered a connection that is not encrypted. Check FEISHU_URL.");
     }
-    const tunnel = await this.servers.tunnelTo(
-      url,
-      config,
-      AbortSignal.any([signal, AbortSignal.timeout(HANDSHAKE_MS)]),
-    );
+    const tunnel = await bounded(clock, HANDSHAKE_MS, signal, (own) => this.servers.tunnelTo(url, config, own));
     const limits = { maxPayload: EVENT_BYTES_MAX, perMessageDeflate: false, handshakeTimeout: HANDSHAKE_MS };
     const ws = new WebSocket(url, { ...limits, ...(tunnel && { createConnection: () => tunnel }) }).on(
       "error",

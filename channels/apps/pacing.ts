@@ -17,22 +17,48 @@ export const faultOf = (error: unknown): Fault =>
 export const backOffMs = (failures: number): number =>
   Math.min(FIRST_WAIT_MS * 2 ** failures, WAIT_MS_MAX) * (0.5 + Math.random() / 2);
 
+/** Gives `work` a signal of its own. `AbortSignal.any` would leave something on `parent` each time, for good. */
+export async function bounded<T>(
+  clock: Clock,
+  waitMs: number,
+  parent: AbortSignal,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  parent.throwIfAborted();
+  const own = new AbortController();
+  const abort = (): void => own.abort(parent.reason);
+  const disarm = clock.after(waitMs, () => own.abort(new MoteError("timeout", "That took too long. Try again.")));
+  parent.addEventListener("abort", abort);
+  try {
+    return await work(own.signal);
+  } finally {
+    disarm();
+    parent.removeEventListener("abort", abort);
+  }
+}
+
 /** Every wait between two tries. */
 export class Retries {
-  #hurry = new AbortController();
+  readonly #sleepers = new Set<() => void>();
 
   constructor(private readonly clock: Clock) {}
 
   /** What the server has asked for is waited in full, and only the back-off can be cut short. */
   async wait({ waitMs = 0 }: Fault, backOff: number, signal: AbortSignal): Promise<void> {
     if (waitMs > 0) return sleep(this.clock, waitMs, signal);
-    await sleep(this.clock, backOff, AbortSignal.any([signal, this.#hurry.signal])).catch(() => {});
+    const hurry = new AbortController();
+    const wake = (): void => hurry.abort();
+    signal.throwIfAborted();
+    signal.addEventListener("abort", wake);
+    this.#sleepers.add(wake);
+    await sleep(this.clock, backOff, hurry.signal).catch(() => {});
+    this.#sleepers.delete(wake);
+    signal.removeEventListener("abort", wake);
     signal.throwIfAborted();
   }
 
   cutShort(): void {
-    this.#hurry.abort();
-    this.#hurry = new AbortController();
+    for (const wake of this.#sleepers) wake();
   }
 }
 

@@ -4,6 +4,8 @@ import type { App, Content, Incoming, Listener, Outgoing } from "./app.js";
 import { appChannel } from "./channel.js";
 
 const HOLD_S = 50;
+/** After a quiet week the ids start anywhere, so the offset is dropped well before that. */
+const QUIET_POLLS_MAX = 1000;
 const FIX = "Get the bot's token from BotFather, and run: mote config set TELEGRAM_TOKEN TOKEN";
 const CONFLICT = "Stop the other program that uses this bot or delete its webhook, or give Mote a bot of its own.";
 
@@ -72,14 +74,15 @@ class Telegram implements App {
     await this.check(signal);
     // The first poll is not held, so that a conflict shows before the channel counts as up.
     let timeout = 0;
+    let quietPolls = 0;
     await poll(async () => {
       const allowed_updates = ["message", "edited_message", "callback_query"];
       const json = { offset: this.#offset, limit: 50, timeout, allowed_updates };
       const updates = await this.#call("getUpdates", z.array(update), { json, signal, timeoutS: timeout + 15 });
       up(`connected as @${this.#username}`);
       timeout = HOLD_S;
-      // After a quiet week the ids start anywhere, so an offset that has done its work is dropped.
-      this.#offset = undefined;
+      quietPolls = updates.length > 0 ? 0 : quietPolls + 1;
+      if (quietPolls > QUIET_POLLS_MAX) this.#offset = undefined;
       for (const each of updates) {
         const incoming = this.#read(each, signal);
         if (incoming) hear(incoming);

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { eventually } from "../support/broker.js";
+import { serveApp, until } from "./app-harness.js";
 import { scriptedBus, serveCli, serveMqtt, serveWebSocket } from "./harness.js";
 
 const message = (content, rest) => ({ type: "message", content, ...rest });
@@ -104,5 +105,77 @@ describe.each([
     await client.ask(message("close the blind", { chat_id: "a", id: 1 }));
     agent.heard[0].emit({ type: "notice", content: "It is stuck." });
     await eventually(() => expect(client.frames[1]).toEqual({ type: "notice", content: "It is stuck.", chat_id: "a" }));
+  });
+});
+
+/** The same promises, where the two ends exchange text and not frames. */
+describe.each(["telegram", "feishu", "wechat"])("the %s channel", (name) => {
+  async function open(overrides) {
+    const agent = await scriptedBus(overrides);
+    const app = await serveApp(name, agent, { allow: ["7:owner", "8", "9"] });
+    return { agent, app, say: (text, from) => app.mock.deliver({ text, from }) };
+  }
+
+  it("ends each message in exactly one reply, and passes on who is asking", async () => {
+    const { agent, app, say } = await open();
+    for (const text of ["stream", "crash", "last"]) say(text, "8");
+    expect(await app.texts(3)).toEqual(["stream", expect.stringContaining("bug"), "last"]);
+    expect(agent.heard[0].caller).toMatchObject({ channel: name, sender: "8", chat: "8", role: "member" });
+  });
+
+  it("keeps a chat in order while other chats go ahead", async () => {
+    const { agent, app, say } = await open();
+    for (const text of ["hold", "1", "2", "3"]) say(text);
+    expect(await app.ask({ text: "now", from: "8" })).toBe("now");
+    agent.release();
+    expect(await app.texts(5)).toEqual(["now", "hold", "1", "2", "3"]);
+  });
+
+  it("cancels what runs and waits in one chat, and no other", async () => {
+    const { agent, app, say } = await open();
+    say("hold", "8");
+    for (const text of ["hold", "never", "/cancel"]) say(text);
+    await app.texts(3);
+    agent.release();
+    expect(await app.texts(4)).toEqual(["Cancelled.", "Cancelled.", "Cancelled.", "hold"]);
+    expect(agent.heard.map(({ text }) => text)).not.toContain("never");
+  });
+
+  it("says busy when a chat or the inbox is full, and recovers", async () => {
+    const { agent, app, say } = await open({ CHAT_DEPTH_MAX: 1, INBOX_DEPTH_MAX: 2 });
+    for (const [n, from] of ["7", "7", "8", "9"].entries()) {
+      say("hold", from);
+      await until(() => agent.heard.length + app.mock.sent.length > n);
+    }
+    expect((await app.texts(2)).map((text) => /\w+_MAX/.exec(text)[0])).toEqual(["CHAT_DEPTH_MAX", "INBOX_DEPTH_MAX"]);
+    agent.release();
+    await app.texts(3);
+    expect(await app.ask({ text: "again", from: "9" })).toBe("again");
+  });
+
+  it("answers what it cannot take, takes a frame for text, and keeps working", async () => {
+    const { agent, app } = await open();
+    expect(await app.ask({})).toMatch(/only text/);
+    expect(await app.ask("x".repeat(70_000))).toMatch(/FRAME_MAX_KB/);
+    app.mock.deliver({ text: "junk", extra: { from: 5, from_user_id: {}, chat_id: [] } });
+    const frame = '{"type":"cancel","message_id":12345678901234567890}';
+    expect(await app.ask(frame)).toBe(frame);
+    expect(agent.heard).toHaveLength(1);
+  });
+
+  it("carries text in any script unchanged, however long", async () => {
+    const { app, say } = await open();
+    const text = `打开厨房的灯 🔆 Küche\n"naïve"\u2028שלום ${"é🙂".repeat(3000)}`;
+    say(text);
+    const pieces = await app.texts(3);
+    expect(pieces.join("")).toBe(text);
+    expect(pieces.every((piece) => piece.isWellFormed() && piece.length <= 4096)).toBe(true);
+  });
+
+  it("delivers a notice after its turn has ended", async () => {
+    const { agent, app } = await open();
+    await app.ask("close the blind");
+    agent.heard[0].emit({ type: "notice", content: "It is stuck." });
+    expect(await app.texts(2)).toEqual(["close the blind", "It is stuck."]);
   });
 });

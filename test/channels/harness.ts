@@ -14,7 +14,10 @@ import { connectedLink, eventually, memoryStatus, testBroker } from "../support/
 
 export const TOKEN = "a-token-for-tests";
 
-/** A real bus whose agent echoes. "hold" waits for `release()`, "stream" sends progress first, and "crash" throws. */
+/**
+ * A real bus whose agent echoes. "hold" waits for `release()`, "stream" sends progress first, "crash" throws, and a
+ * question asks for approval.
+ */
 export async function scriptedBus(overrides = {}) {
   const config = await testConfig({ WS_PORT: 0, WS_TOKEN: TOKEN, ...overrides });
   const log = memoryLog();
@@ -32,7 +35,8 @@ export async function scriptedBus(overrides = {}) {
       if (text === "hold") await abortable(new Promise((release) => held.push(release)), signal);
       if (text === "stream") for (const content of ["str", "eam"]) emit({ type: "delta", content });
       if (text === "crash") throw new TypeError("a bug");
-      return { type: "response", tier: "reflex", content: text };
+      const expects = text.endsWith("?") ? { expects: "approval" } : undefined;
+      return { type: "response", tier: "reflex", content: text, ...expects };
     },
   });
   onTestFinished(() => bus.close());
@@ -42,6 +46,7 @@ export async function scriptedBus(overrides = {}) {
     log,
     status,
     heard,
+    bus,
     release: () => held.shift()(),
     async run(channel, parts) {
       const running = await channel.start({ config, log, status, inbox: bus.inbox(channel.name), ...parts });

@@ -52,10 +52,16 @@ export class ChatServer {
     return this.#epochMs === undefined ? clock.now() : this.#epochMs + clock.uptimeMs();
   }
 
-  async ask(path: string, { json, headers, ...limits }: Call): Promise<Answer> {
+  async ask(path: string, { json, headers, signal, ...limits }: Call): Promise<Answer> {
     const { config, clock, web } = this.parts;
     let waitS: number | undefined;
+    // The client leaves a trace on the signal that it is given, and a channel's lasts for months.
+    const own = new AbortController();
+    const abort = (): void => own.abort(signal.reason);
+    signal.throwIfAborted();
+    signal.addEventListener("abort", abort);
     const reply = await web({
+      signal: own.signal,
       url: config[this.setting].replace(/\/*$/, "/") + path,
       method: json ? "POST" : "GET",
       headers: { ...(json && { "content-type": "application/json; charset=utf-8" }), ...headers },
@@ -68,7 +74,7 @@ export class ChatServer {
         waitS = Number(got["retry-after"] ?? got["x-ogw-ratelimit-reset"]) || undefined;
         this.#epochMs = Date.parse(got.date ?? "") - clock.uptimeMs() || this.#epochMs;
       },
-    });
+    }).finally(() => signal.removeEventListener("abort", abort));
     const value = reply.body[0] === 0x7b ? parseJson(reply.body.toString()) : undefined;
     return { ...reply, waitS, json: isTooDeep(value) ? undefined : value };
   }
