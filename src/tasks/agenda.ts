@@ -4,6 +4,8 @@ import type { Cancel } from "../kernel/clock.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
 import { once } from "../kernel/once.js";
 import type { TaskParts, TaskUnit } from "./parts.js";
+import type { Task } from "./planned/task.js";
+import type { Tasks } from "./planned/tasks.js";
 
 /** Each unit's symbol, and the names of its tools. */
 const UNITS = [
@@ -30,7 +32,15 @@ export class Agenda {
   readonly outbox = once(async () => this.#adopt(new (await import("./outbox.js")).Outbox(this.#parts)));
   readonly jobs = once(async () => this.#adopt(new (await import("./jobs/jobs.js")).Jobs(this.#parts)));
   readonly rules = once(async () => this.#adopt(new (await import("./rules/rules.js")).Rules(this.#parts)));
-  readonly tasks = once(async () => this.#adopt(new (await import("./planned/tasks.js")).Tasks(this.#parts)));
+  readonly tasks = once(async () => {
+    const tasks = new (await import("./planned/tasks.js")).Tasks(this.#parts);
+    tasks.subscribe((_, task) => {
+      for (const listener of this.taskListeners) listener(task, tasks);
+    });
+    return this.#adopt(tasks);
+  });
+  /** They hear of each change to a task, without causing that unit to be loaded. */
+  readonly taskListeners = new Set<(task: Task, tasks: Tasks) => void>();
   readonly #parts: TaskParts;
   readonly #units: Running[] = [];
   #isStarted = false;

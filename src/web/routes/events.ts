@@ -1,6 +1,5 @@
 import { once } from "node:events";
 import type { Cancel } from "../../kernel/clock.js";
-import { isAtLeast } from "../../kernel/trust.js";
 import type { Runtime } from "../../runtime.js";
 import { CHANNEL, callerOf, type Exchange, type Route, route } from "../route.js";
 import { chatIdsOf } from "./chat.js";
@@ -66,17 +65,15 @@ class Changes {
   }
 }
 
-function join<T>(set: Set<T>, member: T): Cancel {
+function join<T>(set: Set<T>, member: NoInfer<T>): Cancel {
   set.add(member);
   return () => set.delete(member);
 }
 
 async function follow(exchange: Exchange<unknown>): Promise<void> {
   const { runtime, visitor, signal, response } = exchange;
-  const { home, tracer, agenda, config, parts } = runtime;
+  const { home, tracer, agenda, parts } = runtime;
   const { sender, role } = visitor;
-  // Tasks that cannot load are reported by the agenda, and the other events go on.
-  const tasks = config.TASKS && isAtLeast(role, "member") ? await agenda.tasks().catch(() => {}) : undefined;
   const stream = new EventStream(exchange);
   const changes = new Changes(exchange, stream);
   const [device, list] = [changes.device.bind(changes), (): void => changes.other("devices", () => ({}))];
@@ -89,7 +86,10 @@ async function follow(exchange: Exchange<unknown>): Promise<void> {
       rearranged: list,
       removed: changes.removed.bind(changes),
     }),
-    tasks?.subscribe((_, task) => isTheirs(task, visitor) && changes.other("task", () => tasks.view(task), task.id)),
+    join(
+      agenda.taskListeners,
+      (task, tasks) => isTheirs(task, visitor) && changes.other("task", () => tasks.view(task), task.id),
+    ),
   ];
   if (role === "owner") {
     stops.push(join(tracer.listeners, (turn) => stream.isBehind || stream.send(turn, "turn")));
@@ -99,7 +99,7 @@ async function follow(exchange: Exchange<unknown>): Promise<void> {
     receiveNotices(exchange);
     await once(response, "close", { signal });
   } finally {
-    for (const stop of stops) stop?.();
+    for (const stop of stops) stop();
     changes.stop();
   }
 }
