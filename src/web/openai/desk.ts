@@ -81,7 +81,7 @@ export class Desk {
     const run = { answer };
     this.#runs.delete(key);
     this.#runs.set(key, run);
-    const [oldest] = this.#runs.size > RUNS_MAX ? ([...this.#runs].find(([, { endedMs }]) => endedMs) ?? []) : [];
+    const [oldest] = this.#runs.size > RUNS_MAX ? ([...this.#runs].find(([, run]) => "endedMs" in run) ?? []) : [];
     if (oldest && this.#runs.delete(oldest)) this.#knownSince = this.runtime.parts.clock.now();
     return run;
   }
@@ -120,7 +120,9 @@ export class Desk {
     }
     // With no trace, the bus turned it away before anything began.
     if (known || steps) this.#conversations.put(conversation);
-    const status = steps?.some(({ step }) => step === "call") ? FAILED_DEPENDENCY : STATUS[last.code];
+    // What a hub has done with a turn leaves no step here.
+    const mayHaveActed = steps && (runtime.node || steps.some(({ step }) => step === "call"));
+    const status = mayHaveActed ? FAILED_DEPENDENCY : STATUS[last.code];
     return { ...answer, fault: { code: last.code, status, mayRetry: !steps } };
   }
 }
