@@ -63,5 +63,5 @@ it("falls back to the CPU with the real engine when no GPU is to be seen", async
   runtime.config.LLM_LOCAL_CONTEXT = 512;
   const options = { signal: new AbortController().signal, onText() {}, onStatus() {} };
   expect((await runtime.models.complete(() => request, options)).message.content).not.toBe("");
-  expect(warningOf(runtime)).toMatch(/runs on the CPU. For cuda, .* For vulkan, /);
+  expect(warningOf(runtime)).toMatch(/runs on the CPU. .* For cuda, .* For vulkan, /);
 });

@@ -134,8 +134,8 @@ export class Host {
       if (this.#retired) throw error;
       // If this fails too, the GPU was not at fault.
       const worker = await this.#load(target);
-      const fix = "Correct that, or set LLM_LOCAL_GPU to off.";
-      warn?.("gpu", `LLM_LOCAL_GPU is ${gpu}, but the model runs on the CPU. ${messageOf(error)} ${fix}`);
+      const fix = "Set it to off, or correct this:";
+      warn?.("gpu", `LLM_LOCAL_GPU is ${gpu}, but the model runs on the CPU. ${fix} ${messageOf(error)}`);
       return worker;
     }
   }
