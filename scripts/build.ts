@@ -133,6 +133,7 @@ await build({ ...shared, entryPoints: { "model-fetcher": "src/llm/store/fetcher.
 await build({ ...shared, entryPoints: { "sandbox-worker": "src/toolbox/sandbox/worker.ts" } });
 await build({ ...shared, entryPoints: { "speech-worker": "src/voice/engine/worker.ts" } });
 await build({ ...shared, entryPoints: { "knowledge-worker": "src/memory/knowledge/reading/worker.ts" } });
+await build({ ...shared, entryPoints: { "backup-worker": "src/control/backup-worker.ts" } });
 await buildConsole("dist/console");
 await build(await optionsFor("index", "src/index.ts"));
 if (process.argv.includes("--types")) execFileSync("tsc", ["-p", "tsconfig.types.json"], { stdio: ["ignore", 2, 2] });

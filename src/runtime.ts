@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { CHANNELS, CHAT_APPS } from "../channels/index.js";
 import { TOOL_FAMILIES } from "../tools/index.js";
@@ -28,6 +29,7 @@ import type { NetworkWatch, NetworkWatchOptions } from "./kernel/net/network-wat
 import type { Resolver } from "./kernel/net/web.js";
 import { once } from "./kernel/once.js";
 import { Pool } from "./kernel/pool.js";
+import { ownedFolders } from "./kernel/storage/durable.js";
 import { Tally } from "./kernel/tally.js";
 import { Tracer } from "./kernel/trace.js";
 import type { Scope } from "./kernel/trust.js";
@@ -244,7 +246,11 @@ export class Runtime {
   async start(impatience: AbortSignal = new AbortController().signal): Promise<void> {
     try {
       await this.socket.claim(this.#folder);
-      this.#started.push(() => this.socket.close());
+      ownedFolders.set(this.#folder, this.config);
+      this.#started.push(
+        () => this.socket.close(),
+        () => ownedFolders.delete(this.#folder),
+      );
       for (const warning of this.settings.warnings) this.log.warn(warning);
       await this.#startUnits(impatience);
     } catch (error) {
@@ -286,6 +292,9 @@ export class Runtime {
     // With no setting named, this only drops the cached answers and failures.
     this.models.onSettingsChanged([]);
     scrubRecords(this.#folder, erase, channel);
+    if (!existsSync(join(this.#folder, "backups"))) return;
+    const { scrubBackups } = await import("./kernel/storage/scrub-backups.js");
+    this.health.warning("backups")((await scrubBackups(this.#folder, texts, channel)) || undefined);
   }
 
   async #undo(stops: (() => unknown)[]): Promise<void> {

@@ -21,7 +21,7 @@ const entry = (args: string, help: string, flags: Entry["flags"], load: Entry["l
   load,
 });
 
-const COMMANDS = new Map<string, Entry>(
+const COMMANDS: Map<string, Entry> = new Map(
   Object.entries({
     init: entry(
       "",
@@ -147,7 +147,9 @@ const COMMANDS = new Map<string, Entry>(
       ["json", "out", "arch"],
       () => import("./commands/bundle.js"),
     ),
-    completions: entry("bash | zsh | fish", "print shell completions", [], () => import("./commands/completions.js")),
+    completions: entry("bash | zsh | fish", "print shell completions", [], async () =>
+      (await import("./commands/completions.js")).completing(COMMANDS, FLAG_HELP),
+    ),
     doctor: entry("", "find what is wrong, and the fix", ["json"], () => import("./commands/doctor.js")),
     trace: entry("[COUNT]", "show how the last turns went", ["json"], () => import("./commands/trace.js")),
     explain: entry("TEXT", "show what it would do, and why", ["json", "area"], () => import("./commands/explain.js")),

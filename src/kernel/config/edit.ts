@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { sleep, systemClock } from "../clock.js";
 import { MoteError } from "../errors.js";
 import { writeDurably } from "../storage/durable.js";
-import { tryLock, type Unlock } from "../storage/folder-lock.js";
+import { settleFolder, tryLock, type Unlock } from "../storage/folder-lock.js";
 import { parseUserJson, readUserText } from "../storage/user-file.js";
 import { namesIn, withName, withoutName } from "./json-edit.js";
 import { canonicalName, symbolNamed, type Value } from "./kconfig.js";
@@ -19,6 +19,7 @@ type Changes = Record<string, Value | undefined>;
  */
 export async function editConfig(inputs: ConfigInputs, changes: Changes): Promise<void> {
   const path = configPath(inputs.folder);
+  await settleFolder(inputs.folder);
   const unlock = await lock(inputs.folder);
   try {
     const before = readUserText(path)?.trimEnd() || "{}";

@@ -1,3 +1,4 @@
+import { settleFolder } from "../storage/folder-lock.js";
 import type { Board } from "./boards.js";
 import { SYMBOL_NAMES, SYMBOLS, type SymbolName, type Value } from "./kconfig.js";
 import { type ConfigInputs, isStrongerThanFile, type Resolved, resolveConfig } from "./layers.js";
@@ -43,6 +44,7 @@ export class Settings {
   }
 
   static async load(inputs: ConfigInputs): Promise<Settings> {
+    await settleFolder(inputs.folder);
     return new Settings(inputs, await resolvePrivately(inputs));
   }
 

@@ -1,10 +1,18 @@
 import { closeSync, fsyncSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { errnoOf, MoteError, messageOf } from "../errors.js";
+import { packagePath } from "../paths.js";
 
 /** Everything in the data folder may hold a secret or a private conversation. */
 export const FILE_MODE = 0o600;
 export const FOLDER_MODE = 0o700;
+/** In the data folder while a restore or a reset is under way. */
+export const SWAP = ".restore";
+export const BACKUP_WORKER = packagePath("dist", "backup-worker.js");
+export const WORKER_MS = 600_000;
+
+/** The data folders that this process owns, each with its settings. */
+export const ownedFolders = new Map<string, { MODEL_DIR: string; BACKUPS_MAX: number }>();
 
 export function readIfPresent(path: string): Buffer | undefined {
   try {
@@ -40,6 +48,28 @@ export function writeDurably(path: string, content: string | Buffer, mode = FILE
       // The first error is the one that explains it.
     }
     throw storageError(`write ${path}`, error);
+  }
+}
+
+export function workerError(what: string, error: unknown): MoteError {
+  return new MoteError("storage", `${what} ${String(Object(error).stderr ?? "").trim() || messageOf(error)}`);
+}
+
+/**
+ * Returns once a file of an older format is in a backup on the disk, and throws if it cannot be. It blocks, as the
+ * write that waits for it does. A file in no folder of this process's gets a copy beside it.
+ */
+export function backUpOlder(path: string, version: number): void {
+  const [folder, config] = [...ownedFolders].find(([each]) => path.startsWith(join(each, "/"))) ?? [];
+  const bytes = readIfPresent(path);
+  if (bytes && !config) writeDurably(`${path}.v${version}`, bytes);
+  if (!bytes || !config) return;
+  const input = JSON.stringify({ folder, path, models: config.MODEL_DIR, keptMax: config.BACKUPS_MAX });
+  try {
+    const { execFileSync } = process.getBuiltinModule("node:child_process");
+    execFileSync(process.execPath, [BACKUP_WORKER], { input, stdio: "pipe", timeout: WORKER_MS });
+  } catch (error) {
+    throw workerError(`${path} has an older format, and is not changed without a backup.`, error);
   }
 }
 

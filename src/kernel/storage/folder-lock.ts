@@ -1,8 +1,9 @@
 import { once } from "node:events";
-import { mkdirSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, statSync } from "node:fs";
 import { createServer } from "node:net";
+import { join } from "node:path";
 import { errnoOf } from "../errors.js";
-import { FOLDER_MODE, storageError } from "./durable.js";
+import { FOLDER_MODE, SWAP, storageError } from "./durable.js";
 
 export type Unlock = () => Promise<unknown>;
 
@@ -21,4 +22,9 @@ export async function tryLock(folder: string, purpose: string): Promise<Unlock |
     throw storageError(`use ${folder} as the data folder`, error);
   }
   return () => new Promise((done) => server.close(done));
+}
+
+/** Comes before anything in a data folder is read, since a restore that was cut off leaves it in pieces. */
+export async function settleFolder(folder: string): Promise<void> {
+  if (existsSync(join(folder, SWAP))) await (await import("./swap.js")).finishSwap(folder);
 }

@@ -3,7 +3,15 @@ import { dirname } from "node:path";
 import { promisify } from "node:util";
 import * as z from "zod/mini";
 import { parseJson } from "../json.js";
-import { FILE_MODE, newerFormat, readIfPresent, storageError, syncFolder, writeDurably } from "./durable.js";
+import {
+  backUpOlder,
+  FILE_MODE,
+  newerFormat,
+  readIfPresent,
+  storageError,
+  syncFolder,
+  writeDurably,
+} from "./durable.js";
 
 export interface LinesFormat<T> {
   name: string;
@@ -46,6 +54,8 @@ const toLines = (records: readonly unknown[]): string => records.map((each) => `
 export class JsonLines<T> {
   #fd: number | undefined;
   #isNew = false;
+  /** The version of the file, while that is an older one. */
+  #older: number | undefined;
 
   constructor(
     readonly path: string,
@@ -100,8 +110,7 @@ export class JsonLines<T> {
   }
 
   rewrite(records: readonly T[]): void {
-    this.close();
-    writeDurably(this.path, toLines([this.#header(), ...records]));
+    this.#replace(toLines(records));
   }
 
   /** Moves the file to `path`, so that the next append starts a new one. */
@@ -119,14 +128,22 @@ export class JsonLines<T> {
     this.#fd = undefined;
   }
 
+  #replace(lines: string): void {
+    this.close();
+    if (this.#older !== undefined) backUpOlder(this.path, this.#older);
+    writeDurably(this.path, toLines([this.#header()]) + lines);
+    this.#older = undefined;
+  }
+
   #header(): z.infer<typeof headerSchema> {
     return { format: this.format.name, version: this.format.version };
   }
 
   #checkVersion(start: Buffer): void {
     const [line = ""] = start.toString("utf8", 0, HEADER_BYTES_MAX).split("\n");
-    const version = headerSchema.safeParse(parseJson(line)).data?.version ?? 0;
+    const version = headerSchema.safeParse(parseJson(line)).data?.version ?? this.format.version;
     if (version > this.format.version) throw newerFormat(this.path, version, this.format.version);
+    this.#older = version < this.format.version ? version : undefined;
   }
 
   #open(): number {
@@ -145,6 +162,11 @@ export class JsonLines<T> {
     } catch (error) {
       this.close();
       throw error;
+    }
+    if (this.#older !== undefined) {
+      // New records under the old header would be misread by the Mote that wrote it.
+      this.#replace(String(readIfPresent(this.path) ?? "").replace(/.*\n?/, ""));
+      return this.#open();
     }
     if (this.#isNew) this.#write(fd, toLines([this.#header()]));
     else if (readSync(fd, edge, 0, 1, size - 1) && edge[0] !== NEWLINE) this.#write(fd, "\n");

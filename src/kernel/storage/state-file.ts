@@ -5,7 +5,7 @@ import { messageOf } from "../errors.js";
 import { parseJson } from "../json.js";
 import type { Log } from "../log.js";
 import { decodeText } from "../text.js";
-import { newerFormat, readIfPresent, writeDurably } from "./durable.js";
+import { backUpOlder, newerFormat, readIfPresent, writeDurably } from "./durable.js";
 
 export const DAMAGED_MARK = ".damaged-";
 
@@ -18,6 +18,9 @@ const envelope = z.object({ version: z.int(), data: z.unknown() });
 
 /** Keeps a second copy beside the file, and falls back to it. A damaged file is set aside, never overwritten. */
 class DurableAdapter<T> implements SyncAdapter<T> {
+  /** The file that was read, while it is in an older format. */
+  #older: [path: string, version: number] | undefined;
+
   constructor(
     private readonly path: string,
     private readonly format: StateFormat<T>,
@@ -32,7 +35,7 @@ class DurableAdapter<T> implements SyncAdapter<T> {
     this.log.warn(`${this.path}: loaded the last good copy`);
     try {
       // Otherwise a file that seldom changes would live on as a single copy.
-      if (!existsSync(this.path)) writeDurably(this.path, this.#textOf(copy));
+      if (!existsSync(this.path) && !this.#older) writeDurably(this.path, this.#textOf(copy));
     } catch (error) {
       this.log.warn(messageOf(error));
     }
@@ -41,6 +44,8 @@ class DurableAdapter<T> implements SyncAdapter<T> {
 
   write(data: T): void {
     const text = this.#textOf(data);
+    if (this.#older) backUpOlder(...this.#older);
+    this.#older = undefined;
     writeDurably(`${this.path}.bak`, text);
     writeDurably(this.path, text);
   }
@@ -56,6 +61,7 @@ class DurableAdapter<T> implements SyncAdapter<T> {
     const stored = envelope.safeParse(parseJson(decodeText(bytes))).data;
     if (stored && stored.version > version) throw newerFormat(path, stored.version, version);
     const parsed = z.safeParse(schema, stored?.data);
+    if (parsed.success && stored && stored.version < version) this.#older = [path, stored.version];
     if (parsed.success) return parsed.data;
     // Counted, because a board with no RTC lives through the same moment at every boot.
     let count = 1;
