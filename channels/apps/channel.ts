@@ -36,6 +36,7 @@ class Link {
   readonly #ledger: Ledger;
   readonly #desk: Desk;
   readonly #running: Promise<void>;
+  #connection = new AbortController();
   #isUp = false;
   #isLeaving = false;
 
@@ -55,7 +56,7 @@ class Link {
     this.#desk = new Desk({ ...parts, name, app, signal, ledger, outbox: this.#outbox });
     parts.inbox.onNotice(async ({ content }, to) => this.#isUp && this.#desk.tell(to, content, { isKept: true }));
     const unlisten = parts.paired.onRevoke(({ app, id }) => app === name && this.#desk.dismiss(id));
-    const unwatch = parts.onNetwork?.((isUp) => isUp && this.#retries.cutShort());
+    const unwatch = parts.onNetwork?.((isUp) => isUp && this.#startOver());
     parts.status.down(STARTING);
     this.#running = this.#stayConnected()
       .catch(() => {})
@@ -67,7 +68,14 @@ class Link {
     this.#isLeaving = true;
     await within(this.parts.clock, FAREWELL_MS, this.#outbox.idle());
     this.#stopping.abort();
+    this.#connection.abort();
     await this.#running;
+  }
+
+  /** A connection from before an outage may be dead, and would take minutes to show it. */
+  #startOver(): void {
+    this.#connection.abort();
+    this.#retries.cutShort();
   }
 
   /** Rejects when it is stopped. */
@@ -77,18 +85,22 @@ class Link {
     for (let failures = 0; ; failures++) {
       const startMs = clock.uptimeMs();
       const closed = new MoteError("unavailable", `${this.app.server.title} closed the connection. Trying again.`);
+      this.#connection = new AbortController();
       const fault = await this.app.listen(this.#listener()).then(() => closed, faultOf);
       signal.throwIfAborted();
+      if (this.#connection.signal.aborted) continue;
       this.#isUp = false;
       status.down(fault.message);
       if (clock.uptimeMs() - startMs > STEADY_MS) failures = 0;
       await this.#retries.wait(fault, fault.code === "setting" ? BAD_TOKEN_WAIT_MS : backOffMs(failures), signal);
+      signal.throwIfAborted();
     }
   }
 
   #listener(): Listener {
     const { clock, status, log } = this.parts;
-    const { signal } = this.#stopping;
+    const { signal } = this.#connection;
+    setMaxListeners(0, signal);
     const ledger = this.#ledger;
     return {
       signal,

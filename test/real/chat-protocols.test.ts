@@ -58,6 +58,18 @@ describe.each(["telegram", "feishu", "wechat"])("%s", (name) => {
     expect(await notify("ding")).toBe(true);
   });
 
+  it("connects afresh when the network returns", async () => {
+    const listeners = [];
+    const { app, mock } = await open(name, { onNetwork: (listener) => void listeners.push(listener) });
+    const count = (pattern) => mock.site.seen.filter(({ url }) => pattern.test(url)).length;
+    await app.ask("before");
+    listeners[0](true);
+    await until(() => count(/getMe|endpoint|notifystart/) === 2);
+    if (name === "feishu") await until(() => mock.received.filter((bytes) => bytes.includes("ping")).length === 2);
+    else await until(() => /getupdates/i.test(mock.site.seen.at(-1).url));
+    expect(await app.ask("after")).toBe("after");
+  });
+
   it("names the fix for a bad token without showing it, and returns when it works", async () => {
     const { agent, app, mock, notify } = await open(name, { prepare: (mock) => (mock.isTokenBad = true) });
     expect(agent.status.detail).toMatch(/BotFather|FEISHU_APP_SECRET|mote chats login wechat/);
