@@ -35,7 +35,9 @@ export async function phonemize(text: string, voice: string, { clock, config }: 
   const disarm = clock.after(config.SPEECH_TIMEOUT_S * 1000, () =>
     deadline.abort(new MoteError("timeout", "espeak-ng gave no answer. Try again, or raise SPEECH_TIMEOUT_S.")),
   );
-  const options = { signal: deadline.signal, output: { write }, input };
+  // Even when silent it looks for PulseAudio, which makes folders, and where it cannot, complains among the phonemes.
+  const env = { PULSE_SERVER: "unix:/dev/null" };
+  const options = { signal: deadline.signal, output: { write }, input, env };
   const status = await runProgram(["espeak-ng", "-q", "--ipa", "-b", "1", "-v", voice, "--stdin"], options)
     .catch((error: unknown) => {
       if (!(error instanceof MoteError) || error.code !== "not_found") throw error;
