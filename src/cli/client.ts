@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import type { Socket } from "node:net";
 import { createInterface } from "node:readline";
 import * as z from "zod/mini";
@@ -125,9 +125,9 @@ const GONE: FinalFrame = {
   chat_id: "cli",
 };
 
-/** Whether this is the system service's folder, and this user may reach its socket but not its files. */
+/** Whether this is the system service's folder, and this is not its user: one who only ever asks the service. */
 export function isVisitor(folder: string): boolean {
-  return folder === SYSTEM.data && ![0, statSync(folder, { throwIfNoEntry: false })?.uid].includes(process.geteuid?.());
+  return folder === SYSTEM.data && existsSync(folder) && statSync(folder).uid !== process.geteuid?.();
 }
 
 /** One request to the process that owns the data folder. Undefined if there is none. */

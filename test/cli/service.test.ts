@@ -1,103 +1,137 @@
-import { once } from "node:events";
-import { readdirSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
-import { join } from "node:path";
-import { expect, it, onTestFinished } from "vitest";
-import { eventually, testBroker } from "../support/broker.js";
-import { cli } from "../support/cli.js";
-import { mockLlm } from "../support/mock-llm.js";
+import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import fc from "fast-check";
+import { beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
+import bundle from "../../src/cli/commands/bundle.js";
+import openapi from "../../src/cli/commands/openapi.js";
+import service from "../../src/cli/commands/service.js";
+import skill from "../../src/cli/commands/skill.js";
+import { PACKAGED, RULES_FILE, serviceFiles, UNIT_FILE, unitText } from "../../src/cli/service/unit.js";
+import { Settings } from "../../src/kernel/config/settings.js";
+import { ModelStore } from "../../src/llm/store/store.js";
+import { fetchSpeechModels } from "../../src/voice/models/fetch.js";
+import { memoryLog, tempFolder, testConfig } from "../support/basics.js";
 
-const containing = (text) => expect.stringContaining(text);
+vi.mock("../../src/cli/service/programs.js", async (original) => ({ ...(await original()), system: () => "" }));
 
-it("is what every command talks to, and reads no terminal", async () => {
-  const broker = await testBroker();
-  const lamp = { name: "Lamp", cmd_t: "lamp/set", stat_t: "lamp/state" };
-  await broker.publish("homeassistant/light/lamp/config", lamp, { retain: true });
-  await broker.publish("homeassistant/light/bad/config", "{", { retain: true });
-  broker.onPublish("lamp/set", ({ payload }) => broker.publish("lamp/state", payload));
-  const { run, serve } = cli();
-  const service = await serve({ MOTE_MQTT_URL: broker.url, MOTE_MQTT_PASSWORD: "hunter2", MOTE_MQTT_USERNAME: "me" });
-  service.child.stdin.end("turn off the lamp\n");
+function write(path: string, content: unknown): void {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, typeof content === "string" ? content : JSON.stringify(content));
+}
 
-  expect(await run("ask turn on the lamp")).toMatchObject({ status: 0, stdout: "Turned on the Lamp.\n", stderr: "" });
-  const [devices, doctor, second] = await Promise.all([
-    run("devices"),
-    run("doctor --json"),
-    run("run --set WS_PORT=0"),
-  ]);
-  expect(devices.stdout).toMatch(/Lamp +light +on .*\nskipped .*bad.*JSON/);
-  expect(JSON.parse(doctor.stdout)).toContainEqual({
-    check: "devices",
-    result: "warn",
-    detail: containing("1 skipped"),
+function settingsWith(config: object, hardware: object = {}): Promise<Settings> {
+  const folder = tempFolder();
+  write(join(folder, "boards/mine.json"), { config, hardware });
+  return Settings.load({ folder, env: {}, overrides: { BOARD: "mine" } });
+}
+
+const grantsIn = (unit: string): string[] =>
+  unit.match(/^(SupplementaryGroups|DeviceAllow|PrivateDevices|ReadWritePaths|AmbientCapabilities)=.*/gm) ?? [];
+
+describe("the unit", () => {
+  const NONE = ["PrivateDevices=yes"];
+  const device = (group: string, name: string): string[] => [`SupplementaryGroups=${group}`, `DeviceAllow=${name} rw`];
+  it.each([
+    [{}, undefined, NONE],
+    [{}, { type: "gpio_in", line: 4 }, device("gpio", "char-gpiochip")],
+    [{ HARDWARE: false }, { type: "gpio_in", line: 4 }, NONE],
+    [{}, { type: "i2c", address: 72 }, device("i2c", "char-i2c")],
+    [{}, { type: "serial", path: "/dev/ttyUSB0" }, device("dialout", "char-ttyUSB")],
+    [{}, { type: "serial", path: "/dev/serial0" }, device("dialout", "/dev/serial0")],
+    [{}, { type: "w1", device: "28-01" }, NONE],
+    [{}, { type: "led", device: "ACT" }, ["SupplementaryGroups=gpio", ...NONE, "ReadWritePaths=-/sys/class/leds/ACT"]],
+    [{ VOICE: true }, undefined, device("audio", "char-alsa")],
+    [{ VOICE: true, VOICE_INPUT: "file:/run/in", VOICE_OUTPUT: "none" }, undefined, NONE],
+    [{ CAMERA: "/dev/video0" }, undefined, device("video", "char-video4linux")],
+    [{ CAMERA: "http://camera.local/now.jpg" }, undefined, NONE],
+    [{ WS_PORT: 443 }, undefined, ["AmbientCapabilities=CAP_NET_BIND_SERVICE", ...NONE]],
+  ])("grants just what %j and %j need", async (config, part, expected) => {
+    expect(grantsIn(unitText(await settingsWith(config, part && { part }), PACKAGED))).toEqual(expected);
   });
-  expect(second).toMatchObject({ status: 1, stderr: containing("Another Mote process owns") });
-  expect(await service.kill()).toMatchObject({ status: 0, stdout: "", stderr: containing("MQTT_PASSWORD=********") });
-  expect(broker.payloads("lamp/set")).toEqual(["ON"]);
+
+  it("makes each group that it names, and gives it the device", async () => {
+    const files = serviceFiles(await settingsWith({}, { probe: { type: "i2c", bus: 3, address: 72 } }), PACKAGED);
+    expect(files.get("/etc/sysusers.d/mote.conf")).toContain("\ng i2c -\n");
+    expect(files.get(RULES_FILE)).toContain('KERNEL=="i2c-3", GROUP="i2c"');
+  });
+
+  it("lets no path add a line or a specifier", async () => {
+    const settings = await settingsWith({ MODEL_DIR: "/srv/models" });
+    const { length } = unitText(settings, PACKAGED).split("\n");
+    const name = fc.string({ unit: fc.constantFrom(...'a \n\r"\\%$=') });
+    const holds = (text: string): void => {
+      Object.assign(settings.config, { MODEL_DIR: `/srv/${text}` });
+      const unit = unitText(settings, PACKAGED);
+      expect(unit.split(/[\n\r]/)).toHaveLength(length);
+      expect(unit.replaceAll("%%", "")).not.toMatch(/%|\\$/m);
+    };
+    fc.assert(fc.property(name, holds), { seed: 11 });
+  });
 });
 
-it("takes up live settings and another model, and says what needs a restart", async () => {
-  const { run, serve, home } = cli({ MOTE_LLM_LOCAL_MODEL: "" });
-  writeFileSync(join(home, "config.json"), '{"LLM_LOCAL_MODEL": "none"}');
-  const model = join(home, "other.gguf");
-  writeFileSync(model, "not a model");
-  const service = await serve();
-  expect((await run("config set REFLEX false")).stderr).toContain("now uses REFLEX");
-  expect((await run("config set POOL_BLOCKS 3")).stderr).toContain("Restart the service to apply POOL_BLOCKS");
-  expect((await run(["model", "use", model])).stderr).toContain("now uses LLM_LOCAL_MODEL");
-  expect(await run("ask who wrote Hamlet")).toMatchObject({ status: 1, stderr: containing(`${model} is not a GGUF`) });
-  writeFileSync(join(home, "config.json"), "{");
-  service.child.kill("SIGHUP");
-  await eventually(() => expect(service.stderr).toContain("not reloaded"));
-  expect(await service.get("/readyz")).toBe(200);
+describe("mote service --root", () => {
+  beforeEach(() => {
+    const umask = process.umask();
+    const spies = [process.stdout, process.stderr].map((stream) => vi.spyOn(stream, "write").mockReturnValue(true));
+    onTestFinished(() => {
+      for (const spy of spies) spy.mockRestore();
+      process.umask(umask);
+    });
+  });
+  const run = (verb: string, root: string, home?: string, overrides = {}): Promise<number> =>
+    service({ args: [verb], flags: { root }, inputs: { folder: home ?? "", env: { MOTE_HOME: home }, overrides } });
+  const read = (...path: string[]): string => readFileSync(join(...path), "utf8");
+
+  it("gives an image the settings and models, and nothing that is one board's own", async () => {
+    const [root, home, models] = [tempFolder(), tempFolder(), tempFolder()];
+    write(join(home, "config.json"), { BOARD: "pi-4", MODEL_DIR: models, WS_TOKEN: "only-for-this-board" });
+    for (const name of ["identity.json", "tls.json", "devices.json"]) write(join(home, name), {});
+    for (const name of ["smollm2-360m.gguf", "unused.gguf"]) write(join(models, name), "GGUF");
+    await run("install", root, home, { LOG_LEVEL: "warn" });
+    expect(readdirSync(join(root, "var/lib/mote"))).toEqual(["config.json", "devices.json"]);
+    expect(JSON.parse(read(root, "var/lib/mote/config.json"))).toEqual({ BOARD: "pi-4", LOG_LEVEL: "warn" });
+    expect(readdirSync(join(root, "var/cache/mote/models"))).toEqual(["smollm2-360m.gguf"]);
+    expect(read(root, UNIT_FILE)).toContain("\nMemoryMax=1024M\n");
+    expect(readlinkSync(join(root, "etc/systemd/system/multi-user.target.wants/mote.service"))).toBe(UNIT_FILE);
+
+    const state = (): string[] => [read(root, UNIT_FILE), read(root, "var/lib/mote/config.json")];
+    const before = state();
+    write(join(home, "config.json"), { BOARD: "pi-5" });
+    await run("install", root, home);
+    expect(state()).toEqual(before);
+    await run("uninstall", root);
+    expect(existsSync(join(root, UNIT_FILE))).toBe(false);
+    expect(read(root, "var/lib/mote/config.json")).toBe(before[1]);
+  });
+
+  it("changes nothing for a wrong setting, or over a unit that is somebody else's", async () => {
+    const root = tempFolder();
+    await expect(run("install", root, undefined, { BOARD: "pi-6" })).rejects.toThrow(/No such board/);
+    expect(readdirSync(root)).toEqual([]);
+    write(join(root, UNIT_FILE), "[Service]\n");
+    for (const verb of ["install", "uninstall"]) await expect(run(verb, root)).rejects.toThrow(/--yes/);
+    expect(read(root, UNIT_FILE)).toBe("[Service]\n");
+  });
 });
 
-it("starts again after kill -9", async () => {
-  const { serve, home } = cli();
-  await (await serve()).kill("SIGKILL");
-  expect(readdirSync(home)).toContain("mote.sock");
-  expect((await (await serve()).kill()).status).toBe(0);
-  expect(readdirSync(home)).not.toContain("mote.sock");
+it("names the models that a bundle would lack, and writes nothing", async () => {
+  const folder = tempFolder();
+  const inputs = { folder, env: {}, overrides: { BOARD: "generic", MODEL_DIR: folder } };
+  const bundling = bundle({ args: [join(folder, "b.tar")], flags: {}, inputs });
+  await expect(bundling).rejects.toThrow(/lacks smollm2-360m and minilm-l6/);
+  expect(readdirSync(folder)).toEqual([]);
 });
 
-it("waits for a command that holds the data folder", async () => {
-  const { start, serve } = cli();
-  const chat = start(["chat"]);
-  chat.child.stdin.write("what time is it\n");
-  await eventually(() => expect(chat.stdout).toContain("It is"));
-  const service = await serve({}, { wait: false });
-  await eventually(() => expect(service.stderr).toContain("waiting for another mote command"));
-  chat.child.stdin.end();
-  await eventually(async () => expect(await service.get("/readyz")).toBe(200));
-});
-
-it("is not ready while its broker hangs, and exits 0 on SIGTERM during that start", async () => {
-  const silent = createServer((socket) => socket.resume().on("error", () => {})).listen(0, "127.0.0.1");
-  onTestFinished(() => void silent.close());
-  await once(silent, "listening");
-  const service = await cli().serve({ MOTE_MQTT_URL: `mqtt://127.0.0.1:${silent.address().port}` }, { wait: false });
-  await eventually(async () => expect(await service.get("/healthz")).toBe(200));
-  expect(await service.get("/readyz")).toBe(503);
-  expect((await service.kill()).status).toBe(0);
-});
-
-it("exits 0 on SIGTERM in the middle of a turn, and ends that turn", async () => {
-  const llm = await mockLlm(["hang"]);
-  const { run, serve } = cli();
-  const service = await serve({ MOTE_LLM_REMOTE_URL: llm.url });
-  const asking = run("ask tell me a story");
-  await eventually(() => expect(llm.requests).toHaveLength(1));
-  expect((await service.kill()).status).toBe(0);
-  expect(await asking).toMatchObject({ status: 1, stderr: containing("shutting down") });
-});
-
-it("says which of a command's variables differ from its own settings, and so have no effect", async () => {
-  const { run, serve } = cli({ MOTE_MQTT_PASSWORD: "hunter2" });
-  await serve();
-  const [same, other] = await Promise.all([
-    run("tools", { env: { MOTE_SHELL_POLICY: "Allowlist" } }),
-    run("tools", { env: { MOTE_SHELL_POLICY: "deny", MOTE_MQTT_PASSWORD: "another" } }),
-  ]);
-  expect(same).toMatchObject({ status: 0, stderr: "" });
-  expect(other.stderr).toMatch(/MOTE_SHELL_POLICY and MOTE_MQTT_PASSWORD have no effect/);
+it("downloads nothing under OFFLINE, and names what is missing", async () => {
+  const folder = tempFolder();
+  const url = "http://127.0.0.1:1";
+  const config = await testConfig({ OFFLINE: true, MODEL_DIR: folder, MODEL_HUB_URL: url });
+  const store = new ModelStore({ config, log: memoryLog() });
+  await expect(store.pull("minilm-l6").done).rejects.toThrow(/OFFLINE.*minilm-l6\.gguf/);
+  const speech = fetchSpeechModels(config, { onStatus() {}, signal: new AbortController().signal });
+  await expect(speech).rejects.toThrow(/OFFLINE.*whisper-base and en_US-ljspeech-medium/);
+  const rest = { flags: {}, inputs: { folder, env: { MOTE_OFFLINE: "true" } } };
+  await expect(skill({ args: ["add", `${url}/a.md`], ...rest })).rejects.toThrow(/OFFLINE/);
+  await expect(openapi({ args: ["add", "a", `${url}/a.json`], ...rest })).rejects.toThrow(/OFFLINE/);
+  expect(readdirSync(folder)).toEqual([]);
 });

@@ -3,7 +3,7 @@ import { Settings } from "../../kernel/config/settings.js";
 import { MoteError } from "../../kernel/errors.js";
 import { MB } from "../../kernel/memory-guard.js";
 import { SYSTEM } from "../../kernel/paths.js";
-import { askOwner, isVisitor } from "../client.js";
+import { askOwner } from "../client.js";
 import { type Command, expectArgs, print, printJson, printTable, subcommands } from "../command.js";
 import { install, originOf, uninstall } from "../service/install.js";
 import { system } from "../service/programs.js";
@@ -50,7 +50,8 @@ const logs: Command = async ({ args, flags }) => {
 
 const unit: Command = async ({ args, flags, inputs }) => {
   expectArgs(args, 0, 0, "mote service unit");
-  const installed = !inputs.env.MOTE_HOME && !flags.root && isVisitor(SYSTEM.data) && installedUnit();
+  // Only root can read the service's settings.
+  const installed = !inputs.env.MOTE_HOME && !flags.root && process.geteuid?.() !== 0 && installedUnit();
   const origin = inputs.env.MOTE_HOME ? inputs : originOf(inputs, flags.root ?? "/");
   print((installed || unitText(await Settings.load(origin), thisProgram())).trimEnd());
   return 0;

@@ -14,7 +14,7 @@ const APART = ["demo", "completions", "service"];
 /** These work on files, where the rest ask the service. */
 const ON_FILES = /^(init|run|doctor|menuconfig|model|skill|openapi|backup|restore|reset|bundle|voice setup|mcp \S+)\b/;
 /** These take a path of the caller's, and run nothing that the data folder names, so root stays root for them. */
-const WITH_OWN_FILES = ["backup", "restore", "bundle", "skill", "openapi"];
+const WITH_OWN_FILES = /^(backup|restore|bundle|skill|openapi|eval|voice ask|voice say)\b/;
 
 export function sudoError(why: string, argv: string[] = process.argv.slice(2)): MoteError {
   return new MoteError("refused", `${why} Run: sudo mote ${shellLine(argv)}`);
@@ -39,9 +39,9 @@ function checkDocuments(paths: string[]): void {
 }
 
 /** A file that root left there would be closed to the service, and its plug-ins must never run as root. */
-async function asRoot(name: string, run: () => Promise<number>): Promise<number> {
+async function asRoot(line: string, run: () => Promise<number>): Promise<number> {
   const { uid, gid } = statSync(SYSTEM.data);
-  if (WITH_OWN_FILES.includes(name)) return run().finally(() => system("chown", "-hR", `${uid}:${gid}`, SYSTEM.data));
+  if (WITH_OWN_FILES.test(line)) return run().finally(() => system("chown", "-hR", `${uid}:${gid}`, SYSTEM.data));
   const groups = /^SupplementaryGroups=(.*)/m.exec(installedUnit())?.[1]?.split(" ") ?? [];
   process.setgroups?.([gid, ...groups]);
   process.setgid?.(gid);
@@ -58,11 +58,12 @@ export async function runOnService(name: string, command: Command, invocation: I
   if (name === "knowledge" && args[0] === "add") checkDocuments(args.slice(1));
   const env = { ...inputs.env, XDG_CACHE_HOME: SYSTEM.cache };
   const run = (): Promise<number> => command({ ...invocation, inputs: { ...inputs, env, folder: SYSTEM.data } });
-  if (process.geteuid?.() === 0) return asRoot(name, run);
+  const line = [name, ...args].join(" ");
+  if (process.geteuid?.() === 0) return asRoot(line, run);
   if (!isVisitor(SYSTEM.data)) return run();
   checkMember();
   const needsFiles = sudoError("This works on the service's own files.");
-  if (ON_FILES.test([name, ...args].join(" "))) throw needsFiles;
+  if (ON_FILES.test(line)) throw needsFiles;
   return run().catch((error) => {
     const isClosed = error instanceof MoteError && error.code === "storage" && error.message.includes(SYSTEM.data);
     throw isClosed && error.message.includes("permission denied") ? needsFiles : error;

@@ -7,7 +7,7 @@ import { Settings } from "../../kernel/config/settings.js";
 import { errnoOf, MoteError, messageOf } from "../../kernel/errors.js";
 import { SYSTEM } from "../../kernel/paths.js";
 import { readIfPresent, storageError, writeDurably } from "../../kernel/storage/durable.js";
-import { type Command, expectArgs, type Flags, print, remark } from "../command.js";
+import { type Command, expectArgs, type Flags, print, remark, usageError } from "../command.js";
 import { sudoError } from "./access.js";
 import { callersInputs, carryData, carryModels } from "./carry.js";
 import { system } from "./programs.js";
@@ -34,6 +34,7 @@ function programFor(root: string): Program {
 
 /** Where the files go. On this machine that takes root and a running systemd, which are tried before any change. */
 function rootOf({ root = "/", yes }: Flags): string {
+  if (root === "") throw usageError("--root takes a folder.");
   const path = join(root, UNIT_FILE);
   if (!yes && readIfPresent(path)?.toString().startsWith(HEADER) === false) {
     throw new MoteError("refused", `Mote did not write ${path}. Add --yes to go ahead and lose it.`);

@@ -57,28 +57,26 @@ function copyPackage(name: string, from: string, target: string, copies: Map<str
   }
 }
 
-/** A working tree keeps the chunks of earlier builds, for a service that still runs from them. */
-function chunksInUse(): Set<string> {
-  const paths = new Set(
-    readdirSync(packagePath("dist")).flatMap((name) => (/\.c?js$/.test(name) ? packagePath("dist", name) : [])),
-  );
+/** Only those that the copied entries lead to: a working tree keeps earlier builds' too, for a service that runs on. */
+function copyChunks(dist: string): void {
+  const paths = new Set(readdirSync(dist).filter((name) => /\.c?js$/.test(name)));
   for (const path of paths) {
-    const named = (readFileSync(path, "latin1").match(CHUNK_NAME) ?? []).map((name) =>
-      packagePath("dist", "chunks", name),
-    );
-    for (const chunk of named.filter((each) => existsSync(each))) paths.add(chunk);
+    for (const name of readFileSync(join(dist, path), "latin1").match(CHUNK_NAME) ?? []) {
+      const chunk = join("chunks", name);
+      if (paths.has(chunk) || !existsSync(packagePath("dist", chunk))) continue;
+      cpSync(packagePath("dist", chunk), join(dist, chunk));
+      paths.add(chunk);
+    }
   }
-  return paths;
 }
 
 export function copyTree(arch: Arch, target: string): void {
   const copies = new Map<string, string>();
   for (const name of nativePackages(arch)) copyPackage(name, BUILD_FOLDER, target, copies);
   for (const name of EXTERNAL) copyPackage(name, packagePath(), target, copies);
-  const used = chunksInUse();
-  const filter = (path: string): boolean =>
-    dirname(path) === packagePath("dist", "chunks") ? used.has(path) : path !== packagePath("dist", "types");
+  const filter = (path: string): boolean => !["chunks", "types"].includes(relative(packagePath("dist"), path));
   for (const name of [...manifestOf(packagePath()).files, "package.json", "LICENSE", "README.md"]) {
     cpSync(packagePath(name), join(target, name), { recursive: true, dereference: true, filter });
   }
+  copyChunks(join(target, "dist"));
 }
