@@ -101,12 +101,14 @@ export function useEvents<Name extends keyof Heard>(names: Name[], listener: (da
 export interface Loaded<T> {
   data?: T;
   error?: string;
+  /** When `data` was asked for, by `performance.now()`. */
+  askedAt?: number;
   reload(): void;
 }
 
 /** Reads a path, again on these events and at this interval. One request runs at a time, however many events come. */
 export function useData<T>(path: string, on: (keyof Events)[] = [], everyMs = 0): Loaded<T> {
-  const [result, setResult] = useState<{ data?: T; error?: string }>({});
+  const [result, setResult] = useState<Omit<Loaded<T>, "reload">>({});
   const reader = useRef(() => {});
   const reload = (): void => reader.current();
   useEffect(() => {
@@ -115,12 +117,13 @@ export function useData<T>(path: string, on: (keyof Events)[] = [], everyMs = 0)
       isStale = true;
       while (isWanted && isStale && !isReading) {
         [isReading, isStale] = [true, false];
-        const { data, error } = await api<T>("GET", path).then(
-          (data) => ({ data, error: undefined }),
-          (error: unknown) => ({ data: undefined, error }),
+        const askedAt = performance.now();
+        await api<T>("GET", path).then(
+          (data) => isWanted && setResult({ data, askedAt }),
+          (error) =>
+            isWanted &&
+            setResult((old) => (old.data && error instanceof Unreachable ? old : { error: messageOf(error) })),
         );
-        const problem = error ? messageOf(error) : undefined;
-        if (isWanted) setResult((old) => (old.data && error instanceof Unreachable ? old : { data, error: problem }));
         isReading = false;
       }
     };

@@ -33,6 +33,7 @@ function Door(): JSX.Element {
       {visitor === null && (
         <div class="card stack">
           <Form action="Log in" onSubmit={({ token }) => logIn(token)}>
+            <input name="user" value="mote" autocomplete="username" hidden readOnly />
             <input
               type="password"
               name="token"

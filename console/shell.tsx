@@ -132,7 +132,7 @@ export function Shell({ visitor }: { visitor: Who }): JSX.Element {
         </button>
         <Account visitor={visitor} />
       </nav>
-      <main key={current} ref={main} tabindex={-1}>
+      <main key={current} ref={main} tabindex={0}>
         <p class="note warn banner" role="alert">
           {useStore(isOffline) && "Mote is out of reach, so what you see may be old. Trying again…"}
         </p>

@@ -9,7 +9,7 @@ import { Await, Badge, Button, Empty, List, Row, Tabs, type Tone, toneOf } from 
 type Step = Turn["steps"][number];
 
 const toneOfStep = ({ step, facts }: Step): Tone =>
-  toneOf(String(facts.outcome ?? facts.tier ?? (step === "interpreter" ? "local" : "")));
+  toneOf(String(facts.outcome ?? facts.tier ?? (step === "interpreter" ? "local" : step)));
 
 /** A step is stamped when it ends, so it began when the one before it ended. */
 function Bar({ turn, n }: { turn: Turn; n: number }): JSX.Element | undefined {
@@ -116,7 +116,6 @@ function Journal(): JSX.Element {
     undoes,
     isUndone,
     canUndo,
-    whyNoUndo,
   }: JournalEntry): JSX.Element => {
     const tone = toneOf(outcome ?? "running");
     const detail = [moment(at), cause ?? channel, approved && "approved", text].filter(Boolean).join(" · ");
@@ -131,8 +130,8 @@ function Journal(): JSX.Element {
         <Badge word={isUndone ? "undone" : (outcome ?? "running")} />
         <Button
           icon="undo"
-          label={canUndo ? `Undo: ${summary}` : `No undo: ${whyNoUndo ?? summary}`}
-          disabled={!canUndo}
+          label={`Undo: ${summary}`}
+          isIdle={!canUndo}
           onClick={() => act(`journal/${encodeURIComponent(id)}/undo`, {}, journal.reload)}
         >
           Undo
@@ -151,7 +150,7 @@ function Journal(): JSX.Element {
 export const Activity = ({ part }: { part?: string }): JSX.Element => (
   <Tabs
     title="Activity"
-    about="What was asked, what was done, and what was observed"
+    about="What was asked, done and observed"
     part={part}
     parts={{ turns: Turns, journal: Journal }}
   />

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { ChatSummary } from "../../src/web/routes/schemas.js";
 import { ask } from "../actions.js";
-import { api, hasRole, type Loaded, messageOf, useData, useEvents } from "../api.js";
+import { api, hasRole, type Loaded, messageOf, Unreachable, useData, useEvents } from "../api.js";
 import { ago } from "../format.js";
 import { Icon, Logo } from "../icons.js";
 import { record } from "../microphone.js";
@@ -121,7 +121,8 @@ export function Chat(): JSX.Element {
   const [draft, setDraft] = useState("");
   const [isListOpen, setListOpen] = useState(false);
   const [box, scroller] = [useRef<HTMLTextAreaElement>(null), useRef<HTMLDivElement>(null)];
-  const load = (): void => void refresh(id).catch(() => {});
+  const load = (): void =>
+    void refresh(id).catch((error) => error instanceof Unreachable || toast(messageOf(error), "bad"));
   useEvents(["open"], load);
   useEffect(() => {
     load();

@@ -47,7 +47,8 @@ function useWanted(
   const [wanted, setWanted] = useState<number>();
   const timer = useRef(0);
   const want = (value: number, isFinal = true): void => {
-    setWanted(value);
+    // A drag that ends where it began is no change, so nothing would release it.
+    setWanted(isFinal || value !== reported ? value : undefined);
     clearTimeout(timer.current);
     const release = (): void => void setTimeout(() => setWanted((now) => (now === value ? undefined : now)), SETTLE_MS);
     if (isFinal) timer.current = window.setTimeout(() => send(control.action, { value }).then(release), SETTLE_MS);
@@ -215,7 +216,8 @@ export function Tile({ device }: { device: Device }): JSX.Element {
         <p class={isReading ? "figure" : "small"}>{available ? capital(state) : (outage ?? "It cannot be reached.")}</p>
         {stale && <p class="small">Stale{ageS !== undefined && `: ${ago(Date.now() - ageS * 1000)}`}</p>}
         <p class={trouble ? "small" : "unseen"} role="status">
-          {trouble && <Badge word={trouble} />} {isPending ? "Waiting for the device" : last?.text}
+          {trouble && <Badge word={trouble} />}{" "}
+          {isPending ? "Waiting for the device" : last?.text.replace(/^Unconfirmed: /, "")}
         </p>
       </div>
       {canAct && <Keys device={device} send={send} />}

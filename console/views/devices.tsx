@@ -21,12 +21,17 @@ const Steady = ({ device }: { device: Device }): JSX.Element => useMemo(() => <T
 
 export function Devices(): JSX.Element {
   const list = useData<Device[]>("devices", ["devices"]);
-  const byId = useMemo(() => new Map(list.data?.toSorted(order).map((device) => [device.id, device])), [list.data]);
+  const sorted = useMemo(() => list.data?.toSorted(order) ?? [], [list.data]);
+  const [reports] = useState(() => new Map<string, { device: Device; at: number }>());
   const [, setLatest] = useState<Device>();
-  useEvents(["device"], (device) => byId.has(device.id) && byId.set(device.id, device) && setLatest(device));
+  useEvents(["device"], (device) => reports.set(device.id, { device, at: performance.now() }) && setLatest(device));
+  // A report can overtake a list that is on its way.
+  const all = sorted.map((listed) => {
+    const report = reports.get(listed.id);
+    return report && report.at >= (list.askedAt ?? 0) ? report.device : listed;
+  });
   const [query, setQuery] = useState("");
   const [limit, setLimit] = useState(PAGE);
-  const all = [...byId.values()];
   const found = query
     ? all.filter(({ name, area, kind, state, aliases, available }) =>
         matches(query, name, area, kind, available ? state : "offline", ...aliases),

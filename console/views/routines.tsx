@@ -34,7 +34,7 @@ function Timers(): JSX.Element {
         icon={kind === "action" ? "scene" : kind === "timer" ? "timer" : "bell"}
         tone={paused ? "plain" : "busy"}
         title={title}
-        detail={text}
+        detail={kind === "timer" && next ? `Ends at ${moment(Date.parse(next))}` : text}
       >
         {paused ? <Badge word="paused" /> : next && <Countdown job={job} />}
         <Button
@@ -121,7 +121,7 @@ function Rules(): JSX.Element {
 export const Routines = ({ part }: { part?: string }): JSX.Element => (
   <Tabs
     title="Routines"
-    about="What Mote does later, or whenever something happens"
+    about="What Mote does later, or by itself"
     part={part}
     parts={{ timers: Timers, rules: Rules }}
   />

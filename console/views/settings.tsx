@@ -116,7 +116,7 @@ function Item({ setting, reload }: { setting: Setting; reload(): void }): JSX.El
           </p>
         )}
       </div>
-      <div class="row end field">
+      <div class="row end trailing field">
         {source.endsWith("config.json") && (
           <Button icon="undo" label={`Reset ${name}`} look="quiet" onClick={() => save()} />
         )}
@@ -137,7 +137,7 @@ export function Settings({ part }: { part?: string }): JSX.Element {
   return (
     <Page
       title="Settings"
-      about="Saved in config.json. A secret can be replaced, but never read"
+      about="Kept in config.json. Secrets are write-only"
       aside={<Search label="Search settings" onInput={setQuery} />}
     >
       {waiting.length > 0 && <p class="note warn">Restart Mote to apply {waiting.join(", ")}.</p>}

@@ -7,7 +7,7 @@ import { Await, Badge, Button, Empty, Form, Page, toneOf } from "../ui.js";
 
 type Node = Task["steps"][number];
 
-const [WIDTH, HEIGHT, GAP_X, GAP_Y] = [196, 62, 16, 34];
+const [WIDTH, HEIGHT, GAP_X, GAP_Y] = [208, 62, 16, 34];
 const isOver = ({ status }: Task): boolean => ["completed", "failed", "cancelled"].includes(status);
 
 /** The steps, between the plan that they came from and the result that they lead to. */
@@ -89,7 +89,7 @@ function Graph({ task }: { task: TaskDetail }): JSX.Element {
         {nodes.map(({ id, what, state, agent, text }) => (
           <foreignObject key={id} x={at(id).x - WIDTH / 2} y={at(id).y} width={WIDTH} height={HEIGHT}>
             <div class={`node ${toneOf(state)}`} title={`${what}\n${text ?? ""}`}>
-              <span class="title clip">{capital(what)}</span>
+              <span class="title clip">{capital(what.replace(/^ask the .* agent: "(.*)"$/, "$1"))}</span>
               <Badge word={state === "begun" ? "running" : state} /> {agent && <Badge word={agent} tone="violet" />}
             </div>
           </foreignObject>
@@ -116,12 +116,14 @@ function Detail({ id }: { id: string }): JSX.Element {
                 {isOver(task) && ` · took ${duration(task.metrics.total_ms ?? 0)}`}
               </p>
             </div>
-            {isOver(task)
-              ? steer("rollback", "Roll back")
-              : task.status === "paused"
-                ? steer("resume", "Resume")
-                : steer("pause", "Pause")}
-            {!isOver(task) && steer("cancel", "Cancel")}
+            <div class="row">
+              {isOver(task)
+                ? steer("rollback", "Roll back")
+                : task.status === "paused"
+                  ? steer("resume", "Resume")
+                  : steer("pause", "Pause")}
+              {!isOver(task) && steer("cancel", "Cancel")}
+            </div>
           </div>
           <Graph task={task} />
           {task.result && <p class={`note ${toneOf(task.status)}`}>{task.result}</p>}
