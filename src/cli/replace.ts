@@ -1,5 +1,5 @@
 /** What `mote restore` and `mote reset` share: making sure of the folder, asking, the backup and the swap. */
-import { existsSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, relative } from "node:path";
 import { type ConfigInputs, resolveConfig } from "../kernel/config/layers.js";
@@ -59,6 +59,8 @@ export function remarkOnLeftOut(names: string[]): void {
 /** The top entry that holds the models, if they are in the folder. */
 const holderOf = ({ folder, models }: Place): string => relative(folder, models).split("/")[0] ?? "";
 
+const isFolderLink = (path: string): boolean => lstatSync(path).isSymbolicLink() && existsSync(`${path}/`);
+
 function checkIsMotes(place: Known, isEmptying: boolean): void {
   const { folder, hasSettings } = place;
   const names = existsSync(folder) ? readdirSync(folder) : [];
@@ -109,7 +111,10 @@ export function replaceData(
       NOT_DATA.test(name) || (name === holderOf(place) && existsSync(place.models));
     for (const name of readdirSync(fresh).filter(isSpared)) rmSync(join(fresh, name), { recursive: true });
     const present = readdirSync(folder).filter((name) => !isSpared(name));
-    const outgoing = present.filter((name) => MOTES.test(name) || existsSync(join(fresh, name)));
+    // No backup holds a linked folder, such as a workspace on another disk, so a restore must not cut it off.
+    const stays = (name: string): boolean =>
+      !MOTES.test(name) || (deed === "restore" && isFolderLink(join(folder, name)));
+    const outgoing = present.filter((name) => !stays(name) || existsSync(join(fresh, name)));
     const others = present.filter((name) => !outgoing.includes(name));
     if (others.length > 0) remark(`Left in place, since Mote did not make them: ${some(others)}.`);
     if (outgoing.length === 0) return [];

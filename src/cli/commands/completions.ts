@@ -52,7 +52,8 @@ function grammarOf(commands: Commands, flagHelp: FlagHelp): Grammar {
   const valued = Object.values(flagHelp).flatMap(([usage = ""]) => /^(\S+) /.exec(usage)?.[1] ?? []);
   const ofFiles = Object.values(flagHelp).flatMap(([usage = ""]) => /^(\S+) (FILE|FOLDER)/.exec(usage)?.[1] ?? []);
   const offers = new Map<string, string>(ofFiles.map((flag) => [flag, FILES]));
-  for (const [key, words] of offersOf(commands)) offers.set(key, [offers.get(key) ?? [], words].flat().join(" "));
+  for (const [key, words] of offersOf(commands))
+    offers.set(key, [...new Set([...(offers.get(key)?.split(" ") ?? []), ...words])].join(" "));
   const table = new Map<string, string[]>();
   for (const [key, words] of offers) table.set(words, [...(table.get(words) ?? []), key]);
   return { table: [...table].map(([words, keys]) => [keys, words]), valued: ["--set", ...valued] };

@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
+import { pipeline as pipe } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createGunzip, createGzip } from "node:zlib";
 import { Header, Parser, Pax, type ReadEntry } from "tar";
@@ -76,14 +77,13 @@ async function parse(file: string, take: (entry: ReadEntry) => void): Promise<vo
   const parser = new Parser({ strict: true, brotli: false, zstd: false }).on("entry", take).on("error", refuse);
   parser.on("ignoredEntry", take);
   let bytes = 0;
-  await pipeline(fs.createReadStream(file), createGunzip(), async (chunks: AsyncIterable<Buffer>) => {
-    for await (const chunk of chunks) {
-      if (bytes === 0 && chunk[0] === 0x1f) throw new Error("it is compressed twice");
-      bytes += chunk.length;
-      if (bytes > BYTES_MAX * 1.1) throw new Error("it unpacks to more than 4 GB");
-      parser.write(chunk);
-    }
-  });
+  // Not as a stage of the pipeline, which would report its own abort in place of the reason.
+  for await (const chunk of pipe(fs.createReadStream(file), createGunzip(), () => {})) {
+    if (bytes === 0 && chunk[0] === 0x1f) throw new Error("it is compressed twice");
+    bytes += chunk.length;
+    if (bytes > BYTES_MAX * 1.1) throw new Error("it unpacks to more than 4 GB");
+    parser.write(chunk);
+  }
   parser.end();
 }
 

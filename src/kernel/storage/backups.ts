@@ -31,7 +31,9 @@ export const timeStamp = (): string =>
 
 export function backupsIn(folder: string): string[] {
   const home = join(folder, "backups");
-  return existsSync(home) ? readdirSync(home).map((name) => join(home, name)) : [];
+  return existsSync(home)
+    ? readdirSync(home, { recursive: true, encoding: "utf8" }).map((name) => join(home, name))
+    : [];
 }
 
 const serialOf = (path: string): number => Number(AUTOMATIC.exec(path.slice(path.lastIndexOf("/") + 1))?.[1] ?? 0);
