@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { CHANNELS, CHAT_APPS } from "../channels/index.js";
 import { TOOL_FAMILIES } from "../tools/index.js";
 import { Agent, type AgentOptions } from "./agent/agent.js";
-import { HUB_CHANNEL } from "./agent/lender.js";
+import { HUB_CHANNEL, NODE_CHANNEL } from "./agent/lender.js";
 import { Sessions } from "./agent/sessions.js";
 import type { Channel, ChannelContext } from "./api/channel.js";
 import type { Services } from "./api/services.js";
@@ -32,7 +32,7 @@ import { Pool } from "./kernel/pool.js";
 import { ownedFolders } from "./kernel/storage/durable.js";
 import { Tally } from "./kernel/tally.js";
 import { Tracer } from "./kernel/trace.js";
-import type { Scope } from "./kernel/trust.js";
+import { type Chat, personOf, type Role, type Scope } from "./kernel/trust.js";
 import { Backends } from "./llm/backends.js";
 import type { Embed } from "./llm/helpers.js";
 import { isMemorys, Memory } from "./memory/memory.js";
@@ -183,6 +183,7 @@ export class Runtime {
       policy: this.#policy,
       journal: this.#journal,
       results: this.#results,
+      ceilingOf: (who) => this.#ceilingOf(who),
     });
     this.memory = new Memory({
       ...this.#host,
@@ -213,7 +214,8 @@ export class Runtime {
     const stores = { workspace: this.#workspace, journal: this.#journal, results: this.#results };
     const scopeOf = async (channel: string): Promise<Scope | undefined> =>
       channel === HUB_CHANNEL ? new (await import("./mesh/node/offer.js")).Offer(this) : undefined;
-    this.agenda = new Agenda({ ...thinking, ...this.#host, ...stores, redact, scopeOf, bus: this.bus });
+    const isRevoked = async (who: Chat): Promise<boolean> => !(await this.#ceilingOf(who));
+    this.agenda = new Agenda({ ...thinking, ...this.#host, ...stores, redact, scopeOf, isRevoked, bus: this.bus });
 
     guard.onPressure("caches", () => this.#sessions.shrink());
     guard.onPressure("model", () => models.unload());
@@ -262,6 +264,21 @@ export class Runtime {
   /** A part that fails to stop does not keep the others from it. */
   stop(): Promise<void> {
     return this.#undo(this.#started);
+  }
+
+  /** Asks whatever has let someone in whether it still would, and as what. Other doors know no persons. */
+  async #ceilingOf(who: Chat): Promise<Role | undefined> {
+    const [{ channel }, sender] = [who, personOf(who)];
+    if (this.options.channels?.some(({ name }) => name === channel)) return "owner";
+    if (channel === "telegram" || channel === "feishu" || channel === "wechat") {
+      return (await this.pairing()).roleOf(channel, sender);
+    }
+    if (channel === NODE_CHANNEL) {
+      const roster = this.hub?.hub ?? new (await import("./mesh/hub/roster.js")).Roster(this.#host);
+      return roster.members().some(({ id }) => id === sender) ? "owner" : undefined;
+    }
+    const isPhone = (channel === "http" || channel === "websocket") && sender.startsWith("phone-");
+    return isPhone ? (await this.keyring()).list().find(({ id }) => id === sender)?.role : "owner";
   }
 
   /** This board's embedder, else its hub's, else one of its fleet. If all fail, the first reason is a warning. */

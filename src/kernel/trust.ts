@@ -30,6 +30,11 @@ export interface Caller {
   cause?: string;
 }
 
+/** The person behind a caller. A job asks under a name of its own, so that it is kept from their open questions. */
+export function personOf({ sender }: Chat): string {
+  return sender.replace(/( later)+$/, "");
+}
+
 export type Chat = Pick<Caller, "channel" | "sender" | "chat">;
 
 export function chatKey({ channel, sender, chat }: Chat): string {

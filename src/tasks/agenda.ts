@@ -49,7 +49,11 @@ export class Agenda {
   constructor(parts: Omit<TaskParts, "tell" | "isTicking">) {
     const tell: TaskParts["tell"] = (to, content) =>
       this.outbox()
-        .then((outbox) => outbox.tell(to, content))
+        .then(async (outbox) => {
+          // It would wait for ever, and go to the household's fallbacks.
+          if (await parts.isRevoked(to)) parts.log.info(`Not told to ${to.sender}, who is revoked: ${content}`);
+          else await outbox.tell(to, content);
+        })
         .catch(async (error) => {
           parts.warn("outbox", messageOf(error));
           await parts.bus.notify(to, content);

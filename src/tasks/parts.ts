@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import type { AgentOptions } from "../agent/agent.js";
 import type { Bus } from "../kernel/bus.js";
 import type { Mqtt } from "../kernel/net/mqtt.js";
-import type { Caller, Scope } from "../kernel/trust.js";
+import type { Caller, Chat, Scope } from "../kernel/trust.js";
 import type { Host } from "../toolbox/family.js";
 import type { Journal } from "../toolbox/journal.js";
 import type { Results } from "../toolbox/results.js";
@@ -30,6 +30,7 @@ export interface TaskParts extends Host, Omit<AgentOptions, keyof Host> {
   redact(text: string): string;
   /** What an author on this channel is held to now. A scope is code, and is not stored. */
   scopeOf(channel: string): Promise<Scope | undefined>;
+  isRevoked(author: Chat): Promise<boolean>;
   journal: Journal;
   workspace: Workspace;
   results(): Promise<Results>;

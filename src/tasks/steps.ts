@@ -37,6 +37,8 @@ export interface Occasion {
   /** What the journal gives as the reason, such as `the rule "Porch"`. */
   cause: string;
   signal: AbortSignal;
+  /** It ends a "for". */
+  isEnding?: boolean;
 }
 
 /** For `Tool.needs`. */
@@ -79,9 +81,10 @@ export function keepSteps(steps: readonly Step[], caller: Actor, { toolbox }: Pi
 /** Takes one step, once. It never rejects. The caller tells the chat what it sees fit. */
 export async function takeStep(step: KeptStep, occasion: Occasion, parts: TaskParts): Promise<StepResult> {
   if ("say" in step) return { step, outcome: "done", text: step.say };
-  const { author, cause, signal } = occasion;
+  const { author, cause, signal, isEnding } = occasion;
   const notify = (content: string): void => void parts.tell(author, content);
   if ("ask" in step) {
+    if (await parts.isRevoked(author)) return { step, outcome: "refused", text: "Its author has been revoked." };
     const caller = { ...author, sender: `${author.sender} later`, chat: cause, cause };
     return { step, ...(await askUnattended(step.ask, caller, { bus: parts.bus, notify, signal })) };
   }
@@ -90,6 +93,7 @@ export async function takeStep(step: KeptStep, occasion: Occasion, parts: TaskPa
     {
       caller: { ...author, cause, scope: await parts.scopeOf(author.channel) },
       signal,
+      isEnding,
       isApproved: () => step.approved,
       notify,
     },

@@ -7,7 +7,7 @@ import type { Log } from "../kernel/log.js";
 import type { Pool } from "../kernel/pool.js";
 import type { Tally } from "../kernel/tally.js";
 import { clip } from "../kernel/text.js";
-import { type Caller, isAtLeast } from "../kernel/trust.js";
+import { type Caller, type Chat, isAtLeast, type Role } from "../kernel/trust.js";
 import { check } from "../kernel/zod.js";
 import { isReference, tidyArguments } from "./arguments.js";
 import { execute } from "./execute.js";
@@ -57,6 +57,8 @@ export interface ActionRequest {
   nesting?: Nesting;
   /** For the journal: what this call takes back. */
   takesBack?: string;
+  /** It ends what the caller has begun, so it is made even if they have been revoked since. */
+  isEnding?: boolean;
 }
 
 /** What became of a call. Every call gets one, even a call of no tool at all. */
@@ -93,6 +95,8 @@ export interface ToolboxOptions {
   pool: Pool;
   results(): Promise<Results>;
   tally?: Pick<Tally, "action">;
+  /** The most that someone may do by now. Undefined if they have been revoked. */
+  ceilingOf?(who: Chat): Promise<Role | undefined>;
 }
 
 /** The one path of every action, whoever asks: validate, guard, approve, run, observe, journal. */
@@ -127,11 +131,12 @@ export class Toolbox {
     return action;
   }
 
-  async #perform(call: ToolCall, request: ActionRequest): Promise<Action> {
+  async #perform(call: ToolCall, asked: ActionRequest): Promise<Action> {
     const { name } = call;
     let proposal: Proposal | undefined;
     try {
-      await abortable(this.options.registry.update(name), request.signal);
+      await abortable(this.options.registry.update(name), asked.signal);
+      const request = asked.isEnding ? asked : { ...asked, caller: await this.#asOfNow(asked.caller) };
       proposal = await this.#validate(call, request);
       const earlier = request.repeated?.(proposal);
       if (earlier) {
@@ -148,6 +153,14 @@ export class Toolbox {
     } catch (error) {
       return { name, proposal, outcome: "refused", text: this.options.redact(messageOf(error)) };
     }
+  }
+
+  /** A job, rule, task or waiting message has the role that its author had then. Throws if they have none left. */
+  async #asOfNow(caller: Actor): Promise<Actor> {
+    const { ceilingOf } = this.options;
+    const role = ceilingOf ? await ceilingOf(caller) : caller.role;
+    if (!role) throw new MoteError("refused", "Refused: the one who asked for this has been revoked.");
+    return isAtLeast(role, caller.role) ? caller : { ...caller, role };
   }
 
   /** Judges a call that is to be made later, of a tool that is loaded. Throws if it would be refused today. */
@@ -167,7 +180,7 @@ export class Toolbox {
     const outOfScope = caller.scope?.barsTool(name);
     if (outOfScope) return outOfScope;
     if (!isAtLeast(caller.role, role) && !policy.lends(tool, caller)) {
-      return `A ${caller.role} may not use ${name}. Ask through mote chat or WebSocket.`;
+      return `A ${caller.role} may not use ${name}. Ask an owner.`;
     }
     if (!registry.isEnabled(tool)) return `${name} is disabled. The owner can run: mote tools enable ${name}`;
     const ban = policy.ban(tool, caller);
@@ -244,8 +257,10 @@ export class Toolbox {
     const { summary, wants } = proposal;
     if (!wants && (!takesOwner || nesting?.covers(proposal))) return true;
     if (caller.role === "owner" || !takesOwner) return isApproved?.(summary) ?? false;
-    const fix = "Ask through mote chat or WebSocket";
-    throw new MoteError("refused", `Refused: it takes an owner's approval to ${summary}, and none is here. ${fix}.`);
+    throw new MoteError(
+      "refused",
+      `Refused: it takes an owner's approval to ${summary}, and none is here. Ask an owner.`,
+    );
   }
 
   async #run(proposal: Proposal, approved: boolean, request: ActionRequest): Promise<Ending> {

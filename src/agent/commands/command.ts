@@ -20,5 +20,5 @@ export const counted = (count: number, noun: string): string => `${count} ${noun
 /** The refusal for anyone else. */
 export function ownersOnly({ inbound }: Turn, what: string): Response | undefined {
   if (inbound.caller.role === "owner") return undefined;
-  return say(`Refused: only an owner may ${what}. Ask through mote chat or WebSocket.`);
+  return say(`Refused: only an owner may ${what}. Ask an owner.`);
 }

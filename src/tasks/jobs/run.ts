@@ -94,7 +94,7 @@ export class Run {
         ? { step, outcome: "refused", text: this.#account.say("unmarked", step, { problem }) }
         : await takeStep(
             step,
-            { author: job.author, cause: clip(this.#account.cause(job, isAsked), 120), signal },
+            { author: job.author, cause: clip(this.#account.cause(job, isAsked), 120), signal, isEnding: !!job.ends },
             parts,
           );
     this.#settle(result, endings);

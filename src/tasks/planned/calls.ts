@@ -69,7 +69,8 @@ export class Calls {
     const isRead = (seen.tool?.effect ?? "read") === "read";
     // No limit and no full card may leave the water running, and shutting does no harm if a restart repeats it.
     const isSafe = name === DEVICE_SET && shuts(orderIn(seen.input));
-    const obstacle = undoes ? undefined : this.#obstacle(isSafe && isAuthors(task, step));
+    const isClosing = isSafe && isAuthors(task, step);
+    const obstacle = undoes ? undefined : this.#obstacle(isClosing);
     if (obstacle) return refusal(obstacle);
     const earlier = undoes || isRead ? undefined : this.#earlier(key, step)?.end;
     if (earlier) {
@@ -87,6 +88,7 @@ export class Calls {
         ? refusal(`a task's action must be logged first. ${problem}`)
         : await parts.toolbox.perform(call, {
             caller: task.caller,
+            isEnding: isClosing || Boolean(undoes),
             notify: (content) => void parts.tell(task.author, content),
             ...asked,
             signal: undoes ? (asked.signal ?? new AbortController().signal) : this.#kill.signal,
