@@ -149,15 +149,19 @@ it("checks Origin everywhere, and Host for browsers", async () => {
   await socket({ ...foreign, Origin: "http://other.example" });
 });
 
-it("makes an address wait after wrong tokens on any door, but not its logged-in browser", async () => {
+it("makes an address wait after wrong tokens on any door, but not a logged-in browser or a long token", async () => {
   let aheadMs = 0;
   const clock = {
     ...fakeClock(),
     uptimeMs: () => aheadMs,
     after: (ms, run) => clearTimeout.bind(0, setTimeout(run, ms)),
   };
-  const { logIn, send, status, socket } = await start({ clock });
-  const { jar } = await logIn(TOKEN);
+  const short = "a-short-one";
+  const { add, logIn, send, status, socket, setToken, runtime } = await start({ clock });
+  const { token: long } = await add("Ana");
+  const { jar } = await logIn(long);
+  setToken(short);
+  await runtime.settings.reload();
   for (let n = 0; n < 2 * MISSES_FREE; n++) expect(await status("GET /api/session")).toBe(401);
   const doors = [
     (token) => status("POST /api/session", {}, { token }),
@@ -166,11 +170,17 @@ it("makes an address wait after wrong tokens on any door, but not its logged-in 
   ];
   const burst = await Promise.all(Array.from({ length: 18 }, (_, n) => doors[n % 3](`mote_${n}`)));
   expect(burst.filter((code) => code === 401)).toHaveLength(MISSES_FREE);
-  expect(await Promise.all(doors.map((door) => door(TOKEN)))).toEqual([429, 429, 429]);
-  expect((await send("GET /metrics", bearer())).headers["retry-after"]).toBe("1");
+  expect(await Promise.all(doors.map((door) => door(short)))).toEqual([429, 429, 429]);
+  expect((await send("GET /metrics", bearer(`${long}x`))).headers["retry-after"]).toBe("1");
+  expect(await status("GET /api/session", bearer(long))).toBe(200);
   expect([await status("GET /api/session", jar), await status("GET /healthz", bearer("wrong"))]).toEqual([200, 200]);
   aheadMs += 1000;
-  expect(await status("GET /api/session", bearer())).toBe(200);
+  expect(await status("GET /api/session", bearer(short))).toBe(200);
+  aheadMs += 600_000;
+  for (let n = 0; n < MISSES_FREE; n++) expect(await status("GET /metrics", bearer("stale"))).toBe(401);
+  expect([await status("GET /metrics", bearer("stale")), await status("GET /metrics", bearer(short))]).toEqual([
+    429, 200,
+  ]);
 });
 
 it("counts a webhook's wrong secrets one by one, even when they are sent in one piece", async () => {

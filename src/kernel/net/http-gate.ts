@@ -12,6 +12,9 @@ import { bearerOf, isSameSecret, ownersPass } from "./http-token.js";
 /** What a phone's token and the name of a cookie begin with. The keyring is loaded only for these. */
 export const KEY_PREFIX = "mote_";
 
+/** A right token of this length never waits, so that guessing cannot lock its holder out. Its length protects it. */
+export const LONG_TOKEN_CHARS = 16;
+
 export interface GateOptions {
   config: Config;
   clock?: Clock;
@@ -46,8 +49,9 @@ export class Gate {
     const { config } = this.options;
     const keyring = token.startsWith(KEY_PREFIX) ? await this.options.keyring?.() : undefined;
     // Nothing is awaited from here on, or a burst of guesses would all be looked at before one is counted.
-    const miss = this.#takeTurn(request, token);
     const pass = isSameSecret(token, config.WS_TOKEN) ? ownersPass(config) : keyring?.passOfToken(token);
+    if (pass && token.length >= LONG_TOKEN_CHARS) return pass;
+    const miss = this.#takeTurn(request, token);
     if (pass) return pass;
     miss();
     throw new HttpRefusal(401, "unauthorized", "That token is wrong or revoked. Use WS_TOKEN, or run: mote access add");
@@ -59,7 +63,9 @@ export class Gate {
     if (!response.socket) await once(response, "socket");
     const secret = new URLSearchParams(request.url?.split("?")[1]).get("secret");
     const tokens = [bearerOf(request.headers.authorization), secret];
-    const misses = tokens.flatMap((token) => (token ? this.#takeTurn(request, token) : []));
+    const { WS_TOKEN } = this.options.config;
+    const isSpared = (token: string): boolean => token.length >= LONG_TOKEN_CHARS && isSameSecret(token, WS_TOKEN);
+    const misses = tokens.flatMap((token) => (token && !isSpared(token) ? this.#takeTurn(request, token) : []));
     await hook(request, response);
     if (response.statusCode === 401) for (const miss of misses) miss();
   }

@@ -27,6 +27,8 @@ const WAITS = {
   headersTimeout: REQUEST_WAIT_MS,
   requestTimeout: REQUEST_WAIT_MS,
   connectionsCheckingInterval: REQUEST_WAIT_MS,
+  // With Node's 5 s, a busy board hangs up on requests that are already on their way.
+  keepAliveTimeout: 65_000,
 };
 
 type Answer = [status: number, text: string];

@@ -10,7 +10,7 @@ const keyOf = (address: string, token: string): string =>
   createHash("sha256").update(`${address} ${token}`).digest("base64");
 
 /**
- * Slows the guessing of tokens. While an address waits, no token of its is looked at, or a right guess would still
+ * Slows the guessing of tokens. While an address waits, no short token of its gets in, or a right guess would still
  * show. Only a new wrong token counts against the address: a script that repeats an old one holds up itself alone.
  */
 export class Throttle {
