@@ -7,7 +7,7 @@ import type { Runtime } from "../runtime.js";
 import { isLogin, tokenIn } from "./access/login.js";
 import { consoleFile, sendFile } from "./files.js";
 
-const API_PATH = /^\/(api|v1)(\/|$)|^\/metrics$/;
+const API_PATH = /^\/(api|v1)(\/|$)|^\/(metrics|openapi\.json)$/;
 /** How long a route has to say its last word to a visitor whose pass was withdrawn. */
 const FAREWELL_MS = 250;
 

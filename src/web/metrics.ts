@@ -3,7 +3,7 @@ import { MB } from "../kernel/memory-guard.js";
 import { LATENCY_BOUNDS_MS, type TierTally } from "../kernel/tally.js";
 import type { Runtime } from "../runtime.js";
 import { MOTE } from "../toolbox/mcp/implementation.js";
-import { defineRoute, type Route } from "./route.js";
+import { type Route, route } from "./route.js";
 import { type History, historySchema } from "./routes/schemas.js";
 
 const PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8";
@@ -98,20 +98,12 @@ function textOf([name, type, help, samples]: Family): string {
 }
 
 export const METRICS_ROUTES: Route[] = [
-  defineRoute({
-    method: "GET",
-    path: "/api/history",
-    summary: "Memory, latency and turns by tier since the start, for plots",
-    role: "owner",
+  route("GET /api/history", "owner", "Memory, latency and turns by tier since the start, for plots", {
     output: historySchema,
     run: ({ runtime }) => historyOf(runtime),
   }),
-  defineRoute({
-    method: "GET",
-    path: "/metrics",
-    summary: "Metrics in the text format of Prometheus",
-    // A scraper's token lies in a file on another machine, so it should be good for little else.
-    role: "guest",
+  // A scraper's token lies in a file on another machine, so it should be good for little else.
+  route("GET /metrics", "guest", "Metrics in the text format of Prometheus", {
     produces: "text/plain",
     run({ runtime, response }) {
       const text = familiesOf(runtime).map(textOf).join("");

@@ -44,11 +44,6 @@ export interface Route<Input = unknown, Output = unknown> {
   run(exchange: Exchange<Input>): NoInfer<Output> | undefined | Promise<NoInfer<Output> | undefined>;
 }
 
-export function defineRoute<Input, Output = unknown>(route: Route<Input, Output>): Route<Input, Output> {
-  return route;
-}
-
-/** `defineRoute` with its heading on one line. */
 export function route<Input, Output = unknown>(
   line: `${Route["method"]} /${string}`,
   role: Role,

@@ -21,6 +21,7 @@ test("the OpenAPI document is valid, and has every route", async () => {
   const { owner } = await startApi();
   const document = await owner.ok("GET /api/openapi.json");
   expect(await new Validator().validate(document)).toEqual({ valid: true });
+  expect(await (await owner.raw("GET /openapi.json")).json()).toEqual(document);
   const operations = ROUTES.map(({ method, path }) => document.paths[path][method.toLowerCase()]);
   expect(new Set(operations.map(({ operationId }) => operationId)).size).toBe(ROUTES.length);
   const { parameters, requestBody } = document.paths["/api/devices/{id}"].post;
@@ -28,6 +29,15 @@ test("the OpenAPI document is valid, and has every route", async () => {
   expect(requestBody.content["application/json"].schema.required).toEqual(["action"]);
   const cookie = (await owner.request("POST /api/session", { token: TOKEN })).headers.get("set-cookie");
   expect(cookie.split("=")[0]).toBe(document.components.securitySchemes.cookie.name);
+});
+
+test("one device can be read, and HEAD works wherever its reply would end", async () => {
+  const { owner, stranger, add } = await startApi();
+  const { id } = add("light", "Lamp");
+  expect([await owner.ok(`GET /api/devices/${id}`)]).toEqual(await owner.ok("GET /api/devices"));
+  const lines = ["GET /api/devices/none", "HEAD /metrics", "HEAD /api/devices", "HEAD /api/events"];
+  const replies = await Promise.all([...lines.map((line) => owner.raw(line)), stranger.raw("GET /openapi.json")]);
+  expect(replies.map(({ status }) => status)).toEqual([404, 200, 200, 405, 401]);
 });
 
 test("every route refuses a request with no token, and one with too low a role", async () => {

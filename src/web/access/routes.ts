@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { invite } from "../../control/access.js";
 import { isSameOrigin } from "../../kernel/net/http-origin.js";
 import { invitationSchema, newPhoneSchema, phoneSchema, roleSchema } from "../../kernel/net/http-phone.js";
-import { defineRoute, type Route } from "../route.js";
+import { type Route, route } from "../route.js";
 
 const whoSchema = z.object({ name: z.string(), role: roleSchema });
 
@@ -11,11 +11,7 @@ const whoSchema = z.object({ name: z.string(), role: roleSchema });
 const originOf = (request: IncomingMessage): string => (isSameOrigin(request) && request.headers.origin) || "";
 
 export const ACCESS_ROUTES: Route[] = [
-  defineRoute({
-    method: "POST",
-    path: "/api/session",
-    summary: 'Exchange a token, sent as {"token": "..."}, for a cookie',
-    role: "guest",
+  route("POST /api/session", "guest", 'Exchange a token, sent as {"token": "..."}, for a cookie', {
     consumes: "application/json",
     output: whoSchema,
     async run({ runtime, visitor: { sender, name, role }, request, response }) {
@@ -26,38 +22,22 @@ export const ACCESS_ROUTES: Route[] = [
       return { name, role };
     },
   }),
-  defineRoute({
-    method: "GET",
-    path: "/api/session",
-    summary: "Say whose token or cookie this is",
-    role: "guest",
+  route("GET /api/session", "guest", "Say whose token or cookie this is", {
     output: whoSchema,
     run: ({ visitor: { name, role } }) => ({ name, role }),
   }),
-  defineRoute({
-    method: "DELETE",
-    path: "/api/session",
-    summary: "Log this browser out",
-    role: "guest",
+  route("DELETE /api/session", "guest", "Log this browser out", {
     output: z.object({}),
     async run({ runtime, request, response }) {
       response.setHeader("Set-Cookie", (await runtime.keyring()).logOut(request.headers.cookie ?? ""));
       return {};
     },
   }),
-  defineRoute({
-    method: "GET",
-    path: "/api/access",
-    summary: "List the phones that have a token",
-    role: "owner",
+  route("GET /api/access", "owner", "List the phones that have a token", {
     output: z.array(phoneSchema),
     run: async ({ runtime }) => (await runtime.keyring()).list(),
   }),
-  defineRoute({
-    method: "POST",
-    path: "/api/access",
-    summary: "Give a phone a token, with its link and the rows of that link's QR code. They are shown only once",
-    role: "owner",
+  route("POST /api/access", "owner", "Make a token, with its link and that link's QR code. They are shown only once", {
     input: newPhoneSchema,
     output: z.extend(invitationSchema, { qr: z.array(z.array(z.boolean())) }),
     async run({ runtime, input, request }) {
@@ -66,11 +46,7 @@ export const ACCESS_ROUTES: Route[] = [
       return { ...invitation, qr: encode(invitation.link, { border: 0 }).data };
     },
   }),
-  defineRoute({
-    method: "DELETE",
-    path: "/api/access/{id}",
-    summary: "Revoke a token, with its cookies, streams and sockets",
-    role: "owner",
+  route("DELETE /api/access/{id}", "owner", "Revoke a token, with its cookies, streams and sockets", {
     input: z.object({ id: z.string() }),
     output: phoneSchema,
     run: async ({ runtime, input }) => (await runtime.keyring()).revoke(input.id),

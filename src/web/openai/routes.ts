@@ -4,7 +4,7 @@ import { within } from "../../kernel/clock.js";
 import { MoteError } from "../../kernel/errors.js";
 import { openAiError } from "../../kernel/net/http-port.js";
 import type { Runtime } from "../../runtime.js";
-import { defineRoute, type Exchange, type Route } from "../route.js";
+import { type Exchange, type Route, route } from "../route.js";
 import { EVENT_STREAM, EventStream, HttpError } from "../routes/wire.js";
 import { choreReply } from "./chores.js";
 import { type Answer, Desk } from "./desk.js";
@@ -69,11 +69,7 @@ async function complete(exchange: Completing): Promise<Record<string, unknown> |
 }
 
 export const OPENAI_ROUTES: Route[] = [
-  defineRoute({
-    method: "POST",
-    path: "/v1/chat/completions",
-    summary: "Carry out the last user message, in the protocol of OpenAI",
-    role: "guest",
+  route("POST /v1/chat/completions", "guest", "Carry out the last user message, in the protocol of OpenAI", {
     input: requestSchema,
     output: z.record(z.string(), z.unknown()),
     produces: EVENT_STREAM,
@@ -82,19 +78,11 @@ export const OPENAI_ROUTES: Route[] = [
     atOnceMax: 16,
     run: complete,
   }),
-  defineRoute({
-    method: "GET",
-    path: "/v1/models",
-    summary: "The one model, mote",
-    role: "guest",
+  route("GET /v1/models", "guest", "The one model, mote", {
     output: z.object({ object: z.string(), data: z.array(modelSchema) }),
     run: () => ({ object: "list", data: [MODEL] }),
   }),
-  defineRoute({
-    method: "GET",
-    path: "/v1/models/{id}",
-    summary: "A model by its id",
-    role: "guest",
+  route("GET /v1/models/{id}", "guest", "A model by its id", {
     input: z.object({ id: z.string() }),
     output: modelSchema,
     run({ input }) {

@@ -71,24 +71,19 @@ export const CHAT_ROUTES: Route[] = [
       return chats.sort((a, b) => b.at - a.at);
     },
   }),
-  route(
-    "GET /api/chats/{id}",
-    "guest",
-    "A chat's messages, calls and open question. One that you have not used is empty",
-    {
-      input: oneChat,
-      output: chatSchema,
-      run(exchange) {
-        const { runtime, visitor, input } = exchange;
-        const session = peek(exchange, input.id);
-        const messages = session.entries.flatMap(({ at, message }) =>
-          message.role === "system" ? [] : { at, ...message, role: message.role, native: undefined },
-        );
-        const told = hideSecrets(runtime, { messages, question: openQuestion(session, runtime) });
-        return { id: input.id, ...told, isRunning: isRunning(runtime, callerOf(visitor, input.id)) };
-      },
+  route("GET /api/chats/{id}", "guest", "A chat's messages, calls and open question. An unused one is empty", {
+    input: oneChat,
+    output: chatSchema,
+    run(exchange) {
+      const { runtime, visitor, input } = exchange;
+      const session = peek(exchange, input.id);
+      const messages = session.entries.flatMap(({ at, message }) =>
+        message.role === "system" ? [] : { at, ...message, role: message.role, native: undefined },
+      );
+      const told = hideSecrets(runtime, { messages, question: openQuestion(session, runtime) });
+      return { id: input.id, ...told, isRunning: isRunning(runtime, callerOf(visitor, input.id)) };
     },
-  ),
+  }),
   route("DELETE /api/chats/{id}", "guest", "Delete a chat", {
     input: oneChat,
     async run({ runtime, visitor, input: { id } }) {

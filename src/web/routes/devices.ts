@@ -37,6 +37,10 @@ export function viewsOf(exchange: Exchange<unknown>, devices: readonly KnownDevi
   return readable.map((device) => viewOf(device, home));
 }
 
+function noDevice(id: string): never {
+  throw new MoteError("not_found", `No device has the id "${clip(id, 64)}". See GET /api/devices.`);
+}
+
 /** One call through the action path, as the visitor. */
 export async function call(
   { runtime, visitor, signal }: Exchange<unknown>,
@@ -54,6 +58,14 @@ export const DEVICE_ROUTES: Route[] = [
     output: z.array(deviceSchema),
     run: (exchange) => viewsOf(exchange, exchange.runtime.home.devices),
   }),
+  route("GET /api/devices/{id}", "guest", "One device", {
+    input: z.object({ id: z.string() }),
+    output: deviceSchema,
+    run(exchange) {
+      const { id } = exchange.input;
+      return viewsOf(exchange, [exchange.runtime.home.get(id) ?? noDevice(id)])[0] ?? noDevice(id);
+    },
+  }),
   route("POST /api/devices/{id}", "member", "Command a device. The outcome is what it reported", {
     input: z.strictObject({
       id: z.string(),
@@ -65,9 +77,8 @@ export const DEVICE_ROUTES: Route[] = [
     output: endingSchema,
     run(exchange) {
       const { id, approve, ...command } = exchange.input;
-      if (exchange.runtime.home.get(id))
-        return call(exchange, { name: DEVICE_SET, args: { name: id, ...command }, approve });
-      throw new MoteError("not_found", `No device has the id "${clip(id, 64)}". See GET /api/devices.`);
+      if (!exchange.runtime.home.get(id)) noDevice(id);
+      return call(exchange, { name: DEVICE_SET, args: { name: id, ...command }, approve });
     },
   }),
   route("GET /api/tools", "guest", "The tools that you may call. An owner also sees those that are disabled", {

@@ -117,14 +117,9 @@ function receiveNotices({ runtime, visitor }: Exchange<unknown>): void {
 }
 
 export const EVENT_ROUTES: Route[] = [
-  route(
-    "GET /api/events",
-    "guest",
-    "Server-sent events: device, devices, notice and task, and for an owner, turn and journal",
-    {
-      produces: EVENT_STREAM,
-      atOnceMax: STREAMS_MAX,
-      run: follow,
-    },
-  ),
+  route("GET /api/events", "guest", "Events: device, devices, notice, task, and for an owner, turn and journal", {
+    produces: EVENT_STREAM,
+    atOnceMax: STREAMS_MAX,
+    run: follow,
+  }),
 ];

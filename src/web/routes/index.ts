@@ -17,7 +17,7 @@ import { EVENT_ROUTES } from "./events.js";
 import { JOURNAL_ROUTES } from "./journal.js";
 import { LISTING_ROUTES } from "./listings.js";
 import { SETTING_ROUTES } from "./settings.js";
-import { HttpError, readBody, STATUS, sendJson } from "./wire.js";
+import { EVENT_STREAM, HttpError, readBody, STATUS, sendJson } from "./wire.js";
 
 const BODY_BYTES_MAX = 128 * 1024;
 const AT_ONCE_MAX = 64;
@@ -42,7 +42,10 @@ const underWay = new Set<{ runtime: Runtime; route: Route; sender: string }>();
 
 function find({ request, response }: Exchange<unknown>, path: string): { route: Route; parts: object } {
   const fitting = PATTERNS.filter(({ pattern }) => pattern.test(path));
-  const found = fitting.find(({ route }) => route.method === request.method);
+  // Node leaves out the body of the reply to a HEAD, which for a stream would never end.
+  const isAsked = ({ method, produces }: Route): boolean =>
+    request.method === "HEAD" ? method === "GET" && produces !== EVENT_STREAM : method === request.method;
+  const found = fitting.find(({ route }) => isAsked(route));
   if (found) {
     // Unlike decodeURIComponent, this takes a stray percent sign as it stands.
     const decode = (part: string): unknown =>
@@ -68,7 +71,7 @@ async function jsonIn(request: IncomingMessage, { consumes, bytesMax = BODY_BYTE
 async function dispatch(exchange: Exchange<unknown>): Promise<unknown> {
   const { runtime, visitor, request, signal } = exchange;
   const [path = "", ...query] = (request.url ?? "").split("?");
-  const { route, parts } = find(exchange, path);
+  const { route, parts } = find(exchange, path === "/openapi.json" ? `/api${path}` : path);
   const { role, atOnceMax = AT_ONCE_MAX } = route;
   const name = `${route.method} ${route.path}`;
   if (!isAtLeast(visitor.role, role)) {

@@ -54,15 +54,10 @@ async function write(runtime: Runtime, { name: given, value }: { name: string; v
 }
 
 export const SETTING_ROUTES: Route[] = [
-  route(
-    "GET /api/settings",
-    "owner",
-    "Every setting, with its type, limits and help. Of a secret, only whether it is set",
-    {
-      output: z.array(settingSchema),
-      run: async ({ runtime }) => SYMBOL_NAMES.map(await viewer(runtime)),
-    },
-  ),
+  route("GET /api/settings", "owner", "Every setting and its declaration. Of a secret, only whether it is set", {
+    output: z.array(settingSchema),
+    run: async ({ runtime }) => SYMBOL_NAMES.map(await viewer(runtime)),
+  }),
   route("PUT /api/settings/{name}", "owner", "Save a setting in config.json, and apply it unless it needs a restart", {
     input: z.strictObject({ name: z.string(), value: valueSchema }),
     output: settingSchema,
