@@ -60,7 +60,7 @@ export default appChannel({
       check,
       charsMax: 4000,
       gapMs: () => 1000,
-      plain: (text) => text,
+      plain: (text) => server.plain(text),
       async listen(listener) {
         const { signal } = listener;
         await check(signal);

@@ -47,6 +47,14 @@ it.each(Object.keys(APP_MOCKS))("unlocks a door by %s only on the yes of the own
   expect(door.sent).toMatchObject([{ verb: "unlock" }]);
 });
 
+it.each(["feishu", "wechat"])("shows the markup in a device's name as text in %s", async (name) => {
+  const mock = await APP_MOCKS[name]();
+  (await start(name, mock)).add("light", '<a href="x">Lamp</a> [b](c)');
+  const reply = await ask(mock, { text: "turn on the light" });
+  expect(reply).toContain("Lamp");
+  expect(reply).not.toMatch(/<\/?a|\]\(/);
+});
+
 it("keeps a notice that cannot be sent, across a restart", async () => {
   const [mock, folder] = [await wechatMock(), tempFolder()];
   const first = await start("wechat", mock, {}, { folder });

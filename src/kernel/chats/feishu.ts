@@ -50,11 +50,6 @@ export class Feishu extends ChatServer {
     await this.call("im/v1/messages?receive_id_type=chat_id", z.unknown(), { json, signal });
   }
 
-  /** Even a text message has tags and links. A word joiner, which does not show, keeps them text. */
-  plain(text: string): string {
-    return text.replace(/<(?=\s*\/?[a-z])|\](?=\()/gi, "$&\u2060");
-  }
-
   async authorization(signal: AbortSignal): Promise<string> {
     const { config, clock } = this.parts;
     if (!this.#token || this.#token.endMs <= clock.uptimeMs()) {

@@ -5,6 +5,7 @@ import type { Cancel, Clock } from "../clock.js";
 import type { Config } from "../config/symbols.gen.js";
 import { MoteError } from "../errors.js";
 import type { Log } from "../log.js";
+import { roleSchema } from "../net/http-phone.js";
 import { StateFile } from "../storage/state-file.js";
 import { clip } from "../text.js";
 import type { Role } from "../trust.js";
@@ -22,7 +23,6 @@ const GUESSES_MAX = 5;
 const GUESSERS_MAX = 100;
 const WAITING_MAX = 16;
 
-const roleSchema = z.enum(["guest", "member", "owner"]);
 /** One with no role was revoked while a setting listed it, which may be a variable that no command can change. */
 const entrySchema = z.object({ app: z.enum(APPS), id: z.string(), name: z.string(), role: z.optional(roleSchema) });
 type Entry = z.infer<typeof entrySchema>;

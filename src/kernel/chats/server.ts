@@ -86,6 +86,11 @@ export class ChatServer {
     return check(schema, value, "unavailable", what);
   }
 
+  /** Feishu and WeChat see tags and links even in text. A word joiner, which does not show, prevents that. */
+  plain(text: string): string {
+    return text.replace(/<(?=\s*\/?[a-z])|\](?=\()/gi, "$&\u2060");
+  }
+
   fault(code: "unavailable" | "busy" | "setting" | "refused", said: string, waitS = 0, fix = ""): Fault {
     const clean = this.secrets.reduce((text, secret) => (secret ? text.replaceAll(secret, "********") : text), said);
     const message = `${this.title} answered: ${clip(clean.replace(/[\s\p{Cc}]+/gu, " "), 300)}. ${fix}`.trim();
