@@ -162,7 +162,7 @@ const OPTIONS = {
   set: { type: "string", multiple: true },
   json: { type: "boolean" },
   wait: { type: "boolean" },
-  yes: { type: "boolean" },
+  yes: { type: "boolean", short: "y" },
   lan: { type: "boolean" },
   "mqtt-url": { type: "string" },
   "ha-url": { type: "string" },

@@ -71,7 +71,7 @@ it("leaves the old state whole when it fails, runs out of answers or is interrup
   const endings = await Promise.all([
     interrupted.kill("SIGINT"),
     run(`init --yes --model none --mqtt-url ${nobody}`),
-    run("init --yes --model minilm-l6"),
+    run("init -y --model minilm-l6"),
     run(`init --yes --model smollm2-135m --set MODEL_HUB_URL=http://${nobody}`),
     run("init", { input: "embedded\n" }),
   ]);
@@ -85,6 +85,14 @@ it("runs from flags with an input that stays silent, and downloads nothing when 
   const warnings = [expect.stringMatching(/OFFLINE.*minilm-l6/)];
   expect([status, JSON.parse(stdout)]).toMatchObject([0, { warnings }]);
   expect(JSON.parse(configIn(home))).toMatchObject({ MQTT_URL: "embedded", OFFLINE: true });
+});
+
+it("runs from variables alone, and stores those that answer its questions", async () => {
+  const { run, home } = cli({ MOTE_MQTT_URL: "embedded", MOTE_LOG_LEVEL: "warn" });
+  const { status, stderr } = await run("init");
+  expect([status, JSON.parse(configIn(home))]).toEqual([0, { MQTT_URL: "embedded", LLM_LOCAL_MODEL: "none" }]);
+  expect(stderr).toContain("Using MOTE_LOG_LEVEL from this shell");
+  expect(stderr).not.toContain("stronger");
 });
 
 it("lets a phone in over TLS by a QR code, with and without a running service", async () => {

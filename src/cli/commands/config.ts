@@ -19,8 +19,9 @@ function configure(inputs: ConfigInputs, changes: Record<string, Value | undefin
 /** Writes changes to `config.json`, has a running service take them up, and says what will not take effect yet. */
 export async function applyChanges(inputs: ConfigInputs, changes: Record<string, Value | undefined>): Promise<void> {
   await (isVisitor(inputs.folder) ? configure(inputs, changes) : editConfig(inputs, changes));
-  for (const name of Object.keys(changes).filter((name) => inputs.env[`MOTE_${name}`])) {
-    remark(`Saved, but the variable MOTE_${name} is stronger than the file.`);
+  for (const [name, value] of Object.entries(changes)) {
+    const given = inputs.env[`MOTE_${name}`];
+    if (given && given !== String(value)) remark(`Saved, but the variable MOTE_${name} is stronger than the file.`);
   }
   const { applied = [], needRestart = [] } = (await askOwner(inputs.folder, "reload")) ?? {};
   const running = (await askOwner(inputs.folder, "settings")) ?? [];

@@ -14,20 +14,24 @@ import { applyChanges } from "./config.js";
 
 const NEXT = "sudo mote service install";
 
+function variablesOf({ settings: { sources } }: Draft): string[] {
+  return SYMBOL_NAMES.flatMap((name) => /^variable (.*)/.exec(sources[name])?.[1] ?? []);
+}
+
 function greet(draft: Draft): void {
   const { board, sources } = draft.settings;
   const kind = sources.BOARD === DEFAULT_SOURCE ? "not one that Mote knows" : (board.description ?? "your own");
   remark(`Board: ${board.name} (${kind})\nThis one: ${process.arch}, ${machineMb()} MB of memory`);
   if (!process.arch.endsWith("64")) draft.warn("Local models need a 64-bit system. The rest works here.");
-  const variables = SYMBOL_NAMES.map((name) => sources[name]).filter((source) => source.startsWith("variable "));
-  const names = listOf(variables.map((source) => source.slice("variable ".length)));
+  const names = listOf(variablesOf(draft));
   if (names) remark(`Using ${names} from this shell. To store a setting, give it with --set.`);
 }
 
 async function interview(draft: Draft, flags: Flags): Promise<{ devices: number; phoneName?: string }> {
   const asker = new Asker();
   try {
-    if (!flags.yes) await asker.open(Object.keys({ ...draft.changes, ...flags }).length > 0);
+    if (!flags.yes)
+      await asker.open(Object.keys({ ...draft.changes, ...flags }).length + variablesOf(draft).length > 0);
     greet(draft);
     if (asker.isAttended) remark("Enter takes what is in [brackets]. Nothing is saved until the end.");
     const devices = await chooseDevices(draft, asker);

@@ -21,7 +21,7 @@ export class Asker {
     stopSignal().addEventListener("abort", () => this.#giveUp());
   }
 
-  /** A script that gives flags may have no input, or one that it never writes to. */
+  /** A script that gives flags or variables may have no input, or one that it never writes to. */
   async open(hasFlags: boolean): Promise<void> {
     const { isTTY } = process.stdin;
     // What is typed or pasted ahead of its question may be a secret.

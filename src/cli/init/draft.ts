@@ -14,6 +14,9 @@ const SPELLINGS = {
   board: "BOARD",
 } as const;
 
+/** What `mote init` asks for. The service has no shell, so an answer that a variable gives is stored too. */
+const ASKED: SymbolName[] = [...Object.values(SPELLINGS), "MQTT_USERNAME", "MQTT_PASSWORD"];
+
 /** People give a server as they would say it, with no scheme. */
 function completed(name: SymbolName, value: unknown): unknown {
   if (typeof value !== "string" || /^$|:\/\/|^embedded$/i.test(value)) return value;
@@ -43,6 +46,7 @@ export class Draft {
     const take = (name: SymbolName, value: unknown, source: string): void => {
       if (value !== undefined) flagged[name] = parseValue(name, completed(name, value), source);
     };
+    for (const name of ASKED) take(name, inputs.env[`MOTE_${name}`] || undefined, `variable MOTE_${name}`);
     for (const [key, value] of Object.entries(inputs.overrides ?? {})) take(symbolNamed(key, "--set"), value, "--set");
     for (const [flag, name] of Object.entries(SPELLINGS)) take(name, flags[flag as keyof Flags], `--${flag}`);
     return new Draft(await Settings.load({ ...inputs, overrides: flagged }), flagged);
