@@ -9,7 +9,7 @@ import { Store, useStore } from "./store.js";
 export type Parent<Props = unknown> = Props & { children?: ComponentChildren };
 export type Tone = "good" | "warn" | "bad" | "busy" | "violet" | "plain";
 
-const TOASTS_MAX = 4;
+const TOASTS_MAX = 32;
 const TOAST_MS = 5000;
 const TONES: Record<string, string> = {
   good: "done confirmed completed online reflex",
@@ -30,10 +30,10 @@ export const Badge = ({ word, tone = toneOf(word) }: { word: string; tone?: Tone
 export const toasts = new Store<{ text: string; tone: Tone }[]>([]);
 const dismiss = (gone: object): void => toasts.set(toasts.value.filter((each) => each !== gone));
 
-/** Only good news goes away by itself. */
+/** Good news goes away by itself, and bad news with the next. A notice, which is `busy`, stays until it is dismissed. */
 export function toast(text: string, tone: Tone = "good"): void {
   const added = { text, tone };
-  toasts.set([...toasts.value.filter((each) => each.text !== text && each.tone !== "good"), added].slice(-TOASTS_MAX));
+  toasts.set([...toasts.value.filter((each) => each.tone === "busy" || tone === "busy"), added].slice(-TOASTS_MAX));
   if (tone === "good") setTimeout(dismiss, TOAST_MS, added);
 }
 

@@ -18,7 +18,7 @@ function Countdown({ job }: { job: Job }): JSX.Element {
   }, []);
   const leftS = Math.max(0, Math.round((endsAt - Date.now()) / 1000));
   const clock = `${Math.floor(leftS / 60)}:${String(leftS % 60).padStart(2, "0")}`;
-  return <span class="title time">{leftS < 3600 ? clock : moment(Date.parse(job.next ?? ""))}</span>;
+  return <span class="title time">{leftS < 3600 ? `${clock} left` : moment(Date.parse(job.next ?? ""))}</span>;
 }
 
 function Timers(): JSX.Element {
