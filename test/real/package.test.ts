@@ -53,6 +53,7 @@ it.each([
     `linux-${cpu}/llama-addon.node`,
     `sherpa-onnx-linux-${cpu}/sherpa-onnx.node`,
   ]);
+  expect(files.match(/completions\S*\/_?mote(\.fish)?$/gm)).toHaveLength(3);
   expect(files).not.toMatch(/(cuda|vulkan)[^/\n]*\.so|gitRelease\.bundle|\.d\.ts$/m);
 });
 
@@ -124,6 +125,9 @@ it("takes over a user's set-up, and serves its group and nobody else", async () 
   await sh("systemctl stop mote");
   expect(await refusal("mote ask hello", "pi")).toContain("sudo systemctl start mote");
   expect(await sh("mote service uninstall; cat /var/lib/mote/config.json")).toContain("sesame-1234");
+  await sh(`echo 'Object.defineProperty(process.versions, "node", { value: "18.19.0" })' >old.cjs`);
+  const configure = "NODE_OPTIONS='-r /root/old.cjs' /var/lib/dpkg/info/mote.postinst configure";
+  expect(await sh(configure)).toMatch(/this is 18.19.0.*apt install nodejs/s);
   await sh("rm -r /run/systemd; dpkg --remove mote; dpkg --purge mote; test ! -e /usr/lib/mote");
 });
 
@@ -158,10 +162,11 @@ it("refuses a damaged bundle, and makes of a sound one an image whose clones sha
   writeFileSync(
     join(cwd, "first-start"),
     `ip link set lo up; mote=$PWD/image/usr/bin/mote; export MOTE_HOME=$PWD/$1 MOTE_HUB_URL=ws://127.0.0.1:1
-    cp -r image/var/lib/mote $1; cd $1; $mote run 2>/dev/null &
+    cd $1; $mote run 2>/dev/null &
     for _ in $(seq 600); do [ -e node.json ] && [ -e tls.json ] && break; sleep 0.1; done
     $mote config get WS_TOKEN 2>/dev/null; kill $!; wait; cat identity.json tls.json node.json`,
   );
+  await sh("cp -r image/var/lib/mote a; cp -r image/var/lib/mote b");
   const clones = await Promise.all(["a", "b"].map((name) => sh(`unshare -rn sh -e first-start ${name}`)));
   const [first, second] = clones.map((made) => made.match(/^[\w-]{12,}$|(?<=: ?")[^"]{12,}/gm));
   expect(first.length).toBeGreaterThanOrEqual(6);
