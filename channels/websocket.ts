@@ -16,6 +16,8 @@ const MESSAGE_BYTES_MAX = 4 * 1024 * 1024;
 const BACKLOG_BYTES_MAX = 1024 * 1024;
 /** A bridge may carry many chats on one socket. It stays in those that it used last. */
 const CHATS_MAX = 1024;
+/** The last places are kept for owners. */
+const OTHERS_SHARE = 0.75;
 const PING_AFTER_S = 30;
 const DEAD_AFTER_S = 60;
 const CLOSE_WAIT_MS = 500;
@@ -37,7 +39,7 @@ export default defineChannel({
       try {
         server ??= loadServer();
         const loaded = await server;
-        if (peers.size >= config.WS_CLIENTS_MAX) {
+        if (peers.size >= config.WS_CLIENTS_MAX * (pass.role === "owner" ? 1 : OTHERS_SHARE)) {
           refuseUpgrade(request, socket, 503, "Too many clients are connected. Close one, or raise WS_CLIENTS_MAX.");
         } else loaded.handleUpgrade(request, socket, head, (ws) => new Peer(ws, pass, peers, context).serve(ended));
       } catch (error) {

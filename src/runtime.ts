@@ -32,7 +32,7 @@ import { Pool } from "./kernel/pool.js";
 import { ownedFolders } from "./kernel/storage/durable.js";
 import { Tally } from "./kernel/tally.js";
 import { Tracer } from "./kernel/trace.js";
-import { type Chat, personOf, type Role, type Scope } from "./kernel/trust.js";
+import { type Chat, isPhone, personOf, type Role, type Scope } from "./kernel/trust.js";
 import { Backends } from "./llm/backends.js";
 import type { Embed } from "./llm/helpers.js";
 import { isMemorys, Memory } from "./memory/memory.js";
@@ -277,8 +277,7 @@ export class Runtime {
       const roster = this.hub?.hub ?? new (await import("./mesh/hub/roster.js")).Roster(this.#host);
       return roster.members().some(({ id }) => id === sender) ? "owner" : undefined;
     }
-    const isPhone = (channel === "http" || channel === "websocket") && sender.startsWith("phone-");
-    return isPhone ? (await this.keyring()).list().find(({ id }) => id === sender)?.role : "owner";
+    return isPhone(who) ? (await this.keyring()).list().find(({ id }) => id === sender)?.role : "owner";
   }
 
   /** This board's embedder, else its hub's, else one of its fleet. If all fail, the first reason is a warning. */

@@ -6,7 +6,7 @@ import { messageOf } from "../kernel/errors.js";
 import type { Log } from "../kernel/log.js";
 import { FOLDER_MODE } from "../kernel/storage/durable.js";
 import type { Erase } from "../kernel/storage/json-lines.js";
-import { type Caller, chatKey } from "../kernel/trust.js";
+import { type Caller, chatKey, isPhone } from "../kernel/trust.js";
 import { Session } from "./session.js";
 
 const CACHED_MAX = 8;
@@ -27,6 +27,8 @@ export class Sessions {
   readonly #cached = new Map<string, Session>();
   /** Those that are lent out, each with its channel. */
   readonly #lent = new Map<Session, string>();
+  /** The phone that each file is of, as far as that has been seen since the start. */
+  readonly #phones = new Map<string, string>();
 
   constructor(
     private readonly folder: string,
@@ -52,7 +54,8 @@ export class Sessions {
       session.erase = undefined;
       this.#cached.set(path, session);
       this.shrink(CACHED_MAX);
-      this.#prune(files.add(path));
+      this.#file(path, files, caller);
+      this.#prune(files, caller);
     }
   }
 
@@ -70,12 +73,13 @@ export class Sessions {
   keep(caller: Caller, name: string, { entries, notes }: Session): void {
     const folder = join(this.folder, caller.channel);
     this.peek(caller, name).replace(entries, notes);
-    this.#files.get(folder)?.add(join(folder, name));
+    this.#file(join(folder, name), this.#files.get(folder), caller);
   }
 
   remove({ channel }: Caller, name: string): void {
     const folder = join(this.folder, channel);
     this.#files.get(folder)?.delete(join(folder, name));
+    this.#phones.delete(join(folder, name));
     this.#tolerate(() => rmSync(join(folder, name), { force: true }));
   }
 
@@ -104,10 +108,18 @@ export class Sessions {
     this.#cached.delete(path);
   }
 
-  #prune(files: Set<string>): void {
-    for (const path of files) {
-      if (files.size <= this.config.SESSIONS_MAX) return;
+  #file(path: string, files: Set<string> | undefined, caller: Caller): void {
+    if (files?.add(path) && isPhone(caller)) this.#phones.set(path, caller.sender);
+  }
+
+  /** A phone that has more than a quarter of the room makes way itself, or a guest could wipe the owner's chats. */
+  #prune(files: Set<string>, { sender }: Caller): void {
+    const { SESSIONS_MAX } = this.config;
+    while (files.size > SESSIONS_MAX) {
+      const own = [...files].filter((each) => this.#phones.get(each) === sender);
+      const [path = ""] = own.length > Math.max(1, SESSIONS_MAX / 4) ? own : files;
       files.delete(path);
+      this.#phones.delete(path);
       this.#uncache(path);
       this.#tolerate(() => rmSync(path, { force: true }));
     }

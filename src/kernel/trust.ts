@@ -35,6 +35,11 @@ export function personOf({ sender }: Chat): string {
   return sender.replace(/( later)+$/, "");
 }
 
+/** Whether they came in by a token from `mote access add`. */
+export function isPhone({ channel, sender }: Chat): boolean {
+  return (channel === "http" || channel === "websocket") && sender.startsWith("phone-");
+}
+
 export type Chat = Pick<Caller, "channel" | "sender" | "chat">;
 
 export function chatKey({ channel, sender, chat }: Chat): string {

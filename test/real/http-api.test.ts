@@ -1,11 +1,13 @@
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
-import { get } from "node:http";
+import { get, request } from "node:http";
+import { connect } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Validator } from "@seriousme/openapi-schema-validator";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { WebSocket } from "ws";
 import * as z from "zod/mini";
 import { isAtLeast } from "../../src/kernel/trust.js";
 import { ROUTES } from "../../src/web/routes/index.js";
@@ -38,6 +40,42 @@ test("one device can be read, and HEAD works wherever its reply would end", asyn
   const lines = ["GET /api/devices/none", "HEAD /metrics", "HEAD /api/devices", "HEAD /api/events"];
   const replies = await Promise.all([...lines.map((line) => owner.raw(line)), stranger.raw("GET /openapi.json")]);
   expect(replies.map(({ status }) => status)).toEqual([404, 200, 200, 405, 401]);
+});
+
+test("a client that offers h2c, or sends no Host, is served like any other", async () => {
+  const { url, runtime } = await startApi();
+  const Authorization = `Bearer ${TOKEN}`;
+  const headers = { Authorization, "Content-Type": "application/json", Connection: "Upgrade", Upgrade: "h2c" };
+  const body = JSON.stringify({ messages: [{ role: "user", content: "/help" }] });
+  for (const pauseMs of [0, 30]) {
+    const asked = request(`${url}/v1/chat/completions`, { method: "POST", headers });
+    asked.write(body.slice(0, 9));
+    if (pauseMs) await sleep(pauseMs);
+    const [response] = await once(asked.end(body.slice(9)), "response");
+    expect(JSON.parse(Buffer.concat(await response.toArray())).choices[0].message.content).toContain("/undo");
+  }
+  const socket = connect(runtime.http.port, "127.0.0.1");
+  socket.write(`GET /api/session HTTP/1.0\r\nAuthorization: ${Authorization}\r\n\r\n`);
+  expect((await socket.toArray()).join("")).toMatch(/^HTTP\/1.1 200/);
+});
+
+test("a guest can crowd out neither the owner's chats nor the owner's sockets", async () => {
+  const { owner, url } = await startApi({ SESSIONS_MAX: 8, WS_CLIENTS_MAX: 4 });
+  const { token } = await owner.ok("POST /api/access", { name: "Gil", role: "guest" });
+  const as = (token) => ({ headers: { Authorization: `Bearer ${token}` } });
+  await owner.say("what time is it", "mine");
+  for (let n = 0; n < 12; n++) {
+    for (const content of ["what time is it", "/new"])
+      await owner.ok("POST /api/chat", { content, chat_id: n }, as(token));
+  }
+  expect(await owner.ok("GET /api/chats")).toMatchObject([{ id: "mine" }]);
+  const opened = [];
+  for (const each of [token, token, token, token, TOKEN, TOKEN]) {
+    const ws = new WebSocket(url.replace("http", "ws"), as(each));
+    onTestFinished(() => ws.terminate());
+    opened.push(await once(ws, "open").then(Boolean, () => false));
+  }
+  expect(opened).toEqual([true, true, true, false, true, false]);
 });
 
 test("every route refuses a request with no token, and one with too low a role", async () => {

@@ -41,8 +41,8 @@ export function lanAddresses(): string[] {
     .map(({ address }) => address);
 }
 
-/** An address is always welcome: only a name can be pointed here by someone else. */
-export function checkHost({ headers: { host = "" } }: IncomingMessage, config: Config): void {
+/** An address is always welcome: only a name can be pointed here by someone else. A browser always sends one. */
+export function checkHost({ headers: { host = "localhost" } }: IncomingMessage, config: Config): void {
   const name = nameIn(host);
   if (isIP(name) || ownNames(config).includes(name)) return;
   const fix = "If that name is yours, add it to the setting WS_NAMES.";

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { createServer, IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { cannotListen, MoteError, messageOf } from "../errors.js";
 import type { Log } from "../log.js";
@@ -22,7 +22,22 @@ import {
 /** Connections that no upgrade handler has taken. A handler bounds its own. */
 export const PLAIN_CONNECTIONS_MAX = 256;
 const REQUEST_WAIT_MS = 10_000;
-const WAITS = {
+
+/** Some clients, such as Java's, offer an upgrade to h2c with every request. Node then serves it like any other. */
+class Request extends IncomingMessage {
+  declare offersUpgrade: boolean;
+
+  get upgrade(): boolean {
+    return this.offersUpgrade && (this.method === "CONNECT" || this.headers.upgrade?.toLowerCase() === "websocket");
+  }
+
+  set upgrade(isOffered: boolean) {
+    this.offersUpgrade = isOffered;
+  }
+}
+
+const SERVER = {
+  IncomingMessage: Request as typeof IncomingMessage,
   handshakeTimeout: REQUEST_WAIT_MS,
   headersTimeout: REQUEST_WAIT_MS,
   requestTimeout: REQUEST_WAIT_MS,
@@ -59,9 +74,9 @@ export async function startHttpPort(options: HttpPortOptions): Promise<RunningHt
   const strangers = new Set<UpgradeHandler>();
   // After a restart all of a hub's nodes call at once, and must not push each other out.
   const connections = new Connections(() => PLAIN_CONNECTIONS_MAX + (config.HUB ? config.HUB_NODES_MAX : 0));
-  const tls = config.WS_TLS ? (await import("./http-tls.js")).secureServer(WAITS, options) : undefined;
+  const tls = config.WS_TLS ? (await import("./http-tls.js")).secureServer(SERVER, options) : undefined;
   if (!tls && config.WS_CERT_FILE) log.warn("http: the port is not encrypted. To use WS_CERT_FILE, set WS_TLS.");
-  const server = tls?.server ?? createServer(WAITS);
+  const server = tls?.server ?? createServer(SERVER);
   server.on("connection", (socket) => connections.add(socket));
   server.on("request", (request, response) => {
     serve(request, response, gate, options).catch((error) => refuse(request, response, refusalFor(error, log)));
@@ -70,14 +85,10 @@ export async function startHttpPort(options: HttpPortOptions): Promise<RunningHt
     socket.on("error", () => socket.destroy());
     try {
       checkOrigin(request, config);
-      // Some HTTP clients offer an upgrade to h2c with every request.
-      const isWebSocket = request.headers.upgrade?.toLowerCase() === "websocket";
-      const health = isWebSocket ? undefined : healthOf(request, options);
-      if (health) return refuseUpgrade(request, socket, ...health);
       const pass = await gate.admit(request);
       const [[handler], [stranger]] = [handlers, strangers];
-      if (isWebSocket && pass && handler) handler(request, socket, head, pass, gate.watch(pass, socket));
-      else if (isWebSocket && !pass && stranger) stranger(request, socket, head);
+      if (pass && handler) handler(request, socket, head, pass, gate.watch(pass, socket));
+      else if (!pass && stranger) stranger(request, socket, head);
       else return refuseUpgrade(request, socket, ...(healthOf(request, options) ?? nothingFor(pass)));
       connections.exempt(request.socket);
     } catch (error) {
