@@ -161,8 +161,11 @@ function isIdle(action: string, { kind, values: { value, muted }, verbs }: Devic
   return !!idle[action];
 }
 
+const offers = ({ available, controls }: Device, verb: string): boolean =>
+  available && hasRole("member") && controls.some(({ action, barred }) => action === verb && !barred);
+
 function Keys({ device, send }: Omit<Props, "control">): JSX.Element | false {
-  const verbs = KEYS.filter((verb) => device.verbs.includes(verb) && !isIdle(verb, device));
+  const verbs = KEYS.filter((verb) => offers(device, verb) && !isIdle(verb, device));
   // Keyed by place, so that the focus stays when Lock turns into Unlock.
   const keys = verbs.map((verb, n) => (
     <Button key={n} icon={iconFor(verb)} label={`${capital(verb)} ${device.name}`} onClick={() => void send(verb)}>
@@ -193,9 +196,9 @@ function useCommands({ id, state }: Device): { send: Send; isPending: boolean; l
 }
 
 export function Tile({ device }: { device: Device }): JSX.Element {
-  const { name, kind, state, values, verbs, available, outage, stale, ageS } = device;
+  const { name, kind, state, values, available, outage, stale, ageS } = device;
   const { send, isPending, last } = useCommands(device);
-  const canAct = hasRole("member") && available;
+
   const isReading = kind === "sensor" && available && values.value !== undefined;
   const trouble = last && last.outcome !== "confirmed" && last.outcome !== "started" && last.outcome;
   return (
@@ -203,7 +206,7 @@ export function Tile({ device }: { device: Device }): JSX.Element {
       <div class="row">
         <span class="disc">{isPending ? <span class="spinner" /> : <Icon name={iconOf(device)} />}</span>
         {!available && <Badge word="offline" />}
-        {canAct && verbs.includes("on") && (
+        {offers(device, "on") && (
           <Switch
             label={name}
             isOn={(values.value ?? "off") !== "off"}
@@ -220,9 +223,9 @@ export function Tile({ device }: { device: Device }): JSX.Element {
           {isPending ? "Waiting for the device" : last?.text.replace(/^Unconfirmed: /, "")}
         </p>
       </div>
-      {canAct && <Keys device={device} send={send} />}
+      <Keys device={device} send={send} />
       {device.controls.map((control) => {
-        const Widget = canAct && WIDGETS[control.action];
+        const Widget = offers(device, control.action) && WIDGETS[control.action];
         return Widget && <Widget key={control.action} {...{ device, control, send }} />;
       })}
     </li>

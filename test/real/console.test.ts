@@ -165,7 +165,7 @@ test("a device shows only what it reported, and a thousand are shown a page at a
   const { page, faults, add, runtime, go, see, tile } = await loggedIn();
   const heater = add("switch", "A Heater", { silent: true });
   const lamp = add("light", "A Lamp", { state: { value: "on", level: 40 } });
-  for (let n = 0; n < 998; n++) add("light", `Light ${n}`);
+  for (let n = 0; n < 998; n++) add("light", `Light ${n}`, { id: `light-${n}` });
   await go("devices");
   await see("1,000 devices");
   expect(await page.locator(".tile").count()).toBe(120);
@@ -213,7 +213,7 @@ test("a reply streams and can be stopped, and the microphone's sound arrives as 
 
 test("a phone gets a member's views by its link, and loses them when it is revoked", async () => {
   const owner = await loggedIn();
-  owner.add("lock", "Door");
+  owner.add("lock", "Door", { state: { value: "unlocked" } });
   await owner.go("nodes/phones");
   await owner.enter("Name of the phone", "Tablet");
   const link = await owner.page.getByRole("dialog").getByText("#token=").textContent();
@@ -234,8 +234,9 @@ test("a phone gets a member's views by its link, and loses them when it is revok
     await member.see(/yet$|^Nothing is planned$/);
   }
   await member.go("devices");
-  await member.button("Unlock Door").click();
-  await member.see(/^Refused$/, member.tile("Door"));
+  await member.button("Lock Door").click();
+  await member.see(/^Locked$/, member.tile("Door"));
+  expect(await member.button("Unlock Door").count()).toBe(0);
   expect(member.faults).toEqual([]);
 
   await owner.button("Revoke Tablet").click();

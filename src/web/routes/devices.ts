@@ -5,7 +5,7 @@ import { METHODS } from "../../control/methods.js";
 import { HANDLERS } from "../../control/serve.js";
 import { COLORS } from "../../home/color.js";
 import { VERBS } from "../../home/device.js";
-import type { Home, KnownDevice } from "../../home/home.js";
+import type { KnownDevice } from "../../home/home.js";
 import { isRisky, rangeOf, ruleFor } from "../../home/kinds.js";
 import { DEVICE_GET, DEVICE_SET } from "../../home/select.js";
 import { MoteError } from "../../kernel/errors.js";
@@ -17,24 +17,37 @@ import { tell } from "./turn.js";
 
 export const approve = z.optional(z.string().check(z.describe("The needsApprovalTo of the same call, to say yes")));
 
-function viewOf(device: KnownDevice, home: Home): Device {
+/** Whether a risky command would be refused, because of the policy or because only an owner can approve it. */
+function isBarred({ runtime: { toolbox }, visitor }: Exchange<unknown>, args: object): boolean {
+  try {
+    return (
+      visitor.role !== "owner" && toolbox.wantsApproval(toolbox.foresee({ name: DEVICE_SET, args }, callerOf(visitor)))
+    );
+  } catch (error) {
+    return error instanceof MoteError && error.code === "refused";
+  }
+}
+
+function viewOf(device: KnownDevice, exchange: Exchange<unknown>): Device {
   const { state: values, unit, deviceClass, outage, modes } = device;
   const controls = device.verbs.map((action) => {
     const takes = ruleFor(device, action)?.text;
     const options =
       takes && { color: [...COLORS.keys()], mode: modes, item: values.items, "new item": undefined }[takes];
-    return { action, risky: isRisky(device, { verb: action }), range: rangeOf(device, action), takes, options };
+    const [risky, range] = [isRisky(device, { verb: action }), rangeOf(device, action)];
+    const barred = risky && isBarred(exchange, { name: device.id, action, value: range?.high, text: options?.[0] });
+    return { action, risky, barred: barred || undefined, range, takes, options };
   });
-  return { ...describeDevice(device, home), values, controls, unit, deviceClass, outage };
+  return { ...describeDevice(device, exchange.runtime.home), values, controls, unit, deviceClass, outage };
 }
 
 /** Those of the devices that the visitor could read by asking, so policy.json holds here too. */
 export function viewsOf(exchange: Exchange<unknown>, devices: readonly KnownDevice[]): Device[] {
-  const { toolbox, parts, home } = exchange.runtime;
+  const { toolbox, parts } = exchange.runtime;
   const caller = callerOf(exchange.visitor);
   const tool = toolbox.usableBy(caller).find(({ name }) => name === DEVICE_GET);
   const readable = devices.filter(({ id }) => tool && parts.policy.ruleFor(tool, caller, [id])?.decision !== "deny");
-  return readable.map((device) => viewOf(device, home));
+  return readable.map((device) => viewOf(device, exchange));
 }
 
 function noDevice(id: string): never {

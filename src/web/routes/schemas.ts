@@ -63,6 +63,8 @@ export const deviceSchema = z.extend(METHODS.devices.result.shape.devices.def.el
     z.object({
       action: z.enum(VERBS),
       risky: flag,
+      /** It is risky, and this visitor, who is no owner, would be refused it. */
+      barred: z.optional(flag),
       range: z.optional(z.object({ low: number, high: number, unit: text })),
       takes: z.optional(z.enum(["color", "mode", "new item", "item"])),
       options: z.optional(z.readonly(texts)),
