@@ -139,7 +139,10 @@ async function serve(count: number): Promise<{ medianMs: number; residentMb: num
   const [folder, texts] = [join(scratch, String(count)), notes(count)];
   mkdirSync(join(folder, "memory"), { recursive: true });
   writeFileSync(join(folder, "memory/MEMORY.md"), texts.map((text) => `- ${text}\n`).join(""));
-  (await indexOf(texts, "int8", folder)).stop();
+  const index = await indexOf(texts, "int8", folder);
+  let answeredByKeywords = 0;
+  for (const question of asked) if ((await ask(index, texts, question, "keywords")).kept > 0) answeredByKeywords++;
+  index.stop();
   const writtenMs = (): number => statSync(join(folder, "index/notes.vectors")).mtimeMs;
   const indexedMs = writtenMs();
   const { HOME, XDG_CACHE_HOME, MOTE_MODEL_DIR } = process.env;
@@ -155,7 +158,7 @@ async function serve(count: number): Promise<{ medianMs: number; residentMb: num
       times.push(performance.now() - startedMs);
       if (wanted.some((note) => text.includes(note.replace(/[.。]$/, "")))) answered++;
     }
-    if (answered < asked.length / 2) throw new Error(`Only ${answered} of ${asked.length} questions were answered.`);
+    if (answered <= answeredByKeywords) throw new Error("The service did no better than keywords: is its model on?");
     if (writtenMs() !== indexedMs) throw new Error("The service did not take the vectors that were there.");
     const status = readFileSync(`/proc/${mote.pid}/status`, "utf8");
     const megabytes = (field: string): number => (Number(status.match(`${field}:\\s+(\\d+)`)?.[1]) * 1024) / 1e6;

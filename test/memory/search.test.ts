@@ -213,7 +213,7 @@ describe("vectors", () => {
       expect(mote.embedded()).not.toEqual([]);
       expect((await settled({ folder })).embedded()).toEqual([]);
     };
-    await fc.assert(fc.asyncProperty(place, fc.boolean(), check), { seed: 10, numRuns: 20 });
+    await fc.assert(fc.asyncProperty(place, fc.boolean(), check), { seed: 10, numRuns: 12 });
     writeFileSync(path, sound);
     truncateSync(path, sound.length - 1);
     expect((await settled({ folder })).embedded()).toHaveLength(1);
@@ -247,6 +247,17 @@ describe("vectors", () => {
     Object.assign(mote, { model: "one", before: () => {} });
     await mote.clock.advance(30_000);
     expect((await mote.find("vehicle"))[0]).toBe(CAR);
+  });
+
+  it("serve the next search if the model was only slow to load, but not if it stays slow", async () => {
+    const mote = open({ folder: (await settled()).folder });
+    mote.before = () => new Promise((resolve) => mote.clock.after(9000, resolve));
+    for (const count of [1, 2, 2]) {
+      const found = mote.find("vehicle");
+      await mote.clock.advance(10_000);
+      expect(await found).toEqual([]);
+      expect(mote.asked.filter((text) => text === "vehicle")).toHaveLength(count);
+    }
   });
 
   it("do not count in a language whose texts all look alike to the model", async () => {

@@ -9,8 +9,8 @@ export type IndexParts = Pick<MemoryParts, "config" | "clock" | "log" | "folder"
 
 /** More than an encoder reads. */
 export const TEXT_CHARS_MAX = 2000;
-/** Long enough for a small board to load the model. */
-const QUERY_WAIT_MS = 4000;
+/** The first is long enough for a small board to load the model. */
+const QUERY_WAIT_MS = { first: 8000, later: 3000 };
 const CATCH_UP_MS = 1000;
 /** A command that only adds a note ends before this, and so starts no model. */
 const FILL_DELAY_MS = 2000;
@@ -34,6 +34,8 @@ export class Embeddings {
   #filling: Promise<void> | undefined;
   #cancelFill: Cancel | undefined;
   #restsUntilMs = 0;
+  /** In a row. */
+  #lateAnswers = 0;
   #waitingSearches = 0;
   #hasSearched = false;
 
@@ -60,11 +62,8 @@ export class Embeddings {
   /** The vectors of a query, or undefined if they are not to be had soon. Those of new texts get a moment to follow. */
   async prepare(texts: readonly string[], signal: AbortSignal): Promise<Float32Array[] | undefined> {
     const { clock } = this.parts;
-    // Not the caller's signal: a model that is slow to load is then ready for a later search.
-    const asked = this.#ask(texts, false).then((rows) => ({ rows }));
-    const answer = await abortable(within(clock, QUERY_WAIT_MS, asked), signal);
-    if (!answer) this.#rest("it is slow");
-    if (!answer?.rows || this.#unfilled.size === 0) return answer?.rows;
+    const rows = await abortable(this.#askInTime(texts), signal);
+    if (!rows || this.#unfilled.size === 0) return rows;
     // A service works off a long backlog by itself. A short-lived command has only this one chance to.
     const isWorthWaiting = !this.#hasSearched || this.#progress().missing <= ROUND_TEXTS / 4;
     const { model } = this;
@@ -73,7 +72,7 @@ export class Embeddings {
     try {
       const filling = this.#fill();
       if (isWorthWaiting) await abortable(within(clock, CATCH_UP_MS, filling), signal);
-      return model === this.model ? answer.rows : undefined;
+      return model === this.model ? rows : undefined;
     } finally {
       this.#waitingSearches--;
     }
@@ -111,6 +110,22 @@ export class Embeddings {
       if (this.#unfilled.has(group)) missing += keys.reduce((sum, key) => sum + (store.has(key) ? 0 : 1), 0);
     }
     return { missing, total };
+  }
+
+  /** A late answer is not cancelled: a model that was only slow to load is then ready for the next search. */
+  async #askInTime(texts: readonly string[]): Promise<Float32Array[] | undefined> {
+    const asked = this.#ask(texts, false).then((rows) => ({ rows }));
+    const waitMs = QUERY_WAIT_MS[this.model || this.#lateAnswers > 0 ? "later" : "first"];
+    const answer = await within(this.parts.clock, waitMs, asked);
+    if (answer?.rows) this.#lateAnswers = 0;
+    if (answer) return answer.rows;
+    this.#rest("it is slow");
+    if (this.#lateAnswers++ === 0) void asked.then(({ rows }) => rows && this.#wake());
+    return undefined;
+  }
+
+  #wake(): void {
+    this.#restsUntilMs = 0;
   }
 
   /** Never rejects. After it, the store is of the model that answered. */

@@ -1,6 +1,6 @@
 import { Embeddings, type IndexParts, TEXT_CHARS_MAX } from "./embeddings.js";
 import { type Digest, digest, match } from "./keywords.js";
-import { cosineOf, type Gauge, gaugeOf, judge, type Meaning, STRANGERS } from "./relevance.js";
+import { cosineOf, type Evidence, type Gauge, gaugeOf, judge, type Meaning, STRANGERS } from "./relevance.js";
 import { languageOf } from "./terms.js";
 
 export { RELEVANCE_MIN } from "./relevance.js";
@@ -13,7 +13,7 @@ export interface Hit {
   relevance: number;
   /** The share of the query's telling words that it has, from 0 to 1. */
   coverage: number;
-  /** Absent if there was no vector for it or for the query. */
+  /** Undefined if there was no usable vector for it or for the query. */
   cosine?: number;
 }
 
@@ -105,19 +105,17 @@ export class Index {
     const { scores, coverage } = match(query, digests, total);
     const near = meaning ? highest(this.#embeddings.store.estimate(meaning.row, digests, total), count, -Infinity) : [];
     const places = [...new Set([...highest(scores, count, 0), ...near])].sort((a, b) => a - b);
-    const relevanceOf = judge(languageOf(query), total, meaning);
-    const hits: Hit[] = [];
+    const best: (Omit<Hit, "relevance"> & Evidence)[] = [];
     let first = 0;
     for (const [group, { keys }] of groups) {
-      for (let at = places[hits.length]; at !== undefined && at < first + keys.length; at = places[hits.length]) {
+      for (let at = places[best.length]; at !== undefined && at < first + keys.length; at = places[best.length]) {
         const row = meaning && this.#embeddings.store.row(keys[at - first] ?? 0);
-        const cosine = row && cosineOf(row, meaning.row);
-        const relevance = relevanceOf(scores[at] ?? 0, cosine);
-        const hit = { group, position: at - first, relevance, coverage: Math.min(1, coverage[at] ?? 0) };
-        hits.push(cosine === undefined ? hit : { ...hit, cosine });
+        const [score, cosine] = [scores[at] ?? 0, row && cosineOf(row, meaning.row)];
+        best.push({ group, position: at - first, coverage: Math.min(1, coverage[at] ?? 0), score, cosine });
       }
       first += keys.length;
     }
-    return hits;
+    const relevances = judge(best, total, languageOf(query), meaning);
+    return best.map(({ score, ...hit }, n) => ({ ...hit, relevance: relevances[n] ?? 0 }));
   }
 }

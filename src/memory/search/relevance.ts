@@ -65,24 +65,34 @@ function scaled(evidence: number, bar: number, full: number): number {
   return RELEVANCE_MIN + (1 - RELEVANCE_MIN) * Math.tanh((1.5 * (evidence - bar)) / (full - bar));
 }
 
+/** What is known of one text. */
+export interface Evidence {
+  /** Its share of BM25. */
+  score: number;
+  cosine: number | undefined;
+}
+
+/** The text of this rank shows how close chance comes: "where did I leave it?" resembles hundreds of notes. */
+const CROWD_RANK = 30;
+/** Or else nothing would stand out in a manual, whose passages all share a subject. */
+const CROWD_MAX = 0.35;
+
 /**
- * Gives a text's relevance from its BM25 share and its cosine. The bars rise with the number of texts, as the best
- * match that chance gives does. The numbers were chosen on bench/cases/recall/practice.jsonl.
+ * The relevance of each of the best texts out of `total`. Its bars rise with what chance alone would find. The
+ * numbers were chosen on bench/cases/recall/practice.jsonl.
  */
-export function judge(
-  language: Language,
-  total: number,
-  meaning?: Meaning,
-): (score: number, cosine?: number) => number {
-  const decades = Math.log10(total);
+export function judge(best: readonly Evidence[], total: number, language: Language, meaning?: Meaning): number[] {
   // Chinese questions keep more characters that say nothing.
-  const wordsBar = (0.33 + 0.035 * decades) * (language === "zh" ? 0.7 : 1);
+  const wordsBar = (0.33 + 0.035 * Math.log10(total)) * (language === "zh" ? 0.7 : 1);
   const floor = meaning ? Math.max(0, cosineOf(meaning.row, meaning.centre)) : 0;
-  return (score, cosine) => {
+  const closeness = (cosine = 0): number => Math.max(0, (cosine - floor) / (1 - floor));
+  const crowd = Float32Array.from(best, ({ cosine }) => closeness(cosine)).sort();
+  const bar = 0.37 + 0.6 * Math.min(CROWD_MAX, crowd.at(-CROWD_RANK) ?? 0);
+  return best.map(({ score, cosine }) => {
     const byWords = scaled(score, wordsBar, 1);
     if (!meaning || cosine === undefined) return byWords;
     // A few shared words add little, but all of them are enough alone: no model knows what "E24" means.
-    const evidence = (cosine - floor) / (1 - floor) + 0.2 * score + 0.35 * Math.min(1, score) ** 3;
-    return meaning.trust * scaled(evidence, 0.33 + 0.055 * decades, 1.35) + (1 - meaning.trust) * byWords;
-  };
+    const evidence = closeness(cosine) + 0.2 * score + 0.4 * Math.min(1, score) ** 3;
+    return meaning.trust * scaled(evidence, bar, 1.4) + (1 - meaning.trust) * byWords;
+  });
 }
