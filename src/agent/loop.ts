@@ -89,7 +89,7 @@ export class Loop {
         usable,
         skills,
         options,
-        memory.has("notes") ? await memory.notes() : undefined,
+        recalled && memory.has("notes") ? await memory.notes() : undefined,
       ),
       shortlist: recalled?.deed
         ? { calls: [recalled.deed], tools: [] }

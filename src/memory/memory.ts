@@ -69,11 +69,11 @@ export class Memory {
   async read(heard: Heard): Promise<Plan | undefined> {
     const readOrder = async (): Promise<Plan | undefined> =>
       hasCue(heard, "memoryCue") ? (await import("./words/orders.js")).readOrder(heard, this) : undefined;
-    // Only a note may be longer than a plain request.
-    if (heard.text.length > TEXT_CHARS_MAX) return readOrder();
     let plan: Plan | undefined;
     // Even with experience off, so that what is only being taught is never carried out.
     if (hasCue(heard, "teachingCue")) plan = await (await import("./teaching/words.js")).readTeaching(heard, this);
+    // Only that, or a note, may be longer than a plain request.
+    if (heard.text.length > TEXT_CHARS_MAX) return plan ?? readOrder();
     if (this.has("experience")) plan ??= await (await this.experience()).replay(heard);
     plan ??= await readOrder();
     if (plan || heard.plain?.calls.length || !(this.has("notes") || this.has("knowledge"))) return plan;

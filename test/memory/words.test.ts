@@ -91,7 +91,24 @@ describe("by reflex", () => {
     await mote.say("don't forget to turn on the relay at 7");
     expect(await mote.text("what is scheduled")).toMatch(/Relay/);
     expect(await mote.text("forget that")).toMatch(/nothing was changed/i);
+    mote.add("todo", "Groceries");
+    for (const said of ["note down milk", "note that we need milk", "put down the blinds", "jot down hi as a.txt"])
+      expect((await mote.say(said)).content).not.toMatch(/Noted/);
     expect(await mote.text("list my notes")).toBe("I have no notes.");
+  });
+
+  it("keeps a node's notes on the node, and leaves to its hub what it lacks", async () => {
+    const { runtime, say } = await startHome();
+    await say("remember that the gate code is 4417");
+    const scene = { home: runtime.home, hasHub: true };
+    const heard = {
+      scene,
+      caller: { channel: "test", sender: "owner", chat: "test", role: "owner" },
+      signal: new AbortController().signal,
+    };
+    const said = ["note that tea is at 4", "do you remember the gate code", "do you remember my shoe size"];
+    const plans = await Promise.all(said.map((text) => runtime.memory.read({ ...heard, text })));
+    expect(plans.map(({ lacks }) => lacks)).toEqual([undefined, undefined, "device"]);
   });
 
   it("names the setting while notes are off", async () => {
@@ -121,6 +138,15 @@ describe("with a model", () => {
     expect(after.end).toMatch(/"A quokka is our mascot" \(\d{4}-/);
     expect(after.end).not.toMatch(/lore|Tea/);
     expect(offered(mote).filter((name) => /^(memory|knowledge|experience)_/.test(name))).toEqual([]);
+  });
+
+  it("serves no cached answer that a note would change", async () => {
+    const mote = await startHome(() => "Hm.");
+    const complete = vi.spyOn(mote.runtime.models, "complete");
+    await mote.say("what is a quokka?", { chat: "a" });
+    await mote.call("memory_remember", { text: "A quokka is our mascot" });
+    await mote.say("what is a quokka?", { chat: "b" });
+    expect(complete.mock.calls.map(([, { cacheKey }]) => typeof cacheKey)).toEqual(["string", "undefined"]);
   });
 
   it("withholds a promise to remember that no call bears out", async () => {

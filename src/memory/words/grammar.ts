@@ -14,7 +14,7 @@ export const ORDERS = [
 ];
 const TESTS = [
   ...(["statement", "own", "live", "light", "where", "place", "when", "time", "copula", "owner"] as const),
-  ...(["claim", "personal", "learned"] as const),
+  ...(["shopping", "claim", "personal", "learned"] as const),
 ];
 const REPLIES = ["note", "off", "noDocuments", "what", "unread", "remindMe"] as const;
 

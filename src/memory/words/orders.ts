@@ -1,3 +1,4 @@
+import type { KnownDevice } from "../../home/home.js";
 import { orderOf } from "../../llm/order.js";
 import type { ToolCall } from "../../toolbox/tool.js";
 import { type Plan, Planner } from "../../understand/plan.js";
@@ -56,16 +57,20 @@ function takingBack({ called, undo = [], said = "" }: Scene, grammar: Grammar): 
   return query && (called === REMEMBER || said.startsWith(opening)) ? [{ name: FORGET, args: { query } }] : [];
 }
 
+const isList = ({ kind }: KnownDevice): boolean => kind === "todo";
+
 /** Whether the words are as likely meant for a device or a list. */
-function isHomes({ frame, text }: Order, { plain, scene }: Heard): boolean {
-  const isList = ({ kind }: { kind: string }): boolean => kind === "todo";
+function isHomes({ frame, text, grammar }: Order, { plain, scene }: Heard): boolean {
+  const hasList = scene.home.devices.some(isList);
   if (frame === "dismiss") return Boolean(plain?.calls.length);
-  if (frame === "jot" && text.split(/\s+/).length <= ITEM_WORDS_MAX && scene.home.devices.some(isList)) return true;
-  return frame !== "remember" && frame !== "both" && Boolean(plain?.devices.some(isList));
+  if (frame === "remember" || frame === "both") return hasList && grammar.has("shopping", text);
+  const isItem = frame === "jot" && hasList && text.split(/\s+/).length <= ITEM_WORDS_MAX;
+  return isItem || Boolean(plain?.devices.some(isList));
 }
 
-/** "What do you know about Rome?" is for a model, unless a note has something on it. */
-function mayBeWorldly({ frame, grammar, text }: Order, memory: Memory): boolean {
+/** "What do you know about Rome?" is for a model and "forget the milk" for a list, unless a note has it. */
+function needsNote({ frame, grammar, text }: Order, { home }: Scene, memory: Memory): boolean {
+  if (frame === "dismiss") return home.devices.some(isList);
   return frame === "know" && !grammar.has("own", text) && orderOf(memory.parts.config, {}).length > 0;
 }
 
@@ -99,7 +104,7 @@ async function planOf(order: Order, heard: Heard, memory: Memory): Promise<Plan 
 
   const unit = frame === "manual" ? "knowledge" : "notes";
   const isMissing = async (): Promise<boolean> => !(await hasAny(unit, text, heard, memory));
-  if (mayBeWorldly(order, memory) && (await isMissing())) return undefined;
+  if (needsNote(order, scene, memory) && (await isMissing())) return undefined;
   // A node keeps its own notes, so they outlast the link. Its hub is asked for what it lacks.
   const isLookup = call !== undefined && call.name !== REMEMBER && frame !== "clear";
   const isHubs = scene.hasHub && (!memory.isOn(unit) || (isLookup && (await isMissing())));
