@@ -126,6 +126,12 @@ describe("keywords alone", () => {
     expect(hits).toMatchObject([{ group: "a", position: 0, coverage: expect.closeTo(2 / 3) }]);
   });
 
+  it("do not give one person's fact for another's", async () => {
+    const { find } = open({ model: null, groups: { a: [...NOTES, "Ann's shoe size is 38"] } });
+    expect(await find("What's Bob's shoe size?")).toEqual([]);
+    expect(await find("What's Ann's shoe size?")).toEqual(["Ann's shoe size is 38"]);
+  });
+
   it("follow a group as it changes and goes", async () => {
     const { find, set } = open({ model: null });
     set("a", [CAR, "The spare key is with Bob"]);

@@ -102,7 +102,7 @@ export class Index {
     const digests = groups.map(([, digest]) => digest);
     const total = digests.reduce((sum, { keys }) => sum + keys.length, 0);
     const count = Math.max(SHORTLIST, wanted);
-    const { scores, coverage } = match(query, digests, total);
+    const { scores, coverage, misses } = match(query, digests, total);
     const near = meaning ? highest(this.#embeddings.store.estimate(meaning.row, digests, total), count, -Infinity) : [];
     const places = [...new Set([...highest(scores, count, 0), ...near])].sort((a, b) => a - b);
     const best: (Omit<Hit, "relevance"> & Evidence)[] = [];
@@ -111,11 +111,12 @@ export class Index {
       for (let at = places[best.length]; at !== undefined && at < first + keys.length; at = places[best.length]) {
         const row = meaning && this.#embeddings.store.row(keys[at - first] ?? 0);
         const [score, cosine] = [scores[at] ?? 0, row && cosineOf(row, meaning.row)];
-        best.push({ group, position: at - first, coverage: Math.min(1, coverage[at] ?? 0), score, cosine });
+        const hit = { group, position: at - first, coverage: Math.min(1, coverage[at] ?? 0) };
+        best.push({ ...hit, score, cosine, isAnothers: misses[at] === 1 });
       }
       first += keys.length;
     }
     const relevances = judge(best, total, languageOf(query), meaning);
-    return best.map(({ score, ...hit }, n) => ({ ...hit, relevance: relevances[n] ?? 0 }));
+    return best.map(({ score, isAnothers, ...hit }, n) => ({ ...hit, relevance: relevances[n] ?? 0 }));
   }
 }

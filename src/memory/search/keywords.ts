@@ -19,6 +19,8 @@ export interface Matches {
   scores: Float32Array;
   /** The share of the query's terms that it has. */
   coverage: Float32Array;
+  /** 1 if the query asks about "Maya's" something, and it does not name Maya. */
+  misses: Uint8Array;
 }
 
 const K1 = 0.6;
@@ -26,6 +28,7 @@ const B = 0.4;
 /** As if there were this many other texts, so that a word in two notes of three still counts as rare. */
 const UNSEEN_TEXTS = 100;
 const QUERY_TERMS_MAX = 64;
+const OWNER = /(?<= )[A-Z][a-zß-ÿ]+(?=['’]s )/g;
 
 /** 52 bits, which a number holds exactly. */
 export const keyOf = (text: string): number => Number.parseInt(hash("sha1", text).slice(0, 13), 16);
@@ -59,12 +62,10 @@ export function digest(texts: readonly string[], before?: Digest): Digest {
   return { keys, starts, terms: terms.slice(0, end) };
 }
 
+type Visit = (at: number, count: number, length: number) => void;
+
 /** Calls back for each text that has the term, with its place among the texts of all the digests. */
-function eachWith(
-  digests: readonly Digest[],
-  code: number,
-  visit: (at: number, count: number, length: number) => void,
-) {
+function eachWith(digests: readonly Digest[], code: number, visit: Visit): void {
   let first = 0;
   for (const { keys, starts, terms } of digests) {
     let position = 0;
@@ -104,5 +105,8 @@ export function match(query: string, digests: readonly Digest[], total: number):
       coverage[at] = (coverage[at] ?? 0) + 1 / allShares;
     });
   }
-  return { scores, coverage };
+  const owners = termsOf(query.match(OWNER)?.join(" ") ?? "");
+  const misses = new Uint8Array(total).fill(owners.length > 0 ? 1 : 0);
+  for (const owner of owners) eachWith(digests, codeOf(owner), (at) => misses.fill(0, at, at + 1));
+  return { scores, coverage, misses };
 }

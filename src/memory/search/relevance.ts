@@ -70,6 +70,8 @@ export interface Evidence {
   /** Its share of BM25. */
   score: number;
   cosine: number | undefined;
+  /** It lacks the name that the query asks about. One person's shoe size is very like another's, and no answer. */
+  isAnothers: boolean;
 }
 
 /** The text of this rank shows how close chance comes: "where did I leave it?" resembles hundreds of notes. */
@@ -88,11 +90,12 @@ export function judge(best: readonly Evidence[], total: number, language: Langua
   const closeness = (cosine = 0): number => Math.max(0, (cosine - floor) / (1 - floor));
   const crowd = Float32Array.from(best, ({ cosine }) => closeness(cosine)).sort();
   const bar = 0.37 + 0.6 * Math.min(CROWD_MAX, crowd.at(-CROWD_RANK) ?? 0);
-  return best.map(({ score, cosine }) => {
-    const byWords = scaled(score, wordsBar, 1);
+  return best.map(({ score, cosine, isAnothers }) => {
+    const share = isAnothers ? 0.5 : 1;
+    const byWords = scaled(share * score, wordsBar, 1);
     if (!meaning || cosine === undefined) return byWords;
     // A few shared words add little, but all of them are enough alone: no model knows what "E24" means.
     const evidence = closeness(cosine) + 0.2 * score + 0.4 * Math.min(1, score) ** 3;
-    return meaning.trust * scaled(evidence, bar, 1.4) + (1 - meaning.trust) * byWords;
+    return meaning.trust * scaled(share * evidence, bar, 1.4) + (1 - meaning.trust) * byWords;
   });
 }
