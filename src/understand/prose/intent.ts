@@ -224,6 +224,11 @@ function readPiece(piece: string, text: string, scene: Scene): Reading | undefin
   return read(text === bare(piece).text ? piece : text, scene)[0];
 }
 
+/** Reflex misses a device in "button up the shed", which nothing else shows to be an order for one. */
+function isIdiom(clause: Bare, isChange: boolean, reading?: Reading): boolean {
+  return reading?.isUnknown === true && !isChange && ownMood(clause) !== "command";
+}
+
 function clauseOf(piece: string, outer: Scene, guess: ToolGuesser, previous?: Clause, known?: Reading): Clause {
   const folded = bare(piece);
   const text = folded.text.replace(WORDS.exception, "").replace(WORDS.consequence, "");
@@ -255,7 +260,7 @@ function clauseOf(piece: string, outer: Scene, guess: ToolGuesser, previous?: Cl
     isUnknown: isChange && isMissing(text, subject, scene.home, reading),
     governs: !isClosed && ((mood === "negation" && !isKept) || WORDS.musing.test(text) || Boolean(previous?.governs)),
     isClosed,
-    doubt: isCommand && !isElsewhere ? reading?.doubt : undefined,
+    doubt: isCommand && !isElsewhere && !isIdiom(clause, isChange, reading) ? reading?.doubt : undefined,
   };
 }
 

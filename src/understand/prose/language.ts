@@ -117,7 +117,8 @@ export function filesIn(text: string): string[] {
 
 /** Folds a clause and takes the politeness off both ends. */
 export function bare(clause: string): Bare {
-  const folded = fold(clause.replace(/(?<=\d ?)°/g, " degrees "));
+  // Folded, "we're freezing" would start as a question does.
+  const folded = fold(clause.replace(/(?<=\d ?)°/g, " degrees ").replace(/\b(we)['’]re\b/gi, "$1 are"));
   const text = folded.replace(WORDS.before, "").replace(WORDS.after, "");
   const rest = text.replace(WORDS.request, "").replace(WORDS.before, "");
   const isRequest = rest !== text;
