@@ -125,7 +125,9 @@ export async function withTrial<T>(
     prepare?.(folder);
     const wiring = { HOME: folder, HA_URL: home.url, HA_TOKEN: home.token, WS_TOKEN: TOKEN };
     // Nobody is there to approve, and cases come faster than anyone speaks.
-    const all = Object.entries({ APPROVAL: "never", TOOL_RATE_MAX: "1000000", ...settings, ...wiring });
+    const unhindered = { APPROVAL: "never", TOOL_RATE_MAX: "1000000" };
+    // Each case is to be worked out afresh.
+    const all = Object.entries({ ...unhindered, EXPERIENCE: "off", ...settings, ...wiring });
     const own = Object.fromEntries(all.map(([name, value]) => [`MOTE_${name}`, value]));
     const env = { MOTE_LOG_LEVEL: "error", ...process.env, ...own };
     const service = await (command

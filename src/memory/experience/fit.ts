@@ -48,7 +48,11 @@ export class Namer {
     if (known) return known;
     const places = [...this.home.places].flatMap(([place, rooms]) => (rooms.includes(device.areaKey) ? place : []));
     const nouns = Object.keys(NOUNS).filter((noun) => NOUNS[noun]?.strong?.some((sort) => isOfSort(device, sort)));
-    const named = [device.name, ...(device.aliases ?? []), ...places].flatMap((name) => this.ofName(name));
+    const named = [
+      ...[device.name, ...(device.aliases ?? [])].flatMap((name) => this.ofName(name)),
+      // Crumbs on the floor are no matter for all that is on the first floor.
+      ...places.flatMap((place) => this.ofName(place)).filter((symbol) => symbol !== "noun:floor"),
+    ];
     const symbols = new Set([...named, ...nouns.map((noun) => `noun:${noun}`)]);
     this.#byDevice.set(device, symbols);
     return symbols;

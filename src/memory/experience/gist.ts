@@ -99,6 +99,13 @@ function unitAt(words: string[], from: number, lexicon: Lexicon): [Omit<Unit, "c
   return [{ role: "word", symbol: (!isKept && termsOf(said)[0]) || said, said }, from + 1];
 }
 
+/** "Up to 2" is not "up 2", and the "all" of "all fogged up" takes in nothing. */
+function beside(unit: Unit, next: Unit | undefined): Unit {
+  if (unit.said === "to" && next?.symbol.startsWith("number:")) return { ...unit, role: "guard", symbol: "!to" };
+  const isIdle = unit.said === "all" && (next?.role === "cue" || next?.role === "word");
+  return isIdle ? { ...unit, role: "filler", symbol: "" } : unit;
+}
+
 /** "It is cold" and "make it warm" both ask for +heat, and "make it cold" for -heat. */
 function directed(unit: Unit, before: Unit[], clause: Unit[]): Unit {
   const { degree, symbol } = unit;
@@ -109,13 +116,16 @@ function directed(unit: Unit, before: Unit[], clause: Unit[]): Unit {
   return { ...unit, symbol: `${isMore ? "+" : "-"}${symbol}` };
 }
 
-function clausesOf(text: string, lexicon: Lexicon, isKnown: (word: string) => boolean): string[][] {
+function clausesOf(text: string, { clitic }: Lexicon, isKnown: (word: string) => boolean): string[][] {
   const clauses: string[][] = [[]];
   for (const { type, word, from, to } of tokenize(text)) {
-    // "The kitchen's cold" has no plural.
-    const hasClitic = lexicon.clitic && /['’]s$/i.test(text.slice(from, to)) && !isKnown(word);
+    const ending = clitic && /['’](s|re)$/i.exec(text.slice(from, to))?.[1]?.toLowerCase();
+    const clause = clauses.at(-1) ?? [];
     if (type === "mark") clauses.push([]);
-    else clauses.at(-1)?.push(...(hasClitic ? [word.slice(0, -1), lexicon.clitic] : [word]));
+    // "We're" is no past, and "the kitchen's cold" has no plural.
+    else if (ending === "re") clause.push(word.slice(0, -2), "are");
+    else if (clitic && ending && !isKnown(word)) clause.push(word.slice(0, -1), clitic);
+    else if (word !== "and" || clause.length > 0 || clauses.length === 1) clause.push(word);
   }
   return clauses.filter(({ length }) => length > 0);
 }
@@ -128,14 +138,10 @@ export function gistOf(text: string, language: string): Gist {
     const found: Unit[] = [];
     for (let at = 0; at < words.length; ) {
       const [unit, to] = unitAt(words, at, lexicon);
-      // "Up to 2" is not "up 2".
-      const last = found.at(-1);
-      if (last?.said === "to" && unit.symbol.startsWith("number:"))
-        Object.assign(last, { role: "guard", symbol: "!to" });
       if (unit.said) found.push({ ...unit, clause });
       at = to;
     }
-    return found.map((unit, n) => directed(unit, found.slice(0, n), found));
+    return found.map((unit, n) => directed(beside(unit, found[n + 1]), found.slice(0, n), found));
   });
   if (/[?？]/.test(text) && !units.some(({ role }) => role === "request" || role === "question"))
     units.push({ role: "question", symbol: "!?", said: "?", clause: 0 });

@@ -1,4 +1,6 @@
 /** Whether a request says what a lesson's did. A doubt is a no: a wrong replay is far worse than a model call. */
+import type { Kind } from "../../home/device.js";
+import type { KnownDevice } from "../../home/home.js";
 import type { Scene } from "../../understand/scene.js";
 import { type Devices, vocabularyOf } from "../../understand/words/vocabulary.js";
 import { devicesOf, Namer, peersOf } from "./fit.js";
@@ -6,6 +8,14 @@ import { type Gist, gistOf, says, type Unit, wordingOf } from "./gist.js";
 import type { Draft, Step } from "./lesson.js";
 
 const LOOSE_WORDS_MAX = 3;
+/** The kind of device that a complaint is about, by its scale. */
+const SERVED_BY: Partial<Record<string, Kind>> = {
+  light: "light",
+  heat: "climate",
+  sound: "media_player",
+  air: "fan",
+  damp: "fan",
+};
 /** What follows one of these and an "and" may be negated too. */
 const NEGATIONS = /^(?:dont|donot|never|not|no|without|except)/;
 
@@ -55,7 +65,9 @@ function isInOrder(request: Gist, lesson: Gist): boolean {
   if (said === known) return true;
   if (count(all, "cue", "act") < 2 && rooms < 2) {
     const isRotated = said.length === known.length && `,${known}${known}`.includes(`,${said}`);
-    if (isRotated || (count(all, "guard") === 0 && count(all, "word", "act") < 3)) return true;
+    // "Done with work, off to lunch" has two sides, though it has no two verbs.
+    const hasSides = (count(all, "act") > 0 || lesson.telling.has("~done")) && count(all, "word", "act") > 2;
+    if (isRotated || (count(all, "guard") === 0 && !hasSides)) return true;
   }
   // A device that stands alone takes its verb from a neighbour.
   const isWhole = (part: Unit[]): boolean => count(part, "target") === 0 || count(part, "cue", "act", "word") > 0;
@@ -114,12 +126,17 @@ export function match(request: Gist, lesson: Draft, { home, area }: Pick<Scene, 
   const dropped = [...before].filter((symbol) => !symbols.has(symbol) && !isImplied(symbol));
   if (!isInOrder(request, own) || namesAnother(request, own, devices, peers, namer)) return undefined;
   if (added.length + dropped.length === 0) return { likeness: "gist", symbols };
-  // Other words can have had no say only if there was one thing to do, and nothing to choose between.
+  // Other words can have had no say if the cue and the room leave one thing to do, and nothing to choose between.
+  const isAnswer = (device: KnownDevice): boolean =>
+    namer.score(device, symbols) > 0 && [...own.telling.keys()].some((cue) => SERVED_BY[cue.slice(1)] === device.kind);
   const isLoose =
+    hasCue &&
     lesson.steps.length === 1 &&
     peers.length === 0 &&
+    devices.every(isAnswer) &&
     Math.max(added.length, dropped.length) <= LOOSE_WORDS_MAX &&
     added.every((symbol) => isAside(request.telling.get(symbol), request)) &&
-    dropped.every((symbol) => isAside(own.telling.get(symbol), own));
+    dropped.every((symbol) => own.telling.get(symbol)?.role === "word") &&
+    !says(own, "guard", "question");
   return isLoose ? { likeness: added.length > 0 ? "near" : "gist", symbols } : undefined;
 }
