@@ -91,7 +91,7 @@ export class Namer {
   }
 }
 
-const isNaming = (symbol: string): boolean => !/^(?:[-+!]|do:|many:|lean:)/.test(symbol);
+const isNaming = (symbol: string): boolean => !/^(?:[-+=!]|do:|many:|lean:)/.test(symbol);
 
 export const peersOf = (chosen: Devices, rivals: Devices): Devices =>
   rivals.filter(({ kind }) => chosen.some((device) => device.kind === kind));

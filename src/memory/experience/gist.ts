@@ -18,6 +18,8 @@ const pattern = z.union([z.string(), z.array(z.string())]);
 const format = z.object({
   roles: z.partialRecord(z.enum([...SILENT, ...MARKED]), pattern),
   scales: z.record(z.string(), z.partialRecord(z.enum(DEGREES), pattern)),
+  /** Those of the scales' words that may be praise. */
+  mild: pattern,
   synonyms: z.record(z.string(), pattern),
 });
 
@@ -30,8 +32,9 @@ export interface Unit {
   said: string;
   clause: number;
   degree?: (typeof DEGREES)[number];
+  isMild?: boolean;
 }
-type Sense = Pick<Unit, "role" | "symbol" | "degree">;
+type Sense = Pick<Unit, "role" | "symbol" | "degree" | "isMild">;
 
 export interface Gist {
   units: Unit[];
@@ -53,11 +56,12 @@ function tableOf(code: string): Map<string, Sense> {
     for (const phrase of expand(phrases ?? [])) table.set(phrase, sense);
   };
   if (text) {
-    const { roles, scales, synonyms } = check(format, parseJson(text), "setting", `${path} is not valid`);
+    const { roles, scales, mild, synonyms } = check(format, parseJson(text), "setting", `${path} is not valid`);
     for (const role of [...SILENT, ...MARKED]) add(roles[role], { role, symbol: "" });
     for (const [symbol, phrases] of Object.entries(synonyms)) add(phrases, { role: "word", symbol: `~${symbol}` });
     for (const [symbol, scale] of Object.entries(scales))
       for (const degree of DEGREES) add(scale[degree], { role: "cue", symbol, degree });
+    for (const word of expand(mild)) add(word, { ...(table.get(word) as Sense), isMild: true });
   }
   tables.set(code, table);
   return table;
@@ -112,6 +116,10 @@ function directed(unit: Unit, before: Unit[], clause: Unit[]): Unit {
   if (!degree) return unit;
   const mood = before.findLast(({ role }) => role === "stating" || role === "wishing")?.role;
   const isWished = mood ? mood === "wishing" : degree.endsWith("er") || clause.some(({ said }) => said === "please");
+  const last = before.at(-1);
+  const isStressed = last?.role === "filler" || last?.said.endsWith("too");
+  // "It is warmer" and "it is warm" need be no complaints.
+  if (!isWished && (degree.endsWith("er") || (unit.isMild && !isStressed))) return { ...unit, symbol: `=${unit.said}` };
   const isMore = degree === "raise" || (degree !== "reduce" && degree.startsWith("high") === isWished);
   return { ...unit, symbol: `${isMore ? "+" : "-"}${symbol}` };
 }

@@ -18,6 +18,7 @@ const SERVED_BY: Partial<Record<string, Kind>> = {
 };
 /** What follows one of these and an "and" may be negated too. */
 const NEGATIONS = /^(?:dont|donot|never|not|no|without|except)/;
+const OF_THE_SPEAKER = /^(?:im|am|weare|feel|feeling)$/;
 
 export interface Match {
   /** `same` words, the same `gist`, or one that is `near`: it has other words besides, which the embedder must vouch for. */
@@ -98,11 +99,33 @@ function isAside(unit: Unit | undefined, { units }: Gist): boolean {
   return between.some(({ said }) => said === "to") && !between.some(({ said }) => said === "and" || said === "then");
 }
 
+const saidAs = ({ units }: Gist, role: Unit["role"]): string[] =>
+  units.flatMap((unit) => (unit.role === role ? unit.said : []));
+
+/** "The stew is simmering" is not "get the stew simmering". A cue that complains has settled that already. */
+function isSameMood(request: Gist, lesson: Gist): boolean {
+  const isStated = (gist: Gist): boolean => saidAs(gist, "stating").some((said) => !OF_THE_SPEAKER.test(said));
+  if (says(lesson, "cue") && says(request, "cue")) return true;
+  if (isStated(request) && !isStated(lesson)) return says(request, "wishing") && says(lesson, "wishing");
+  return !isStated(lesson) || isStated(request) || says(lesson, "wishing") || !says(request, "wishing");
+}
+
+/** They share more than the name of a thing, or want it in the same words: "I need my coffee". */
+function isAkin(request: Gist, lesson: Gist): boolean {
+  const shared = [...lesson.telling].filter(([symbol]) => request.telling.has(symbol));
+  const wish = saidAs(lesson, "wishing").join();
+  const isWishedAlike = shared.length > 0 && wish !== "" && wish === saidAs(request, "wishing").join();
+  return (
+    !lesson.isLiteral &&
+    (isWishedAlike || shared.some(([, { role }]) => role !== "target")) &&
+    isSameMood(request, lesson)
+  );
+}
+
 export function match(request: Gist, lesson: Draft, { home, area }: Pick<Scene, "home" | "area">): Match | undefined {
   const own = gistOfLesson(lesson);
   const isSame = wordingOf(request) === wordingOf(own);
-  const isShared = ([symbol, { role }]: [string, Unit]): boolean => role !== "target" && request.telling.has(symbol);
-  if (!isSame && (own.isLiteral || ![...own.telling].some(isShared))) return undefined;
+  if (!isSame && !isAkin(request, own)) return undefined;
 
   const namer = Namer.of(home, lesson.language);
   const [isPlaced, wasPlaced] = [request, own].map(({ telling }) => namer.namesPlace(new Set(telling.keys())));

@@ -38,13 +38,14 @@ const CASES = [
     orders: { Heater: ON },
     same: "it's really chilly in the bedroom|brr, bedroom's so cold|can you warm up the bedroom?|I want the bedroom warm|the bedroom isn't warm enough|it's too cold in the bedroom, turn the heater on",
     other:
-      "the bedroom is boiling|the bedroom isn't freezing|is the bedroom freezing|the bedroom is freezing?|hey is it cold in the bedroom|make the bedroom cold|the kitchen is freezing|the bedroom was freezing|the bedroom is nice and cold|the bedroom is freezing at night|the bedroom is freezing and dark|the bedroom is freezing, order a pizza|the beer in the bedroom is cold|the bedroom is no longer cold|the bedroom is cold, turn the heater off|it's freezing|the bedroom will be freezing|keep the bedroom cold|the bedroom is cold enough|remember that the bedroom is cold|the guest bedroom is freezing",
+      "the bedroom is boiling|the bedroom isn't freezing|is the bedroom freezing|the bedroom is freezing?|hey is it cold in the bedroom|make the bedroom cold|the kitchen is freezing|the bedroom was freezing|the bedroom is nice and cold|the bedroom is freezing at night|the bedroom is freezing and dark|the bedroom is freezing, order a pizza|the beer in the bedroom is cold|the bedroom is no longer cold|the bedroom is cold, turn the heater off|it's freezing|the bedroom will be freezing|keep the bedroom cold|the bedroom is cold enough|remember that the bedroom is cold|the guest bedroom is freezing|the bedroom is cool|the bedroom is colder now|the bedroom is warming up",
   },
   {
     text: "I can't see a thing in the office",
     orders: { "Office Light": ON },
     same: "the office is too dark|it's gloomy in the office|we need more light in the office",
-    other: "I can't see a thing in the study|the office is too bright|I want the office dark|I can see in the office",
+    other:
+      "I can't see a thing in the study|the office is too bright|I want the office dark|I can see in the office|there is more light in the office",
   },
   {
     text: "frying fish: fan on and kitchen light at 80",
@@ -57,7 +58,14 @@ const CASES = [
     text: "get the little pump gurgling",
     orders: { "Little Pump": ON },
     same: "please get the little pump gurgling now",
-    other: "get the big pump gurgling|get the pump gurgling|stop the little pump gurgling|is the little pump gurgling",
+    other:
+      "get the big pump gurgling|get the pump gurgling|stop the little pump gurgling|is the little pump gurgling|the little pump is gurgling|I have the little pump gurgling",
+  },
+  {
+    text: "I need my heater",
+    orders: { Heater: ON },
+    same: "ugh, I really need the heater",
+    other: "I have my heater|I've got my heater|the heater|I need my fan|I need a new heater",
   },
   {
     text: "I'm napping, not reading, in the living room",
