@@ -127,7 +127,8 @@ async function objectionTo(
 async function learn(turn: Turn, course: Course, experience: Experience, options: AgentOptions): Promise<void> {
   const { session, inbound, trace } = turn;
   const { actions, plan, before } = course;
-  if (!experience.isWritable || !actions.some(({ name }) => name === DEVICE_SET)) return;
+  // With no reflex, nothing is ever replayed.
+  if (!experience.isWritable || !options.config.REFLEX || !actions.some(({ name }) => name === DEVICE_SET)) return;
   const text = session.lastTurn[0]?.message.content ?? "";
   const isRecent = !turn.isRetry && options.clock.now() - (before.at(-1)?.at ?? Number.NEGATIVE_INFINITY) < CHAT_MS;
   const earlier = { text: before[0]?.message.content ?? "", devices: before.flatMap(({ devices = [] }) => devices) };

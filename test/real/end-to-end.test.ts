@@ -76,7 +76,7 @@ it("has the interpreter take loose words, and pass other matters on", async () =
     tier: "local",
     actions: [{ outcome: "confirmed" }],
   });
-  expect([state("Kitchen Light").value, steps()]).toEqual(["on", ["reflex", "interpreter", "call"]]);
+  expect([state("Kitchen Light").value, steps()]).toEqual(["on", ["reflex", "interpreter", "call", "experience"]]);
   await say("my brother fitted that porch light last spring", { chat: "b" });
   expect(commands()).toHaveLength(1);
   expect((await say("what is the capital of France?", { chat: "c" })).content).toContain("Paris");

@@ -103,9 +103,10 @@ function unitAt(words: string[], from: number, lexicon: Lexicon): [Omit<Unit, "c
   return [{ role: "word", symbol: (!isKept && termsOf(said)[0]) || said, said }, from + 1];
 }
 
-/** "Up to 2" is not "up 2", and the "all" of "all fogged up" takes in nothing. */
+/** "Up to 2" is not "up 2", "let the sun in" is not "in the sun", and the "all" of "all fogged up" takes in nothing. */
 function beside(unit: Unit, next: Unit | undefined): Unit {
   if (unit.said === "to" && next?.symbol.startsWith("number:")) return { ...unit, role: "guard", symbol: "!to" };
+  if (unit.said === "in" && (!next || next.said === "please")) return { ...unit, role: "guard", symbol: "!in" };
   const isIdle = unit.said === "all" && (next?.role === "cue" || next?.role === "word");
   return isIdle ? { ...unit, role: "filler", symbol: "" } : unit;
 }

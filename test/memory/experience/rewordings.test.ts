@@ -62,6 +62,12 @@ const CASES = [
       "get the big pump gurgling|get the pump gurgling|stop the little pump gurgling|is the little pump gurgling|the little pump is gurgling|I have the little pump gurgling",
   },
   {
+    text: "let the sun in",
+    orders: { Blinds: { action: "open" } },
+    same: "let some sunshine in please",
+    other: "I'm in the sun|let the sun out|keep the sun out|the sun is in",
+  },
+  {
     text: "I need my heater",
     orders: { Heater: ON },
     same: "ugh, I really need the heater",
