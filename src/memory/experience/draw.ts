@@ -114,6 +114,10 @@ function dependsOnRoom(gist: Gist, devices: KnownDevice[], area: string | undefi
   const hasNamesake = peersOf(devices, namer.rivals(devices, symbols)).some(({ areaKey }) => !rooms.has(areaKey));
   if (says(gist, "here")) return true;
   if (namer.namesPlace(symbols)) return hasNamesake && !isUnnamed && rooms.size === 1;
+  // Another room may have a thing of another kind or name that the same hint would mean.
+  const isHinted = ({ name, areaKey }: KnownDevice): boolean =>
+    areaKey === namer.home.areaKeyOf(area) && !namer.ofName(name).every((symbol) => symbols.has(symbol));
+  if (area && devices.some(isHinted)) return true;
   const mayBeLocal = rooms.size === 1 || rooms.has(namer.home.areaKeyOf(area));
   return (isUnnamed || hasNamesake) && (mayBeLocal || says(gist, "cue"));
 }

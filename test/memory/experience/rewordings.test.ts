@@ -104,6 +104,20 @@ it("takes the speaker's room for the one that was named, and the reverse", async
   expect(await replays("it's gloomy in here", "Office")).toBe(false);
 });
 
+it("holds a hint to the room that it was said in, and a whole name to none", async () => {
+  const from = { area: "Shed" };
+  expect(
+    await learned("get the little one gurgling", { "Little Pump": ON }, from)("get the little one gurgling", "Office"),
+  ).toBe(false);
+  expect(
+    await learned(
+      "get the little pump gurgling",
+      { "Little Pump": ON },
+      from,
+    )("get the little pump gurgling", "Office"),
+  ).toBe(true);
+});
+
 it("drops the reason for a complaint only where that cannot have chosen the device", async () => {
   const text = "the kitchen is too dark for my seedlings";
   expect(await learned(text, { "Kitchen Light": ON })("the kitchen is gloomy")).toBe(true);
