@@ -65,7 +65,7 @@ export interface Config {
   readonly LLM_LOCAL_PRELOAD: boolean;
   /** The encoder that reads requests which reflex cannot: all-MiniLM-L6-v2 in any form of LLM_LOCAL_MODEL, or none. */
   readonly INTERPRETER_MODEL: string;
-  /** The encoder that finds devices by meaning, in any form of LLM_LOCAL_MODEL, or none. */
+  /** The encoder that finds devices, notes and passages by meaning, in any form of LLM_LOCAL_MODEL, or none. */
   readonly EMBEDDING_MODEL: string;
   /** Unload the encoders after this long without a request. 0 keeps them loaded. */
   readonly INTERPRETER_IDLE_S: number;
@@ -329,7 +329,7 @@ export interface Config {
   readonly NODE_DEVICES: readonly string[];
   /** Put this board's outputs to their safe level once the hub has been lost for this long. 0 leaves them alone. */
   readonly NODE_SAFE_AFTER_S: number;
-  /** Pass what this board cannot handle on to a Mote hub. */
+  /** Pass what this board cannot handle on to a Mote hub, and have the hub embed its notes. */
   readonly NODE_BORROW: boolean;
   /** The name of a group of agents that share MQTT_TOPIC_IN, each request going to one of them. It needs MQTT 5. */
   readonly FLEET: string;
