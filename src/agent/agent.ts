@@ -118,7 +118,8 @@ export class Agent {
       pending,
       nowMs: clock.now(),
       route: turn.session.notes.route,
-      remembered: (plain) => memory.read({ text, scene, plain, caller, signal, isRetry: turn.isRetry, onLesson }),
+      remembered: (plain, isLast) =>
+        memory.read({ text, scene, plain, isLast, caller, signal, isRetry: turn.isRetry, onLesson }),
       beyond: async () => ({ tools: await registry.described(), skills: await skills() }),
     });
     const { plan, tier, judgements, problem, errands = [] } = understanding;

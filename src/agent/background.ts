@@ -1,11 +1,9 @@
-import { join } from "node:path";
-import { messageOf } from "../kernel/errors.js";
 import type { Log } from "../kernel/log.js";
-import { readUserText } from "../kernel/storage/user-file.js";
 import { utf8Head } from "../kernel/text.js";
 import type { Caller } from "../kernel/trust.js";
 import type { Profile } from "../llm/model.js";
 import { estimateTokens } from "../llm/tokens.js";
+import { NoteFile } from "../memory/notes/note-file.js";
 import type { Notes } from "../memory/notes/notes.js";
 import type { Skill } from "../toolbox/skills/library.js";
 import type { Tool } from "../toolbox/tool.js";
@@ -17,7 +15,7 @@ const MEMORY_FILE = "memory/MEMORY.md";
 
 /** What Mote adds to a line that it has written. */
 const STAMP = /[ \t]*<!-- mote\b.*?-->/g;
-/** Of the lines that a person wrote in MEMORY.md. The rest comes by recall. */
+/** If a person wrote more than this in MEMORY.md, it is a store of notes and no briefing, and comes by recall. */
 const OWN_BYTES_MAX = 2 * 1024;
 const FILES_BYTES_MAX = 8 * 1024;
 /** A board reads a local model's prompt at 10 to 40 tokens a second. */
@@ -49,11 +47,10 @@ type Listed = Pick<Skill, "name" | "description">;
 const lineOf = ({ name, description }: Listed): string => `${name}: ${description}`;
 
 /** The lines with no stamp, less the headings that have none under them. A new note changes nothing of this. */
-function handWritten(text: string, bytesMax: number): string {
+function handWritten(text: string): string {
   const isHeading = (line = "#"): boolean => line.startsWith("#");
-  const lines = text.split(/\r\n?|\n/).filter((line) => line.trim() !== "" && line.search(STAMP) === -1);
-  const whole = Buffer.from(lines.filter((line, n) => !isHeading(line) || !isHeading(lines[n + 1])).join("\n"));
-  return whole.length <= bytesMax ? whole.toString() : utf8Head(whole, bytesMax).toString().replace(/\n.*$/, "");
+  const lines = text.split("\n").filter((line) => line.trim() !== "" && line.search(STAMP) === -1);
+  return lines.filter((line, n) => !isHeading(line) || !isHeading(lines[n + 1])).join("\n");
 }
 
 export function loadBackground(
@@ -63,23 +60,18 @@ export function loadBackground(
   options: BackgroundOptions,
   notes: Notes | undefined,
 ): Background {
-  const read = (name: string): string => {
-    try {
-      return readUserText(join(options.folder, name))?.trim() ?? "";
-    } catch (error) {
-      options.log.warn(`${messageOf(error)} It is left out of the prompt.`);
-      return "";
-    }
+  const read = (name: string, file = new NoteFile(options.folder, name)): string => {
+    file.refresh();
+    if (file.problem) options.log.warn(`${file.problem} It is left out of the prompt.`);
+    return file.content.replace(/\r\n?/g, "\n").trim();
   };
-  const own = (name: string, bytesMax: number): string => {
-    const file = notes?.shelf.file(name);
-    file?.refresh();
-    return file ? handWritten(file.content, bytesMax) : read(name).replace(STAMP, "").trim();
+  const own = (name: string, bytesMax = Number.POSITIVE_INFINITY): string => {
+    if (!notes) return read(name).replace(STAMP, "").trim();
+    const text = handWritten(read(name, notes.shelf.file(name)));
+    return Buffer.byteLength(text) <= bytesMax ? text : "";
   };
   const files =
-    role === "owner"
-      ? { "About the user": own(USER_FILE, FILES_BYTES_MAX), "Long-term memory": own(MEMORY_FILE, OWN_BYTES_MAX) }
-      : {};
+    role === "owner" ? { "About the user": own(USER_FILE), "Long-term memory": own(MEMORY_FILE, OWN_BYTES_MAX) } : {};
   const skills = tools.some(({ name }) => name === "read_skill") ? all : [];
   return {
     soul: read(SOUL_FILE),

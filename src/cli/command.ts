@@ -34,8 +34,13 @@ export function expectArgs(args: string[], least: number, most: number, form: st
 }
 
 /** A command whose first word picks one of `commands`, or `list` when there is none. */
-export function subcommands(parent: string, commands: Record<string, Command>): Command {
-  return ({ args: [name = "list", ...args], ...rest }) => {
+export function subcommands(
+  parent: string,
+  commands: Record<string, Command>,
+  aliases: Record<string, string[]> = {},
+): Command {
+  return ({ args: [word = "list", ...args], ...rest }) => {
+    const name = Object.keys(aliases).find((each) => aliases[each]?.includes(word)) ?? word;
     const command = Object.hasOwn(commands, name) ? commands[name] : undefined;
     if (command) return command({ args, ...rest });
     const names = Object.keys(commands);

@@ -82,7 +82,8 @@ export async function explain(
   const { plan, tier, judgements, certainty, problem } = await understand(text, scene, {
     config,
     helpers,
-    remembered: (plain) => runtime.memory.read({ text, scene, plain, caller, signal: asker.signal, onLesson }),
+    remembered: (plain, isLast) =>
+      runtime.memory.read({ text, scene, plain, isLast, caller, signal: asker.signal, onLesson }),
     beyond: async () => ({ tools: await registry.described(), skills: await runtime.skills() }),
     ...asker,
   });

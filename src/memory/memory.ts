@@ -69,6 +69,11 @@ export class Memory {
   async read(heard: Heard): Promise<Plan | undefined> {
     const readOrder = async (): Promise<Plan | undefined> =>
       hasCue(heard, "memoryCue") ? (await import("./words/orders.js")).readOrder(heard, this) : undefined;
+    const answer = async (): Promise<Plan | undefined> =>
+      heard.text.length <= TEXT_CHARS_MAX && (this.has("notes") || this.has("knowledge"))
+        ? (await import("./words/answer.js")).answer(heard, this)
+        : undefined;
+    if (heard.isLast) return answer();
     let plan: Plan | undefined;
     // Even with experience off, so that what is only being taught is never carried out.
     if (hasCue(heard, "teachingCue")) plan = await (await import("./teaching/words.js")).readTeaching(heard, this);
@@ -76,8 +81,7 @@ export class Memory {
     if (heard.text.length > TEXT_CHARS_MAX) return plan ?? readOrder();
     if (this.has("experience")) plan ??= await (await this.experience()).replay(heard);
     plan ??= await readOrder();
-    if (plan || heard.plain?.calls.length || !(this.has("notes") || this.has("knowledge"))) return plan;
-    return (await import("./words/answer.js")).answer(heard, this);
+    return plan || heard.plain?.calls.length ? plan : answer();
   }
 
   async stop(): Promise<void> {

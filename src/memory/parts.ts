@@ -35,6 +35,8 @@ export interface Heard {
   signal: AbortSignal;
   /** The request is being made again, so what was learned of it will not do. */
   isRetry?: boolean;
+  /** Nothing but a general model is left to try. */
+  isLast?: boolean;
   onLesson?(finding: Finding): void;
 }
 
@@ -53,6 +55,8 @@ export interface Recollection {
   source: string;
   /** From 0 to 1, and comparable between searches. */
   relevance: number;
+  /** It lacks a telling word of the query, so it may be about something else. */
+  isDoubtful?: boolean;
   /** The user did not write it. */
   untrusted?: boolean;
 }

@@ -37,8 +37,8 @@ export interface UnderstandOptions extends HelperOptions {
   pending?: Wish["later"];
   /** The chat's choice of model. */
   route?: string;
-  /** What memory makes of the request, given what reflex did. */
-  remembered?(plain: Plan | undefined): Promise<Plan | undefined>;
+  /** What memory makes of the request, given what reflex did. It is asked again, `isLast`, if all else fails. */
+  remembered?(plain: Plan | undefined, isLast: boolean): Promise<Plan | undefined>;
   /** What there is beyond the home. Absent to consider only that. */
   beyond?(): Promise<Pick<ErrandOptions, "tools" | "skills">>;
 }
@@ -64,10 +64,22 @@ function mayBeLater(text: string, scene: Scene, plain: Plan | undefined): boolea
 
 /** Takes a request the cheapest way that can account for it: reflex, memory, interpreter, errand. It changes nothing. */
 export async function understand(text: string, scene: Scene, options: UnderstandOptions): Promise<Understanding> {
+  const plain = options.config.REFLEX ? reflex(text, scene) : undefined;
+  const remembered = async (isLast: boolean): Promise<Understanding | undefined> => {
+    const plan = options.config.REFLEX && !options.pending ? await options.remembered?.(plain, isLast) : undefined;
+    return plan && { plan, tier: "reflex", judgements: [] };
+  };
+  const understanding = (await remembered(false)) ?? (await understandAnew(text, scene, options, plain));
+  return understanding.plan ? understanding : ((await remembered(true)) ?? understanding);
+}
+
+async function understandAnew(
+  text: string,
+  scene: Scene,
+  options: UnderstandOptions,
+  plain: Plan | undefined,
+): Promise<Understanding> {
   const { REFLEX, SCHEDULE, RULES, TASKS } = options.config;
-  const plain = REFLEX ? reflex(text, scene) : undefined;
-  const known = REFLEX && !options.pending ? await options.remembered?.(plain) : undefined;
-  if (known) return { plan: known, tier: "reflex", judgements: [] };
   const now = (): Promise<Understanding> => understandNow(text, scene, options, plain);
   const isRefused = plain?.text !== undefined && plain.text === phrasebook(plain.language).say("cannotWait");
   if (!REFLEX || !(SCHEDULE || RULES || TASKS) || !(isRefused || mayBeLater(text, scene, plain))) return now();

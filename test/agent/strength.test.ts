@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
 import * as z from "zod/mini";
@@ -99,7 +99,8 @@ describe("the prompt", () => {
     writeFileSync(join(mote.folder, "config/SOUL.md"), "Talk like a pirate.");
     expect(await mote.text("/init")).not.toContain("Wrote");
     mkdirSync(join(mote.folder, "memory"));
-    writeFileSync(join(mote.folder, "memory/MEMORY.md"), "Likes teal. ".repeat(5000));
+    appendFileSync(join(mote.folder, "config/USER.md"), "Likes teal. ".repeat(5000));
+    writeFileSync(join(mote.folder, "memory/MEMORY.md"), "Likes teal.");
     await mote.say("hello");
     expect(lastSent(mote)[0].content).toMatch(/pirate.*Hall Lamp.*teal/s);
     expect(lastSent(mote)[0].content.match(/teal/g).length).toBeLessThan(8192 / 12);

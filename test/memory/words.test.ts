@@ -6,7 +6,6 @@ import { calling, scriptedLocal, set, startHome } from "../agent/support.js";
 import { LATER_ORDERS, ORDERS } from "./words-cases.js";
 
 const LANGUAGES = ["en", "de", "es", "zh"];
-const MANUAL = "# Kettle\n\n## Descaling\n\nBoil half a litre of white vinegar, and rinse twice.\n";
 
 function reading(sentence) {
   const order = orderIn(sentence, LANGUAGES);
@@ -14,14 +13,6 @@ function reading(sentence) {
   if (!name) return "-";
   const verb = name === "knowledge_search" ? "manual" : name.replace("memory_", "");
   return args.all ? "clear" : `${verb} ${args.text ?? args.query ?? ""}`.trim();
-}
-
-async function shelve({ folder, runtime }) {
-  writeFileSync(join(folder, "kettle.md"), MANUAL);
-  await (await runtime.memory.knowledge()).add([join(folder, "kettle.md")], {
-    signal: new AbortController().signal,
-    onStatus() {},
-  });
 }
 
 const remember = (text) => ({ name: "memory_remember", args: { text } });
@@ -80,9 +71,30 @@ describe("by reflex", () => {
     expect(await mote.text("when is bin day")).toContain("Tuesday");
     await mote.say("forget that");
     expect(await mote.text("/memory bin day")).not.toContain("Tuesday");
-    await shelve(mote);
-    expect(await mote.text("how do I descale the kettle?")).toMatch(/vinegar.*kettle\.md.*Descaling/);
-    expect((await mote.say("how do I descale the iron?")).content).not.toContain("vinegar");
+  });
+
+  it("offers a doubtful note only as the closest, and takes a correction", async () => {
+    const { say, text } = await startHome();
+    for (const note of [
+      "my favourite colour is teal",
+      "the dog is called Rex",
+      "the alarm code is 7731",
+      "I parked on level 3",
+    ])
+      await say(`remember that ${note}`);
+    const asked = {
+      "what is my favorite color?": /^Your note.*teal/,
+      "what's the dog's name": /^Your note.*Rex/,
+      "do you know the alarm code": /^Your note.*7731/,
+      "which colour do I like?": /^I found no sure answer.*teal/,
+      "do you remember my bank code": /^I found no sure answer.*\n.*7731/,
+      "what is my bank code": /^I found nothing/,
+      "actually, the alarm code is 8842": /^Noted.*replaces.*7731/,
+      "actually, the gate code is 1": /no model/,
+      "the alarm code is now 1?": /no model/,
+      "forget where I parked": /^Forgot/,
+    };
+    for (const [said, reply] of Object.entries(asked)) expect(await text(said), said).toMatch(reply);
   });
 
   it("leaves to reminders and devices what is theirs", async () => {
@@ -140,6 +152,19 @@ describe("with a model", () => {
     expect(offered(mote).filter((name) => /^(memory|knowledge|experience)_/.test(name))).toEqual([]);
   });
 
+  it("reads hand-written files into the prompt in any encoding, and a long MEMORY.md by recall alone", async () => {
+    const mote = await startHome(() => "Hm.");
+    for (const folder of ["config", "memory"]) mkdirSync(join(mote.folder, folder), { recursive: true });
+    writeFileSync(join(mote.folder, "config/SOUL.md"), Buffer.from("You are Ren\xe9e.\r\nBe brief.\r\n", "latin1"));
+    const boxes = Array.from({ length: 150 }, (_, n) => `- box ${n} has cables\n`).join("");
+    writeFileSync(join(mote.folder, "memory/MEMORY.md"), `${boxes}- A quokka is our mascot\n`);
+    await mote.say("what is a quokka?");
+    const { messages } = lastOf(mote);
+    expect(messages[0].content).toContain("You are Renée.\nBe brief.");
+    expect(messages.at(-1).content).toContain("our mascot");
+    expect(JSON.stringify(messages)).not.toContain("cables");
+  });
+
   it("serves no cached answer that a note would change", async () => {
     const mote = await startHome(() => "Hm.");
     const complete = vi.spyOn(mote.runtime.models, "complete");
@@ -147,6 +172,24 @@ describe("with a model", () => {
     await mote.call("memory_remember", { text: "A quokka is our mascot" });
     await mote.say("what is a quokka?", { chat: "b" });
     expect(complete.mock.calls.map(([, { cacheKey }]) => typeof cacheKey)).toEqual(["string", "undefined"]);
+  });
+
+  it("has a forgotten note neither in the cache nor in a summary", async () => {
+    const mote = await startHome(() => "Maybe otter9.", { REFLEX: true });
+    const ask = (chat) => mote.say("what is a quokka?", { chat });
+    for (const chat of ["a", "b"]) await ask(chat);
+    expect(mote.llm.requests).toHaveLength(1);
+    await mote.say("remember that the wifi password is otter9");
+    for (const sum of [1, 2, 3, 4]) await mote.say(`what is ${sum} plus 1`);
+    expect(await mote.text("/compact")).not.toContain("nothing");
+    await mote.say("tell me a joke");
+    expect(JSON.stringify(lastOf(mote))).toMatch(/The user said[^\]]*otter9/);
+    expect(await mote.text("forget the wifi password", { chat: "c" })).toMatch(/^Forgot/);
+    await mote.say("tell me another joke");
+    expect(JSON.stringify(lastOf(mote))).not.toMatch(/otter9/);
+    const { length } = mote.llm.requests;
+    await ask("d");
+    expect(mote.llm.requests).toHaveLength(length + 1);
   });
 
   it("withholds a promise to remember that no call bears out", async () => {
@@ -158,15 +201,6 @@ describe("with a model", () => {
     const { actions } = await mote.say("remember that I don't eat meat, and turn on the relay at night");
     expect(actions.map(({ outcome }) => outcome)).toEqual(["done", "refused"]);
     expect(await mote.text("I don't eat fish")).toContain(promise);
-  });
-
-  it("cites a passage that the answer rests on, and takes it for text from outside", async () => {
-    const unlock = calling(set("Front Door", "unlock"));
-    const mote = await startHome(["Boil white vinegar in it, then rinse.", unlock, ""], { APPROVAL: "never" });
-    await shelve(mote);
-    expect(await mote.text("how do I descale the kettle?")).toMatch(/rinse\. \(kettle\.md, .*Descaling\)$/);
-    expect(lastOf(mote).messages.at(-1).content).toMatch(/cite its file and section.*vinegar/);
-    expect((await mote.say("unlock the front door")).expects).toBe("approval");
   });
 
   it("shows a small model two notes at most, and no tool for them", async () => {

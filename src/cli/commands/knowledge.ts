@@ -56,4 +56,8 @@ const remove: Command = async ({ args, flags, inputs }) => {
   return 0;
 };
 
-export default subcommands("knowledge", { list, add, search, remove });
+export default subcommands(
+  "knowledge",
+  { list, add, search, remove },
+  { list: ["ls"], search: ["ask", "find"], remove: ["rm", "delete", "forget"] },
+);

@@ -22,15 +22,22 @@ async function show({ args, flags, inputs }: Invocation): Promise<number> {
   return problems.length > 0 ? 1 : 0;
 }
 
-export default subcommands("memory", {
-  list: show,
-  add: calling("memory_remember", "mote memory add TEXT...", (words) => ({ text: words.join(" ") })),
-  share: calling("memory_remember", "mote memory share TEXT...", (words) => ({ text: words.join(" "), shared: true })),
-  search(invocation) {
-    expectArgs(invocation.args, 1, Number.POSITIVE_INFINITY, "mote memory search WORDS...");
-    return show(invocation);
+export default subcommands(
+  "memory",
+  {
+    list: show,
+    add: calling("memory_remember", "mote memory add TEXT...", (words) => ({ text: words.join(" ") })),
+    share: calling("memory_remember", "mote memory share TEXT...", (words) => ({
+      text: words.join(" "),
+      shared: true,
+    })),
+    search(invocation) {
+      expectArgs(invocation.args, 1, Number.POSITIVE_INFINITY, "mote memory search WORDS...");
+      return show(invocation);
+    },
+    forget: calling("memory_forget", "mote memory forget WORDS...|ID|all", (words) =>
+      words.join(" ") === "all" ? { all: true } : { query: words.join(" ") },
+    ),
   },
-  forget: calling("memory_forget", "mote memory forget WORDS...|ID|all", (words) =>
-    words.join(" ") === "all" ? { all: true } : { query: words.join(" ") },
-  ),
-});
+  { list: ["ls", "show"], add: ["remember"], search: ["recall", "find"], forget: ["rm", "remove", "delete"] },
+);

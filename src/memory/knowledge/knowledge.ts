@@ -6,14 +6,12 @@ import { isAtLeast } from "../../kernel/trust.js";
 import type { HelperOptions } from "../../llm/helpers.js";
 import { defineTool, type Tool, type ToolContext } from "../../toolbox/tool.js";
 import type { MemoryParts, MemoryUnit, RecallOptions, Recollection } from "../parts.js";
-import { RELEVANCE_MIN } from "../search/index.js";
-import { termsOf } from "../search/terms.js";
+import { quotable, RELEVANCE_MIN } from "../search/relevance.js";
+import { lacking, tellingTerms } from "../words/grammar.js";
 import type { Receipt } from "./intake.js";
-import { type Document, Shelf } from "./shelf.js";
+import { type Document, Shelf, titlesOf } from "./shelf.js";
 
 const ANSWER_PASSAGES_MAX = 3;
-/** A passage that falls this far behind the best is left out of an answer. */
-const BEST_SHARE_MIN = 0.8;
 const LISTED_PASSAGES_MAX = 10;
 const CANDIDATES_MIN = 20;
 const FAULT_CODE = /^[a-z]\d{1,3}$/;
@@ -21,20 +19,28 @@ const FAULT_CODE = /^[a-z]\d{1,3}$/;
 const ENGLISH = {
   page: "page #",
   nothing: "I found nothing about that in your documents.",
+  closest: "I found no sure answer in your documents. The closest:",
   empty: "I have no documents yet. Add some with: #",
 };
 const WORDING: Record<string, typeof ENGLISH> = {
   de: {
     page: "Seite #",
     nothing: "Dazu habe ich in deinen Dokumenten nichts gefunden.",
+    closest: "In deinen Dokumenten habe ich keine sichere Antwort gefunden. Am nächsten kommt:",
     empty: "Ich habe noch keine Dokumente. So fügst du welche hinzu: #",
   },
   es: {
     page: "página #",
     nothing: "No he encontrado nada sobre eso en tus documentos.",
+    closest: "No he encontrado una respuesta segura en tus documentos. Lo más parecido:",
     empty: "Aún no tengo documentos. Añádelos con: #",
   },
-  zh: { page: "第#页", nothing: "在你的文档里没有找到相关内容。", empty: "还没有任何文档。添加方法：#" },
+  zh: {
+    page: "第#页",
+    nothing: "在你的文档里没有找到相关内容。",
+    closest: "文档里没有找到确切的答案。最接近的是：",
+    empty: "还没有任何文档。添加方法：#",
+  },
 };
 
 /** Manuals and other documents, searched by passage. */
@@ -122,10 +128,11 @@ export class Knowledge implements MemoryUnit {
     if (shelf.entries.size === 0) return [];
     const hits = await shelf.index.search(query, { count: Math.max(count, CANDIDATES_MIN), signal, by });
     const read = new Map<string, Document | null>();
-    const codes = termsOf(query).filter((term) => FAULT_CODE.test(term));
+    const terms = tellingTerms(query);
+    const codes = terms.filter((term) => FAULT_CODE.test(term));
     const found: Recollection[] = [];
     let coverageMin = 0;
-    for (const { group, position, relevance, coverage } of hits) {
+    for (const { group, position, relevance, coverage, cosine } of hits) {
       if (found.length === count || relevance < RELEVANCE_MIN) break;
       const document = read.get(group) ?? shelf.read(group);
       read.set(group, document);
@@ -133,23 +140,25 @@ export class Knowledge implements MemoryUnit {
       if (!document || !passage || coverage < coverageMin) continue;
       const page = passage.page && (WORDING[language] ?? ENGLISH).page.replace("#", String(passage.page));
       const source = [shelf.nameOf(document.path), passage.section, page].filter(Boolean).join(", ");
+      const asked = lacking(terms, titlesOf(document).join(" "));
+      const missing = lacking(asked, `${passage.section} ${passage.text}`);
+      // Every passage of the kettle's manual has the word "kettle", so that alone finds nothing.
+      if (cosine === undefined && asked.length > 0 && missing.length === asked.length) continue;
       // The meaning of a similar code, or of this one on another appliance, would be a wrong answer.
       if (codes.length > 0) {
-        if (!termsOf(`${document.title} ${source} ${passage.text}`).some((term) => codes.includes(term))) continue;
+        if (codes.every((code) => missing.includes(code))) continue;
         coverageMin ||= coverage;
       }
-      found.push({ text: passage.text, source, relevance, untrusted: true });
+      found.push({ text: passage.text, source, relevance, untrusted: true, isDoubtful: missing.length > 0 });
     }
     return found;
   }
 
   async #answer(query: string, { caller: { language = "en" }, signal }: ToolContext): Promise<string> {
-    const found = await this.#search(query, ANSWER_PASSAGES_MAX, signal, language);
-    const { nothing, empty } = WORDING[language] ?? ENGLISH;
+    const found = quotable(await this.#search(query, CANDIDATES_MIN, signal, language)).slice(0, ANSWER_PASSAGES_MAX);
+    const { nothing, closest, empty } = WORDING[language] ?? ENGLISH;
     if (!found[0]) return this.#shelf.entries.size > 0 ? nothing : empty.replace("#", "mote knowledge add PATH");
-    const least = found[0].relevance * BEST_SHARE_MIN;
-    return found
-      .flatMap(({ text, source, relevance }) => (relevance < least ? [] : `${text} (${source})`))
-      .join("\n\n");
+    const passages = found.map(({ text, source }) => `${text} (${source})`).join("\n\n");
+    return found[0].isDoubtful ? `${closest}\n${passages}` : passages;
   }
 }

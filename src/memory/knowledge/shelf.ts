@@ -24,12 +24,18 @@ const NAMELESS = /^(?:(?:user.?)?(?:manual|guide)|readme|index|notes|instruction
 
 const idOf = (path: string): string => createHash("sha256").update(path).digest("hex").slice(0, 16);
 
-/** Each passage with its titles, so that "dishwasher E24" finds a row that names no appliance. */
-function searchable({ path, title, passages }: Document): string[] {
+export function titlesOf({ path, title }: Document): string[] {
   const { dir, name } = parse(path);
   const label = (NAMELESS.test(name) ? `${parse(dir).base} ${name}` : name).replace(/[-_]+/g, " ");
-  const titles = title.toLowerCase().includes(label.toLowerCase()) ? [title] : [label, title];
-  return passages.map(({ section, text }) => [...new Set([...titles, section, text])].filter(Boolean).join(". "));
+  return title.toLowerCase().includes(label.toLowerCase()) ? [title] : [label, title];
+}
+
+/** Each passage with its titles, so that "dishwasher E24" finds a row that names no appliance. */
+function searchable(document: Document): string[] {
+  const titles = titlesOf(document);
+  return document.passages.map(({ section, text }) =>
+    [...new Set([...titles, section, text])].filter(Boolean).join(". "),
+  );
 }
 
 /** The documents: a file of passages for each, and their index. Only their names and sizes stay in memory. */

@@ -165,7 +165,9 @@ export function fitOf(query: string): (note: string) => number {
   return (note) => {
     if (note === query) return 4;
     const words = wordsOf(language.respell(note), language);
-    if (wanted.length === 0 || !wanted.every((each) => words.includes(each))) return 0;
+    // Respelling may have put the note in other words than the query has.
+    const held = words + wordsOf(note.toLowerCase(), language);
+    if (wanted.length === 0 || !wanted.every((each) => held.includes(each))) return 0;
     const subject = unspaced(slotOf(note, languageOf(note))?.subject ?? "");
     if (words === wordsOf(said, language) || names.includes(subject)) return 3;
     // "The wifi password" is not the guest wifi password, nor "my birthday" Anna's.

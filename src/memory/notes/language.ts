@@ -14,6 +14,7 @@ const ENGLISH = {
   note: "{text} (noted {day})",
   none: "I have no notes.",
   nothing: "I have no note about that.",
+  closest: "I found no sure answer in my notes. The closest:",
   one: "I have 1 note:",
   all: "I have {count} notes:",
   latest: "I have {count} notes. The latest:",

@@ -2,6 +2,7 @@ import { MoteError } from "../../kernel/errors.js";
 import type { Caller } from "../../kernel/trust.js";
 import type { Tool } from "../../toolbox/tool.js";
 import type { MemoryParts, MemoryUnit, RecallOptions, Recollection } from "../parts.js";
+import { lacking, tellingTerms } from "../words/grammar.js";
 import { against, fitOf, secretsOf } from "./facts.js";
 import { lineOf } from "./markdown.js";
 import { namespaceOf, OWNERS } from "./namespace.js";
@@ -50,7 +51,11 @@ export class Notes implements MemoryUnit {
   /** Only what is relevant and what the caller may see, the best first. */
   async recall(query: string, { caller, count, signal, by }: RecallOptions): Promise<Recollection[]> {
     const found = await this.shelf.search(query, seenBy(caller), count, signal, by);
-    return found.map((note) => ({ text: note.text, source: this.dayOf(note), relevance: note.relevance }));
+    const terms = tellingTerms(query);
+    return found.map((note) => {
+      const { text, relevance } = note;
+      return { text, source: this.dayOf(note), relevance, isDoubtful: lacking(terms, text).length > 0 };
+    });
   }
 
   /** Of every namespace: the best first for a query, and else in the order of their files. */

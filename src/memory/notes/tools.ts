@@ -3,6 +3,7 @@ import { MoteError } from "../../kernel/errors.js";
 import { clip } from "../../kernel/text.js";
 import type { Caller } from "../../kernel/trust.js";
 import { defineTool, type Tool } from "../../toolbox/tool.js";
+import { quotable } from "../search/relevance.js";
 import { say } from "./language.js";
 import { oneLine } from "./markdown.js";
 import { namespaceOf, OWNERS } from "./namespace.js";
@@ -12,8 +13,6 @@ import type { Notes } from "./notes.js";
 const TEXT_CHARS_MAX = 2000;
 const FOUND_MAX = 5;
 const LISTED_MAX = 10;
-/** Of the best note's relevance: one with less is not worth saying beside it. */
-const RUNNER_UP_SHARE = 0.75;
 const TRAITS = { role: "member", speaks: true } as const;
 
 const words = z.string().check(z.maxLength(TEXT_CHARS_MAX));
@@ -76,11 +75,10 @@ function recallTool(notes: Notes): Tool {
     keywords: ["recall", "remember", "my notes", "told you"],
     async run({ query }, { caller, signal }) {
       if (!query) return withProblems(latest(notes, caller), notes, caller);
-      const found = await notes.recall(query, { caller, signal, count: FOUND_MAX });
-      const lines = found
-        .filter(({ relevance }) => relevance >= (found[0]?.relevance ?? 0) * RUNNER_UP_SHARE)
-        .map(({ text, source }) => say(caller.language, "note", { text, day: source }));
-      return withProblems(lines.length > 0 ? lines : [say(caller.language, "nothing")], notes, caller);
+      const found = quotable(await notes.recall(query, { caller, signal, count: FOUND_MAX }));
+      const head = !found[0] ? ["nothing" as const] : found[0].isDoubtful ? ["closest" as const] : [];
+      const lines = found.map(({ text, source }) => say(caller.language, "note", { text, day: source }));
+      return withProblems([...head.map((key) => say(caller.language, key)), ...lines], notes, caller);
     },
   });
 }

@@ -1,3 +1,4 @@
+import type { Recollection } from "../parts.js";
 import type { Language } from "./terms.js";
 
 /**
@@ -98,4 +99,15 @@ export function judge(best: readonly Evidence[], total: number, language: Langua
     const evidence = closeness(cosine) + 0.2 * score + 0.4 * Math.min(1, score) ** 3;
     return meaning.trust * scaled(share * evidence, bar, 1.4) + (1 - meaning.trust) * byWords;
   });
+}
+
+/** Those with at least `share` of the first one's relevance. */
+export function nearBest(found: readonly Recollection[], share: number): Recollection[] {
+  return found.filter(({ relevance }) => relevance >= (found[0]?.relevance ?? 0) * share);
+}
+
+/** What a reply may quote: the doubtful only if there is nothing else. */
+export function quotable(found: readonly Recollection[]): Recollection[] {
+  const sure = found.filter(({ isDoubtful }) => !isDoubtful);
+  return nearBest(sure.length > 0 ? sure : found, 0.8);
 }

@@ -5,7 +5,7 @@ const setOf = (words: string): Set<string> => new Set(words.split(/\s+/));
 /** Words that say nothing of a text's subject, without their accents. */
 const STOP_WORDS = {
   en: setOf(`a about again am an and any anything are as at be been being but by can could did do does doing dont doesnt
-    for from get gets got had has have he her here hers him his how i if im in into is it its just know many me much my
+    for from get gets got had has have he her here hers him his how i if im in into is it its just know many me mine much my
     no not of on or our ours please she should so some something tell than that the their them then there these they
     this those to too us very was we were what when where which who whom whose why will with would you your`),
   de: setOf(`aber als auch auf aus bei beim bitte das dass dein deine dem der des dich die diese diesem diesen dieser
@@ -36,6 +36,9 @@ const WORD = /\d+(?:[.,:]\d+)+|[a-z\d\u00df-\u02af\u0370-\u1fff]+|[\u3040-\u30ff
 /** The hyphen of "HEPA-13", "Wi-Fi" and "e-mail", which people as often leave out. */
 const LOOSE_HYPHEN = /(?<=[a-z])-(?=\d)|(?<=\b[a-z]{1,2})-(?=[a-z]{2})/g;
 
+/** "The dog is called Rex" gives the dog's name. */
+const CALLED = /(?<=\b(?:is|are|was) )(?:called|named)\b|\bcalled\W*$/g;
+
 export const isIdeographic = (word: string): boolean => word.charCodeAt(0) >= 0x3040;
 
 function wordsOf(text: string): string[] {
@@ -47,7 +50,10 @@ function wordsOf(text: string): string[] {
       .replace(/[ßẞ]/g, "ss")
       .replace(CHINESE_STOP, " ");
   }
-  const joined = plain.toLowerCase().replace(/['’](?:(?:s|re|ve|ll|d)\b)?/g, "");
+  const joined = plain
+    .toLowerCase()
+    .replace(CALLED, "name")
+    .replace(/['’](?:(?:s|re|ve|ll|d)\b)?/g, "");
   return (joined.includes("-") ? joined.replace(LOOSE_HYPHEN, "") : joined).match(WORD) ?? [];
 }
 
@@ -65,6 +71,7 @@ function languageOfWords(words: readonly string[]): Language {
 /** A guess from the script and the stop words. English when nothing tells. */
 export const languageOf = (text: string): Language => languageOfWords(wordsOf(text));
 
+const BRITISH = /(?<=...)our|(?<=..t)re$/;
 const PLURAL = /(?<=..[^su])s$/;
 /** A last "a" or "o" stays, since it is often all that tells two names apart. */
 const ENDING =
@@ -73,7 +80,10 @@ const ENDING =
 /** One set of rules for all three languages, since a note of three words does not say which it is in. */
 function stem(word: string): string {
   if (word.length < 4) return word;
-  const root = word.replace(/(?<=[aou])e(?=..)/g, "").replace(PLURAL, "");
+  const root = word
+    .replace(/(?<=[aou])e(?=..)/g, "")
+    .replace(PLURAL, "")
+    .replace(BRITISH, (end) => (end === "re" ? "er" : "or"));
   // Twice, so that "gardening" ends where "garden" does.
   return root
     .replace(ENDING, "")

@@ -6,6 +6,7 @@ import { readLanguage } from "../../kernel/languages.js";
 import { packagePath } from "../../kernel/paths.js";
 import { check } from "../../kernel/zod.js";
 import { TEXT_CHARS_MAX } from "../../understand/words/reading.js";
+import { isIdeographic, languageOf, termsOf } from "../search/terms.js";
 
 /** In the order in which they are tried. */
 export const ORDERS = [
@@ -14,18 +15,18 @@ export const ORDERS = [
 ];
 const TESTS = [
   ...(["statement", "own", "live", "light", "where", "place", "when", "time", "copula", "owner"] as const),
-  ...(["shopping", "claim", "personal", "learned"] as const),
+  ...(["shopping", "claim", "personal", "learned", "asker", "definite"] as const),
 ];
-const REPLIES = ["note", "off", "noDocuments", "what", "unread", "remindMe"] as const;
+const REPLIES = ["note", "off", "noDocuments", "what", "unread", "remindMe", "nothing", "closest"] as const;
 
-export type Frame = (typeof ORDERS)[number] | "question";
+export type Frame = (typeof ORDERS)[number] | "question" | "amend";
 export type Test = (typeof TESTS)[number];
 
 const format = z.object({
   replies: z.record(z.enum(REPLIES), z.string()),
   spacer: z.string(),
   parts: z.record(z.string(), z.union([z.string(), z.array(z.string())])),
-  frames: z.partialRecord(z.enum([...ORDERS, "question"]), z.array(z.string())),
+  frames: z.partialRecord(z.enum([...ORDERS, "question", "amend"]), z.array(z.string())),
   tests: z.record(z.enum(TESTS), z.string()),
 });
 
@@ -142,4 +143,15 @@ export function grammarsOf(codes: readonly string[] = ["en"]): Grammar[] {
     if (!loaded.has(code) && /^[\w-]+$/.test(code) && existsSync(path)) loaded.set(code, new Grammar(code, path));
     return loaded.get(code) ?? [];
   });
+}
+
+/** The terms that an answer must have. Pairs of Chinese characters may straddle two words, and are left out. */
+export function tellingTerms(text: string, grammar = grammarsOf([languageOf(text)])[0]): string[] {
+  const terms = termsOf(grammar?.without("light", text) ?? text);
+  return [...new Set(terms.filter((term) => !isIdeographic(term) || term.length === 1))];
+}
+
+export function lacking(terms: readonly string[], text: string): string[] {
+  const held = termsOf(text);
+  return terms.filter((term) => !held.includes(term));
 }
