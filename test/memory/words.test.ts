@@ -91,6 +91,8 @@ describe("by reflex", () => {
       "what is my bank code": /^I found nothing/,
       "actually, the alarm code is 8842": /^Noted.*replaces.*7731/,
       "actually, the gate code is 1": /no model/,
+      "the alarm code is useless now": /no model/,
+      "the alarm code is 9953 now": /^Noted.*replaces.*8842/,
       "the alarm code is now 1?": /no model/,
       "forget where I parked": /^Forgot/,
     };
