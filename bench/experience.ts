@@ -1,9 +1,9 @@
 /**
  * What experience saves over a model-labelled month of requests that reflex declines. The last line is JSON.
- * `npm run bench:experience -- [--held-out] [--no-embedder | --local] [--brief] [-v]`
+ * `npm run bench:experience -- [--second | --held-out] [--no-embedder | --local] [--brief] [-v]`
  *
- * `--brief` leaves out the read-only rows. `-v` prints what went wrong with experience on, which for the practice month
- * is printed anyway where no model was asked.
+ * `--brief` leaves out the read-only rows. `-v` prints what went wrong with experience on, and why a request that was
+ * not new needed a model. For a practice month, what went wrong with no model is printed anyway.
  */
 import { parseArgs } from "node:util";
 import { printTable } from "../src/cli/command.js";
@@ -31,11 +31,18 @@ const METHODS: Record<Models, string> = {
 
 const flag = { type: "boolean" } as const;
 const { values: flags } = parseArgs({
-  options: { "held-out": flag, "no-embedder": flag, local: flag, brief: flag, verbose: { ...flag, short: "v" } },
+  options: {
+    second: flag,
+    "held-out": flag,
+    "no-embedder": flag,
+    local: flag,
+    brief: flag,
+    verbose: { ...flag, short: "v" },
+  },
 });
 if (flags.local && flags["no-embedder"]) throw new Error("--local always has the embedder. Give one of the two flags.");
 
-const name = flags["held-out"] ? "held-out" : "practice";
+const name = flags["held-out"] ? "held-out" : flags.second ? "second-practice" : "practice";
 const models: Models = flags.local ? "local" : flags["no-embedder"] ? "script" : "script and embedder";
 const month = loadMonth(name);
 if (models !== "script") await fetchDefaultModels();
@@ -54,8 +61,11 @@ const rows = Object.entries({ off, ...readOnly, on }).map(([mode, run]) => ({
   ...run.counters,
 }));
 
-const isShown = (isByModel: boolean): boolean => flags.verbose === true || (name === "practice" && !isByModel);
-for (const one of on.outcomes) if (!isRight(one) && isShown(one.isByModel)) console.log(describeOutcome(one));
+const isShown = (isByModel: boolean): boolean => flags.verbose === true || (name !== "held-out" && !isByModel);
+for (const one of on.outcomes) {
+  const isUnlearned = one.isByModel && one.request.kind !== "new";
+  if ((isUnlearned || !isRight(one)) && isShown(one.isByModel)) console.log(describeOutcome(one));
+}
 
 const lastWeek = on.outcomes.filter(({ request }) => weekOf(request) === WEEKS.at(-1));
 const kinds = groupBy(lastWeek, ({ request: { kind, how } }) => (kind === "rewording" ? `${kind}: ${how}` : kind));

@@ -34,6 +34,7 @@ export interface Outcome extends Faults {
   modelCalls: number;
   /** With no model, it commanded a device, and not as was asked. */
   isWrongReplay: boolean;
+  lessonSteps: string[];
 }
 
 export interface Run {
@@ -78,7 +79,15 @@ async function playRequest(
   const faults = grade(request, { start, beforeLastTurn: start, end: household.home.snapshot(), reply });
   // Turning on what is on changes nothing, and is still the wrong answer to "off".
   const isWrongReplay = asked === 0 && tools.includes("device_set") && faults.wrong.length + faults.missed.length > 0;
-  const outcome = { ...faults, request, reply, isByModel: asked > 0, modelCalls: asked, isWrongReplay };
+  const outcome = {
+    ...faults,
+    request,
+    reply,
+    isByModel: asked > 0,
+    modelCalls: asked,
+    isWrongReplay,
+    lessonSteps: household.lessonSteps(),
+  };
   const reaction = faults.wrong.length > 0 && reactions.get(request);
   if (reaction) {
     await household.wait(REACTION_MS);
@@ -146,9 +155,9 @@ export function targetsOf(off: Figures, on: Figures): [string, boolean][] {
   ];
 }
 
-export function describeOutcome({ request, reply, isByModel, wrong, missed }: Outcome): string {
+export function describeOutcome({ request, reply, isByModel, wrong, missed, lessonSteps }: Outcome): string {
   const { day, kind, how, say, area } = request;
   const labels = [`day ${day}`, kind, how, area, isByModel ? "model" : "no model"].filter(Boolean).join(", ");
-  const heading = `${wrong.length > 0 ? "WRONG" : "MISS"} [${labels}]`;
-  return `${heading} ${JSON.stringify(say)} -> ${JSON.stringify(reply)}\n  ${[...wrong, ...missed].join("; ")}`;
+  const heading = `${wrong.length > 0 ? "WRONG" : missed.length > 0 ? "MISS" : "ASKED"} [${labels}]`;
+  return `${heading} ${JSON.stringify(say)} -> ${JSON.stringify(reply)}\n  ${[...wrong, ...missed, ...lessonSteps].join("; ")}`;
 }

@@ -140,6 +140,12 @@ export class Household {
     });
   }
 
+  /** What the last turn's trace says of experience. */
+  lessonSteps(): string[] {
+    const steps = this.runtime.tracer.last(1)[0]?.steps ?? [];
+    return steps.flatMap(({ step, facts }) => (step === "experience" ? JSON.stringify(facts) : []));
+  }
+
   /** Outside any chat. A job that was left to run would change devices during a later request. */
   async dropJobs(): Promise<void> {
     const caller = { channel: "bench", sender: "owner", chat: "bench", role: "owner" } as const;

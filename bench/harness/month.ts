@@ -6,6 +6,8 @@ import { packagePath } from "../../src/kernel/paths.js";
 import { check } from "../../src/kernel/zod.js";
 import { caseSchema, type HomeFile, loadHome } from "./cases.js";
 
+/** The matching was tuned on the first two. Nobody who tunes it reads the last. */
+export const MONTHS = ["practice", "second-practice", "held-out"] as const;
 export const WEEKS = [1, 2, 3, 4];
 export const KINDS = ["repeat", "rewording", "new", "near miss"] as const;
 
@@ -47,7 +49,7 @@ export const weekOf = ({ day }: Request): number => Math.ceil(day / 7);
 /** Equal for a request and its exact repeats. */
 export const keyOf = ({ say, area, calls }: Request): string => JSON.stringify([say, area, calls]);
 
-export function loadMonth(name: "practice" | "held-out"): Month {
+export function loadMonth(name: (typeof MONTHS)[number]): Month {
   const file = packagePath(`bench/cases/month/${name}.jsonl`);
   const lines = readFileSync(file, "utf8").trim().split("\n");
   const requests = lines.map((line, n) => check(requestSchema, parseJson(line), "invalid", `${file}, line ${n + 1}`));

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { notes, questions } from "../../bench/cases/recall/notes.js";
-import { keyOf, loadMonth, type Request, WEEKS, weekOf } from "../../bench/harness/month.js";
+import { keyOf, loadMonth, MONTHS, type Request, WEEKS, weekOf } from "../../bench/harness/month.js";
 
 describe("the recall cases", () => {
   const sets = [questions("practice"), questions("held-out")];
@@ -30,7 +30,7 @@ describe("the recall cases", () => {
   });
 });
 
-describe.each(["practice", "held-out"] as const)("the %s month", (name) => {
+describe.each(MONTHS)("the %s month", (name) => {
   const { home, requests } = loadMonth(name);
 
   test.each(WEEKS)("has 40% repeats, 30% rewordings and 30% new requests or near misses in week %i", (week) => {
