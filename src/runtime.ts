@@ -279,8 +279,8 @@ export class Runtime {
       () => this.memory.stop(),
     );
 
-    // It holds the names that devices have been taught.
-    if (this.memory.has("experience")) await this.memory.experience();
+    if (this.memory.has("experience"))
+      (await import("./memory/experience/nicknames.js")).giveNicknames(this.memory.parts);
     const mqtt = config.MQTT_URL ? await this.#startMqtt(installation) : undefined;
     const attempts = await this.#startSources(mqtt);
     await this.#addTools(mqtt);

@@ -51,7 +51,9 @@ export class Agent {
         if (inbound.thread === "broken") session.lapse();
         if (inbound.thread === "new" && session.entries.length > 0) session.replace([], {});
         const response = await this.#route(turn);
-        if (memory.has("experience") || (memory.isOn("experience") && turn.actions.length > 0 && isModels(response)))
+        const isWorkedOut = turn.actions.length > 0 && isModels(response) && memory.isOn("experience");
+        // A command may be an undo, however long after.
+        if (isWorkedOut || memory.mayHaveUsedLesson(response.tier === "command" ? 0 : turn.before[0]?.at))
           await (await import("./learning.js")).learnFrom(turn, response, this.options);
         turn.trace.end(response.tier, response.content);
         return response;

@@ -1,9 +1,10 @@
-import { DEVICE_SET } from "../home/select.js";
+import { DEVICE_GET, DEVICE_SET } from "../home/select.js";
 import { messageOf } from "../kernel/errors.js";
 import type { Response } from "../kernel/frames.js";
-import { chatKey } from "../kernel/trust.js";
+import { chatKey, isAtLeast } from "../kernel/trust.js";
 import type { Experience } from "../memory/experience/experience.js";
-import { digestOf, type Lesson } from "../memory/experience/lesson.js";
+import { digestOf, isLook, type Lesson } from "../memory/experience/lesson.js";
+import { namespaceOf } from "../memory/notes/namespace.js";
 import type { Action } from "../toolbox/toolbox.js";
 import type { Plan } from "../understand/plan.js";
 import { TEXT_CHARS_MAX } from "../understand/words/reading.js";
@@ -15,6 +16,7 @@ import { hasRun, type Turn, wentWell } from "./turn.js";
 const SOON_MS = 2 * 60_000;
 /** A turn that is older has no bearing on the next. */
 const CHAT_MS = 30 * 60_000;
+const BRIEF_CHARS_MAX = 160;
 const HOUR_MS = 60 * 60_000;
 /** How long a plan is kept from being learned again. A failure, or a change of mind, says less against it. */
 const BAR_MS = { corrected: 30 * 24 * HOUR_MS, reset: 24 * HOUR_MS, failed: HOUR_MS };
@@ -36,7 +38,7 @@ export async function learnFrom(turn: Turn, response: Response, options: AgentOp
     const used = experience.find(course?.plan?.lesson);
     if (turn.finding) experience.count("recalled", experience.find(turn.finding.id));
     if (used && turn.plan) experience.count("adopted", used);
-    if (experience.isWritable && !turn.inbound.caller.cause) await reconsider(turn, used, experience);
+    if (experience.isWritable && !turn.inbound.caller.cause) await reconsider(turn, response, used, experience);
     if (!course || turn.isWaiting) return;
     if (used) verify(turn, course, used, experience);
     else if (response.tier === "local" || response.tier === "remote") await learn(turn, course, experience, options);
@@ -61,29 +63,64 @@ const markOf = ({ inbound }: Turn, [request]: readonly Entry[]): string =>
   digestOf([chatKey(inbound.caller), request?.at, request?.message.content]);
 
 /** Demotes what this message takes back, corrects or sets anew. */
-async function reconsider(turn: Turn, used: Lesson | undefined, experience: Experience): Promise<void> {
+async function reconsider(
+  turn: Turn,
+  { tier }: Response,
+  used: Lesson | undefined,
+  experience: Experience,
+): Promise<void> {
+  const { text, caller } = turn.inbound;
   const nowMs = experience.parts.clock.now();
   const mark = markOf(turn, turn.before);
   const changed = turn.actions.flatMap((action) =>
     action.name === DEVICE_SET && hasRun(action) && action.undo?.length !== 0 ? (action.proposal?.devices ?? []) : [],
   );
-  const standing = experience.lessons.filter(({ source, demoted }) => source === "learned" && !demoted);
-  const last = standing.find((lesson) => lesson.turn === mark && lesson !== used);
+  const learned = experience.lessons.filter((lesson) => lesson.source === "learned" && lesson !== used);
+  const last = learned.find((lesson) => lesson.turn === mark);
   if (last) {
     const { correctionIn } = await import("../memory/experience/correction.js");
     const why = correctionIn(
-      turn.inbound.text,
-      [...new Set([last.language, turn.inbound.caller.language ?? "en"])],
+      text,
+      [...new Set([last.language, caller.language ?? "en"])],
       nowMs - last.usedAt < CHAT_MS,
     );
+    const isRelapse = last.demoted !== undefined;
     if (why) demote(turn, [last], why, BAR_MS.corrected, experience);
+    if (why === "it was corrected" && isRelapse) await learnCorrection(turn, last, experience);
   }
   const isSoon = ({ usedAt }: Lesson): boolean => nowMs >= usedAt && nowMs - usedAt < SOON_MS;
-  const reset = standing.filter(
-    (lesson) => isSoon(lesson) && !lesson.demoted && lesson !== used && changed.some((id) => id in lesson.names),
+  // Another person's wish, or a later one for something else, says nothing against a lesson.
+  const isAbout = (lesson: Lesson): boolean =>
+    lesson === last || (tier === "reflex" && !used && lesson.namespace === namespaceOf(caller));
+  const reset = learned.filter(
+    (lesson) =>
+      isSoon(lesson) &&
+      !lesson.demoted &&
+      !isLook(lesson) &&
+      isAbout(lesson) &&
+      changed.some((id) => id in lesson.names),
   );
   if (reset.length > 0) demote(turn, reset, "a device was set again soon after", BAR_MS.reset, experience);
 }
+
+/** The model has made the same mistake again, so what the user did about it is the plan for those words. */
+async function learnCorrection(turn: Turn, wrong: Lesson, experience: Experience): Promise<void> {
+  const { session, inbound, before } = turn;
+  const isDone = turn.actions.every((action) => action.name === DEVICE_SET && wentWell(action));
+  const actions = turn.actions.filter(({ proposal }) => !proposal?.devices?.some((id) => id in wrong.names));
+  if (!isDone || session.isTainted || turn.isWaiting || actions.length === 0) return;
+  const episode = {
+    text: before[0]?.message.content ?? "",
+    caller: { ...inbound.caller, area: before[0]?.area },
+    actions,
+    isPicked: true,
+  };
+  const { draw } = await import("../memory/experience/draw.js");
+  traceDrawn(turn, draw(episode, markOf(turn, session.lastTurn), experience));
+}
+
+const traceDrawn = ({ trace }: Turn, drawn: Lesson | string): void =>
+  trace.step("experience", typeof drawn === "string" ? { notLearned: drawn } : { learned: drawn.id });
 
 function demote({ trace }: Turn, lessons: Lesson[], why: string, barMs: number, experience: Experience): void {
   for (const { id } of lessons) trace.step("experience", { lesson: id, demoted: why });
@@ -115,7 +152,7 @@ async function objectionTo(
   if (session.isTainted) return "the chat holds text from outside";
   if (caller.cause || session.notes.plan || text.startsWith("/") || text.length > TEXT_CHARS_MAX)
     return "it is no plain request of a person";
-  if (actions.some(({ name }) => name !== DEVICE_SET)) return "it took more than device commands";
+  if (new Set(actions.map(({ name }) => name)).size > 1) return "it took more than device commands";
   if (!actions.every(wentWell) || !session.entries.at(-1)?.isSettled) return "not all of it was confirmed";
   const hasAsked = /[?？]$/.test(before.at(-1)?.message.content ?? "") && !before.some(({ undo }) => undo);
   if (hasAsked && memory.parts.clock.now() - (before.at(-1)?.at ?? 0) < SOON_MS) return "it may answer a question";
@@ -125,10 +162,13 @@ async function objectionTo(
 }
 
 async function learn(turn: Turn, course: Course, experience: Experience, options: AgentOptions): Promise<void> {
-  const { session, inbound, trace } = turn;
+  const { session, inbound } = turn;
   const { actions, plan, before } = course;
   // With no reflex, nothing is ever replayed.
-  if (!experience.isWritable || !options.config.REFLEX || !actions.some(({ name }) => name === DEVICE_SET)) return;
+  if (!experience.isWritable || !options.config.REFLEX || !isAtLeast(inbound.caller.role, "member")) return;
+  // A long reply holds more than the reading.
+  const isBrief = !plan && (session.entries.at(-1)?.message.content.length ?? 0) <= BRIEF_CHARS_MAX;
+  if (!actions.some(({ name }) => name === DEVICE_SET || (name === DEVICE_GET && isBrief))) return;
   const text = session.lastTurn[0]?.message.content ?? "";
   const isRecent = !turn.isRetry && options.clock.now() - (before.at(-1)?.at ?? Number.NEGATIVE_INFINITY) < CHAT_MS;
   const earlier = { text: before[0]?.message.content ?? "", devices: before.flatMap(({ devices = [] }) => devices) };
@@ -136,5 +176,5 @@ async function learn(turn: Turn, course: Course, experience: Experience, options
   const drawn =
     (await objectionTo(turn, course, text, options)) ??
     (await import("../memory/experience/draw.js")).draw(episode, markOf(turn, session.lastTurn), experience);
-  trace.step("experience", typeof drawn === "string" ? { notLearned: drawn } : { learned: drawn.id });
+  traceDrawn(turn, drawn);
 }

@@ -1,8 +1,9 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { MoteError } from "../kernel/errors.js";
 import { once } from "../kernel/once.js";
 import type { Plan } from "../understand/plan.js";
+import { reflex } from "../understand/reflex.js";
 import { lexiconOf } from "../understand/words/lexicon.js";
 import { TEXT_CHARS_MAX } from "../understand/words/reading.js";
 import type { Heard, MemoryParts, MemoryUnit } from "./parts.js";
@@ -24,12 +25,13 @@ export class Memory {
     this.#adopt(new (await import("./knowledge/knowledge.js")).Knowledge(this.parts)),
   );
   readonly experience = once(async () => {
-    this.#hasExperience = true;
+    this.#hasExperience = this.#isExperienceLoaded = true;
     return this.#adopt(new (await import("./experience/experience.js")).Experience(this.parts));
   });
   readonly #units: MemoryUnit[] = [];
   /** Asked in every turn, and only this process writes that store. */
   #hasExperience: boolean | undefined;
+  #isExperienceLoaded = false;
 
   constructor(readonly parts: MemoryParts) {}
 
@@ -45,6 +47,12 @@ export class Memory {
     if (name !== "experience") return isStored();
     this.#hasExperience ??= isStored();
     return this.#hasExperience;
+  }
+
+  /** Whether a lesson may have been learned or replayed since that time. It reads none of them. */
+  mayHaveUsedLesson(sinceMs = Number.POSITIVE_INFINITY): boolean {
+    if (!this.has("experience") || this.#isExperienceLoaded) return this.has("experience");
+    return (statSync(join(this.parts.folder, "experience.json"), { throwIfNoEntry: false })?.mtimeMs ?? 0) >= sinceMs;
   }
 
   /** Throws if the unit is switched off. */
@@ -79,7 +87,7 @@ export class Memory {
     if (hasCue(heard, "teachingCue")) plan = await (await import("./teaching/words.js")).readTeaching(heard, this);
     // Only that, or a note, may be longer than a plain request.
     if (heard.text.length > TEXT_CHARS_MAX) return plan ?? readOrder();
-    if (this.has("experience")) plan ??= await (await this.experience()).replay(heard);
+    if (this.has("experience") && !isPlainCommand(heard)) plan ??= await (await this.experience()).replay(heard);
     plan ??= await readOrder();
     return plan || heard.plain?.calls.length ? plan : answer();
   }
@@ -92,6 +100,13 @@ export class Memory {
     this.#units.push(unit);
     return unit;
   }
+}
+
+/** One that needs no earlier turn. No lesson overrules it, even if a new device has made it of a taught phrase. */
+function isPlainCommand({ text, scene, plain }: Heard): boolean {
+  if (!plain?.calls.length) return false;
+  const alone = scene.recent?.length || scene.wish ? reflex(text, { ...scene, recent: [], wish: undefined }) : plain;
+  return alone?.wish !== undefined;
 }
 
 /** An order that reflex has understood is tested in its own language alone, so that no other is loaded for it. */

@@ -177,3 +177,55 @@ it("leaves a store from a newer version alone, and goes on without it", async ()
   await expect(mote.list()).rejects.toThrow("format 99");
   expect(stored(mote)).toBe('{"version":99,"data":{}}');
 });
+
+it("takes the user's correction for the plan once the model has made the same mistake twice", async () => {
+  const mote = await startLearner();
+  const text = "I could murder a chapter or two";
+  for (const _ of [1, 2]) {
+    for (const lamp of [mote.desk, mote.sofa]) lamp.report({ value: "off" });
+    expect((await mote.ask(text, [set("Desk Lamp", "on")])).tier).toBe("remote");
+    await mote.soon("no, I meant the sofa lamp", [set("Sofa Lamp", "on")]);
+  }
+  for (const lamp of [mote.desk, mote.sofa]) lamp.report({ value: "off" });
+  expect(await mote.ask(text)).toMatchObject({ tier: "reflex", content: "Turned on the Sofa Lamp." });
+});
+
+it("keeps a lesson whose device another person sets soon after", async () => {
+  const mote = await startLearner();
+  await mote.ask(JOLT, BREW);
+  await mote.soon("turn off the brewer", [], { role: "member", sender: "guest room", chat: "other" });
+  expect(await mote.tierOf(JOLT)).toBe("reflex");
+});
+
+it("passes a hint over once another device that it fits has gone", async () => {
+  const mote = await startLearner();
+  const [text, from] = ["make it sparkle in here", { area: "Office" }];
+  mote.add("light", "Star Chain", { id: "stars", area: "Office" });
+  await mote.ask(text, [set("Desk Lamp", "on")], from);
+  mote.desk.report({ value: "off" });
+  expect(await mote.tierOf(text, from)).toBe("reflex");
+  mote.desk.report({ value: "off" });
+  mote.add("light", "Star Chain", { id: "stars", area: "Lounge" });
+  expect(await mote.tierOf(text, from)).toBe("remote");
+});
+
+it("knows taught names after a restart, and reads no lesson for a plain command", async () => {
+  const first = await startLearner();
+  await first.ask("call the desk lamp Bertha");
+  await first.runtime.stop();
+  const mote = await startLearner({}, { folder: first.folder, time: first.time });
+  expect((await mote.ask("turn on Bertha")).content).toBe("Turned on the Desk Lamp.");
+  expect((await mote.ask("turn off the desk lamp")).tier).toBe("reflex");
+  expect(mote.runtime.memory.mayHaveUsedLesson()).toBe(false);
+});
+
+it("looks again for a question that one reading answered, and leaves a judgement to the model", async () => {
+  const mote = await startLearner();
+  const look = [{ name: "device_get", args: { name: "Brewer" } }];
+  const [question, judgement] = ["is my java percolating?", "should I wait for my java?"];
+  for (const text of [question, judgement]) expect((await mote.ask(text, look)).tier).toBe("remote");
+  mote.brewer.report({ value: "on" });
+  expect(await mote.ask(question)).toMatchObject({ tier: "reflex", content: "The Brewer is on." });
+  expect(await mote.tierOf(judgement)).toBe("remote");
+  expect(await mote.tierOf("my java is percolating")).toBe("remote");
+});

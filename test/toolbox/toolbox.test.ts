@@ -37,13 +37,14 @@ describe("the guard", () => {
     const guests = "device_get get_current_time get_weather calculate checklist ask_user read_result";
     const members =
       "device_set web_search news_search get_cpu get_cpu_temperature get_memory get_disk get_battery get_network service_status read_skill";
+    const memorys = "experience_forget experience_teach knowledge_search memory_forget memory_recall memory_remember";
     expect(names("guest").sort()).toEqual(guests.split(" ").sort());
     const isForLater = (name) => /^(schedule|cron|rule|task)_|^(device_why|delegate)$/.test(name);
     expect(
       names("member")
         .filter((name) => !isForLater(name))
         .sort(),
-    ).toEqual(`${guests} ${members}`.split(" ").sort());
+    ).toEqual(`${guests} ${members} ${memorys}`.split(" ").sort());
     expect(names("member").filter(isForLater)).toEqual(names("owner").filter(isForLater));
     expect(names("owner").length).toBeGreaterThan(30);
     for (const name of ["probe", "run_shell", "read_file", "write_file"]) {

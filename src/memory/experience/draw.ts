@@ -1,6 +1,6 @@
 /** Turns a request that a model has dealt with into a lesson, unless it would not hold another time. */
 import type { Home, KnownDevice } from "../../home/home.js";
-import { DEVICE_SET } from "../../home/select.js";
+import { DEVICE_GET, DEVICE_SET } from "../../home/select.js";
 import type { Caller } from "../../kernel/trust.js";
 import type { Action } from "../../toolbox/toolbox.js";
 import type { Plan } from "../../understand/plan.js";
@@ -20,13 +20,19 @@ const SCALES: Partial<Record<string, { unit: "percent" | "degrees"; nudge: numbe
   temperature: { unit: "degrees", nudge: 6 },
 };
 
-/** A request, and all that came of it. Every action is a device command that went well. */
+/** How a question starts that a reading answers. One with "will" or "should" asks for a judgement. */
+const OF_THE_PRESENT =
+  /^\W*(?:is|are|has|have|did|can (?!you|i|we)|how (?:much|many)|how['’]?s)\b(?!.*\b(?:you|should|ok|okay|worth|normal|than|better)\b)/i;
+
+/** A request, and all that came of it. The actions went well, and are all device commands or all readings. */
 export interface Episode {
   text: string;
   caller: Caller;
   actions: readonly Action[];
   /** The interpreter's, if it was that. */
   plan?: Plan;
+  /** The user picked the devices, so their state had no say. */
+  isPicked?: boolean;
   /** The chat's turn before, if it was recent. */
   before?: { text: string; devices: readonly string[] };
 }
@@ -74,7 +80,14 @@ function orderOf({ action = "set", value, text }: Partial<Order>, { kind, verbs 
   return { action: taken, value: taken in SCALES || taken === "white" ? value : undefined, text };
 }
 
-function stepsOf({ actions, plan }: Episode, gist: Gist, home: Home): Step[] | undefined {
+/** The look at one device that answered a question. A replay looks again. */
+function lookOf({ text, actions }: Episode): Step[] | string {
+  const devices = actions.flatMap(({ proposal }) => proposal?.devices ?? []);
+  const isPlain = actions.length === 1 && devices.length === 1 && OF_THE_PRESENT.test(text);
+  return isPlain ? [{ tool: DEVICE_GET, args: {}, devices, wish: { verb: "read" } }] : "one reading may not answer it";
+}
+
+function stepsOf({ actions, plan }: Episode, gist: Gist, home: Home): Step[] | string {
   if (plan?.wish && !plan.isMixed && isRelative(plan.wish))
     return [{ tool: DEVICE_SET, args: {}, devices: plan.devices.map(({ id }) => id), wish: plan.wish }];
   const steps = new Map<string, Step>();
@@ -83,16 +96,16 @@ function stepsOf({ actions, plan }: Episode, gist: Gist, home: Home): Step[] | u
     const device = home.get(id);
     const order = device && orderOf(action.proposal?.input ?? {}, device);
     const step = order && stepFor(device, order, changeOf(action, id, order), gist);
-    if (!step) return undefined;
+    if (!step) return "its value may have come from the present state";
     const key = JSON.stringify([n, step.args, step.wish, step.way]);
     steps.set(key, { ...step, devices: [...(steps.get(key)?.devices ?? []), id] });
   }
-  return [...steps.values()];
+  return steps.size > 0 ? [...steps.values()] : "it changed no device";
 }
 
 /** The words say too little by themselves, and the turn before can have supplied the rest. */
-function leansOnChat({ before }: Episode, gist: Gist, devices: KnownDevice[], namer: Namer): boolean {
-  if (!before) return false;
+function leansOnChat({ text, before }: Episode, gist: Gist, devices: KnownDevice[], namer: Namer): boolean {
+  if (!before || before.text === text) return false;
   const isUnnamed = (symbols: Iterable<string>): boolean =>
     devices.every((device) => namer.score(device, new Set(symbols)) === 0);
   const isElliptical =
@@ -128,8 +141,9 @@ function draftOf(episode: Episode, home: Home, languages: readonly string[]): Dr
   const gist = gistOf(text, language);
   if (says(gist, "chat", "fix") || gist.telling.size === 0) return "it leans on the chat";
   if (says(gist, "moment")) return "it leans on the moment";
-  const steps = stepsOf(episode, gist, home);
-  if (!steps?.length) return "its value may have come from the present state";
+  const isLook = episode.actions[0]?.name === DEVICE_GET;
+  const steps = isLook ? lookOf(episode) : stepsOf(episode, gist, home);
+  if (typeof steps === "string") return steps;
   const namer = Namer.of(home, language);
   const devices = devicesOf(steps, home);
   if (leansOnChat(episode, gist, devices, namer)) return "it leans on the chat";
@@ -138,7 +152,7 @@ function draftOf(episode: Episode, home: Home, languages: readonly string[]): Dr
   const area = dependsOnRoom(gist, devices, caller.area, namer) ? (caller.area ?? "") : undefined;
   const symbols = symbolsOf(gist, area, namer);
   const rivals = namer.rivals(devices, symbols);
-  for (const step of steps) {
+  for (const step of isLook || episode.isPicked ? [] : steps) {
     const peers = peersOf(devicesOf([step], home), rivals);
     if (peers.length > 0 && !isWantedBy(step, peers)) step.wasAlone = true;
   }
@@ -156,7 +170,13 @@ export function draw(episode: Episode, turn: string, experience: Experience): Le
   const alike = candidatesFor({ text, caller, scene: { home, area: caller.area } }, experience.lessons);
   const isBarred = ({ demoted }: Lesson): boolean => demoted !== undefined && clock.now() < demoted.until;
   const twins = alike.map(({ lesson }) => lesson).filter((lesson) => effectOf(lesson) === effectOf(draft));
-  if (twins.some(isBarred)) return "the same plan was demoted";
+  const barred = twins.find(isBarred);
+  if (barred) {
+    // So that a second correction finds it.
+    Object.assign(barred, { turn, usedAt: clock.now() });
+    experience.saveLater();
+    return "the same plan was demoted";
+  }
   const lapsed = twins.filter(({ demoted }) => demoted);
   if (lapsed.length > 0) experience.delete(lapsed);
   const old = alike.find(({ likeness, lesson }) => likeness === "same" && !lesson.demoted)?.lesson;

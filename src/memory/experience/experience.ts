@@ -6,10 +6,8 @@ import { StateFile } from "../../kernel/storage/state-file.js";
 import type { Caller } from "../../kernel/trust.js";
 import type { Tool, ToolCall } from "../../toolbox/tool.js";
 import type { Plan } from "../../understand/plan.js";
-import { reflex } from "../../understand/reflex.js";
 import { TEXT_CHARS_MAX } from "../../understand/words/reading.js";
 import { file } from "../../understand/words/vocabulary.js";
-
 import { namespaceOf } from "../notes/namespace.js";
 import type { Heard, MemoryParts, MemoryUnit } from "../parts.js";
 import { TEACH } from "../teaching/telling.js";
@@ -25,6 +23,7 @@ import {
   type Stored,
   stepOf,
 } from "./lesson.js";
+import { giveNicknames } from "./nicknames.js";
 import { keyOf, keysIn, planOfTaught } from "./taught.js";
 import { experienceTools, type Listing, listingOf } from "./tools.js";
 
@@ -39,18 +38,18 @@ export class Experience implements MemoryUnit {
   /** Why the store could not be read. It is then left alone, and requests go on without it. */
   #fault: unknown;
   #phrases: { byKey: Map<string, Lesson>; languages: string[] } | undefined;
-  #names = "[]";
+  #names: string | undefined;
   #cancelFlush: Cancel | undefined;
 
   constructor(readonly parts: MemoryParts) {
     this.#file = new StateFile(join(parts.folder, "experience.json"), FORMAT, { lessons: [], counters: {} }, parts.log);
     try {
       this.#file.load();
+      this.#giveNames();
     } catch (error) {
       this.#fault = error;
       parts.warn("experience", messageOf(error));
     }
-    this.#giveNames();
     this.tools = [...experienceTools(this), ...teachingTools(this)];
   }
 
@@ -65,10 +64,7 @@ export class Experience implements MemoryUnit {
   /** The plan of a lesson that fits the request and still applies. It changes nothing. */
   async replay(heard: Heard): Promise<Plan | undefined> {
     const { text, scene, plain, caller, isRetry } = heard;
-    // A device that came later may have made a command of the phrase.
-    const isCommand = (): boolean => Boolean(reflex(text, { ...scene, recent: [], wish: undefined })?.wish);
-    const phrase = this.#taughtFor(text);
-    const taught = phrase && plain?.calls.length && isCommand() ? undefined : phrase;
+    const taught = this.#taughtFor(text);
     // A phrase for devices beyond the caller's scope must not even name them.
     if (taught && !caller.scope?.barsDevices?.(idsOf(taught.steps))) {
       const plan = planOfTaught(taught, scene);
@@ -144,6 +140,10 @@ export class Experience implements MemoryUnit {
   count(counter: Counter, lesson?: Lesson): void {
     for (const counters of [this.#file.data.counters, lesson?.counters ?? {}])
       counters[counter] = (counters[counter] ?? 0) + 1;
+    this.saveLater();
+  }
+
+  saveLater(): void {
     if (this.isWritable) this.#cancelFlush ??= this.parts.clock.after(FLUSH_MS, () => this.stop());
   }
 
@@ -199,7 +199,7 @@ export class Experience implements MemoryUnit {
     const byId = new Map<string, string[]>();
     for (const { source, steps, said } of this.lessons) if (source === "name") file(byId, idsOf(steps).join(), said);
     const names = JSON.stringify([...byId]);
-    if (names !== this.#names) this.parts.home.setNicknames(byId);
+    if (names !== this.#names) giveNicknames(this.parts, byId);
     this.#names = names;
   }
 }

@@ -1,6 +1,5 @@
 /** How words bear on the devices of a home, and whether a lesson still does. */
 import type { Home, KnownDevice } from "../../home/home.js";
-import { DEVICE_SET } from "../../home/select.js";
 import { isSuggested } from "../../understand/clues.js";
 import { type Plan, Planner } from "../../understand/plan.js";
 import { type Order, wishBehind } from "../../understand/wish.js";
@@ -10,6 +9,7 @@ import { gistOf } from "./gist.js";
 import { callOf, digestOf, idsOf, type Lesson, type Step } from "./lesson.js";
 
 const RIVALS_MAX = 48;
+const PROVEN_REPLAYS = 2;
 
 type Symbols = ReadonlySet<string>;
 
@@ -84,10 +84,15 @@ export class Namer {
   /** A digest of what `chosen` are, and one for each of their rivals, or for all together where those are many. */
   marks(chosen: Devices, symbols: Symbols): NonNullable<Lesson["marks"]> {
     const least = Math.min(...chosen.map((device) => this.score(device, symbols)));
-    const rivals = this.rivals(chosen, symbols).map((device) => [device.id, this.score(device, symbols) > least]);
-    const each = rivals.map((rival) => digestOf(rival).slice(0, 6)).sort();
+    const rivals = this.rivals(chosen, symbols);
+    const each = rivals.map((one) => digestOf([one.id, this.score(one, symbols) > least]).slice(0, 6)).sort();
+    const peers = digestOf(
+      peersOf(chosen, rivals)
+        .map(({ id, name }) => `${id} ${name}`)
+        .sort(),
+    );
     const traits = chosen.map((one) => [one.id, one.name, one.areaKey, one.kind, one.verbs, one.range, one.unit]);
-    return { devices: digestOf(traits), rivals: each.length > RIVALS_MAX ? digestOf(each) : each.join(" ") };
+    return { devices: digestOf(traits), rivals: each.length > RIVALS_MAX ? digestOf(each) : each.join(" "), peers };
   }
 }
 
@@ -117,11 +122,11 @@ function callsOf(step: Step, rivals: Devices, planner: Planner): Plan["calls"] |
     Math.sign(Number(args.value) - (standingOf(device, args.action) ?? Number.NaN)) !== way;
   if (way && devices.some(isPassed)) return "its value no longer lies the way that was asked for";
   const calls = wish ? planner.grant(devices, wish).calls : [callOf(step, planner.home)];
-  return calls.length > 0 && calls.every(({ name }) => name === DEVICE_SET) ? calls : "its devices can go no further";
+  return calls.length > 0 && calls.every(({ name }) => name === step.tool) ? calls : "its devices can go no further";
 }
 
-/** The plan of a learned lesson for a request with these symbols, or why it no longer applies. */
-export function planOf(lesson: Lesson, symbols: Symbols, namer: Namer): Plan | string {
+/** The plan of a learned lesson that has the symbols `own`, for a request with these `symbols`, or why it no longer applies. */
+export function planOf(lesson: Lesson, symbols: Symbols, own: Symbols, namer: Namer): Plan | string {
   const { home } = namer;
   const gone = idsOf(lesson.steps).find((id) => !home.get(id)?.available);
   if (gone) return `${lesson.names[gone]} is gone or offline`;
@@ -131,6 +136,10 @@ export function planOf(lesson: Lesson, symbols: Symbols, namer: Namer): Plan | s
   const rivals = namer.rivals(devices, symbols);
   if (marks.rivals.split(" ").some((rival) => !lesson.marks?.rivals.includes(rival)))
     return "the words also fit other devices";
+  // A young lesson may hold a mistake that nobody saw, and the device that was really meant may be the one that has gone.
+  const isProven = (lesson.counters.verified ?? 0) >= PROVEN_REPLAYS;
+  if (!isProven && namer.marks(devices, own).peers !== lesson.marks.peers)
+    return "another device that the words fit has changed";
   const planner = new Planner(home, lesson.language);
   const parts = lesson.steps.map((step) => callsOf(step, rivals, planner));
   const hitch = parts.find((part) => typeof part === "string");

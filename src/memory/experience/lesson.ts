@@ -42,8 +42,8 @@ const lessonSchema = z.object({
   isOwners: z.optional(z.boolean()),
   /** The speaker's room, if that mattered. Empty if it was unknown. */
   area: z.optional(z.string()),
-  /** Digests of its devices' names, rooms and abilities, and of the other devices that its words fit. */
-  marks: z.optional(z.object({ devices: z.string(), rivals: z.string() })),
+  /** Digests of its devices' names, rooms and abilities, of the other devices that its words fit, and of those of its kind among them. */
+  marks: z.optional(z.object({ devices: z.string(), rivals: z.string(), peers: z.optional(z.string()) })),
   at: z.number(),
   usedAt: z.number(),
   /** Stands for the turn that last used it, so that a later process can tell what an undo is about. */
@@ -81,6 +81,9 @@ export function digestOf(value: unknown): string {
 }
 
 export const idsOf = (steps: readonly Step[]): string[] => [...new Set(steps.flatMap(({ devices = [] }) => devices))];
+
+/** It answers a question, and changes nothing. */
+export const isLook = ({ steps }: Pick<Lesson, "steps">): boolean => steps[0]?.tool === DEVICE_GET;
 
 export const namesOf = (steps: readonly Step[], home: Home): Lesson["names"] =>
   Object.fromEntries(idsOf(steps).map((id) => [id, home.get(id)?.name ?? id]));

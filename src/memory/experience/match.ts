@@ -5,7 +5,7 @@ import type { Scene } from "../../understand/scene.js";
 import { type Devices, vocabularyOf } from "../../understand/words/vocabulary.js";
 import { devicesOf, Namer, peersOf } from "./fit.js";
 import { type Gist, gistOf, says, type Unit, wordingOf } from "./gist.js";
-import type { Draft, Step } from "./lesson.js";
+import { type Draft, isLook, type Step } from "./lesson.js";
 
 const LOOSE_WORDS_MAX = 3;
 /** The kind of device that a complaint is about, by its scale. */
@@ -125,7 +125,7 @@ function isAkin(request: Gist, lesson: Gist): boolean {
 export function match(request: Gist, lesson: Draft, { home, area }: Pick<Scene, "home" | "area">): Match | undefined {
   const own = gistOfLesson(lesson);
   const isSame = wordingOf(request) === wordingOf(own);
-  if (!isSame && !isAkin(request, own)) return undefined;
+  if (!isSame && (isLook(lesson) || !isAkin(request, own))) return undefined;
 
   const namer = Namer.of(home, lesson.language);
   const [isPlaced, wasPlaced] = [request, own].map(({ telling }) => namer.namesPlace(new Set(telling.keys())));

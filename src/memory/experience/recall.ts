@@ -8,7 +8,7 @@ import type { Experience } from "./experience.js";
 import { devicesOf, Namer, planOf } from "./fit.js";
 import { type Gist, gistOf, says } from "./gist.js";
 import { effectOf, type Lesson } from "./lesson.js";
-import { type Match, match } from "./match.js";
+import { gistOfLesson, type Match, match, symbolsOf } from "./match.js";
 
 const COSINE_MIN = 0.75;
 const EMBED_WAIT_MS = 1500;
@@ -59,7 +59,7 @@ function planFor({ lesson, symbols, gist }: Candidate, { scene, caller }: Heard)
   const isRival = (id: string): boolean =>
     !(id in lesson.names) && devices.some(({ kind }) => kind === scene.home.get(id)?.kind);
   if (isVague && scene.recent?.some(isRival)) return "it may be about the device that the chat last dealt with";
-  return planOf(lesson, symbols, namer);
+  return planOf(lesson, symbols, symbolsOf(gistOfLesson(lesson), lesson.area, namer), namer);
 }
 
 /** The plan of the learned lesson that is likest the request, if it still applies and no other disputes it. */

@@ -29,6 +29,7 @@ export const DEFERRING = [
 ];
 
 const LEFT_ALONE = phrasebook().say("leftAlone");
+const UNSURE = phrasebook().say("unsure");
 const NOT_ASKED = "Not done: the request did not ask for that device to change.";
 
 type Mood = "command" | "question" | "negation" | "statement";
@@ -224,9 +225,12 @@ function readPiece(piece: string, text: string, scene: Scene): Reading | undefin
   return read(text === bare(piece).text ? piece : text, scene)[0];
 }
 
-/** Reflex misses a device in "button up the shed", which nothing else shows to be an order for one. */
-function isIdiom(clause: Bare, isChange: boolean, reading?: Reading): boolean {
-  return reading?.isUnknown === true && !isChange && ownMood(clause) !== "command";
+function doubtOf(clause: Bare, isChange: boolean, reading?: Reading, previous?: Clause): string | undefined {
+  // Reflex misses a device in "button up the shed", which nothing else shows to be an order for one.
+  const isIdiom = reading?.isUnknown === true && !isChange && ownMood(clause) !== "command";
+  // In "I am cold, get it to 20", reflex was not shown what "it" is.
+  const leansBack = previous?.mood === "statement" && reading?.doubt === UNSURE;
+  return isIdiom || leansBack ? undefined : reading?.doubt;
 }
 
 function clauseOf(piece: string, outer: Scene, guess: ToolGuesser, previous?: Clause, known?: Reading): Clause {
@@ -260,8 +264,18 @@ function clauseOf(piece: string, outer: Scene, guess: ToolGuesser, previous?: Cl
     isUnknown: isChange && isMissing(text, subject, scene.home, reading),
     governs: !isClosed && ((mood === "negation" && !isKept) || WORDS.musing.test(text) || Boolean(previous?.governs)),
     isClosed,
-    doubt: isCommand && !isElsewhere && !isIdiom(clause, isChange, reading) ? reading?.doubt : undefined,
+    doubt: isCommand && !isElsewhere ? doubtOf(clause, isChange, reading, previous) : undefined,
   };
+}
+
+/** Among other settings, "lamp at 10" gives a level. With "turn on", even that of the clause before, it gives a time. */
+function withUnit(piece: string, { home }: Scene, previous?: Clause): string {
+  const { text } = bare(piece);
+  if (!WORDS.level.test(text)) return piece;
+  const words = mentionsIn(text.replace(WORDS.level, "$1"), home).rest;
+  const isGoverned = previous && !previous.isClosed && WORDS.imperative.test(previous.text);
+  const hasVerb = isGoverned || verbsIn(words).length > 0 || WORDS.imperative.test(words);
+  return hasVerb ? piece : piece.replace(/\d+(?=\W*$)/, "$& percent");
 }
 
 function objectionIn(clauses: Clause[]): string | undefined {
@@ -286,7 +300,12 @@ export function readIntent(request: string, scene: Scene, guess: ToolGuesser = (
   const pieces = isOne ? [head] : clausesOf(head).slice(0, CLAUSES_MAX);
   // Read together, clauses fill each other's gaps: "the kitchen and hall fans".
   const known = readings.length === pieces.length ? readings : [];
-  for (const [n, piece] of pieces.entries()) clauses.push(clauseOf(piece, scene, guess, clauses.at(-1), known[n]));
+  for (const [n, piece] of pieces.entries()) {
+    const previous = clauses.at(-1);
+    clauses.push(
+      clauseOf(pieces.length > 1 ? withUnit(piece, scene, previous) : piece, scene, guess, previous, known[n]),
+    );
+  }
   const folded = fold(head);
   const wantsChange = clauses.some(({ isChange }) => isChange);
   const wantsErrand = clauses.some(({ isErrand }) => isErrand);

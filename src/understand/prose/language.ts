@@ -59,6 +59,7 @@ export const WORDS = {
   exception: leading(en.exception),
   hedge: anywhere(en.hedge),
   later: anywhere(en.later),
+  level: new RegExp(`^(?:${en.level})$`),
   laterFirst: leading(en.later),
   ordering: anywhere(`(?:${en.imperatives})(?: on| off| up| down)? (?:the|my|all|it|them|everything)`),
   switching: anywhere(en.switching),

@@ -24,7 +24,11 @@ const caller = { channel: "test", sender: "owner", chat: "test", role: "owner" }
 function learned(text, orders, { area, embed = async () => undefined } = {}) {
   const lessons = [];
   const parts = { home, embed, clock: systemClock, config: { LANGUAGES: ["en", "de", "zh"] } };
-  const experience = { parts, lessons, keep: (draft) => lessons[lessons.push({ ...draft, id: "one" }) - 1] };
+  const experience = {
+    parts,
+    lessons,
+    keep: (draft) => lessons[lessons.push({ ...draft, id: "one", counters: {} }) - 1],
+  };
   const actions = Object.entries(orders).map(([id, input]) => ({ proposal: { devices: [id], input }, undo: [] }));
   expect(draw({ text, caller: { ...caller, area }, actions }, "turn", experience)).toMatchObject({ said: text });
   return async (said, from = area) =>

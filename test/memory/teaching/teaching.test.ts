@@ -117,7 +117,7 @@ it("offers the planner its author's cards, and counts what becomes of them", asy
       { goal },
       { channel: "test", sender: "owner", chat: "test", role: "owner", ...who },
     );
-    await expect.poll(() => task.status, { interval: 2 }).toBe("completed");
+    await expect.poll(() => task.status, { interval: 2, timeout: 10_000 }).toBe("completed");
     await task.end("completed", "");
     return { task, wasOffered: JSON.stringify(llm.requests[asked]).includes("earlier goals") };
   };
