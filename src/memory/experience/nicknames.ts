@@ -11,10 +11,10 @@ const FORMAT = { version: 1, schema: z.array(z.tuple([z.string(), z.array(z.stri
  * need not read the lessons. `taught` is what the lessons hold, and replaces the copy.
  */
 export function giveNicknames({ folder, log, home }: MemoryParts, taught?: Map<string, string[]>): void {
-  if (taught) home.setNicknames(taught);
+  if (taught?.size) home.setNicknames(taught);
   try {
     const copy = new StateFile(join(folder, "experience-names.json"), FORMAT, [], log).load();
-    if (!taught && copy.data.length > 0) home.setNicknames(new Map(copy.data));
+    if (!taught?.size && copy.data.length > 0) home.setNicknames(taught ?? new Map(copy.data));
     if (taught && JSON.stringify([...taught]) !== JSON.stringify(copy.data)) copy.save([...taught]);
   } catch (error) {
     log.warn(`experience: ${messageOf(error)}`);
