@@ -1,13 +1,24 @@
 /** Whether a request says what a lesson's did. A doubt is a no: a wrong replay is far worse than a model call. */
+import type { Kind } from "../../home/device.js";
+import type { KnownDevice } from "../../home/home.js";
 import type { Scene } from "../../understand/scene.js";
 import { type Devices, vocabularyOf } from "../../understand/words/vocabulary.js";
 import { devicesOf, Namer, peersOf } from "./fit.js";
 import { type Gist, gistOf, says, type Unit, wordingOf } from "./gist.js";
-import type { Draft, Step } from "./lesson.js";
+import { type Draft, isLook, type Step } from "./lesson.js";
 
 const LOOSE_WORDS_MAX = 3;
+/** The kind of device that a complaint is about, by its scale. */
+const SERVED_BY: Partial<Record<string, Kind>> = {
+  light: "light",
+  heat: "climate",
+  sound: "media_player",
+  air: "fan",
+  damp: "fan",
+};
 /** What follows one of these and an "and" may be negated too. */
 const NEGATIONS = /^(?:dont|donot|never|not|no|without|except)/;
+const OF_THE_SPEAKER = /^(?:im|am|weare|feel|feeling)$/;
 
 export interface Match {
   /** `same` words, the same `gist`, or one that is `near`: it has other words besides, which the embedder must vouch for. */
@@ -55,7 +66,9 @@ function isInOrder(request: Gist, lesson: Gist): boolean {
   if (said === known) return true;
   if (count(all, "cue", "act") < 2 && rooms < 2) {
     const isRotated = said.length === known.length && `,${known}${known}`.includes(`,${said}`);
-    if (isRotated || (count(all, "guard") === 0 && count(all, "word", "act") < 3)) return true;
+    // "Done with work, off to lunch" has two sides, though it has no two verbs.
+    const hasSides = (count(all, "act") > 0 || lesson.telling.has("~done")) && count(all, "word", "act") > 2;
+    if (isRotated || (count(all, "guard") === 0 && !hasSides)) return true;
   }
   // A device that stands alone takes its verb from a neighbour.
   const isWhole = (part: Unit[]): boolean => count(part, "target") === 0 || count(part, "cue", "act", "word") > 0;
@@ -86,11 +99,33 @@ function isAside(unit: Unit | undefined, { units }: Gist): boolean {
   return between.some(({ said }) => said === "to") && !between.some(({ said }) => said === "and" || said === "then");
 }
 
+const saidAs = ({ units }: Gist, role: Unit["role"]): string[] =>
+  units.flatMap((unit) => (unit.role === role ? unit.said : []));
+
+/** "The stew is simmering" is not "get the stew simmering". A cue that complains has settled that already. */
+function isSameMood(request: Gist, lesson: Gist): boolean {
+  const isStated = (gist: Gist): boolean => saidAs(gist, "stating").some((said) => !OF_THE_SPEAKER.test(said));
+  if (says(lesson, "cue") && says(request, "cue")) return true;
+  if (isStated(request) && !isStated(lesson)) return says(request, "wishing") && says(lesson, "wishing");
+  return !isStated(lesson) || isStated(request) || says(lesson, "wishing") || !says(request, "wishing");
+}
+
+/** They share more than the name of a thing, or want it in the same words: "I need my coffee". */
+function isAkin(request: Gist, lesson: Gist): boolean {
+  const shared = [...lesson.telling].filter(([symbol]) => request.telling.has(symbol));
+  const wish = saidAs(lesson, "wishing").join();
+  const isWishedAlike = shared.length > 0 && wish !== "" && wish === saidAs(request, "wishing").join();
+  return (
+    !lesson.isLiteral &&
+    (isWishedAlike || shared.some(([, { role }]) => role !== "target")) &&
+    isSameMood(request, lesson)
+  );
+}
+
 export function match(request: Gist, lesson: Draft, { home, area }: Pick<Scene, "home" | "area">): Match | undefined {
   const own = gistOfLesson(lesson);
   const isSame = wordingOf(request) === wordingOf(own);
-  const isShared = ([symbol, { role }]: [string, Unit]): boolean => role !== "target" && request.telling.has(symbol);
-  if (!isSame && (own.isLiteral || ![...own.telling].some(isShared))) return undefined;
+  if (!isSame && (isLook(lesson) || !isAkin(request, own))) return undefined;
 
   const namer = Namer.of(home, lesson.language);
   const [isPlaced, wasPlaced] = [request, own].map(({ telling }) => namer.namesPlace(new Set(telling.keys())));
@@ -114,12 +149,17 @@ export function match(request: Gist, lesson: Draft, { home, area }: Pick<Scene, 
   const dropped = [...before].filter((symbol) => !symbols.has(symbol) && !isImplied(symbol));
   if (!isInOrder(request, own) || namesAnother(request, own, devices, peers, namer)) return undefined;
   if (added.length + dropped.length === 0) return { likeness: "gist", symbols };
-  // Other words can have had no say only if there was one thing to do, and nothing to choose between.
+  // Other words can have had no say if the cue and the room leave one thing to do, and nothing to choose between.
+  const isAnswer = (device: KnownDevice): boolean =>
+    namer.score(device, symbols) > 0 && [...own.telling.keys()].some((cue) => SERVED_BY[cue.slice(1)] === device.kind);
   const isLoose =
+    hasCue &&
     lesson.steps.length === 1 &&
     peers.length === 0 &&
+    devices.every(isAnswer) &&
     Math.max(added.length, dropped.length) <= LOOSE_WORDS_MAX &&
     added.every((symbol) => isAside(request.telling.get(symbol), request)) &&
-    dropped.every((symbol) => isAside(own.telling.get(symbol), own));
+    dropped.every((symbol) => own.telling.get(symbol)?.role === "word") &&
+    !says(own, "guard", "question");
   return isLoose ? { likeness: added.length > 0 ? "near" : "gist", symbols } : undefined;
 }
