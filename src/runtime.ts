@@ -34,7 +34,7 @@ import { Tally } from "./kernel/tally.js";
 import { Tracer } from "./kernel/trace.js";
 import { type Chat, isPhone, personOf, type Role, type Scope } from "./kernel/trust.js";
 import { Backends } from "./llm/backends.js";
-import type { Embed } from "./llm/helpers.js";
+import { type Embed, firstOf } from "./llm/helpers.js";
 import { isMemorys, Memory } from "./memory/memory.js";
 import type { RunningFleet } from "./mesh/fleet/index.js";
 import type { RunningHub } from "./mesh/hub/index.js";
@@ -190,7 +190,7 @@ export class Runtime {
       home,
       registry,
       toolbox: this.toolbox,
-      embed: (...request) => this.#embed(...request),
+      embed: firstOf(() => [models.vectors, ...this.#lentEmbedders()], this.health.warning("embedder")),
       scrub: (...what) => this.#scrub(...what),
     });
     const thinking: AgentOptions = {
@@ -280,24 +280,8 @@ export class Runtime {
     return isPhone(who) ? (await this.keyring()).list().find(({ id }) => id === sender)?.role : "owner";
   }
 
-  /** This board's embedder, else its hub's, else one of its fleet. If all fail, the first reason is a warning. */
-  async #embed(...[texts, options]: Parameters<Embed>): ReturnType<Embed> {
-    const borrowed = this.config.LLM_PROFILE === "local-only" ? [] : [this.#hubsEmbedder, this.fleet?.embed];
-    const warn = this.health.warning("embedder");
-    let problem: string | undefined;
-    for (const embed of [this.models.vectors, ...borrowed]) {
-      try {
-        const vectors = await embed?.(texts, options);
-        if (!vectors) continue;
-        warn(undefined);
-        return vectors;
-      } catch (error) {
-        options.signal.throwIfAborted();
-        problem ??= messageOf(error);
-      }
-    }
-    warn(problem);
-    return undefined;
+  #lentEmbedders(): (Embed | undefined)[] {
+    return this.config.LLM_PROFILE === "local-only" ? [] : [this.#hubsEmbedder, this.fleet?.embed];
   }
 
   async #scrub(texts: readonly string[], channel?: string): Promise<void> {

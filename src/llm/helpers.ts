@@ -1,3 +1,4 @@
+import { messageOf } from "../kernel/errors.js";
 import type { Vectors } from "../kernel/packet.js";
 
 /** One device, as the interpreter sees it. */
@@ -25,6 +26,26 @@ export interface EmbedOptions {
 
 /** A row for each text, by EMBEDDING_MODEL. Undefined if there is no such model at hand: it starts no download. */
 export type Embed = (texts: readonly string[], options: EmbedOptions) => Promise<Vectors | undefined>;
+
+/** Asks each in turn. If none answers, `warn` gets the first one's reason. */
+export function firstOf(embedders: () => (Embed | undefined)[], warn: (problem: string | undefined) => void): Embed {
+  return async (texts, options) => {
+    let problem: string | undefined;
+    for (const embed of embedders()) {
+      try {
+        const vectors = await embed?.(texts, options);
+        if (!vectors) continue;
+        warn(undefined);
+        return vectors;
+      } catch (error) {
+        options.signal.throwIfAborted();
+        problem ??= messageOf(error);
+      }
+    }
+    warn(problem);
+    return undefined;
+  };
+}
 
 /** The two small encoders. Each throws a `ModelError` when it cannot run, and gives undefined when it is switched off. */
 export interface Helpers {
