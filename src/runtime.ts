@@ -292,7 +292,7 @@ export class Runtime {
     // With no setting named, this only drops the cached answers and failures.
     this.models.onSettingsChanged([]);
     scrubRecords(this.#folder, erase, channel);
-    if (!existsSync(join(this.#folder, "backups"))) return;
+    if (!["backups", ".restore-draft"].some((name) => existsSync(join(this.#folder, name)))) return;
     const { scrubBackups } = await import("./kernel/storage/scrub-backups.js");
     this.health.warning("backups")((await scrubBackups(this.#folder, texts, channel)) || undefined);
   }
