@@ -3,7 +3,7 @@ import { existsSync, lstatSync, readdirSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, relative } from "node:path";
 import { type ConfigInputs, resolveConfig } from "../kernel/config/layers.js";
-import { errnoOf, MoteError } from "../kernel/errors.js";
+import { MoteError } from "../kernel/errors.js";
 import { connectToOwner } from "../kernel/net/control-socket.js";
 import { SYSTEM } from "../kernel/paths.js";
 import {
@@ -15,20 +15,21 @@ import {
   takeBackup,
   withBackups,
 } from "../kernel/storage/backups.js";
-import { readIfPresent, storageError } from "../kernel/storage/durable.js";
+import { onDisk, readIfPresent } from "../kernel/storage/durable.js";
 import { settleFolder, tryLock, type Unlock } from "../kernel/storage/folder-lock.js";
 import { swap } from "../kernel/storage/swap.js";
 import { clip, listOf } from "../kernel/text.js";
 import { type Invocation, print, remark } from "./command.js";
 import { askLine, isInteractive } from "./conversation.js";
 
-const FILES = `access chat-history chats chats-\\w+ config devices experience home-assistant identity jobs journal mcp node
-  node-catalogue nodes notices overrides policy rule-runs rules tls tools trace usage`;
-const OTHERS = `agents boards config documents index init-\\d+ knowledge memory openapi plugins results scripts sessions
-  skills tasks undo workspace certificate\\.pem HEARTBEAT\\.md`;
-const anyOf = (words: string): string => words.split(/\s+/).join("|");
-/** Only these are ever removed, so whatever else someone keeps in the folder is safe. */
-const MOTES = new RegExp(`^((${anyOf(FILES)})\\.jsonl?(\\..+)?|${anyOf(OTHERS)})$`);
+/** Any JSON, and what may have been made by hand or copied in, with whatever mode. */
+const MOTES = new RegExp(
+  "\\.jsonl?(\\.|$)|^(agents|boards|config|documents|index|knowledge|memory|openapi|plugins|results|scripts|sessions|" +
+    "skills|tasks|undo|workspace|certificate\\.pem|HEARTBEAT\\.md)$",
+);
+/** Mote closes all that it makes to others, so this also covers what a plug-in or a later version adds. */
+const isMotes = (folder: string, name: string): boolean =>
+  MOTES.test(name) || (lstatSync(join(folder, name)).mode & 0o077) === 0;
 /** In a home folder or a project, `workspace` and `scripts` are somebody else's, even if Mote has once run there. */
 const FOREIGN = /^(\.(bashrc|zshrc|profile|ssh|git)|package\.json|etc|Desktop|Documents|Downloads)$/;
 
@@ -42,12 +43,6 @@ export async function placeOf(inputs: ConfigInputs): Promise<Known> {
   const { config } = own ?? (await resolveConfig(inputs, "{}"));
   const hasSettings = Object.values(own?.sources ?? {}).includes(join(folder, "config.json"));
   return { folder, models: config.MODEL_DIR, keptMax: own ? config.BACKUPS_MAX : Infinity, hasSettings };
-}
-
-export function onDisk<T>(what: string, work: () => Promise<T>): Promise<T> {
-  return work().catch((error) => {
-    throw !(error instanceof MoteError) && errnoOf(error) ? storageError(what, error) : error;
-  });
 }
 
 const some = (names: string[]): string => clip(listOf(names), 200);
@@ -69,9 +64,11 @@ function checkIsMotes(place: Known, isEmptying: boolean): void {
   const isOurs =
     hasSettings ||
     automaticIn(folder).length > 0 ||
-    ["identity.json", "identity.json.bak", "trace.jsonl"].some(isMarked);
+    names.includes("identity.json.bak") ||
+    ["identity.json", "trace.jsonl"].some(isMarked);
   // With no proof, there may at most be settings that are too broken to tell by.
-  const isBare = !isEmptying && names.every((name) => !MOTES.test(name) || name.includes(".json"));
+  const isBare =
+    !isEmptying && names.every((name) => NOT_DATA.test(name) || !isMotes(folder, name) || name.includes(".json"));
   const sign =
     folder === homedir() ? "is your home folder" : names.find((name) => FOREIGN.test(name))?.replace(/^/, "holds ");
   const doubt = sign ?? (isOurs || isBare ? undefined : "holds neither its keys nor its settings");
@@ -113,7 +110,7 @@ export function replaceData(
     const present = readdirSync(folder).filter((name) => !isSpared(name));
     // No backup holds a linked folder, such as a workspace on another disk, so a restore must not cut it off.
     const stays = (name: string): boolean =>
-      !MOTES.test(name) || (deed === "restore" && isFolderLink(join(folder, name)));
+      !isMotes(folder, name) || (deed === "restore" && isFolderLink(join(folder, name)));
     const outgoing = present.filter((name) => !stays(name) || existsSync(join(fresh, name)));
     const others = present.filter((name) => !outgoing.includes(name));
     if (others.length > 0) remark(`Left in place, since Mote did not make them: ${some(others)}.`);

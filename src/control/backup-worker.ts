@@ -1,4 +1,5 @@
 /** What a running Mote needs done to its backups, in a process whose memory it gets back. The order comes on stdin. */
+import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
@@ -18,6 +19,13 @@ import { eraserOf, scrubCopies, scrubRecords } from "../memory/notes/scrub.js";
 const migrationSchema = z.object({ folder: z.string(), models: z.string(), path: z.string(), keptMax: z.int() });
 const scrubSchema = z.object({ folder: z.string(), texts: z.array(z.string()), channel: z.optional(z.string()) });
 type Scrub = z.infer<typeof scrubSchema>;
+
+/** Mote stands still until the backup is done. systemd would take it for hung, and kill it at every attempt. */
+function standInForMote(): void {
+  const say = (): unknown => execFile("systemd-notify", ["WATCHDOG=1", "EXTEND_TIMEOUT_USEC=60000000"], () => {});
+  say();
+  setInterval(say, 10_000).unref();
+}
 
 /** Files migrate one by one, as each is next written. One backup serves for all that it holds as they still are. */
 async function beforeMigration({ path, keptMax, ...place }: z.infer<typeof migrationSchema>): Promise<void> {
@@ -75,6 +83,8 @@ async function scrub(file: string, order: Scrub): Promise<void> {
 }
 
 async function scrubAll(order: Scrub): Promise<void> {
+  // A restore that was killed leaves what it had unpacked, and taking the room clears it.
+  await withDraft(order.folder, async () => {});
   for (const file of backupsIn(order.folder).filter((path) => existsSync(path) && statSync(path).isFile())) {
     await scrub(file, order).catch((error) => {
       // A file that will never be readable must not keep a note from being forgotten.
@@ -87,6 +97,7 @@ async function scrubAll(order: Scrub): Promise<void> {
 
 try {
   const order = z.union([migrationSchema, scrubSchema]).parse(parseJson(await text(process.stdin)));
+  if (process.env.NOTIFY_SOCKET && "path" in order) standInForMote();
   await withBackups(order.folder, () => ("texts" in order ? scrubAll(order) : beforeMigration(order)));
 } catch (error) {
   console.error(messageOf(error));

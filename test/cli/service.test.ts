@@ -44,6 +44,7 @@ describe("the unit", () => {
     [{ VOICE: true, VOICE_INPUT: "file:/run/in", VOICE_OUTPUT: "none" }, undefined, NONE],
     [{ CAMERA: "/dev/video0" }, undefined, device("video", "char-video4linux")],
     [{ CAMERA: "http://camera.local/now.jpg" }, undefined, NONE],
+    [{ MQTT_EMBEDDED_PORT: 883 }, undefined, ["AmbientCapabilities=CAP_NET_BIND_SERVICE", ...NONE]],
     [{ WS_PORT: 443 }, undefined, ["AmbientCapabilities=CAP_NET_BIND_SERVICE", ...NONE]],
   ])("grants just what %j and %j need", async (config, part, expected) => {
     expect(grantsIn(unitText(await settingsWith(config, part && { part }), PACKAGED))).toEqual(expected);

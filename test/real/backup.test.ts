@@ -7,8 +7,8 @@ import { expect, it } from "vitest";
 import { tempFolder } from "../support/basics.js";
 import { cli } from "../support/cli.js";
 
-function home() {
-  const mote = cli({ MOTE_TIME_ZONE: "UTC" });
+function home(env = {}) {
+  const mote = cli({ MOTE_TIME_ZONE: "UTC", ...env });
   const path = (...names) => join(mote.home, ...names);
   const ok = async (args) => {
     const result = await mote.run(args);
@@ -28,11 +28,12 @@ const unzipped = (file) => String(gunzipSync(fs.readFileSync(file)));
 
 it("backs up a running service, resets, and restores for the folder's owner", async () => {
   const { home: folder, run, serve, ok, put, read, path, backups } = home();
-  const large = randomBytes(1024).toString("hex").repeat(17_000);
+  const large = randomBytes(16).toString("hex").repeat(1_100_000);
   put("config.json", '{"BACKUPS_MAX": 1}');
   put("workspace/large", large);
   put("cache/mote/models/m.gguf", "weights");
   put("thesis.txt", "mine");
+  fs.chmodSync(path("thesis.txt"), 0o644);
   const service = await serve();
   const identity = read("identity.json");
   const { stdout, stderr } = await run("backup --json");
@@ -43,6 +44,9 @@ it("backs up a running service, resets, and restores for the folder's owner", as
   await service.kill();
 
   expect(await run("reset")).toMatchObject({ status: 1, stderr: expect.stringContaining("--yes") });
+  put("of-a-later-version.json.bak", "{}");
+  fs.mkdirSync(path("of-a-plug-in"), 0o700);
+  fs.writeFileSync(path("later.db"), "", { mode: 0o600 });
   await ok("reset --yes");
   expect(fs.readdirSync(folder)).toEqual(["backups", "cache", "thesis.txt"]);
   await ok("jobs list");
@@ -76,6 +80,18 @@ it("empties no folder that is somebody else's", async () => {
   expect(read("workspace/thesis")).toBe("mine");
 });
 
+it("hands a backup to whoever called sudo, and restores it where every file is ruined", async () => {
+  const [theirs, uid] = [tempFolder(), process.geteuid() || 4321];
+  fs.chownSync(theirs, uid, -1);
+  const { home: folder, ok, put, read } = home({ SUDO_UID: `${uid}`, SUDO_GID: `${process.getegid()}` });
+  await ok(["memory", "add", "The cat is Tom"]);
+  const [file, identity] = [await ok(["backup", theirs]), read("identity.json")];
+  expect(fs.statSync(file).uid).toBe(uid);
+  for (const name of fs.readdirSync(folder).filter((each) => each.includes(".json"))) put(name, "\0\0");
+  await ok(["restore", file, "--yes"]);
+  expect(read("identity.json")).toBe(identity);
+});
+
 it("repeats nothing that was due or under way in the backup", async () => {
   const { ok, put, read, serve, path } = home();
   const steps = (name) => [{ tool: "write_file", args: { path: name, content: "ran" } }];
@@ -106,7 +122,9 @@ it("repeats nothing that was due or under way in the backup", async () => {
 });
 
 it("migrates no file before a backup holds it, and takes one for all", async () => {
-  const { ok, run, put, read, path, backups } = home();
+  const bin = tempFolder();
+  fs.writeFileSync(join(bin, "systemd-notify"), `#!/bin/sh\necho "$@" >${bin}/told`, { mode: 0o755 });
+  const { ok, run, put, read, path, backups } = home({ NOTIFY_SOCKET: "unused", PATH: `${bin}:${process.env.PATH}` });
   const before = '{"version":0,"data":{"jobs":[]}}';
   put("jobs.json", before);
   put("backups", "in the way");
@@ -119,6 +137,7 @@ it("migrates no file before a backup holds it, and takes one for all", async () 
   await ok(add);
   expect(backups()).toEqual([expect.stringContaining("before-migration")]);
   expect(unzipped(backups()[0])).toContain(before);
+  expect(fs.readFileSync(join(bin, "told"), "utf8")).toMatch(/WATCHDOG=1 EXTEND_TIMEOUT/);
   expect([read("jobs.json"), read("journal.jsonl")].join()).toMatch(/"version": 1.*"journal","version":1/s);
 });
 
@@ -137,6 +156,14 @@ it("takes a forgotten note, and what it replaced, out of the backups", async () 
   expect(backups().slice(0, 2).map(unzipped).join()).not.toMatch(/badger4|otter9/);
   await ok(["restore", file, "--yes"]);
   expect(read("memory/MEMORY.md")).toMatch(/^- The cat is Tom.*\n$/);
+});
+
+it("takes a forgotten note out of what a killed restore had unpacked", async () => {
+  const { ok, put, path } = home();
+  await ok(["memory", "add", "The cat is Tom"]);
+  put(".restore-draft/new/memory/MEMORY.md", "- The cat is Tom\n");
+  await ok("memory forget cat --yes");
+  expect(fs.existsSync(path(".restore-draft"))).toBe(false);
 });
 
 /** Types each line and a tab into the shell on a terminal of its own, and gives what the line became. */

@@ -35,10 +35,16 @@ beforeAll(async () => {
     onStatus() {},
     signal: new AbortController().signal,
   });
-  const built = await run("npx", ["tsx", "scripts/deb.ts"]);
-  for (const [path, arch] of built.matchAll(/\S+_(\w+)\.deb/g)) cpSync(packagePath(path), join(stick, `${arch}.deb`));
   const env = { MOTE_HOME: join(stick, "none"), MOTE_MODEL_DIR: models, MOTE_VOICE: "true", MOTE_BOARD: "generic" };
-  await run(MOTE, ["bundle", join(stick, "bundle.tar")], { env });
+  // Each package is built once: the other architecture's by the script, and this one's for the bundle.
+  const other = ARCH === "amd64" ? "arm64" : "amd64";
+  const [built] = await Promise.all([
+    run("npx", ["tsx", "scripts/deb.ts", other]),
+    run(MOTE, ["bundle", stick], { env }),
+  ]);
+  cpSync(packagePath(built.split(" ")[0]), join(stick, `${other}.deb`));
+  const unpack = `mv mote-*-${ARCH}.tar bundle.tar; tar -xOf bundle.tar --wildcards '*.deb' >${ARCH}.deb`;
+  await run("sh", ["-ec", unpack], { cwd: stick });
 });
 afterAll(() => rmSync(stick, { recursive: true, force: true }));
 
@@ -88,6 +94,10 @@ it("takes over a user's set-up, and serves its group and nobody else", async () 
   expect(await refusal("mote service install", "pi")).toContain("Run: sudo mote service install");
   await sh("mkdir clone; cp -r /usr/lib/mote/dist /usr/lib/mote/boards /usr/lib/mote/*.json clone", "pi");
   expect(await refusal("node /home/pi/clone/dist/mote.cjs service install")).toMatch(/could not read \/home.*\/opt/);
+
+  const withoutSystemd = "mkdir bin; ln -s /bin/false bin/systemctl; ! PATH=$PWD/bin:$PATH mote service install";
+  expect(await sh(withoutSystemd)).toMatch(/No systemd.*mote service unit/);
+  expect(await sh("echo mine >notes.txt; ! mote bundle notes.txt")).toContain("exists");
 
   const install = () => sh("SUDO_USER=pi mote service install");
   expect(await install()).toMatch(/pi is now in the group mote.*Mote is running/s);

@@ -1,9 +1,11 @@
-import { existsSync, statSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { existsSync, lchownSync, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { MoteError } from "../../kernel/errors.js";
+import type { Env } from "../../kernel/paths.js";
 import { takeBackup, timeStamp, withBackups } from "../../kernel/storage/backups.js";
+import { onDisk } from "../../kernel/storage/durable.js";
 import { type Command, expectArgs, print, printJson, remark, usageError } from "../command.js";
-import { onDisk, placeOf, remarkOnLeftOut } from "../replace.js";
+import { placeOf, remarkOnLeftOut } from "../replace.js";
 
 function freshIn(folder: string): string {
   const stem = join(folder, `mote-${timeStamp()}`);
@@ -19,6 +21,12 @@ function targetOf(given: string): string {
   throw usageError(`${path} exists, and is not named like a backup. Give another name, ending in .tar.gz.`);
 }
 
+/** Whoever called sudo must be able to copy a backup in their own folder off the board. */
+function giveToCaller(path: string, { SUDO_UID, SUDO_GID }: Env): void {
+  if (SUDO_UID && statSync(dirname(path)).uid === Number(SUDO_UID))
+    lchownSync(path, Number(SUDO_UID), Number(SUDO_GID));
+}
+
 const backup: Command = async ({ args, flags, inputs }) => {
   expectArgs(args, 0, flags.out ? 0 : 1, "mote backup [FILE]");
   const { folder } = inputs;
@@ -30,6 +38,7 @@ const backup: Command = async ({ args, flags, inputs }) => {
       return { path, ...(await takeBackup(place, path)) };
     }),
   );
+  if (process.geteuid?.() === 0) giveToCaller(path, inputs.env);
   if (flags.json) printJson({ path, bytes: statSync(path).size, files, leftOut });
   else print(path);
   remarkOnLeftOut(leftOut);

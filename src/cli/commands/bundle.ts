@@ -15,14 +15,15 @@ import { basename, dirname, join, resolve } from "node:path";
 import { create } from "tar";
 import { Settings } from "../../kernel/config/settings.js";
 import type { Config } from "../../kernel/config/symbols.gen.js";
-import { errnoOf, MoteError } from "../../kernel/errors.js";
+import { MoteError } from "../../kernel/errors.js";
 import { packagePath } from "../../kernel/paths.js";
-import { storageError } from "../../kernel/storage/durable.js";
+import { onDisk } from "../../kernel/storage/durable.js";
 import { listOf } from "../../kernel/text.js";
 import { MODEL_SETTINGS } from "../../llm/store/settings.js";
 import { type Command, expectArgs, print, printJson, remark, usageError } from "../command.js";
 import { buildDeb } from "../service/deb.js";
 import { isPresent, modelsOf, type NeededModel } from "../service/models.js";
+import { system } from "../service/programs.js";
 import { ARCHES, type Arch, manifestOf } from "../service/tree.js";
 
 /** The one folder in the archive. */
@@ -81,25 +82,32 @@ async function writeBundle(path: string, arch: Arch, config: Config, models: Nee
     // The package is compressed already, and weights do not shrink.
     const gzip = /\.t?gz$/.test(path) && { level: 1 };
     await create({ file: join(work, "draft"), cwd: work, follow: true, portable: true, gzip }, [TOP]);
+    // It is often written to a stick, which is pulled out as soon as the checksum shows.
+    system("sync", join(work, "draft"));
     renameSync(join(work, "draft"), path);
   } finally {
     rmSync(work, { recursive: true, force: true });
   }
 }
 
+function targetOf(given: string, name: string): string {
+  const found = statSync(given, { throwIfNoEntry: false });
+  if (given.endsWith("/") || found?.isDirectory()) return resolve(given, name);
+  if (!found || /\.(tar|tar\.gz|tgz)$/.test(given)) return resolve(given);
+  throw usageError(`${given} exists, and is not named like a bundle. Give another name, ending in .tar.`);
+}
+
 const bundle: Command = async ({ args, flags, inputs }) => {
   expectArgs(args, 0, flags.out ? 0 : 1, "mote bundle [FILE] [--arch ARCH]");
   const arch = ARCHES.find((each) => each === (flags.arch ?? process.arch).replace(/^x64$/, "amd64"));
   if (!arch) throw usageError(`A bundle is for a 64-bit system. Give --arch ${listOf([...ARCHES], "or")}.`);
+  const path = targetOf(flags.out ?? args[0] ?? ".", `mote-${manifestOf(packagePath()).version}-${arch}.tar`);
   const { config } = await Settings.load(inputs);
   const models = modelsOf(config);
   checkModels(models);
-  const path = resolve(flags.out ?? args[0] ?? `mote-${manifestOf(packagePath()).version}-${arch}.tar`);
   const names = [...new Set(models.map(({ name }) => name))];
   remark(`Packing Mote for ${arch}, with ${names.length > 0 ? listOf(names) : "no model"}.`);
-  await writeBundle(path, arch, config, models).catch((error) => {
-    throw !(error instanceof MoteError) && errnoOf(error) ? storageError(`write ${path}`, error) : error;
-  });
+  await onDisk(`write ${path}`, () => writeBundle(path, arch, config, models));
   const sha256 = await sha256Of(path);
   if (flags.json) printJson({ path, arch, bytes: statSync(path).size, sha256, models: names });
   else print(`${sha256}  ${path}`);

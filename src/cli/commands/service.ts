@@ -6,16 +6,14 @@ import { SYSTEM } from "../../kernel/paths.js";
 import { askOwner } from "../client.js";
 import { type Command, expectArgs, print, printJson, printTable, subcommands } from "../command.js";
 import { install, originOf, uninstall } from "../service/install.js";
-import { system } from "../service/programs.js";
+import { serviceFacts } from "../service/programs.js";
 import { installedUnit, thisProgram, unitText } from "../service/unit.js";
 
-const PROPERTIES = "LoadState,ActiveState,SubState,UnitFileState,MainPID,NRestarts,MemoryCurrent";
 const LOG_LINES = "200";
 
 const status: Command = async ({ args, flags }) => {
   expectArgs(args, 0, 0, "mote service status [--json]");
-  const lines = system("systemctl", "show", `--property=${PROPERTIES}`, "mote.service").split("\n");
-  const facts: Record<string, string | undefined> = Object.fromEntries(lines.map((line) => line.split("=")));
+  const facts = serviceFacts();
   if (facts.LoadState === "not-found") {
     throw new MoteError("not_found", "The service is not installed. Run: sudo mote service install");
   }

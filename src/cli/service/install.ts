@@ -4,13 +4,13 @@ import { editConfig } from "../../kernel/config/edit.js";
 import { SYMBOL_NAMES } from "../../kernel/config/kconfig.js";
 import { type ConfigInputs, configPath, isStrongerThanFile } from "../../kernel/config/layers.js";
 import { Settings } from "../../kernel/config/settings.js";
-import { errnoOf, MoteError, messageOf } from "../../kernel/errors.js";
+import { MoteError, messageOf } from "../../kernel/errors.js";
 import { SYSTEM } from "../../kernel/paths.js";
-import { readIfPresent, storageError, writeDurably } from "../../kernel/storage/durable.js";
+import { onDisk, readIfPresent, writeDurably } from "../../kernel/storage/durable.js";
 import { type Command, expectArgs, type Flags, print, remark, usageError } from "../command.js";
 import { sudoError } from "./access.js";
 import { callersInputs, carryData, carryModels } from "./carry.js";
-import { system } from "./programs.js";
+import { serviceFacts, system } from "./programs.js";
 import { HEADER, isHidden, PACKAGED, type Program, RULES_FILE, serviceFiles, thisProgram, UNIT_FILE } from "./unit.js";
 
 const ENABLED_LINK = "/etc/systemd/system/multi-user.target.wants/mote.service";
@@ -41,7 +41,7 @@ function rootOf({ root = "/", yes }: Flags): string {
   }
   if (resolve(root) !== "/") return resolve(root);
   if (process.geteuid?.() !== 0) throw sudoError("Only root can change a service.");
-  system("systemctl", "daemon-reload");
+  serviceFacts();
   return "/";
 }
 
@@ -131,14 +131,10 @@ async function installIn(root: string, inputs: ConfigInputs): Promise<void> {
 export const install: Command = async ({ args, flags, inputs }) => {
   expectArgs(args, 0, 0, "mote service install [--root FOLDER]");
   const root = rootOf(flags);
-  await installIn(root, inputs).catch((error) => {
-    throw !(error instanceof MoteError) && errnoOf(error)
-      ? storageError(`install the service in ${root}`, error)
-      : error;
-  });
-  print(
-    root === "/" ? "Mote is running, and starts at boot. See: mote service status" : `Wrote ${join(root, UNIT_FILE)}`,
-  );
+  await onDisk(`install the service in ${root}`, () => installIn(root, inputs));
+  // In a chroot, systemctl agrees to everything and does nothing.
+  const isRunning = root === "/" && serviceFacts().ActiveState === "active";
+  print(isRunning ? "Mote is running, and starts at boot. See: mote service status" : `Wrote ${join(root, UNIT_FILE)}`);
   return 0;
 };
 

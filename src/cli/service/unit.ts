@@ -51,12 +51,15 @@ SystemCallFilter=~@privileged
 SystemCallErrorNumber=EPERM`;
 
 function access(settings: Settings): string[] {
-  const { WS_PORT, WYOMING_PORT, MODEL_DIR } = settings.config;
+  const { MODEL_DIR } = settings.config;
   const grants = grantsOf(settings);
   const [groups, devices] = [granted(grants, "groups"), granted(grants, "devices")];
   const hasOwnModels = settings.sources.MODEL_DIR !== "default" && !isHidden(MODEL_DIR);
   const writable = [...granted(grants, "writable"), ...(hasOwnModels ? [MODEL_DIR] : [])];
-  const capability = [WS_PORT, WYOMING_PORT].some((port) => port > 0 && port < 1024) ? "CAP_NET_BIND_SERVICE" : "";
+  const ports = Object.entries(settings.config).flatMap(([name, value]) =>
+    name.endsWith("_PORT") ? Number(value) : [],
+  );
+  const capability = ports.some((port) => port > 0 && port < 1024) ? "CAP_NET_BIND_SERVICE" : "";
   return [
     `CapabilityBoundingSet=${capability}`,
     ...(capability ? [`AmbientCapabilities=${capability}`] : []),

@@ -83,6 +83,12 @@ export function storageError(what: string, error: unknown): MoteError {
   return new MoteError("storage", `Cannot ${what}: ${FIXES[errnoOf(error) ?? ""] ?? messageOf(error)}.`);
 }
 
+export function onDisk<T>(what: string, work: () => Promise<T>): Promise<T> {
+  return work().catch((error) => {
+    throw !(error instanceof MoteError) && errnoOf(error) ? storageError(what, error) : error;
+  });
+}
+
 export function newerFormat(path: string, found: number, known: number): MoteError {
   return new MoteError("storage", `${path} has format ${found}, and this Mote reads up to ${known}. Upgrade Mote.`);
 }
