@@ -264,12 +264,13 @@ test("a member sees only their own jobs, notes and tasks, and an owner's phone h
 
 test("a timer that rings with nobody there is kept for that visitor's next stream", async () => {
   const { owner, phone, folder } = await startApi();
-  const [member, others] = [await phone("member"), await owner.stream()];
+  // No stream has ever been open, as with a script or an OpenAI client.
+  const member = await phone("member");
   await member.say("set a timer for 1 second", "kitchen");
   await vi.waitFor(() => expect(readFileSync(join(folder, "notices.json"), "utf8")).toContain("timer"), {
     timeout: 9000,
   });
-  const feed = await member.stream();
+  const [others, feed] = [await owner.stream(), await member.stream()];
   await feed.has("notice", { chat_id: "kitchen" });
   expect([feed.of("notice").length, others.of("notice")]).toEqual([1, []]);
   await owner.ok(`DELETE /api/access/${member.id}`);

@@ -1,18 +1,16 @@
 import { once } from "node:events";
 import type { Cancel } from "../../kernel/clock.js";
-import type { Runtime } from "../../runtime.js";
-import { CHANNEL, callerOf, type Exchange, type Route, route } from "../route.js";
+import { callerOf, type Exchange, type Route, route } from "../route.js";
 import { chatIdsOf } from "./chat.js";
 import { viewsOf } from "./devices.js";
 import { isTheirs } from "./listings.js";
 import type { Events } from "./schemas.js";
+import { feeds, inboxOf } from "./turn.js";
 import { EVENT_STREAM, EventStream } from "./wire.js";
 
 const STREAMS_MAX = 16;
 const FLUSH_MS = 200;
 const DEVICES_PER_FLUSH = 20;
-
-const feeds = new Set<{ runtime: Runtime; sender: string; stream: EventStream }>();
 
 /** What has changed since the last flush. Only the latest word on each thing is sent, and only as fast as it is read. */
 class Changes {
@@ -106,11 +104,7 @@ async function follow(exchange: Exchange<unknown>): Promise<void> {
 
 /** Those kept for a chat that has been deleted come with the outbox's next retry. */
 function receiveNotices({ runtime, visitor }: Exchange<unknown>): void {
-  const inbox = runtime.bus.inbox(CHANNEL);
-  inbox.onNotice(async (frame, { sender }) => {
-    const theirs = [...feeds].filter((feed) => feed.runtime === runtime && feed.sender === sender);
-    return theirs.filter(({ stream }) => stream.send(frame, "notice")).length > 0;
-  });
+  const inbox = inboxOf(runtime);
   for (const chat of new Set([callerOf(visitor).chat, ...chatIdsOf(runtime, visitor)])) {
     inbox.reachable({ sender: visitor.sender, chat });
   }

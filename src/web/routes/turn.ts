@@ -1,7 +1,9 @@
+import type { Inbox } from "../../kernel/bus.js";
 import { type FinalFrame, isFinal, type OutFrame } from "../../kernel/frames.js";
 import { type Chat, chatKey, type Scope } from "../../kernel/trust.js";
 import type { Runtime } from "../../runtime.js";
 import { CHANNEL, callerOf, type Exchange } from "../route.js";
+import type { EventStream } from "./wire.js";
 
 type Asker = Pick<Exchange<unknown>, "runtime" | "visitor"> & { scope?: Scope };
 
@@ -13,6 +15,18 @@ export interface Message {
 }
 
 const unanswered = new Set<{ runtime: Runtime; key: string }>();
+
+export const feeds = new Set<{ runtime: Runtime; sender: string; stream: EventStream }>();
+
+/** Always with its courier. Without one, the bus would hand a notice to the last turn, which hands it back for ever. */
+export function inboxOf(runtime: Runtime): Inbox {
+  const inbox = runtime.bus.inbox(CHANNEL);
+  inbox.onNotice(async (frame, { sender }) => {
+    const theirs = [...feeds].filter((feed) => feed.runtime === runtime && feed.sender === sender);
+    return theirs.filter(({ stream }) => stream.send(frame, "notice")).length > 0;
+  });
+  return inbox;
+}
 
 export function isRunning(runtime: Runtime, chat: Chat): boolean {
   return [...unanswered].some((turn) => turn.runtime === runtime && turn.key === chatKey(chat));
@@ -39,11 +53,11 @@ export function runTurn(asker: Asker, message: Message, onProgress?: (frame: Out
       else onProgress?.(frame);
     };
     const origin = { sender: caller.sender, role: caller.role, scope: asker.scope, defaultChat: caller.chat, send };
-    runtime.bus.inbox(CHANNEL).offer(JSON.stringify({ ...message, type: "message" }), origin);
+    inboxOf(runtime).offer(JSON.stringify({ ...message, type: "message" }), origin);
   }).finally(() => unanswered.delete(turn));
 }
 
 /** Stops the chat's running and waiting messages. Each still gets its final frame. */
 export function cancelTurns({ runtime, visitor: { sender, role } }: Asker, chat: string): void {
-  runtime.bus.inbox(CHANNEL).offer('{"type":"cancel"}', { sender, role, defaultChat: chat, send() {} });
+  inboxOf(runtime).offer('{"type":"cancel"}', { sender, role, defaultChat: chat, send() {} });
 }
