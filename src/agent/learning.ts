@@ -3,10 +3,11 @@ import { messageOf } from "../kernel/errors.js";
 import type { Response } from "../kernel/frames.js";
 import { chatKey, isAtLeast } from "../kernel/trust.js";
 import type { Experience } from "../memory/experience/experience.js";
-import { digestOf, isLook, type Lesson } from "../memory/experience/lesson.js";
+import { digestOf, isLook, type Lesson, type Step } from "../memory/experience/lesson.js";
 import { namespaceOf } from "../memory/notes/namespace.js";
 import type { Action } from "../toolbox/toolbox.js";
 import type { Plan } from "../understand/plan.js";
+import type { Order } from "../understand/wish.js";
 import { TEXT_CHARS_MAX } from "../understand/words/reading.js";
 import type { AgentOptions } from "./agent.js";
 import type { Entry, Session } from "./session.js";
@@ -17,6 +18,7 @@ const SOON_MS = 2 * 60_000;
 /** A turn that is older has no bearing on the next. */
 const CHAT_MS = 30 * 60_000;
 const BRIEF_CHARS_MAX = 160;
+const AT_REST = /^(?:off|close|lock|pause|stop|dock)$/;
 const HOUR_MS = 60 * 60_000;
 /** How long a plan is kept from being learned again. A failure, or a change of mind, says less against it. */
 const BAR_MS = { corrected: 30 * 24 * HOUR_MS, reset: 24 * HOUR_MS, failed: HOUR_MS };
@@ -62,6 +64,24 @@ function courseOf(turn: Turn, { expects }: Response): Course | undefined {
 const markOf = ({ inbound }: Turn, [request]: readonly Entry[]): string =>
   digestOf([chatKey(inbound.caller), request?.at, request?.message.content]);
 
+/** Whether the turn set a device that still stood as the lesson had left it, as far as the turn's undo tells. */
+function changesWorkOf({ steps }: Lesson, { actions }: Turn): boolean {
+  const wasAsLeft = ({ args }: Step, back: Order): boolean =>
+    AT_REST.test(back.action) === AT_REST.test(String(args.action)) &&
+    (back.action !== args.action || back.value === args.value);
+  return actions.some((action) => {
+    if (action.name !== DEVICE_SET || !hasRun(action) || action.undo?.length === 0) return false;
+    const backs = action.undo?.map(({ args }) => args as Order & { name: string });
+    return action.proposal?.devices?.some((id) => {
+      const [step, back] = [
+        steps.findLast(({ devices }) => devices?.includes(id)),
+        backs?.find(({ name }) => name === id),
+      ];
+      return step && (!back || wasAsLeft(step, back));
+    });
+  });
+}
+
 /** Demotes what this message takes back, corrects or sets anew. */
 async function reconsider(
   turn: Turn,
@@ -72,9 +92,6 @@ async function reconsider(
   const { text, caller } = turn.inbound;
   const nowMs = experience.parts.clock.now();
   const mark = markOf(turn, turn.before);
-  const changed = turn.actions.flatMap((action) =>
-    action.name === DEVICE_SET && hasRun(action) && action.undo?.length !== 0 ? (action.proposal?.devices ?? []) : [],
-  );
   const learned = experience.lessons.filter((lesson) => lesson.source === "learned" && lesson !== used);
   const last = learned.find((lesson) => lesson.turn === mark);
   if (last) {
@@ -93,12 +110,7 @@ async function reconsider(
   const isAbout = (lesson: Lesson): boolean =>
     lesson === last || (tier === "reflex" && !used && lesson.namespace === namespaceOf(caller));
   const reset = learned.filter(
-    (lesson) =>
-      isSoon(lesson) &&
-      !lesson.demoted &&
-      !isLook(lesson) &&
-      isAbout(lesson) &&
-      changed.some((id) => id in lesson.names),
+    (lesson) => isSoon(lesson) && !lesson.demoted && !isLook(lesson) && isAbout(lesson) && changesWorkOf(lesson, turn),
   );
   if (reset.length > 0) demote(turn, reset, "a device was set again soon after", BAR_MS.reset, experience);
 }

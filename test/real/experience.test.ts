@@ -229,3 +229,11 @@ it("looks again for a question that one reading answered, and leaves a judgement
   expect(await mote.tierOf(judgement)).toBe("remote");
   expect(await mote.tierOf("my java is percolating")).toBe("remote");
 });
+
+it("keeps a lesson whose device was reset from outside before the next request set it", async () => {
+  const mote = await startLearner();
+  await mote.ask(JOLT, BREW);
+  mote.brewer.report({ value: "off" });
+  await mote.soon("turn on the brewer");
+  expect(await mote.tierOf(JOLT)).toBe("reflex");
+});
