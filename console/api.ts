@@ -11,8 +11,10 @@ export interface Who {
 type Method = "GET" | "POST" | "PUT" | "DELETE";
 
 const READ_PATIENCE_MS = 30_000;
-const RETRY_MS = 3000;
-const EVENT_NAMES: (keyof Events)[] = ["device", "devices", "notice", "turn", "journal", "task"];
+const WRITE_PATIENCE_MS = 120_000;
+/** Mote writes to an idle stream every 15 s. */
+const SILENCE_MS = 35_000;
+export const RETRY_MS = 3000;
 
 /** Null when logged out, and undefined until Mote has said. */
 export const who = new Store<Who | null | undefined>(undefined);
@@ -20,21 +22,26 @@ export const isOffline = new Store(false);
 
 export class Unreachable extends Error {}
 
+function unreachable(): never {
+  throw new Unreachable("Mote did not answer. Check that it is running, and that this device is on its network.");
+}
+
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 export const hasRole = (least: Role): boolean => least === "guest" || [least, "owner"].includes(who.value?.role ?? "");
 
 /** Rejects with Mote's own words for what is wrong. */
-export async function request(method: Method, path: string, body?: object, accept = "*/*"): Promise<Response> {
+async function request(
+  method: Method,
+  path: string,
+  body: object | undefined,
+  signal: AbortSignal,
+  accept: string,
+): Promise<Response> {
   const isFile = body instanceof Blob;
-  const response = await fetch(`/api/${path}`, {
-    method,
-    headers: { Accept: accept, ...(body && { "Content-Type": isFile ? body.type : "application/json" }) },
-    body: isFile ? body : JSON.stringify(body),
-    signal: method === "GET" ? AbortSignal.timeout(READ_PATIENCE_MS) : undefined,
-  }).catch(() => {
-    throw new Unreachable("Mote did not answer. Check that it is running, and that this device is on its network.");
-  });
+  const headers = { Accept: accept, ...(body && { "Content-Type": isFile ? body.type : "application/json" }) };
+  const sent = { method, headers, signal, body: isFile ? body : JSON.stringify(body) };
+  const response = await fetch(`/api/${path}`, sent).catch(unreachable);
   if (response.ok) return response;
   if (response.status === 401) who.set(null);
   const refusal: Partial<ApiError> = await response.json().catch(() => ({}));
@@ -42,45 +49,73 @@ export async function request(method: Method, path: string, body?: object, accep
 }
 
 export async function api<T>(method: Method, path: string, body?: object): Promise<T> {
-  return JSON.parse((await (await request(method, path, body)).text()) || "{}");
+  const signal = AbortSignal.timeout(method === "GET" ? READ_PATIENCE_MS : WRITE_PATIENCE_MS);
+  const response = await request(method, path, body, signal, "*/*");
+  return JSON.parse((await response.text().catch(unreachable)) || "{}");
+}
+
+/**
+ * Server-sent events, after one named `open`. A board that loses power closes nothing, so silence counts as a broken
+ * link. `EventSource` cannot tell that, since it hides the comments that keep a stream alive.
+ */
+export async function* stream<T>(
+  path: string,
+  body?: object,
+  ending = new AbortController(),
+): AsyncGenerator<[name: string, data?: T]> {
+  const patiently = <Result>(work: Promise<Result>): Promise<Result> => {
+    const timer = setTimeout(() => ending.abort(), SILENCE_MS);
+    return work.finally(() => clearTimeout(timer));
+  };
+  const response = await patiently(request(body ? "POST" : "GET", path, body, ending.signal, "text/event-stream"));
+  const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader() ?? unreachable();
+  yield ["open"];
+  for (let rest = ""; ; ) {
+    const { value } = await patiently(reader.read()).catch(() => ({ value: undefined }));
+    if (value === undefined) return;
+    const blocks = (rest + value).split("\n\n");
+    rest = blocks.pop() ?? "";
+    for (const block of blocks) {
+      const [, name = "message", data] = /^(?:event: (\w+)\n)?data: (.*)/s.exec(block) ?? [];
+      if (data) yield [name, JSON.parse(data)];
+    }
+  }
 }
 
 /** `open` says that events may have been missed. */
 type Heard = Events & { open: undefined };
-const hub = new EventTarget();
+export const hub = new EventTarget();
 
 /** Listens while the page is in sight: a browser has six connections for all its tabs, and Mote keeps notices. */
 export function followEvents(): () => void {
-  let source: EventSource | undefined;
+  let link: AbortController | undefined;
   let retry: number | undefined;
   const stop = (): void => {
     clearTimeout(retry);
-    source?.close();
+    link?.abort();
+    link = undefined;
   };
-  const open = (): void => {
+  const listen = async (mine: AbortController): Promise<void> => {
+    for await (const [name, data] of stream("events", undefined, mine)) {
+      if (name === "open") isOffline.set(false);
+      hub.dispatchEvent(new MessageEvent(name, { data }));
+    }
+  };
+  const open = async (): Promise<void> => {
     stop();
     if (document.hidden) return;
-    source = new EventSource("/api/events");
-    for (const name of EVENT_NAMES) {
-      source.addEventListener(name, ({ data }) =>
-        hub.dispatchEvent(new MessageEvent(name, { data: JSON.parse(data) })),
-      );
-    }
-    source.onopen = () => {
-      isOffline.set(false);
-      hub.dispatchEvent(new MessageEvent("open"));
-    };
-    source.onerror = () => {
-      stop();
-      retry = window.setTimeout(open, RETRY_MS);
-      isOffline.set(true);
-      // A stream cannot tell a revoked token from a lost link, and a request can.
-      request("GET", "session").catch(() => {});
-    };
+    const mine = new AbortController();
+    link = mine;
+    await listen(mine).catch(() => {});
+    if (link !== mine) return;
+    retry = window.setTimeout(open, RETRY_MS);
+    isOffline.set(true);
+    // A revoked token ends the stream too, and only a new request is told why.
+    api("GET", "session").catch(() => {});
   };
   const ending = new AbortController();
   for (const name of ["visibilitychange", "online", "offline"]) addEventListener(name, open, { signal: ending.signal });
-  open();
+  void open();
   return () => {
     ending.abort();
     stop();

@@ -1,12 +1,10 @@
 /** Starts the console: who is here, whether Mote can be reached, and the service worker. */
 import { type JSX, render } from "preact";
-import { api, messageOf, Unreachable, type Who, who } from "./api.js";
+import { api, hub, messageOf, RETRY_MS, Unreachable, type Who, who } from "./api.js";
 import { Logo } from "./icons.js";
 import { route, Shell } from "./shell.js";
 import { Store, useStore } from "./store.js";
 import { Form, Toasts, toast } from "./ui.js";
-
-const RETRY_MS = 3000;
 
 const problem = new Store("");
 
@@ -23,6 +21,8 @@ async function logIn(token?: string): Promise<boolean> {
     return false;
   }
 }
+
+const focus = (field: HTMLElement | null): void => field?.focus();
 
 function Door(): JSX.Element {
   const [visitor, text] = [useStore(who), useStore(problem)];
@@ -41,6 +41,7 @@ function Door(): JSX.Element {
               placeholder="Your token"
               autocomplete="current-password"
               required
+              ref={focus}
             />
           </Form>
           <p class="small">To see the token, run this where Mote is installed:</p>
@@ -93,15 +94,19 @@ async function installWorker(): Promise<void> {
     trustedTypes?: { createPolicy(name: string, given: typeof rules): typeof rules };
   };
   const { serviceWorker } = navigator;
+  let hadWorker = !!serviceWorker.controller;
   const worker = await serviceWorker.register(
     (trustedTypes?.createPolicy("worker", rules) ?? rules).createScriptURL(""),
   );
-  if (serviceWorker.controller) {
-    addEventListener("visibilitychange", () => document.hidden || worker.update().catch(() => {}));
-    // Not before it is out of sight, and not over something half written.
-    serviceWorker.oncontrollerchange = () =>
-      addEventListener("visibilitychange", () => document.hidden && !isMidway() && location.reload());
-  }
+  // Mote is upgraded by a restart, which the page sees as a new stream.
+  hub.addEventListener("open", () => worker.update().catch(() => {}));
+  let isReplaced = false;
+  serviceWorker.oncontrollerchange = () => {
+    isReplaced = hadWorker;
+    hadWorker = true;
+  };
+  // Not before it is out of sight, and not over something half written.
+  addEventListener("visibilitychange", () => isReplaced && document.hidden && !isMidway() && location.reload());
 }
 
 const isMidway = (): boolean =>
@@ -109,6 +114,7 @@ const isMidway = (): boolean =>
 
 let hasBeenIn = false;
 who.listeners.add((visitor) => {
+  if (hasBeenIn && !visitor) problem.set("You are logged out: your token was revoked or replaced.");
   hasBeenIn ||= !!visitor;
 });
 addEventListener("hashchange", () => {

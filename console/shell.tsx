@@ -9,13 +9,13 @@ import { Icon, type IconName, Logo } from "./icons.js";
 import { remembered, Store, useStore } from "./store.js";
 import { addNotice, currentChat } from "./threads.js";
 import { Button, Dialog, toast } from "./ui.js";
-import { Activity } from "./views/activity.js";
+import { Journal, Timeline } from "./views/activity.js";
 import { Chat } from "./views/chat.js";
 import { Devices } from "./views/devices.js";
 import { Health } from "./views/health.js";
 import { Memory } from "./views/memory.js";
 import { Nodes } from "./views/nodes.js";
-import { Routines } from "./views/routines.js";
+import { Rules, Timers } from "./views/routines.js";
 import { Settings } from "./views/settings.js";
 import { Tasks } from "./views/tasks.js";
 
@@ -25,8 +25,10 @@ const HOME: View = ["chat", "chat", "guest", Chat];
 const VIEWS: View[] = [
   HOME,
   ["devices", "devices", "guest", Devices],
-  ["activity", "activity", "owner", Activity],
-  ["routines", "timer", "member", Routines],
+  ["journal", "undo", "owner", Journal],
+  ["timeline", "activity", "owner", Timeline],
+  ["timers", "timer", "member", Timers],
+  ["rules", "rule", "member", Rules],
   ["tasks", "tasks", "member", Tasks],
   ["memory", "memory", "member", Memory],
   ["nodes", "nodes", "owner", Nodes],
@@ -101,8 +103,7 @@ export function Shell({ visitor }: { visitor: Who }): JSX.Element {
     if (current !== "chat" || chat_id !== currentChat.value) toast(content, "busy");
   });
   useEffect(() => {
-    // The first view leaves the focus where the browser puts it, before the skip link.
-    if (document.title !== "Mote") main.current?.focus();
+    if (!main.current?.contains(document.activeElement)) main.current?.focus();
     document.title = `${capital(current)} · Mote`;
   }, [current]);
   const link = ([name, icon]: View): JSX.Element => (

@@ -27,6 +27,7 @@ export function remembered(key: string, fallback: string): Store<string> {
   const store = new Store(fallback);
   try {
     store.value = localStorage.getItem(key) ?? fallback;
+    localStorage.setItem(key, store.value);
     store.listeners.add((value) => localStorage.setItem(key, value));
   } catch {
     // Storage is blocked, so the value lasts as long as the page.

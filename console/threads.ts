@@ -1,15 +1,16 @@
 /** The chats that this page has open. They live outside the view, so that a turn goes on while another is shown. */
 import type { Chat, OutFrame } from "../src/web/routes/schemas.js";
-import { api, messageOf, request } from "./api.js";
+import { api, messageOf, stream } from "./api.js";
 import { remembered, Store } from "./store.js";
 
 const LINES_MAX = 400;
+const THREADS_MAX = 32;
 
 export interface Line {
   kind: "user" | "assistant" | "tool" | "notice" | "error";
   text: string;
   tool?: string;
-  /** A call's outcome, or the tier that answered. Stored history has neither. */
+  /** A call's outcome, or the tier that answered. */
   mark?: string;
 }
 
@@ -33,7 +34,8 @@ export const threadOf = (id: string): Thread => threads.value.get(id) ?? { lines
 function update(id: string, change: Partial<Thread>, ...added: Line[]): void {
   const thread = { ...threadOf(id), ...change };
   const lines = [...thread.lines, ...added].slice(-LINES_MAX);
-  threads.set(new Map(threads.value).set(id, { ...thread, lines }));
+  const others = [...threads.value].filter(([other]) => other !== id).slice(1 - THREADS_MAX);
+  threads.set(new Map(others).set(id, { ...thread, lines }));
 }
 
 export const addNotice = (id: string, text: string): void => update(id, {}, { kind: "notice", text });
@@ -43,28 +45,19 @@ export async function refresh(id: string, wasFollowed = false): Promise<void> {
   const { messages, question, isRunning } = await api<Chat>("GET", `chats/${id}`);
   const [old, seenAt] = [threadOf(id), messages.at(-1)?.at ?? 0];
   if (old.live) return;
-  const stored = messages.flatMap(({ role, content, name }) =>
-    content ? { kind: role, text: content, tool: name } : [],
+  const stored = messages.flatMap(({ role, content, name, outcome, tier }) =>
+    content ? { kind: role, text: content, tool: name, mark: outcome ?? tier } : [],
   );
   const unread = old.seenAt === undefined ? old.lines.filter(({ kind }) => kind === "notice") : [];
   const isKnown = wasFollowed || seenAt === old.seenAt;
   update(id, { question, isRunning, seenAt, lines: isKnown ? old.lines : [...stored, ...unread] });
 }
 
-async function* framesOf({ body }: Response): AsyncGenerator<OutFrame> {
-  const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
-  for (let read = await reader?.read(); read && !read.done; read = await reader?.read()) {
-    const lines = (rest + read.value).split("\n");
-    rest = lines.pop() ?? "";
-    for (const line of lines) if (line.startsWith("data:")) yield JSON.parse(line.slice("data:".length));
-  }
-}
-
 /** Shows each frame, and gives the last line. Undefined if the stream ends before the turn does. */
-async function follow(id: string, response: Response): Promise<Line | undefined> {
+async function follow(id: string, content: string): Promise<Line | undefined> {
   let text = "";
-  for await (const frame of framesOf(response)) {
+  for await (const [, frame] of stream<OutFrame>("chat", { content, chat_id: id })) {
+    if (!frame) continue;
     if (frame.type === "response") return { kind: "assistant", text: frame.content, mark: frame.tier };
     if (frame.type === "error") return { kind: frame.code === "cancelled" ? "notice" : "error", text: frame.content };
     if (frame.type === "delta") text += frame.content;
@@ -76,10 +69,7 @@ async function follow(id: string, response: Response): Promise<Line | undefined>
 
 export async function say(id: string, content: string): Promise<void> {
   update(id, { live: { text: "" }, question: undefined }, { kind: "user", text: content });
-  const last = await request("POST", "chat", { content, chat_id: id }, "text/event-stream").then(
-    (response) => follow(id, response).catch(() => undefined),
-    (error: unknown): Line => ({ kind: "error", text: messageOf(error) }),
-  );
+  const last = await follow(id, content).catch((error): Line => ({ kind: "error", text: messageOf(error) }));
   update(
     id,
     { live: undefined },

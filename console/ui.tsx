@@ -67,14 +67,14 @@ export function useWork(): [isBusy: boolean, run: (work: () => unknown) => Promi
   return [isBusy, run];
 }
 
-type ButtonProps = Parent<{ icon?: IconName; label?: string; look?: string; isIdle?: boolean; onClick(): unknown }>;
+type ButtonProps = Parent<{ icon?: IconName; label?: string; look?: string; onClick(): unknown }>;
 
-/** It is never disabled, because it would lose the focus. An idle one can say why when it is pressed. */
-export function Button({ icon, label, look = "", isIdle, onClick, children }: ButtonProps): JSX.Element {
+/** It is never disabled, because it would lose the focus. */
+export function Button({ icon, label, look = "", onClick, children }: ButtonProps): JSX.Element {
   const [isBusy, run] = useWork();
   const naming = { "aria-label": label, title: label, class: `button ${look} ${children ? "" : "square"}` };
   return (
-    <button type="button" {...naming} aria-busy={isBusy} aria-disabled={isIdle} onClick={() => run(onClick)}>
+    <button type="button" {...naming} aria-busy={isBusy} onClick={() => run(onClick)}>
       {icon && <Icon name={icon} />}
       {children}
     </button>

@@ -4,7 +4,7 @@ import { act } from "../actions.js";
 import { useData } from "../api.js";
 import { capital, count, duration, moment, words } from "../format.js";
 import { Icon } from "../icons.js";
-import { Await, Badge, Button, Empty, List, Row, Tabs, type Tone, toneOf } from "../ui.js";
+import { Await, Badge, Button, Empty, List, Page, Row, type Tone, toneOf } from "../ui.js";
 
 type Step = Turn["steps"][number];
 
@@ -82,41 +82,33 @@ function TurnRow({ turn, isOpen }: { turn: Turn; isOpen: boolean }): JSX.Element
   );
 }
 
-function Turns(): JSX.Element {
+export function Timeline(): JSX.Element {
   const empty = (
     <Empty icon="activity" title="No turns yet">
       Say something to Mote, and each step of its answer shows here.
     </Empty>
   );
   return (
-    <Await of={useData<Turn[]>("turns?limit=50", ["turn"])}>
-      {(turns) => (
-        <List
-          empty={empty}
-          rows={turns.map((turn, n) => (
-            <TurnRow key={`${turn.at} ${turn.chat} ${turn.ms}`} turn={turn} isOpen={n === 0} />
-          ))}
-        />
-      )}
-    </Await>
+    <Page title="Timeline" about="Each turn: what was asked, done and observed">
+      <Await of={useData<Turn[]>("turns?limit=50", ["turn"])}>
+        {(turns) => (
+          <List
+            empty={empty}
+            rows={turns.map((turn, n) => (
+              <TurnRow key={`${turn.at} ${turn.chat} ${turn.ms}`} turn={turn} isOpen={n === 0} />
+            ))}
+          />
+        )}
+      </Await>
+    </Page>
   );
 }
 
-function Journal(): JSX.Element {
+export function Journal(): JSX.Element {
   const journal = useData<JournalEntry[]>("journal", ["journal"]);
-  const row = ({
-    id,
-    at,
-    summary,
-    text,
-    outcome,
-    channel,
-    cause,
-    approved,
-    undoes,
-    isUndone,
-    canUndo,
-  }: JournalEntry): JSX.Element => {
+  const row = (entry: JournalEntry): JSX.Element => {
+    const { id, at, summary, text, outcome, channel, cause, approved, undoes, isUndone, canUndo } = entry;
+    const undo = (): Promise<boolean> => act(`journal/${encodeURIComponent(id)}/undo`, {}, journal.reload);
     const tone = toneOf(outcome ?? "running");
     const detail = [moment(at), cause ?? channel, approved && "approved", text].filter(Boolean).join(" · ");
     return (
@@ -128,14 +120,11 @@ function Journal(): JSX.Element {
         detail={detail}
       >
         <Badge word={isUndone ? "undone" : (outcome ?? "running")} />
-        <Button
-          icon="undo"
-          label={`Undo: ${summary}`}
-          isIdle={!canUndo}
-          onClick={() => act(`journal/${encodeURIComponent(id)}/undo`, {}, journal.reload)}
-        >
-          Undo
-        </Button>
+        {canUndo && (
+          <Button icon="undo" label={`Undo: ${summary}`} onClick={undo}>
+            Undo
+          </Button>
+        )}
       </Row>
     );
   };
@@ -144,14 +133,9 @@ function Journal(): JSX.Element {
       Whatever Mote does is written down here, and most of it can be undone.
     </Empty>
   );
-  return <Await of={journal}>{(entries) => <List empty={empty} rows={entries.map(row)} />}</Await>;
+  return (
+    <Page title="Journal" about="What Mote has changed, the latest first">
+      <Await of={journal}>{(entries) => <List empty={empty} rows={entries.map(row)} />}</Await>
+    </Page>
+  );
 }
-
-export const Activity = ({ part }: { part?: string }): JSX.Element => (
-  <Tabs
-    title="Activity"
-    about="What was asked, done and observed"
-    part={part}
-    parts={{ turns: Turns, journal: Journal }}
-  />
-);

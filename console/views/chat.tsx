@@ -131,6 +131,7 @@ export function Chat(): JSX.Element {
   }, [id, isRunning]);
   // On a phone the focus would bring up the keyboard.
   const focus = (): void => (matchMedia("(hover: hover)").matches ? box.current?.focus() : undefined);
+  useEffect(focus, []);
   const send = (text: string): void => {
     if (!text.trim() || isBusy) return;
     if (text === draft) setDraft("");
@@ -161,7 +162,7 @@ export function Chat(): JSX.Element {
           New chat
         </Button>
       </header>
-      <div class="thread" ref={scroller} role="log" aria-label="Messages" tabindex={0}>
+      <div class="thread" ref={scroller} role="log" aria-label="Conversation" tabindex={0}>
         <div key={id} class="stack">
           {lines.length === 0 && seenAt !== undefined && (
             <div class="empty">

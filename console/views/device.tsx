@@ -89,13 +89,16 @@ function Thermostat(props: Props): JSX.Element {
   const nudge = (by: number) => (): void =>
     want(Math.max(low, Math.min(high, Math.round((target ?? values.temperature ?? low) / step + by) * step)));
   return (
-    <div class="row stepper">
-      <Button icon="less" label={`${name} cooler`} onClick={nudge(-1)} />
+    <>
       <output class="figure" aria-label={`${name} target`}>
+        {target !== values.target && <span class="small">Asked: </span>}
         {target ?? "–"}°
       </output>
-      <Button icon="add" label={`${name} warmer`} onClick={nudge(1)} />
-    </div>
+      <div class="row keys">
+        <Button icon="less" label={`${name} cooler`} onClick={nudge(-1)} />
+        <Button icon="add" label={`${name} warmer`} onClick={nudge(1)} />
+      </div>
+    </>
   );
 }
 
@@ -172,7 +175,7 @@ function Keys({ device, send }: Omit<Props, "control">): JSX.Element | false {
       {verbs.length === 1 && capital(verb)}
     </Button>
   ));
-  return keys.length > 0 && <div class="row keys">{keys}</div>;
+  return keys.length > 0 && <div class="row wrap keys">{keys}</div>;
 }
 
 /** How the last command ended is kept until the device has something newer to say. */

@@ -45,7 +45,7 @@ export function Devices(): JSX.Element {
   ].join(" · ");
   const rooms = groupBy(found.slice(0, limit), ({ area }) => area ?? "No room").map(([room, devices]) => (
     <section key={room} class="room" style={{ "--count": devices.length }}>
-      <h2 class="label">{room}</h2>
+      <h2 class="label clip">{room}</h2>
       <ul>
         {devices.map((device) => (
           <Steady key={device.id} device={device} />

@@ -16,12 +16,6 @@ const COUNTERS = {
   verified: "seen to work",
 };
 
-const NOTHING = (
-  <Empty icon="search" title="Nothing fits">
-    Try other words.
-  </Empty>
-);
-
 /** A search may wake a model, so it waits until the typing stops. */
 function useSearch<T>(part: string, label: string): [Loaded<T>, box: JSX.Element, query: string] {
   const [typed, setTyped] = useState("");
@@ -34,12 +28,24 @@ function useSearch<T>(part: string, label: string): [Loaded<T>, box: JSX.Element
   return [loaded, <Search key="search" label={label} onInput={setTyped} />, query];
 }
 
-const Rest = ({ of }: { of: unknown[] }): JSX.Element | false =>
-  of.length > SHOWN_MAX && (
-    <p class="small">
-      These are {SHOWN_MAX} of {of.length}. Search for the rest.
-    </p>
+function Found<T>(props: { items: T[]; row(item: T): JSX.Element; query: string; empty: JSX.Element }): JSX.Element {
+  const { items, row, query, empty } = props;
+  const nothing = (
+    <Empty icon="search" title="Nothing fits">
+      Try other words.
+    </Empty>
   );
+  return (
+    <>
+      <List empty={query ? nothing : empty} rows={items.slice(0, SHOWN_MAX).map(row)} />
+      {items.length > SHOWN_MAX && (
+        <p class="small">
+          These are {SHOWN_MAX} of {items.length}. Search for the rest.
+        </p>
+      )}
+    </>
+  );
+}
 
 function NoteList(): JSX.Element {
   const [loaded, search, query] = useSearch<Notes>("notes", "Search notes");
@@ -52,9 +58,7 @@ function NoteList(): JSX.Element {
       </Row>
     );
   };
-  const empty = query ? (
-    NOTHING
-  ) : (
+  const empty = (
     <Empty icon="memory" title="No notes yet">
       Tell Mote what to remember, here or in a chat.
     </Empty>
@@ -75,13 +79,10 @@ function NoteList(): JSX.Element {
                 {problem}
               </p>
             ))}
-            <List
-              empty={empty}
-              rows={(query ? notes : notes.toSorted((a, b) => b.time.localeCompare(a.time)))
-                .slice(0, SHOWN_MAX)
-                .map(row)}
+            <Found
+              items={query ? notes : notes.toSorted((a, b) => b.time.localeCompare(a.time))}
+              {...{ row, query, empty }}
             />
-            <Rest of={notes} />
           </>
         )}
       </Await>
@@ -102,9 +103,7 @@ function Documents(): JSX.Element {
     ) : (
       <Row key={found} icon="search" title={found.source} detail={found.text} />
     );
-  const empty = query ? (
-    NOTHING
-  ) : (
+  const empty = (
     <Empty icon="document" title="No documents yet">
       Mote can answer from your manuals. To add some, run: <pre>mote knowledge add FILE</pre>
     </Empty>
@@ -112,14 +111,7 @@ function Documents(): JSX.Element {
   return (
     <>
       {search}
-      <Await of={loaded}>
-        {(list) => (
-          <>
-            <List empty={empty} rows={list.slice(0, SHOWN_MAX).map(row)} />
-            <Rest of={list} />
-          </>
-        )}
-      </Await>
+      <Await of={loaded}>{(items) => <Found {...{ items, row, query, empty }} />}</Await>
     </>
   );
 }
@@ -139,7 +131,7 @@ function Lessons(): JSX.Element {
         icon="scene"
         tone={demoted ? "warn" : "violet"}
         title={`“${said}”`}
-        detail={detail.map((line) => <p key={line}>{line}</p>)}
+        detail={detail.map((line) => line && <p key={line}>{line}</p>)}
       >
         <Badge word={source} />
         {can("experience_delete") && (
@@ -148,9 +140,7 @@ function Lessons(): JSX.Element {
       </Row>
     );
   };
-  const empty = query ? (
-    NOTHING
-  ) : (
+  const empty = (
     <Empty icon="scene" title="No lessons yet">
       When a model works a request out, Mote keeps what worked, and needs no model the next time.
     </Empty>
@@ -168,14 +158,7 @@ function Lessons(): JSX.Element {
         </div>
       )}
       {search}
-      <Await of={loaded}>
-        {({ lessons }) => (
-          <>
-            <List empty={empty} rows={lessons.slice(0, SHOWN_MAX).map(row)} />
-            <Rest of={lessons} />
-          </>
-        )}
-      </Await>
+      <Await of={loaded}>{({ lessons }) => <Found items={lessons} {...{ row, query, empty }} />}</Await>
     </>
   );
 }

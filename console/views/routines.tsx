@@ -4,7 +4,7 @@ import type { Job, Rule } from "../../src/web/routes/schemas.js";
 import { ask, callTool, useCan } from "../actions.js";
 import { useData } from "../api.js";
 import { ago, capital, moment } from "../format.js";
-import { Await, Badge, Button, Empty, Form, List, Row, Switch, Tabs } from "../ui.js";
+import { Await, Badge, Button, Empty, Form, List, Page, Row, Switch } from "../ui.js";
 
 const POLL_MS = 15_000;
 
@@ -21,7 +21,7 @@ function Countdown({ job }: { job: Job }): JSX.Element {
   return <span class="title time">{leftS < 3600 ? `${clock} left` : moment(Date.parse(job.next ?? ""))}</span>;
 }
 
-function Timers(): JSX.Element {
+export function Timers(): JSX.Element {
   const jobs = useData<Job[]>("jobs", ["notice", "journal"], POLL_MS);
   const add = ({ when, what }: Record<string, string>): Promise<boolean> =>
     callTool("schedule_add", { when, steps: what ? [{ do: what }] : undefined }, jobs.reload);
@@ -58,17 +58,17 @@ function Timers(): JSX.Element {
     </Empty>
   );
   return (
-    <>
+    <Page title="Timers" about="Timers, reminders and schedules">
       <Form action="Add" onSubmit={add}>
         <input name="when" aria-label="When" placeholder="When: in 10 minutes, weekdays at 6:30" required />
         <input name="what" aria-label="What to do" placeholder="What to do, or nothing for a timer" />
       </Form>
       <Await of={jobs}>{(list) => <List empty={empty} rows={list.map(row)} />}</Await>
-    </>
+    </Page>
   );
 }
 
-function Rules(): JSX.Element {
+export function Rules(): JSX.Element {
   const rules = useData<Rule[]>("rules", ["journal"], POLL_MS);
   const can = useCan();
   const row = ({ id, name, enabled, summary, ranMs, problems }: Rule): JSX.Element => {
@@ -102,7 +102,7 @@ function Rules(): JSX.Element {
     </Empty>
   );
   return (
-    <>
+    <Page title="Rules" about="What Mote does by itself">
       {can("rule_add") && (
         <Form action="Add" onSubmit={({ words }) => callTool("rule_add", { words }, rules.reload)}>
           <input
@@ -114,15 +114,6 @@ function Rules(): JSX.Element {
         </Form>
       )}
       <Await of={rules}>{(list) => <List empty={empty} rows={list.map(row)} />}</Await>
-    </>
+    </Page>
   );
 }
-
-export const Routines = ({ part }: { part?: string }): JSX.Element => (
-  <Tabs
-    title="Routines"
-    about="What Mote does later, or by itself"
-    part={part}
-    parts={{ timers: Timers, rules: Rules }}
-  />
-);

@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { VERBS } from "../home/device.js";
 import { messageOf } from "../kernel/errors.js";
+import { OUTCOMES } from "../kernel/frames.js";
 import type { Log } from "../kernel/log.js";
 import { type Erase, JsonLines } from "../kernel/storage/json-lines.js";
 import { type Call, messageSchema } from "../llm/model.js";
@@ -8,6 +9,7 @@ import type { Scene } from "../understand/scene.js";
 import { wishSchema } from "../understand/wish.js";
 
 const toolCall = z.object({ name: z.string(), args: z.unknown() });
+const tier = z.enum(["command", "reflex", "local", "remote"]);
 const asked = { at: z.number(), uptimeMs: z.number() };
 
 const questionSchema = z.discriminatedUnion("expects", [
@@ -17,7 +19,7 @@ const questionSchema = z.discriminatedUnion("expects", [
     summary: z.string(),
     /** The call that waits, then those that were to follow it. */
     calls: z.array(toolCall),
-    tier: z.enum(["command", "reflex", "local", "remote"]),
+    tier,
     /** Code made the calls, so no model has anything to add after them. */
     isPlanned: z.optional(z.boolean()),
   }),
@@ -66,6 +68,9 @@ const entrySchema = z.object({
   devices: z.optional(z.array(z.string())),
   /** On the result of a call that may have changed something: how to reverse it. */
   undo: z.optional(z.union([z.array(toolCall), z.literal("impossible")])),
+  /** How a result's call ended, and what made a reply. They are only shown. */
+  outcome: z.optional(z.enum(OUTCOMES)),
+  tier: z.optional(tier),
   /** On a reply: what it leaves open. */
   question: z.optional(questionSchema),
   /** On a reply: what was asked for, so that a follow-up can build on it. */

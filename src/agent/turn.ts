@@ -166,7 +166,7 @@ export class Turn {
     const open: Open<Question> | undefined = waiting ? { expects: "approval", ...waiting, tier, isPlanned } : question;
     const asked = open && { ...open, at: this.clock.now(), uptimeMs: this.clock.uptimeMs() };
     const isSettled = (isMet && !open && this.actions.every(wentWell)) || undefined;
-    this.#store({ role: "assistant", content, native }, { question: asked, wish, devices, language, isSettled });
+    this.#store({ role: "assistant", content, native }, { question: asked, wish, devices, language, isSettled, tier });
     const response: Response = { type: "response", content: this.remark ? `${this.remark} ${content}` : content, tier };
     if (open || content.endsWith("?")) response.expects = open?.expects ?? "answer";
     const deeds = this.actions.filter((action) => isDeed(action) && !action.needsApproval && !action.isRepeat);
@@ -188,6 +188,7 @@ export class Turn {
     this.trace.step("hub", { tier });
     const message: Message = { role: "assistant", content: content || ANSWERED_ELSEWHERE };
     this.#store(message, {
+      tier,
       borrowed: isPlain || actions.length > 0 ? "devices" : "talk",
       question: expects && { expects: "hub", at: clock.now(), uptimeMs: clock.uptimeMs() },
       undo: actions.some(({ outcome }) => outcome !== "refused") ? "impossible" : undefined,
@@ -234,7 +235,13 @@ export class Turn {
     const devices = all.length > 1 ? all.flatMap((each) => each.proposal?.devices ?? []) : proposal?.devices;
     // What a script prints need not be what it did.
     const content = all.map((each) => each.text).join("\n");
-    this.#store({ role: "tool", callId: call.id, name, content }, { devices, undo, untrusted: untrusted || undefined });
+    const extras: Partial<Entry> = {
+      devices,
+      undo,
+      untrusted: untrusted || undefined,
+      outcome: needsApproval ? undefined : outcome,
+    };
+    this.#store({ role: "tool", callId: call.id, name, content }, extras);
     for (const each of all) {
       this.trace.step("call", {
         tool: each.name,

@@ -11,7 +11,7 @@ import { barriersOn, launchChromium, openPage } from "./support/browser.js";
 const MARKUP = "<img src=x onerror=alert(1)>";
 const PHONE = { viewport: { width: 360, height: 740 }, colorScheme: "dark" };
 const VIEWS = [
-  ...["chat", "devices", "activity/turns", "activity/journal", "routines/timers", "routines/rules", "tasks"],
+  ...["chat", "devices", "timeline", "journal", "timers", "rules", "tasks"],
   ...["memory/notes", "memory/documents", "memory/experience", "nodes/boards", "nodes/phones", "health", "settings"],
 ];
 
@@ -57,10 +57,12 @@ test("in the demo, logs in, commands, sees the device change, approves an unlock
   const { page, faults, button, enter, go, see, tile } = await visit(demo.stderr.match(/is at (http:[^ ]+)\/\./)[1]);
 
   await page.goto("/");
+  await page.locator("[type=password]:focus").waitFor();
   await enter("Token", "not-the-token");
   await see(/token/i, page.getByRole("alert"));
   expect(await barriersOn(page)).toEqual([]);
   await enter("Token", token);
+  await page.locator("textarea:focus").waitFor();
   await page.getByRole("link", { name: "Devices" }).click();
   await see("Off", tile("Kitchen Light"));
 
@@ -70,6 +72,10 @@ test("in the demo, logs in, commands, sees the device change, approves an unlock
   await see("Turned on the Kitchen Light.", page.locator(".assistant"));
   await button("Send").waitFor();
   await enter("Message", "unlock the front door");
+  await button("Approve").waitFor();
+  await page.reload();
+  await see("Confirmed", page.getByRole("log"));
+  await see("reflex", page.getByRole("log"));
   await button("Approve").click();
   await see("Unlocked the Front Door.", page.locator(".assistant"));
 
@@ -89,9 +95,10 @@ test("in the demo, logs in, commands, sees the device change, approves an unlock
   await button("Approve").click();
   await see(/^Unlocked$/, tile("Front Door"));
 
-  await go("activity/journal");
+  await go("journal");
   await button("Undo: turn on the Kitchen Light").click();
   await see(/^Undone$/);
+  expect(await button("Undo: turn on the Kitchen Light").count()).toBe(0);
   await go("devices");
   await see(/^Off$/, tile("Kitchen Light"));
 
@@ -116,7 +123,7 @@ test("in the demo, logs in, commands, sees the device change, approves an unlock
 test("every view shows markup as text and passes axe, wide and light, and at 360 px and dark", async () => {
   const llm = await mockLlm(() => `${MARKUP} is a tag.`);
   const remote = { LLM_REMOTE_URL: llm.url, LLM_REMOTE_MODEL: "mock", HUB: true };
-  const { page, faults, add, call, runtime, button, enter, go, see } = await loggedIn(remote);
+  const { page, faults, add, call, say, runtime, button, enter, go, see } = await loggedIn(remote);
   expect(page.url()).not.toContain("token");
   add("light", MARKUP, { area: "<b>Attic</b>", state: { value: "on", level: 40 } });
   add("light", "Lamp");
@@ -129,11 +136,11 @@ test("every view shows markup as text and passes axe, wide and light, and at 360
   await go("memory/notes");
   await enter("New note", MARKUP);
   await see(MARKUP, page.getByRole("listitem"));
-  await go("routines/timers");
+  await go("timers");
   await enter("When", "in 10 minutes");
   await button("Pause Timer").click();
   await button("Resume Timer").waitFor();
-  await go("routines/rules");
+  await go("rules");
   await enter("New rule", "when the blind opens, turn on the lamp");
   await button("Approve").click();
   await page.getByRole("switch", { checked: true }).click();
@@ -142,6 +149,7 @@ test("every view shows markup as text and passes axe, wide and light, and at 360
   await enter("Goal", "turn on the lamp, wait 10 minutes, then turn it off");
   await see("Confirmed", page.getByRole("region", { name: "Agents and steps" }));
   await call("memory_remember", { text: "x".repeat(200) });
+  await say("when I say cinema, turn off the lamp");
   await go("devices");
   await see(MARKUP);
   await see("<b>Attic</b>");
@@ -158,6 +166,27 @@ test("every view shows markup as text and passes axe, wide and light, and at 360
       expect.soft(await barriersOn(page), `${view}, ${colorScheme}`).toEqual([]);
     }
   }
+
+  for (const [view, name, yes, left] of [
+    ["timers", "Cancel Timer", undefined, "Nothing is planned"],
+    ["rules", /^Remove the rule/, "Remove", "No rules yet"],
+    ["memory/experience", /^Delete the lesson/, "Delete", "No lessons yet"],
+    ["memory/notes", `Forget: ${MARKUP}`, "Forget", "Forgot"],
+    ["tasks", "Cancel", undefined, /^Cancelled$/],
+  ]) {
+    await go(view);
+    await button(name).click();
+    if (yes) await button(yes).click();
+    await see(left);
+  }
+  await go("chat");
+  await button("History").click();
+  await page
+    .getByRole("dialog")
+    .getByRole("button", { name: /^Delete the chat/ })
+    .click();
+  await button("Delete").click();
+  await see("What can I do for you?");
   expect(faults).toEqual([]);
 });
 
@@ -185,6 +214,66 @@ test("a device shows only what it reported, and a thousand are shown a page at a
   await see("100%", tile("A Lamp"));
   expect(lamp.sent).toEqual([{ verb: "set", value: 100 }]);
   expect(faults).toEqual([]);
+});
+
+test("a thermostat tells what was asked from what was reported, and a player follows its reports", async () => {
+  const { page, faults, add, button, go, see, tile } = await loggedIn({}, PHONE);
+  const heating = add("climate", "Heating", {
+    ...{ verbs: ["temperature", "mode"], modes: ["heat", "off"], reports: ["value", "target"] },
+    ...{ silent: true, state: { value: "heat", target: 20 } },
+  });
+  const radio = add("media_player", "Radio", { verbs: ["play", "pause"], silent: true, state: { value: "paused" } });
+  await go("devices");
+  await button("Heating warmer").click();
+  await see("Asked: 20.5°", tile("Heating"));
+  expect((await page.getByLabel("Heating target").boundingBox()).height, "at most two lines").toBeLessThan(70);
+  await eventually(() => expect(heating.sent).toEqual([{ verb: "temperature", value: 20.5 }]));
+  heating.report({ target: 20.5 });
+  await see(/^20.5°$/, tile("Heating"));
+  await page.getByLabel("Heating mode").selectOption("off");
+  await eventually(() => expect(heating.sent).toHaveLength(2));
+  expect(await page.getByLabel("Heating mode").inputValue()).toBe("heat");
+
+  await button("Play Radio").click();
+  await eventually(() => expect(radio.sent).toEqual([{ verb: "play" }]));
+  expect(await button("Pause Radio").count()).toBe(0);
+  radio.report({ value: "playing" });
+  await button("Pause Radio").waitFor();
+  expect(faults).toEqual([]);
+});
+
+test("a second Mote is approved as a node, lends its lamp, and is revoked", async () => {
+  const { origin, faults, button, go, see, tile } = await loggedIn({ HUB: true });
+  const shed = await startMote({ HUB_URL: origin.replace("http", "ws"), NODE_NAME: "shed" });
+  shed.add("light", "Shed Lamp");
+  await go("nodes");
+  await button("Approve shed").click();
+  await go("devices");
+  await tile("Shed Lamp").getByRole("switch").click();
+  await see(/^On/, tile("Shed Lamp"));
+  await go("nodes");
+  await button("Revoke shed").click();
+  await button("Revoke").click();
+  await button("Revoke shed").waitFor({ state: "detached" });
+  expect(faults).toEqual([]);
+});
+
+test("a link that falls silent is noticed, and after a restart the page shows the state as it now is", async () => {
+  const { page, add, runtime, folder, origin, go, see, tile } = await loggedIn();
+  add("light", "Lamp");
+  await page.clock.install();
+  await go("devices");
+  await page.reload();
+  await see(/^Off$/, tile("Lamp"));
+  const banner = page.getByText("Mote is out of reach");
+  await page.clock.fastForward(36_000);
+  await banner.waitFor();
+
+  await runtime.stop();
+  const again = await startMote({ WS: true, WS_PORT: Number(new URL(origin).port) }, { folder });
+  again.add("light", "Lamp", { state: { value: "on" } });
+  await see(/^On/, tile("Lamp"));
+  expect(await banner.count()).toBe(0);
 });
 
 test("a reply streams and can be stopped, and the microphone's sound arrives as a WAV file", async () => {
@@ -225,11 +314,12 @@ test("a phone gets a member's views by its link, and loses them when it is revok
   expect(await member.page.getByRole("link").allTextContents()).toEqual([
     "Chat",
     "Devices",
-    "Routines",
+    "Timers",
+    "Rules",
     "Tasks",
     "Memory",
   ]);
-  for (const view of VIEWS.filter((name) => /^(routines|tasks|memory)/.test(name))) {
+  for (const view of VIEWS.filter((name) => /^(timers|rules|tasks|memory)/.test(name))) {
     await member.go(view);
     await member.see(/yet$|^Nothing is planned$/);
   }
@@ -241,7 +331,7 @@ test("a phone gets a member's views by its link, and loses them when it is revok
 
   await owner.button("Revoke Tablet").click();
   await owner.button("Revoke").click();
-  await member.see("Welcome home");
+  await member.see("your token was revoked");
 });
 
 test("it can be installed, keeps only its shell, and says so when Mote is away", async () => {

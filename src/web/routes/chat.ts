@@ -77,8 +77,8 @@ export const CHAT_ROUTES: Route[] = [
     run(exchange) {
       const { runtime, visitor, input } = exchange;
       const session = peek(exchange, input.id);
-      const messages = session.entries.flatMap(({ at, message }) =>
-        message.role === "system" ? [] : { at, ...message, role: message.role, native: undefined },
+      const messages = session.entries.flatMap(({ at, message, outcome, tier }) =>
+        message.role === "system" ? [] : { at, ...message, role: message.role, native: undefined, outcome, tier },
       );
       const told = hideSecrets(runtime, { messages, question: openQuestion(session, runtime) });
       return { id: input.id, ...told, isRunning: isRunning(runtime, callerOf(visitor, input.id)) };

@@ -41,6 +41,10 @@ export const chatSchema = z.object({
       /** On a tool's message: the call that it is the result of. */
       callId: maybeText,
       name: maybeText,
+      /** Absent from a call that did not run because an approval or an answer came first. */
+      outcome: z.optional(outcome),
+      /** On a reply. */
+      tier: maybeText,
     }),
   ),
   /** What the chat's next message may answer. */
