@@ -1,6 +1,6 @@
 /**
  * What experience saves over a model-labelled month of requests that reflex declines. The last line is JSON.
- * `npm run bench:experience -- [--second | --held-out] [--no-embedder | --local] [--brief] [-v]`
+ * `npm run bench:experience -- [--month NAME | --held-out] [--no-embedder | --local] [--brief] [-v]`
  *
  * `--brief` leaves out the read-only rows. `-v` prints what went wrong with experience on, and why a request that was
  * not new needed a model. For a practice month, what went wrong with no model is printed anyway.
@@ -19,7 +19,7 @@ import {
 } from "./harness/ablation.js";
 import { COUNTERS } from "./harness/household.js";
 import { fetchDefaultModels } from "./harness/models.js";
-import { loadMonth, WEEKS, weekOf } from "./harness/month.js";
+import { loadMonth, MONTHS, WEEKS, weekOf } from "./harness/month.js";
 import { groupBy, verdict } from "./harness/summary.js";
 
 const METHODS: Record<Models, string> = {
@@ -32,7 +32,7 @@ const METHODS: Record<Models, string> = {
 const flag = { type: "boolean" } as const;
 const { values: flags } = parseArgs({
   options: {
-    second: flag,
+    month: { type: "string", default: "practice" },
     "held-out": flag,
     "no-embedder": flag,
     local: flag,
@@ -42,7 +42,8 @@ const { values: flags } = parseArgs({
 });
 if (flags.local && flags["no-embedder"]) throw new Error("--local always has the embedder. Give one of the two flags.");
 
-const name = flags["held-out"] ? "held-out" : flags.second ? "second-practice" : "practice";
+const name = flags["held-out"] ? "held-out" : MONTHS.find((one) => one === flags.month);
+if (!name) throw new Error(`There is no month "${flags.month}". Give one of ${MONTHS.join(", ")}.`);
 const models: Models = flags.local ? "local" : flags["no-embedder"] ? "script" : "script and embedder";
 const month = loadMonth(name);
 if (models !== "script") await fetchDefaultModels();

@@ -6,8 +6,8 @@ import { packagePath } from "../../src/kernel/paths.js";
 import { check } from "../../src/kernel/zod.js";
 import { caseSchema, type HomeFile, loadHome } from "./cases.js";
 
-/** The matching was tuned on the first two. Nobody who tunes it reads the last. */
-export const MONTHS = ["practice", "second-practice", "held-out"] as const;
+/** The matching was tuned on all but the last, which nobody who tunes it reads. */
+export const MONTHS = ["practice", "second-practice", "third-practice", "held-out"] as const;
 export const WEEKS = [1, 2, 3, 4];
 export const KINDS = ["repeat", "rewording", "new", "near miss"] as const;
 
