@@ -88,8 +88,10 @@ export class Truth {
     const isUnmet = withheld || (this.#wantsDeed && !words.endsWith("?"));
     if (deeds.length === 0 && isUnmet && !this.asksNoChange) told.push(this.#unchanged);
     if (withheld || words === "") told.push(...this.#readings(deeds.length > 0, words !== ""));
+    const known = new Set(told.flatMap((text) => sentencesOf(text).map((sentence) => sentence.trim())));
+    const news = kept.filter((sentence) => !known.has(sentence.trim())).join("");
     // On, off and on again is told as three changes, but a refusal that a model ran into twice as one.
-    return { text: [...told.filter((text, n) => text !== told[n - 1]), words].join(" ").trim(), withheld };
+    return { text: [...told.filter((text, n) => text !== told[n - 1]), news.trim()].join(" ").trim(), withheld };
   }
 
   /** What the turn has done so far, in the tools' own words. */

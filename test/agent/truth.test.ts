@@ -250,6 +250,17 @@ it("does not let an order that is merely said back pass for a report", async () 
   expect(await mote.text("what should I do about lukewarm showers?", { chat: "advice" })).toBe("Set the boiler to 60.");
 });
 
+it("tells a result once, though the model repeats it", async () => {
+  const echo = ({ messages }) => `${messages.at(-1).content} Enjoy!`;
+  const mote = await startHome((request, n) => (n === 0 ? calling(set("Roomba", "start")) : echo(request)));
+  const roomba = mote.add("vacuum", "Roomba", {
+    verbs: ["start"],
+    state: { value: "docked" },
+    send: async () => roomba.report({ value: "cleaning" }),
+  });
+  expect(await mote.text("the floor is filthy")).toBe("Started the Roomba. Enjoy!");
+});
+
 describe("tools other than devices", () => {
   const call = (name, args) => calling({ name, args });
   const read = call("read_file", { path: "a.txt" });
