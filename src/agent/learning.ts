@@ -103,7 +103,7 @@ async function reconsider(
     );
     const isRelapse = last.demoted !== undefined;
     if (why) demote(turn, [last], why, BAR_MS.corrected, experience);
-    if (why === "it was corrected" && isRelapse) await learnCorrection(turn, last, experience);
+    if (why === "it was corrected") await learnCorrection(turn, last, isRelapse, experience);
   }
   const isSoon = ({ usedAt }: Lesson): boolean => nowMs >= usedAt && nowMs - usedAt < SOON_MS;
   // Another person's wish, or a later one for something else, says nothing against a lesson.
@@ -115,8 +115,8 @@ async function reconsider(
   if (reset.length > 0) demote(turn, reset, "a device was set again soon after", BAR_MS.reset, experience);
 }
 
-/** The model has made the same mistake again, so what the user did about it is the plan for those words. */
-async function learnCorrection(turn: Turn, wrong: Lesson, experience: Experience): Promise<void> {
+/** What the user did about a mistake is the plan for those words, if the words bear it or the mistake was made before. */
+async function learnCorrection(turn: Turn, wrong: Lesson, isRelapse: boolean, experience: Experience): Promise<void> {
   const { session, inbound, before } = turn;
   const isDone = turn.actions.every((action) => action.name === DEVICE_SET && wentWell(action));
   const actions = turn.actions.filter(({ proposal }) => !proposal?.devices?.some((id) => id in wrong.names));
@@ -127,7 +127,8 @@ async function learnCorrection(turn: Turn, wrong: Lesson, experience: Experience
     actions,
     isPicked: true,
   };
-  const { draw } = await import("../memory/experience/draw.js");
+  const { draw, isRereading } = await import("../memory/experience/draw.js");
+  if (!isRelapse && !isRereading(wrong, actions, experience.parts.home)) return;
   traceDrawn(turn, draw(episode, markOf(turn, session.lastTurn), experience));
 }
 

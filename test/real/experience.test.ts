@@ -178,10 +178,12 @@ it("leaves a store from a newer version alone, and goes on without it", async ()
   expect(stored(mote)).toBe('{"version":99,"data":{}}');
 });
 
-it("takes the user's correction for the plan once the model has made the same mistake twice", async () => {
+it.each([
+  ["at once, if the words fit it as well", "I could murder a chapter or two", 1],
+  ["only after the same mistake twice, if they fit it worse", "I could murder a chapter at my desk", 2],
+])("takes the user's correction for the plan %s", async (_, text, mistakes) => {
   const mote = await startLearner();
-  const text = "I could murder a chapter or two";
-  for (const _ of [1, 2]) {
+  for (let n = 0; n < mistakes; n++) {
     for (const lamp of [mote.desk, mote.sofa]) lamp.report({ value: "off" });
     expect((await mote.ask(text, [set("Desk Lamp", "on")])).tier).toBe("remote");
     await mote.soon("no, I meant the sofa lamp", [set("Sofa Lamp", "on")]);

@@ -8,10 +8,10 @@ import { isRelative, type Order } from "../../understand/wish.js";
 import { languagesOf } from "../../understand/words/reading.js";
 import { namespaceOf } from "../notes/namespace.js";
 import type { Experience } from "./experience.js";
-import { devicesOf, isWantedBy, Namer, peersOf } from "./fit.js";
+import { devicesOf, isProven, isWantedBy, Namer, peersOf } from "./fit.js";
 import { type Gist, gistOf, says } from "./gist.js";
 import { type Draft, effectOf, type Lesson, namesOf, type Step } from "./lesson.js";
-import { symbolsOf } from "./match.js";
+import { gistOfLesson, symbolsOf } from "./match.js";
 import { candidatesFor } from "./recall.js";
 
 /** For each order that takes a value: its unit, and the largest change that is a nudge rather than a goal. */
@@ -158,6 +158,18 @@ function draftOf(episode: Episode, home: Home, languages: readonly string[]): Dr
   }
   const about = { namespace: namespaceOf(caller), language, area, marks: namer.marks(devices, symbols) };
   return { said: text.trim(), source: "learned", steps, names: namesOf(steps, home), ...about };
+}
+
+/** Whether a correction gives a young lesson's order to a peer that the words fit no worse. Any other may be a change of mind. */
+export function isRereading(wrong: Lesson, actions: readonly Action[], home: Home): boolean {
+  const namer = Namer.of(home, wrong.language);
+  const taken = devicesOf(wrong.steps, home);
+  const peers = peersOf(taken, namer.rivals(taken, symbolsOf(gistOfLesson(wrong), wrong.area, namer)));
+  const isPeer = (id: string): boolean => peers.some((peer) => peer.id === id);
+  const [step, ...others] = wrong.steps;
+  const isAlike = ({ proposal }: Action): boolean =>
+    proposal?.devices?.every(isPeer) === true && (proposal.input as Order).action === step?.args.action;
+  return !isProven(wrong) && others.length === 0 && actions.every(isAlike);
 }
 
 /** Keeps the lesson of an episode, or says why not. `turn` stands for the turn that it came from. */

@@ -1,4 +1,5 @@
 /** How words bear on the devices of a home, and whether a lesson still does. */
+import type { Kind } from "../../home/device.js";
 import type { Home, KnownDevice } from "../../home/home.js";
 import { isSuggested } from "../../understand/clues.js";
 import { type Plan, Planner } from "../../understand/plan.js";
@@ -10,8 +11,21 @@ import { callOf, digestOf, idsOf, type Lesson, type Step } from "./lesson.js";
 
 const RIVALS_MAX = 48;
 const PROVEN_REPLAYS = 2;
+/** The kind of device that a complaint is about, by its scale. */
+const SERVED_BY: Partial<Record<string, Kind>> = {
+  light: "light",
+  heat: "climate",
+  sound: "media_player",
+  air: "fan",
+  damp: "fan",
+};
 
 type Symbols = ReadonlySet<string>;
+
+export const isServedBy = (kind: Kind, symbols: Symbols): boolean =>
+  [...symbols].some((cue) => /^[-+=]/.test(cue) && SERVED_BY[cue.slice(1)] === kind);
+
+export const isProven = ({ counters }: Lesson): boolean => (counters.verified ?? 0) >= PROVEN_REPLAYS;
 
 export const devicesOf = (steps: readonly Step[], home: Home): KnownDevice[] =>
   idsOf(steps).flatMap((id) => home.get(id) ?? []);
@@ -77,7 +91,11 @@ export class Namer {
     return this.home.devices.filter((device) => {
       if (device.verbs.length === 0 || chosen.includes(device)) return false;
       const own = this.score(device, symbols);
-      return bars.some(({ kind, score }) => own >= score && (own > 0 || kind === device.kind));
+      // "It's dark in the shed" is no matter for a fan, merely for its being in the shed.
+      const byRoom = this.ofName(device.area ?? "").filter((symbol) => symbols.has(symbol)).length;
+      return bars.some(
+        ({ kind, score }) => own >= score && (kind === device.kind || own > (isServedBy(kind, symbols) ? byRoom : 0)),
+      );
     });
   }
 
@@ -137,8 +155,7 @@ export function planOf(lesson: Lesson, symbols: Symbols, own: Symbols, namer: Na
   if (marks.rivals.split(" ").some((rival) => !lesson.marks?.rivals.includes(rival)))
     return "the words also fit other devices";
   // A young lesson may hold a mistake that nobody saw, and the device that was really meant may be the one that has gone.
-  const isProven = (lesson.counters.verified ?? 0) >= PROVEN_REPLAYS;
-  if (!isProven && namer.marks(devices, own).peers !== lesson.marks.peers)
+  if (!isProven(lesson) && namer.marks(devices, own).peers !== lesson.marks.peers)
     return "another device that the words fit has changed";
   const planner = new Planner(home, lesson.language);
   const parts = lesson.steps.map((step) => callsOf(step, rivals, planner));

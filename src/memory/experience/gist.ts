@@ -114,8 +114,10 @@ function beside(unit: Unit, next: Unit | undefined): Unit {
 /** "It is cold" and "make it warm" both ask for +heat, and "make it cold" for -heat. */
 function directed(unit: Unit, before: Unit[], clause: Unit[]): Unit {
   const { degree, symbol } = unit;
-  if (!degree) return unit;
   const mood = before.findLast(({ role }) => role === "stating" || role === "wishing")?.role;
+  // "Nice and warm" is praise only where it is no wish.
+  if (unit.said === "niceand" && mood === "wishing") return { ...unit, role: "filler", symbol: "" };
+  if (!degree) return unit;
   const isWished = mood ? mood === "wishing" : degree.endsWith("er") || clause.some(({ said }) => said === "please");
   const last = before.at(-1);
   const isStressed = last?.role === "filler" || last?.said.endsWith("too");

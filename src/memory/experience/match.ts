@@ -1,21 +1,12 @@
 /** Whether a request says what a lesson's did. A doubt is a no: a wrong replay is far worse than a model call. */
-import type { Kind } from "../../home/device.js";
 import type { KnownDevice } from "../../home/home.js";
 import type { Scene } from "../../understand/scene.js";
 import { type Devices, vocabularyOf } from "../../understand/words/vocabulary.js";
-import { devicesOf, Namer, peersOf } from "./fit.js";
+import { devicesOf, isServedBy, Namer, peersOf } from "./fit.js";
 import { type Gist, gistOf, says, type Unit, wordingOf } from "./gist.js";
 import { type Draft, isLook, type Step } from "./lesson.js";
 
 const LOOSE_WORDS_MAX = 3;
-/** The kind of device that a complaint is about, by its scale. */
-const SERVED_BY: Partial<Record<string, Kind>> = {
-  light: "light",
-  heat: "climate",
-  sound: "media_player",
-  air: "fan",
-  damp: "fan",
-};
 /** What follows one of these and an "and" may be negated too. */
 const NEGATIONS = /^(?:dont|donot|never|not|no|without|except)/;
 const OF_THE_SPEAKER = /^(?:im|am|weare|feel|feeling)$/;
@@ -55,15 +46,37 @@ function partsOf({ units }: Gist, other: Gist): Unit[][] {
 
 const spell = (units: Unit[]): string => units.map(({ symbol }) => `${symbol.replace(" many:", "")},`).join("");
 
+/** A thing and its pronoun have changed places: "the fan is rattling, stop it" and "stop the fan, it's rattling". */
+function isPronounMoved(request: Gist, lesson: Gist): boolean {
+  const sidesOf = (gist: Gist, other: Gist): Unit[][] => {
+    const parts = partsOf(gist, other);
+    const pronouns = gist.units.filter(({ role, said }) => role === "pronoun" || said === "its" || said === "itis");
+    const refers = ([first]: Unit[]): boolean => pronouns.some(({ clause }) => clause === first?.clause);
+    return parts.length === 2 ? [parts.find((part) => !refers(part)) ?? [], parts.find(refers) ?? []] : [];
+  };
+  const thingIn = (naming: Unit[] = [], referring: Unit[] = []): string => {
+    const thing = naming.filter(({ symbol }) => !referring.some((unit) => unit.symbol === symbol));
+    const isAlike = spell(naming.filter((unit) => !thing.includes(unit))) === spell(referring);
+    return isAlike && thing.every(({ role }) => role === "word" || role === "target") ? spell(thing) : "";
+  };
+  const [mine, theirs] = [sidesOf(request, lesson), sidesOf(lesson, request)];
+  return thingIn(mine[0], theirs[1]) !== "" && thingIn(mine[0], theirs[1]) === thingIn(theirs[0], mine[1]);
+}
+
 /** With two things to do, two rooms or a "not", the order says which goes with which. */
 function isInOrder(request: Gist, lesson: Gist): boolean {
   const [mine, theirs] = [partsOf(request, lesson), partsOf(lesson, request)];
   const count = (units: Unit[], ...roles: Unit["role"][]): number =>
-    new Set(units.flatMap(({ role, symbol }) => (roles.includes(role) ? symbol : []))).size;
+    new Set(units.flatMap(({ role, symbol }) => (roles.includes(role) && !symbol.startsWith("unit:") ? symbol : [])))
+      .size;
   const all = theirs.flat();
   const [said, known] = [spell(mine.flat()), spell(all)];
   const rooms = new Set(known.match(/room:\w+/g)).size;
-  if (said === known) return true;
+  if (said === known || isPronounMoved(request, lesson)) return true;
+  // A clause that is moved to the front gains a comma.
+  const isFronted = (two: Unit[][], one: Unit[][]): boolean =>
+    two.length === 2 && one.length === 1 && spell(two.toReversed().flat()) === spell(one.flat());
+  if (isFronted(mine, theirs) || isFronted(theirs, mine)) return true;
   if (count(all, "cue", "act") < 2 && rooms < 2) {
     const isRotated = said.length === known.length && `,${known}${known}`.includes(`,${said}`);
     // "Done with work, off to lunch" has two sides, though it has no two verbs.
@@ -151,7 +164,7 @@ export function match(request: Gist, lesson: Draft, { home, area }: Pick<Scene, 
   if (added.length + dropped.length === 0) return { likeness: "gist", symbols };
   // Other words can have had no say if the cue and the room leave one thing to do, and nothing to choose between.
   const isAnswer = (device: KnownDevice): boolean =>
-    namer.score(device, symbols) > 0 && [...own.telling.keys()].some((cue) => SERVED_BY[cue.slice(1)] === device.kind);
+    namer.score(device, symbols) > 0 && isServedBy(device.kind, before);
   const isLoose =
     hasCue &&
     lesson.steps.length === 1 &&

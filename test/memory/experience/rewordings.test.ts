@@ -5,6 +5,7 @@ import { draw } from "../../../src/memory/experience/draw.js";
 import { recall } from "../../../src/memory/experience/recall.js";
 import { Random } from "../../../train/random.js";
 import { addDevice } from "../../support/mote.js";
+import fresh from "./fresh-rewordings.json" with { type: "json" };
 
 const home = new Home(50);
 const DEVICES = [
@@ -92,11 +93,13 @@ const CASES = [
   { text: "厨房油烟好大", orders: { Fan: ON }, same: "厨房油烟好大！", other: "厨房油烟不大|厨房油烟好大吗" },
 ];
 
-it.each(CASES)("tells rewordings of $text from near misses", async ({ text, orders, same, other }) => {
+const listOf = (texts) => (Array.isArray(texts) ? texts : texts.split("|"));
+
+it.each([...CASES, ...fresh])("tells rewordings of $text from near misses", async ({ text, orders, same, other }) => {
   const replays = learned(text, orders);
   const wrong = [];
-  for (const said of same.split("|")) if (!(await replays(said))) wrong.push(`missed: ${said}`);
-  for (const said of other.split("|")) if (await replays(said)) wrong.push(`replayed: ${said}`);
+  for (const said of listOf(same)) if (!(await replays(said))) wrong.push(`missed: ${said}`);
+  for (const said of listOf(other)) if (await replays(said)) wrong.push(`replayed: ${said}`);
   expect(wrong).toEqual([]);
 });
 
@@ -163,4 +166,13 @@ it("never replays with a telling word put in anywhere, whatever the embedder say
       expect(await replays(said), said).toBe(false);
     }
   }
+});
+
+it("holds a complaint to newcomers that could answer it, and to no other in its room", async () => {
+  addDevice(home, "light", "Strip", { id: "Strip", area: "Cellar" });
+  const inCellar = learned("the cellar is so gloomy", { Strip: ON });
+  addDevice(home, "fan", "Blower", { id: "Blower", area: "Cellar" });
+  expect(await inCellar("the cellar is so gloomy")).toBe(true);
+  addDevice(home, "light", "Bulb", { id: "Bulb", area: "Cellar" });
+  expect(await inCellar("the cellar is so gloomy")).toBe(false);
 });
