@@ -13,7 +13,9 @@ const QUIET = { BOARD: "generic", LLM_LOCAL_MODEL: "none", WS: false, CONFIRM_WA
 export async function startMote(settings = {}, { folder = tempFolder(), ...options } = {}) {
   const log = [];
   const frames = [];
-  const loaded = await Settings.load({ folder, env: {}, presets: QUIET, overrides: settings });
+  // A test's clock can pass days at once, and the real network would be read for every two seconds of them.
+  const presets = { ...QUIET, NETWORK_WATCH: "readNetwork" in options };
+  const loaded = await Settings.load({ folder, env: {}, presets, overrides: settings });
   const runtime = new Runtime(loaded, { isService: true, writeLog: (line) => log.push(line), ...options });
   onTestFinished(() => runtime.stop());
   await runtime.start();

@@ -128,7 +128,11 @@ export function teachingTools(experience: Experience): Tool[] {
     role: "member",
     speaks: true,
     keywords: ["say", "phrase", "means", "teach", "nickname"],
-    needs: ({ phrase, calls }) => (calls ?? experience.taught(phrase)?.steps ?? []).map(({ tool }) => tool),
+    needs: ({ phrase, commands = "", calls = experience.taught(phrase)?.steps ?? [] }) => {
+      const { home, config } = experience.parts;
+      const read = readCommands(commands, { home, languages: config.LANGUAGES })?.calls ?? [];
+      return [...read.map(({ name }) => name), ...calls.map(({ tool }) => tool)];
+    },
     assess: (input, { caller }) => ({
       summary: draftOf(input, caller).summary,
       // Only the user's own yes makes text from outside, or another's phrase, their wish.

@@ -8,6 +8,12 @@ const MOVIE = "When I say movie time, dim the lounge and close the blinds";
 const remote = ({ url }: { url: string }) => ({ ...ENGLISH, LLM_REMOTE_URL: `${url}/v1`, LLM_REMOTE_MODEL: "mock" });
 
 describe("phrases", () => {
+  it("may use a tool that nothing has loaded yet", async () => {
+    const { say } = await startHome();
+    await say("when I say cuckoo, tell me the time");
+    expect((await say("cuckoo")).content).toMatch(/\d:\d\d/);
+  });
+
   it("keeps the wish and the whole group, whatever was on when it was taught", async () => {
     const { say, sent, floor, ceiling } = await startHome(ENGLISH);
     const told = 'When you say "movie time", I will dim the Floor Lamp and the Ceiling Light and close the Blinds.';
