@@ -39,6 +39,8 @@ it("fails a turn over when the cable is pulled, and goes back when it returns", 
     await house.sh(`ip link add eth0 type veth peer name eth0 netns ${shed.pid}`);
     await shed.sh("ip addr add 10.9.0.2/24 dev eth0; ip link set eth0 up");
     await house.sh("ip addr add 10.9.0.1/24 dev eth0; ip link set eth0 up");
+    // The kernel takes up to a second to mark it as running, and Node lists no card until then.
+    await vi.waitFor(() => house.sh("ip link show eth0 | grep -q 'state UP'"), { timeout: 10_000 });
   };
   await plug();
   const [near, far] = [house, shed].map(({ enter }) => launch([...enter, process.execPath, "-e", MODELS]));
