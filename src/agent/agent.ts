@@ -11,7 +11,7 @@ import type { Scene } from "../understand/scene.js";
 import { type Understanding, understand, whyOff } from "../understand/understand.js";
 import { type Wish, wishBehind } from "../understand/wish.js";
 import { isCommand } from "./commands.js";
-import { missesUnit } from "./later-tools.js";
+import { errandTools, missesUnit } from "./later-tools.js";
 import { isFromMesh, type Lender, NODE_CHANNEL } from "./lender.js";
 import type { Loop, LoopOptions } from "./loop.js";
 import type { Question } from "./session.js";
@@ -122,7 +122,7 @@ export class Agent {
       route: turn.session.notes.route,
       remembered: (plain, isLast) =>
         memory.read({ text, scene, plain, isLast, caller, signal, isRetry: turn.isRetry, onLesson }),
-      beyond: async () => ({ tools: await registry.described(), skills: await skills() }),
+      beyond: async () => ({ tools: await errandTools(registry), skills: await skills() }),
     });
     const { plan, tier, judgements, problem, errands = [] } = understanding;
     const errand = errands.find(({ calls }) => calls.length > 0);

@@ -12,6 +12,12 @@ export function unitOf(tool: Tool, registry: Registry): string | undefined {
 
 export const isOfMemory = ({ unit = "" }: { name: string; unit?: string }): boolean => OF_MEMORY.includes(unit);
 
+/** Memory has had its say before any errand, and its everyday keywords, such as "forget", would rule one out. */
+export async function errandTools(registry: Registry): ReturnType<Registry["described"]> {
+  const tools = await registry.described();
+  return tools.filter(({ name }) => !isOfMemory({ name, unit: unitOf(registry.named(name), registry) }));
+}
+
 /** Whether a call that was meant for one of them would go to a tool of the owner's. */
 export async function missesUnit(calls: readonly ToolCall[], registry: Registry): Promise<boolean> {
   for (const { name } of calls.filter((call) => PLANNED_BY_REFLEX.test(call.name))) {

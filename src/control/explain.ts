@@ -1,4 +1,5 @@
 import { isCommand } from "../agent/commands.js";
+import { errandTools } from "../agent/later-tools.js";
 import { cutOff } from "../agent/turn.js";
 import type { KnownDevice } from "../home/home.js";
 import { DEVICE_SET } from "../home/select.js";
@@ -84,7 +85,7 @@ export async function explain(
     helpers,
     remembered: (plain, isLast) =>
       runtime.memory.read({ text, scene, plain, isLast, caller, signal: asker.signal, onLesson }),
-    beyond: async () => ({ tools: await registry.described(), skills: await runtime.skills() }),
+    beyond: async () => ({ tools: await errandTools(registry), skills: await runtime.skills() }),
     ...asker,
   });
   const ms = performance.now() - startedMs;

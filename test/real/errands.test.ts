@@ -42,6 +42,9 @@ test("the local model's prompt is as long with 200 tools as with 20, and it call
     SCHEDULE: false,
     RULES: false,
     TASKS: false,
+    NOTES: false,
+    KNOWLEDGE: false,
+    EXPERIENCE: "off",
   };
   const settings = { ...fewBuiltIn, LLM_LOCAL_MODEL: "smollm2-360m", MEMORY_BUDGET_MB: 4096 };
   const sizes = [];

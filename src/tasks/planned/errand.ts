@@ -1,3 +1,4 @@
+import { errandTools } from "../../agent/later-tools.js";
 import { clip } from "../../kernel/text.js";
 import { orderOf } from "../../llm/order.js";
 import { understand } from "../../understand/understand.js";
@@ -23,7 +24,7 @@ export async function readErrand(
 ): Promise<Node[] | undefined> {
   const { config, home, registry, skills, models: helpers } = parts;
   if (isQualified(words) || referencesOf({ do: words }).length > 0) return undefined;
-  const beyond = async () => ({ tools: await registry.described(), skills: await skills() });
+  const beyond = async () => ({ tools: await errandTools(registry), skills: await skills() });
   const { plan } = await understand(words, { home, area }, { config, helpers, signal, beyond, onStatus() {} });
   if (!plan?.calls.length || plan.question) return undefined;
   return chain(plan.calls.map(({ name, args }) => [{ tool: name, args }]));
