@@ -42,6 +42,9 @@ export async function openPage(browser, origin, options = {}) {
 export async function barriersOn(page) {
   if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
   return page.evaluate(async () => {
+    // Colours that are on their way from one theme to the other have any contrast.
+    await new Promise(requestAnimationFrame);
+    for (const change of document.getAnimations()) if (change instanceof CSSTransition) change.finish();
     const { violations } = await window.axe.run({ resultTypes: ["violations"], preload: false });
     const wide = [...document.querySelectorAll("html, main")].filter((box) => box.scrollWidth > box.clientWidth);
     return [
