@@ -15,7 +15,7 @@ export const isOfMemory = ({ unit = "" }: { name: string; unit?: string }): bool
 /** Memory has had its say before any errand, and its everyday keywords, such as "forget", would rule one out. */
 export async function errandTools(registry: Registry): ReturnType<Registry["described"]> {
   const tools = await registry.described();
-  return tools.filter(({ name }) => !isOfMemory({ name, unit: unitOf(registry.named(name), registry) }));
+  return tools.filter(({ name }) => !OF_MEMORY.includes(registry.supplierOf(registry.named(name)) ?? ""));
 }
 
 /** Whether a call that was meant for one of them would go to a tool of the owner's. */
