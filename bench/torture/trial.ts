@@ -1,0 +1,13 @@
+export interface TrialRun {
+  /** Decides every choice that the trial makes. The scheduler of the machine still decides where a fault lands. */
+  seed: number;
+  /** The form that CI runs: the same checks, fewer times. */
+  isShort: boolean;
+  /** Narrows a trial of several parts to those whose name has this in it. */
+  only: string | undefined;
+  report(figures: string): void;
+  /** Records a broken promise. The trial goes on, so that one run shows them all. */
+  fault(what: string): void;
+}
+
+export type Trial = (run: TrialRun) => Promise<void>;
