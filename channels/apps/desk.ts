@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { type AppName, clip, isFinal, MoteError, messageOf, type OutFrame } from "../../src/api/index.js";
+import { type AppName, clip, isFinal, keepLatest, MoteError, messageOf, type OutFrame } from "../../src/api/index.js";
 import type { App, AppParts, Content, Incoming } from "./app.js";
 import type { Ledger } from "./ledger.js";
 import { decodeOpus, tooLong } from "./opus.js";
 import type { Outbox } from "./outbox.js";
-import { bounded, Lanes, setNewest } from "./pacing.js";
+import { bounded, Lanes } from "./pacing.js";
 
 const STALE_MS = 2 * 60_000;
 const WAITING_MAX = 256;
@@ -111,7 +111,7 @@ export class Desk {
     const role = paired.roleOf(name, sender);
     if (!role) return;
     const talk = { sender, chat, request: randomUUID() };
-    setNewest(this.#latest, keyOf(talk), talk, TALKS_MAX);
+    keepLatest(this.#latest, keyOf(talk), talk, TALKS_MAX);
     let typingUntilMs = 0;
     const send = async (frame: OutFrame): Promise<void> => {
       if (frame.type === "notice") await this.tell(talk, frame.content);

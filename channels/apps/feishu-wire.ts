@@ -1,5 +1,6 @@
 /** The protobuf frames of Feishu's long connection. */
-import { setNewest } from "./pacing.js";
+
+import { keepLatest } from "../../src/api/index.js";
 
 const [SEQ_ID, LOG_ID, SERVICE, METHOD, HEADER, PAYLOAD] = [1, 2, 3, 4, 5, 8] as const;
 const PARTS_MAX = 64;
@@ -89,7 +90,7 @@ export class Joiner {
     if (!(Number.isInteger(seq) && seq >= 0 && seq < sum && sum <= PARTS_MAX)) return undefined;
     const id = `${sum}:${headers.get("message_id")}`;
     const parts = (this.#events.get(id) ?? new Map<number, Buffer>()).set(seq, payload);
-    setNewest(this.#events, id, parts, SPLIT_EVENTS_MAX);
+    keepLatest(this.#events, id, parts, SPLIT_EVENTS_MAX);
     const isTooLarge = [...parts.values()].reduce((bytes, { length }) => bytes + length, 0) > EVENT_BYTES_MAX;
     if (parts.size < sum && !isTooLarge) return undefined;
     this.#events.delete(id);

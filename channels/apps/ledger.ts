@@ -1,8 +1,7 @@
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { messageOf, StateFile } from "../../src/api/index.js";
+import { keepLatest, messageOf, StateFile } from "../../src/api/index.js";
 import type { AppParts, Incoming } from "./app.js";
-import { setNewest } from "./pacing.js";
 
 /** One that returns after this many others is stale as well. */
 const SEEN_MAX = 256;
@@ -33,7 +32,7 @@ export class Ledger {
   enter({ id, chat, ticket }: Incoming): boolean {
     if (this.#seen.includes(id)) return false;
     this.#seen = [...this.#seen, id].slice(-SEEN_MAX);
-    if (ticket) setNewest(this.tickets, chat, ticket, TICKETS_MAX);
+    if (ticket) keepLatest(this.tickets, chat, ticket, TICKETS_MAX);
     try {
       this.#file.save({ cursor: this.cursor, seen: this.#seen, tickets: [...this.tickets] });
     } catch (error) {

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { type Fault, sleep } from "../../src/api/index.js";
+import { type Fault, keepLatest, sleep } from "../../src/api/index.js";
 import type { App, AppParts } from "./app.js";
-import { backOffMs, faultOf, Lanes, type Retries, setNewest } from "./pacing.js";
+import { backOffMs, faultOf, Lanes, type Retries } from "./pacing.js";
 import { split } from "./split.js";
 
 const LETTERS_MAX = 256;
@@ -111,7 +111,7 @@ export class Outbox {
 
   #paceOf(chat: string): Pace {
     const pace = this.#paces.get(chat) ?? { dueMs: 0, quietUntilMs: 0, shutUntilMs: 0 };
-    setNewest(this.#paces, chat, pace, CHATS_MAX);
+    keepLatest(this.#paces, chat, pace, CHATS_MAX);
     return pace;
   }
 }

@@ -3,13 +3,6 @@ import { type Clock, type Fault, MoteError, sleep } from "../../src/api/index.js
 const FIRST_WAIT_MS = 1000;
 const WAIT_MS_MAX = 60_000;
 
-/** Sets a key as the newest of a map, which forgets the oldest beyond `sizeMax`. */
-export function setNewest<T>(map: Map<string, T>, key: string, value: T, sizeMax: number): void {
-  map.delete(key);
-  map.set(key, value);
-  if (map.size > sizeMax) map.delete(map.keys().next().value ?? key);
-}
-
 export const faultOf = (error: unknown): Fault =>
   error instanceof MoteError ? error : new MoteError("unavailable", `The connection failed: ${error}.`);
 

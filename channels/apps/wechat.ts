@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import * as z from "zod/mini";
+import { clamp } from "../../src/api/index.js";
 import type { Content, Incoming } from "./app.js";
 import { appChannel } from "./channel.js";
 import { faultOf } from "./pacing.js";
@@ -73,7 +74,7 @@ export default appChannel({
           const got = await server.call("getupdates", batch, { json, signal, timeoutS: holdS + 15 });
           for (const incoming of (got.msgs ?? []).flatMap(read)) listener.hear(incoming);
           if (got.get_updates_buf) listener.cursor = login + got.get_updates_buf;
-          holdS = Math.min(Math.max((got.longpolling_timeout_ms ?? 0) / 1000, HOLD_S), HOLD_S_MAX);
+          holdS = clamp((got.longpolling_timeout_ms ?? 0) / 1000, HOLD_S, HOLD_S_MAX);
         });
       },
       send({ chat, text, key, ticket }, signal) {

@@ -1,5 +1,5 @@
 import type { KnownDevice } from "../home/home.js";
-import { clip } from "../kernel/text.js";
+import { clip, squeeze } from "../kernel/text.js";
 import type { Tool } from "../toolbox/tool.js";
 import type { Action } from "../toolbox/toolbox.js";
 import { type Clause, DEFERRING, type Intent } from "../understand/prose/intent.js";
@@ -25,7 +25,7 @@ export function mayOnlyLook({ name, effect, speaks, parameters }: Tool): boolean
   return effect === "risky" && (COMMANDS.includes(name) || parameters !== undefined || !speaks);
 }
 
-export const excerptOf = (text: string): string => clip(text.replace(/\s+/g, " ").trim(), EXCERPT_CHARS_MAX);
+export const excerptOf = (text: string): string => clip(squeeze(text), EXCERPT_CHARS_MAX);
 
 /** Whether it has kept something for later. */
 export const defers = (action: Action): boolean => DEFERRING.includes(action.name) && wentWell(action);

@@ -2,7 +2,7 @@ import type { Home } from "../home/home.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import { MoteError } from "../kernel/errors.js";
 import type { Response, Tier } from "../kernel/frames.js";
-import { clip } from "../kernel/text.js";
+import { capitalised, clip } from "../kernel/text.js";
 import { LOCAL, orderOf } from "../llm/order.js";
 import { partsOf, sentencesOf } from "../understand/prose/sentence.js";
 import type { Understanding } from "../understand/understand.js";
@@ -101,8 +101,6 @@ async function draftByRules(turn: Turn, { plan, tier }: Understanding): Promise<
     await turn.call(plan.calls);
     return turn.reply(turn.results(), tier, { isPlanned: true });
   }
-  const steps = previews.map(
-    ({ proposal }, n) => `${n + 1}. ${proposal?.summary.replace(/^./, (first) => first.toUpperCase())}.`,
-  );
+  const steps = previews.map(({ proposal }, n) => `${n + 1}. ${capitalised(proposal?.summary ?? "")}.`);
   return propose(turn, { text: steps.join("\n"), calls }, tier);
 }

@@ -1,4 +1,4 @@
-import { clip } from "../kernel/text.js";
+import { clip, squeeze } from "../kernel/text.js";
 import { type Entry, type Notes, type Session, sizeOf, turnsOf } from "./session.js";
 
 export const CHECKLIST = "checklist";
@@ -10,7 +10,7 @@ const SUMMARY_BYTES_MAX = 4096;
 /** Of a session's size, for its summary and again for its checklist. */
 const NOTE_SHARE = 1 / 8;
 
-const brief = (text: string, charsMax: number): string => clip(text.replace(/\s+/g, " ").trim(), charsMax);
+const brief = (text: string, charsMax: number): string => clip(squeeze(text), charsMax);
 
 /**
  * A turn in one line, or in none. It takes nothing from a model or a stranger, and quotes a request only if nothing of

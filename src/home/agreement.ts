@@ -1,3 +1,5 @@
+import { capitalised } from "../kernel/text.js";
+
 /** How a sentence bends to the names in it. */
 export interface Agreement {
   isPlural(name: string): boolean;
@@ -7,8 +9,6 @@ export interface Agreement {
   /** A `why` as a whole clause. */
   because(why: string, many: boolean): string;
 }
-
-export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
 const PLURALS: Record<string, string> = { is: "are", was: "were", has: "have", does: "do", reports: "report" };
 

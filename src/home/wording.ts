@@ -1,6 +1,6 @@
 import type { Outcome } from "../kernel/frames.js";
-import { listOf } from "../kernel/text.js";
-import { type Agreement, capitalised, ENGLISH, NEUTRAL } from "./agreement.js";
+import { capitalised, listOf } from "../kernel/text.js";
+import { type Agreement, ENGLISH, NEUTRAL } from "./agreement.js";
 import type { Observed } from "./control.js";
 import type { Command, Device } from "./device.js";
 import type { Age, Home } from "./home.js";

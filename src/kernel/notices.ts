@@ -1,3 +1,4 @@
+import { keepLatest } from "./bounds.js";
 import type { Cancel, Clock } from "./clock.js";
 import { messageOf } from "./errors.js";
 import type { Address, Notice } from "./frames.js";
@@ -52,11 +53,8 @@ export class Notices {
 
   heard(caller: Caller, chatId: Address["chat_id"], origin: WayBack): void {
     const { chats, courier } = this.#post(caller.channel);
-    const key = keyOf(caller);
-    chats.delete(key);
     // An origin holds on to its connection, so it is kept only where there is no other way.
-    chats.set(key, { caller, chatId, origin: courier ? undefined : origin });
-    if (chats.size > CHATS_MAX) chats.delete(chats.keys().next().value ?? key);
+    keepLatest(chats, keyOf(caller), { caller, chatId, origin: courier ? undefined : origin }, CHATS_MAX);
     this.reachable(caller);
   }
 

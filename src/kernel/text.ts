@@ -33,6 +33,20 @@ export function clip(text: string, charsMax: number): string {
   return text.length <= charsMax ? text : `${text.slice(0, charsMax - 1).replace(/[\ud800-\udbff]$/, "")}…`;
 }
 
+/** Makes each run of white space one space, and drops those at the ends. */
+export function squeeze(text: string): string {
+  return text.replace(/\s+/g, " ").trim();
+}
+
+export function capitalised(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** "1 turn", "2 turns". */
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
 /** The longest start of `bytes` that fits and ends between two UTF-8 characters. */
 export function utf8Head(bytes: Buffer, bytesMax: number): Buffer {
   let end = Math.min(bytesMax, bytes.length);

@@ -1,10 +1,10 @@
 import type { Config } from "../kernel/config/symbols.gen.js";
+import { counted } from "../kernel/text.js";
 import type { Budget } from "./budget.js";
 import { type Day, type Ledger, sumOf, type Totals } from "./ledger.js";
 import { LOCAL, nameOf, orderOf } from "./order.js";
 import { type Slot, slotsOf, visionSlot } from "./remote/slots.js";
 
-const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const money = (amount: number): string => String(Number(amount.toFixed(amount < 0.01 ? 6 : 4)));
 
 /** A URL's path and login can hold secrets, so only its host is named. */

@@ -1,8 +1,8 @@
 import { randomInt } from "node:crypto";
+import { keepLatest } from "../kernel/bounds.js";
 import { sleep } from "../kernel/clock.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Host } from "../toolbox/family.js";
-import { keepLatest } from "./bounds.js";
 import { OWN_MARK } from "./mdns-announce.js";
 import { type DnsRecord, Lan, ownCidrs, SERVICE } from "./mdns-lan.js";
 import { digitsOf, readPin } from "./pin.js";

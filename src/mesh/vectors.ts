@@ -4,8 +4,8 @@ import { abortable, type Clock } from "../kernel/clock.js";
 import { MoteError, messageOf } from "../kernel/errors.js";
 import { decodePacket, encodePacket, inBatches } from "../kernel/packet.js";
 import type { Embed } from "../llm/helpers.js";
-import { Turns } from "./bounds.js";
 import { Allowance } from "./hub/limits.js";
+import { Turns } from "./turns.js";
 
 /** Escaped, so many of so long still fit into a frame. An embedder reads less of a text than that. */
 const TEXTS_MAX = 16;

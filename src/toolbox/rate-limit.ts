@@ -1,5 +1,6 @@
 import type { Clock } from "../kernel/clock.js";
 import { MoteError } from "../kernel/errors.js";
+import { counted } from "../kernel/text.js";
 
 export const RATE_WINDOW_MS = 60_000;
 
@@ -14,7 +15,7 @@ export class RateLimit {
     const blocking = calls[calls.length - callsMax];
     if (blocking === undefined) return;
     const seconds = Math.ceil((blocking + RATE_WINDOW_MS - this.clock.uptimeMs()) / 1000);
-    const rule = `${tool} has reached its rate limit of ${callsMax} ${callsMax === 1 ? "call" : "calls"} in 60 s (TOOL_RATE_MAX)`;
+    const rule = `${tool} has reached its rate limit of ${counted(callsMax, "call")} in 60 s (TOOL_RATE_MAX)`;
     throw new MoteError("refused", `${rule}. Try again in ${seconds} s.`);
   }
 

@@ -1,6 +1,7 @@
 import type { Kind, Verb } from "../home/device.js";
 import type { KnownDevice } from "../home/home.js";
 import { isRisky, rangeOf, verbFor } from "../home/kinds.js";
+import { clamp } from "../kernel/bounds.js";
 import { hasSetting, isRelative, KINDS_WITH, type Order, verbOf, type Wish } from "./wish.js";
 
 /** Why a device that could obey is given no order. */
@@ -35,8 +36,6 @@ const KELVIN_STEP = 700;
 const PLAIN_WHITE_KELVIN = 4000;
 /** A number up to this, with no unit, could be a fan's own speed or a change of temperature. */
 const SMALL_NUMBER_MAX = 10;
-
-const clamp = (value: number, low: number, high: number): number => Math.min(high, Math.max(low, value));
 
 function levelOf({ kind, state }: KnownDevice): number | undefined {
   if (kind === "climate") return state.target;

@@ -1,9 +1,9 @@
 import { stat, statfs } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { type Clock, defineTool, listOf, sleep, type Tool } from "../../src/api/index.js";
+import { type Clock, counted, defineTool, listOf, sleep, type Tool } from "../../src/api/index.js";
 import type { Tree } from "./tree.js";
-import { countOf, durationOf, percentOf, sentences, sizeOf } from "./wording.js";
+import { durationOf, percentOf, sentences, sizeOf } from "./wording.js";
 
 /** What every plain reading of the board declares. */
 export const READING = { input: z.object({}), effect: "read", role: "member", speaks: true } as const;
@@ -40,7 +40,7 @@ export function cpuTool(tree: Tree, clock: Clock): Tool {
       const text = sentences(
         passed > 0 && busy >= 0 && `The CPU is ${percentOf(Math.min(busy, passed), passed)} busy.`,
         loads.length === 3 && `The load over 1, 5 and 15 minutes is ${listOf(loads)}.`,
-        cores > 0 && `There ${cores === 1 ? "is" : "are"} ${countOf(cores, "core")}.`,
+        cores > 0 && `There ${cores === 1 ? "is" : "are"} ${counted(cores, "core")}.`,
         khz !== undefined && `The clock is at ${Math.round(khz / 1000)} MHz.`,
         isFigure(uptimeS) && `The board has been up for ${durationOf(Number(uptimeS))}.`,
       );

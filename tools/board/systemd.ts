@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
-import { defineTool, listOf, MoteError, type Tool } from "../../src/api/index.js";
+import { counted, defineTool, listOf, MoteError, type Tool } from "../../src/api/index.js";
 import { collect, complaintOf, outputOf } from "./program.js";
-import { countOf, sentences } from "./wording.js";
+import { sentences } from "./wording.js";
 
 const PROPERTIES = "Id,LoadState,ActiveState,SubState,UnitFileState,Result,ExecMainStatus,StateChangeTimestamp";
 const LINES_DEFAULT = 20;
@@ -17,7 +17,7 @@ const unit = z.string().check(
 async function describeFailed(signal: AbortSignal): Promise<string> {
   const text = await outputOf(["systemctl", "list-units", "--failed", "--plain", "--no-legend", "--full"], signal);
   const names = [...text.matchAll(/^[ ●*]*(\S+) +\S+ +failed\b/gm)].map(([, name = ""]) => name);
-  return names.length > 0 ? `${countOf(names.length, "unit")} failed: ${listOf(names)}.` : "No service has failed.";
+  return names.length > 0 ? `${counted(names.length, "unit")} failed: ${listOf(names)}.` : "No service has failed.";
 }
 
 async function describeUnit(name: string, signal: AbortSignal): Promise<string> {

@@ -1,7 +1,6 @@
 import * as z from "zod/mini";
-import { defineTool, MoteError, type Tool } from "../../src/api/index.js";
+import { counted, defineTool, MoteError, type Tool } from "../../src/api/index.js";
 import { collect, complaintOf, outputOf } from "./program.js";
-import { countOf } from "./wording.js";
 
 const SHOWN_MAX = 15;
 const NMCLI_TIMED_OUT = 3;
@@ -62,7 +61,7 @@ const scan = defineTool({
       return `"${ssid}": signal ${signal}%, ${lock}${ssid === joined ? ", connected" : ""}`;
     });
     const cut = networks.length > SHOWN_MAX ? `. The ${SHOWN_MAX} strongest` : "";
-    return [`Found ${countOf(networks.length, "Wi-Fi network")}${cut}:`, ...lines].join("\n");
+    return [`Found ${counted(networks.length, "Wi-Fi network")}${cut}:`, ...lines].join("\n");
   },
 });
 

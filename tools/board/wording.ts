@@ -1,6 +1,4 @@
-import { listOf } from "../../src/api/index.js";
-
-export const countOf = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+import { counted, listOf } from "../../src/api/index.js";
 
 export const percentOf = (part: number, whole: number): string => `${Math.round((100 * part) / whole)}%`;
 
@@ -14,6 +12,6 @@ export function sizeOf(bytes: number): string {
 
 export function durationOf(seconds: number): string {
   const counts = { day: seconds / 86_400, hour: (seconds / 3600) % 24, minute: (seconds / 60) % 60 };
-  const parts = Object.entries(counts).flatMap(([unit, count]) => (count < 1 ? [] : countOf(Math.floor(count), unit)));
+  const parts = Object.entries(counts).flatMap(([unit, count]) => (count < 1 ? [] : counted(Math.floor(count), unit)));
   return listOf(parts) || "less than a minute";
 }

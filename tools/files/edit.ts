@@ -1,6 +1,5 @@
 import * as z from "zod/mini";
-import { clip, defineTool, MoteError, type Services, type Tool } from "../../src/api/index.js";
-import { countOf } from "../board/wording.js";
+import { clip, counted, defineTool, MoteError, type Services, type Tool } from "../../src/api/index.js";
 import { applyEdits, type Edit, reverseEdit } from "./replace.js";
 import { restoring } from "./restore.js";
 import { encode, pathField, readWhole, replaceFile, requireWritable } from "./text-file.js";
@@ -42,7 +41,7 @@ export function editTool({ workspace, folder }: Services): Tool {
       const { text, stats } = readWhole(workspace.resolve(call.path), call.path);
       requireWritable(stats, call.path);
       applyEdits(text, edits);
-      const more = edits.length > 3 ? ` and make ${countOf(edits.length - 3, "more edit")}` : "";
+      const more = edits.length > 3 ? ` and make ${counted(edits.length - 3, "more edit")}` : "";
       return {
         summary: `replace ${edits.slice(0, 3).map(describe).join(", ")}${more} in ${JSON.stringify(call.path)}`,
       };
@@ -56,7 +55,7 @@ export function editTool({ workspace, folder }: Services): Tool {
       const reverse = reverseEdit(before, text);
       const undo = reverse ? [{ name: "edit_file", args: { path, ...reverse } }] : restoring(real, path, stats, folder);
       replaceFile(real, encode(text, encoding), stats);
-      return { text: `Made ${countOf(replaced, "replacement")} in ${path}.`, undo };
+      return { text: `Made ${counted(replaced, "replacement")} in ${path}.`, undo };
     },
   });
 }

@@ -1,7 +1,6 @@
 import { createReadStream } from "node:fs";
 import * as z from "zod/mini";
-import { defineTool, MoteError, type Output, type Services, type Tool } from "../../src/api/index.js";
-import { countOf } from "../board/wording.js";
+import { counted, defineTool, MoteError, type Output, type Services, type Tool } from "../../src/api/index.js";
 import { encodingOf, noSuchFile, pathField, readWhole, statFile } from "./text-file.js";
 
 const SKILL_PATH = /^skills\/([^/]+?)(?:\/SKILL)?\.md$/;
@@ -71,12 +70,12 @@ export function readTool(services: Services): Tool {
     },
     async run({ path, offset = 0, start_line = 1, end_line }, { output, signal }) {
       const source = await open(services, path, signal);
-      if (offset > source.bytes) throw new MoteError("invalid", `"${path}" has only ${countOf(source.bytes, "byte")}.`);
+      if (offset > source.bytes) throw new MoteError("invalid", `"${path}" has only ${counted(source.bytes, "byte")}.`);
       const block = output();
       const last = end_line || Number.POSITIVE_INFINITY;
       const { skipped, lines } = await copyLines(source.from(offset), start_line, last, block);
       if (start_line > Math.max(1, lines))
-        throw new MoteError("invalid", `"${path}" has only ${countOf(lines, "line")}.`);
+        throw new MoteError("invalid", `"${path}" has only ${counted(lines, "line")}.`);
       const text = offset + skipped === 0 ? textOf(block, path).replace(/^\uFEFF/, "") : textOf(block, path);
       if (!block.overflowed) return text;
       const next = offset + skipped + block.bytes;

@@ -14,8 +14,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { MoteError, type ToolResult } from "../../src/api/index.js";
-import { countOf } from "../board/wording.js";
+import { counted, MoteError, type ToolResult } from "../../src/api/index.js";
 import { noSuchFile, replaceFile, UNDO_BYTES_MAX } from "./text-file.js";
 
 const COPIES_MAX = 16;
@@ -68,7 +67,7 @@ export function restoring(real: string, path: string, stats: Stats | undefined, 
 export function describeRestore(path: string, to: Earlier): string {
   const name = JSON.stringify(path);
   if (to === "nothing") return `delete ${name}`;
-  return "bytes" in to ? `cut ${name} back to ${countOf(to.bytes, "byte")}` : `put back the earlier ${name}`;
+  return "bytes" in to ? `cut ${name} back to ${counted(to.bytes, "byte")}` : `put back the earlier ${name}`;
 }
 
 export function restore(real: string, path: string, stats: Stats | undefined, to: Earlier, folder: string): string {
@@ -90,5 +89,5 @@ export function restore(real: string, path: string, stats: Stats | undefined, to
   if (!stats) throw noSuchFile(path);
   if (stats.size < to.bytes) throw new MoteError("invalid", `${path} has been shortened since.`);
   truncateSync(real, to.bytes);
-  return `Cut ${path} back to ${countOf(to.bytes, "byte")}.`;
+  return `Cut ${path} back to ${counted(to.bytes, "byte")}.`;
 }

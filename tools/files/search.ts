@@ -2,8 +2,7 @@ import { existsSync } from "node:fs";
 import { readFile, stat } from "node:fs/promises";
 import { relative } from "node:path";
 import * as z from "zod/mini";
-import { clip, decodeText, defineTool, type Services, type Tool } from "../../src/api/index.js";
-import { countOf } from "../board/wording.js";
+import { clip, counted, decodeText, defineTool, type Services, type Tool } from "../../src/api/index.js";
 import { type Match, withMatcher } from "./matcher.js";
 import { encodingOf, noSuchFile, pathField, WHOLE_BYTES_MAX } from "./text-file.js";
 import { type Entry, gather, isFolder, report, walk } from "./walk.js";
@@ -99,7 +98,7 @@ async function search(files: Entry[], regex: RegExp, match: Match): Promise<{ fo
       }
     }
   }
-  return { found, notes: skipped ? [`skipped ${countOf(skipped, "file")}: binary, unreadable or over 2 MB`] : [] };
+  return { found, notes: skipped ? [`skipped ${counted(skipped, "file")}: binary, unreadable or over 2 MB`] : [] };
 }
 
 export function grepTool({ workspace, clock }: Services): Tool {

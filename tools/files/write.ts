@@ -1,12 +1,11 @@
 import { appendFileSync, mkdirSync, type Stats } from "node:fs";
 import { dirname } from "node:path";
 import * as z from "zod/mini";
-import { defineTool, errnoOf, MoteError, type Services, type Tool } from "../../src/api/index.js";
-import { countOf } from "../board/wording.js";
+import { counted, defineTool, errnoOf, MoteError, type Services, type Tool } from "../../src/api/index.js";
 import { describeRestore, restore, restoreField, restoring, shortening } from "./restore.js";
 import { encode, encodingOf, endsWith, pathField, replaceFile, requireWritable, statFile } from "./text-file.js";
 
-const sizeOf = (content: string): string => countOf(Buffer.byteLength(content), "byte");
+const sizeOf = (content: string): string => counted(Buffer.byteLength(content), "byte");
 
 /** In the file's encoding and line ending. A whole line goes on a line of its own. */
 function addition(real: string, stats: Stats, content: string): Buffer {

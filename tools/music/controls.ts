@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { MoteError, type Tool } from "../../src/api/index.js";
+import { clamp, MoteError, type Tool } from "../../src/api/index.js";
 import { isStream, withoutSecrets } from "./library.js";
 import type { Fields, Mpd } from "./mpd.js";
 import { isPlaying, planPlay, playInput, positionMs } from "./play.js";
@@ -113,7 +113,7 @@ export const CONTROLS: Control<unknown>[] = [
     }),
     plan({ volume: given, by = 0 }, before) {
       if (given === undefined && !hasVolume(before)) throw new MoteError("unavailable", describeVolume(before));
-      const volume = given ?? Math.min(100, Math.max(0, Number(before.volume) + by));
+      const volume = given ?? clamp(Number(before.volume) + by, 0, 100);
       return {
         commands: [["setvol", volume]],
         isMet: (status) => (hasVolume(status) ? Math.abs(Number(status.volume) - volume) <= MIXER_STEP : undefined),

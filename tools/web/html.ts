@@ -1,4 +1,5 @@
 import { Parser } from "htmlparser2";
+import { squeeze } from "../../src/api/index.js";
 
 const names = (list: string): Set<string> => new Set(list.split(/\s+/));
 
@@ -53,7 +54,7 @@ class Draft {
   }
 
   write(text: string, isVerbatim = false): void {
-    const words = isVerbatim ? text : text.replace(/\s+/g, " ").trim();
+    const words = isVerbatim ? text : squeeze(text);
     if (!isVerbatim && /^\s/.test(text)) this.gap(" ");
     if (!words) return;
     this.#parts.push(this.#gap + "| ".repeat(Math.max(0, this.#cells - 1)) + words);

@@ -5,6 +5,7 @@ import {
   defineTool,
   MoteError,
   messageOf,
+  squeeze,
   type Tool,
   type ToolContext,
   type Web,
@@ -55,7 +56,7 @@ function questionsFor({ query, isNews, isToday }: Search, config: Config): Quest
 }
 
 function describeHit(hit: z.infer<typeof hitSchema>, n: number): string {
-  const line = (text: string, charsMax: number): string => clip(text.replace(/\s+/g, " ").trim(), charsMax);
+  const line = (text: string, charsMax: number): string => clip(squeeze(text), charsMax);
   const time = hit.publishedDate || hit.published_date;
   const date = /\d{4}-\d\d-\d\d|\d+ \w{3} \d{4}/.exec(line(time, 40))?.[0];
   const heading = `${n + 1}. ${line(hit.title, 150) || "Untitled"}${date ? ` (${date})` : ""}`;

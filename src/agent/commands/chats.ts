@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import type { Response } from "../../kernel/frames.js";
-import { clip } from "../../kernel/text.js";
+import { clip, counted } from "../../kernel/text.js";
 import type { Caller } from "../../kernel/trust.js";
 import { closed, type Session, turnsOf } from "../session.js";
 import { fileName, hashOf } from "../sessions.js";
-import { counted, type Invocation, say } from "./command.js";
+import { type Invocation, say } from "./command.js";
 
 const LISTED_MAX = 20;
 

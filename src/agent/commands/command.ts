@@ -15,8 +15,6 @@ export interface Invocation {
 /** Such a reply is not stored, so it never reaches a model. */
 export const say = (content: string): Response => ({ type: "response", content, tier: "command" });
 
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
-
 /** The refusal for anyone else. */
 export function ownersOnly({ inbound }: Turn, what: string): Response | undefined {
   if (inbound.caller.role === "owner") return undefined;

@@ -1,6 +1,6 @@
 import { MoteError, messageOf } from "../../kernel/errors.js";
 import type { Response } from "../../kernel/frames.js";
-import { clip } from "../../kernel/text.js";
+import { clip, counted, squeeze } from "../../kernel/text.js";
 import type { ModelRequest, Profile } from "../../llm/model.js";
 import { readIntent } from "../../understand/prose/intent.js";
 import { partsOf, sentencesOf } from "../../understand/prose/sentence.js";
@@ -8,7 +8,7 @@ import { recall } from "../history.js";
 import { type Entry, turnsOf } from "../session.js";
 import { foldTurns } from "../summary.js";
 import { withoutThoughts } from "../text-calls.js";
-import { counted, type Invocation, say } from "./command.js";
+import { type Invocation, say } from "./command.js";
 
 const REPLY_TOKENS_MAX = 300;
 const REMARK_CHARS_MAX = 1000;
@@ -46,7 +46,7 @@ async function remarksOn(turns: Entry[][], { turn, desk }: Invocation): Promise<
   };
   const charsMax = Math.min(REMARK_CHARS_MAX, turn.session.bytesMax / 16);
   const kept = sentencesOf(clip(withoutThoughts(message.content), charsMax)).filter(isHarmless);
-  const remark = kept.join(" ").replace(/\s+/g, " ").trim();
+  const remark = squeeze(kept.join(" "));
   return remark === "" ? [] : [`- A model's notes, unchecked: ${remark}`];
 }
 

@@ -1,9 +1,9 @@
 import type { Response } from "../../kernel/frames.js";
-import { clip, listOf } from "../../kernel/text.js";
+import { clip, counted, listOf } from "../../kernel/text.js";
 import { isCommand } from "../commands.js";
 import { closed, type Entry, turnsOf } from "../session.js";
 import { type Turn, wentWell } from "../turn.js";
-import { counted, type Invocation, say } from "./command.js";
+import { type Invocation, say } from "./command.js";
 
 const UNDO = "/undo";
 const LAPSED = "This chat may have gone on with another agent, so nothing was done. Say the whole request.";

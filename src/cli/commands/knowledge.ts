@@ -1,12 +1,11 @@
 import { resolve } from "node:path";
 import * as z from "zod/mini";
+import { counted } from "../../kernel/text.js";
 import { calling } from "../agenda.js";
 import { withClient } from "../client.js";
 import { type Command, expectArgs, print, printJson, printTable, remark, subcommands, usageError } from "../command.js";
 
 const documentsSchema = z.array(z.looseObject({ name: z.string(), passages: z.number(), path: z.string() }));
-
-const counted = (passages: number): string => `${passages} passage${passages === 1 ? "" : "s"}`;
 
 const list: Command = async ({ args, flags, inputs }) => {
   expectArgs(args, 0, 0, "mote knowledge list");
@@ -15,7 +14,7 @@ const list: Command = async ({ args, flags, inputs }) => {
   );
   if (flags.json) printJson(documents);
   else if (documents.length === 0) print("There are no documents. Add some with: mote knowledge add PATH");
-  else printTable(documents.map(({ name, passages, path }) => [name, counted(passages), path]));
+  else printTable(documents.map(({ name, passages, path }) => [name, counted(passages, "passage"), path]));
   return 0;
 };
 
@@ -28,7 +27,7 @@ const add: Command = async ({ args, flags, inputs }) => {
   const { added, unchanged, removed, skipped } = receipt;
   if (flags.json) printJson(receipt);
   else {
-    for (const { name, passages } of added) print(`Added ${name}: ${counted(passages)}.`);
+    for (const { name, passages } of added) print(`Added ${name}: ${counted(passages, "passage")}.`);
     for (const name of removed) print(`Removed ${name}: it is no longer in its folder.`);
     for (const { path, reason } of skipped) print(`Skipped ${path}: ${reason}.`);
     print(`${added.length} added, ${unchanged} unchanged, ${removed.length} removed, ${skipped.length} skipped.`);

@@ -6,7 +6,7 @@ import { Settings } from "../../kernel/config/settings.js";
 import { MoteError, messageOf } from "../../kernel/errors.js";
 import { FOLDER_MODE } from "../../kernel/storage/durable.js";
 import { readUserText } from "../../kernel/storage/user-file.js";
-import { clip, listOf } from "../../kernel/text.js";
+import { clip, counted, listOf } from "../../kernel/text.js";
 import {
   configPath,
   parseServers,
@@ -34,8 +34,6 @@ const ADD_FORM =
   "mote mcp add NAME URL [--header 'NAME: VALUE'], or mote mcp add NAME [--env NAME=VALUE] -- PROGRAM ARGS";
 const NAME = /^[A-Za-z][\w-]{0,31}$/;
 const NAMES_SHOWN = 20;
-
-const countOf = (tools: number): string => `${tools} tool${tools === 1 ? "" : "s"}`;
 
 const readServers = (folder: string): Promise<ServerEntry[]> => parseServers(readUserText(configPath(folder)), folder);
 
@@ -91,7 +89,7 @@ const add: Command = async ({ args, flags, inputs }) => {
   const names = listing.tools.map((tool) => tool.name).map((tool, _, all) => nameOf(name, tool, all));
   const shown = [...names.slice(0, NAMES_SHOWN), ...(names.length > NAMES_SHOWN ? ["more"] : [])];
   if (flags.json) printJson({ name, tools: names });
-  else print(`Added ${name}, with ${countOf(names.length)}${names.length > 0 ? `: ${listOf(shown)}` : ""}.`);
+  else print(`Added ${name}, with ${counted(names.length, "tool")}${names.length > 0 ? `: ${listOf(shown)}` : ""}.`);
   if (listing.omitted.length > 0) remark(`Mote ${omissionsOf(listing)}`);
   if (!settings.config.MCP_CLIENT) remark("It is not used until you run: mote config set MCP_CLIENT true");
   return 0;
@@ -115,7 +113,7 @@ const list: Command = async ({ args, flags, inputs }) => {
   if (flags.json) printJson(servers);
   else if (servers.length === 0) remark(`There are no MCP servers. Add one with ${ADD_FORM}`);
   else {
-    printTable(servers.map(({ name, state, tools, target }) => [name, state, countOf(tools), target]));
+    printTable(servers.map(({ name, state, tools, target }) => [name, state, counted(tools, "tool"), target]));
     for (const { problem } of servers) if (problem) print(problem);
   }
   return 0;

@@ -5,7 +5,7 @@ import { MoteError, messageOf } from "../../kernel/errors.js";
 import { offlineError } from "../../kernel/net/offline.js";
 import { request } from "../../kernel/net/web-client.js";
 import { FOLDER_MODE, storageError, writeDurably } from "../../kernel/storage/durable.js";
-import { clip } from "../../kernel/text.js";
+import { clip, counted } from "../../kernel/text.js";
 import { check } from "../../kernel/zod.js";
 import { type Api, loadApi, readApi } from "../../toolbox/openapi/api.js";
 import { DOCUMENT_BYTES_MAX, parseDocument } from "../../toolbox/openapi/document.js";
@@ -93,8 +93,7 @@ const list: Command = async ({ args, flags, inputs }) => {
   if (flags.json) printJson(rows);
   else if (rows.length === 0) remark("There are no OpenAPI documents. Add one with: mote openapi add NAME FILE_OR_URL");
   else {
-    const count = ({ length }: string[]): string => `${length} tool${length === 1 ? "" : "s"}`;
-    printTable(rows.map(({ name, tools, servers }) => [name, count(tools), servers.join(", ")]));
+    printTable(rows.map(({ name, tools, servers }) => [name, counted(tools.length, "tool"), servers.join(", ")]));
     for (const problem of rows.flatMap(({ problems }) => problems)) remark(problem);
   }
   return 0;

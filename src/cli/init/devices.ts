@@ -1,5 +1,6 @@
 import { SYMBOLS, type SymbolName } from "../../kernel/config/kconfig.js";
 import { messageOf } from "../../kernel/errors.js";
+import { counted } from "../../kernel/text.js";
 import { remark } from "../command.js";
 import type { Asker } from "./asker.js";
 import type { Answers, Draft } from "./draft.js";
@@ -86,7 +87,7 @@ async function count(source: Source, draft: Draft, stop: AbortSignal): Promise<n
   const { title, ifEmpty } = INTERVIEWS[source];
   remark(`Trying ${title}...`);
   const { devices, faults } = await probe(source, draft.settings, stop);
-  remark(`Connected, and found ${devices} device${devices === 1 ? "" : "s"}.`);
+  remark(`Connected, and found ${counted(devices, "device")}.`);
   for (const { detail } of faults) draft.warn(detail);
   if (devices === 0 && faults.length === 0) draft.warn(ifEmpty);
   return devices;

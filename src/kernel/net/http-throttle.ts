@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { keepLatest } from "../bounds.js";
 import type { Clock } from "../clock.js";
 
 export const MISSES_FREE = 10;
@@ -41,8 +42,7 @@ export class Throttle {
     const lastMs = this.clock.uptimeMs();
     const before = records.get(key);
     const misses = before && lastMs - before.lastMs < FORGET_MS ? before.misses + 1 : 1;
-    records.delete(key);
-    if (records.set(key, { misses, lastMs }).size > RECORDS_MAX) records.delete(records.keys().next().value ?? "");
+    keepLatest(records, key, { misses, lastMs }, RECORDS_MAX);
     return misses;
   }
 }

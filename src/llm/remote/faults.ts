@@ -1,3 +1,4 @@
+import { clamp } from "../../kernel/bounds.js";
 import { errnoOf, MoteError, messageOf } from "../../kernel/errors.js";
 import { isRecord, parseJson } from "../../kernel/json.js";
 import { clip } from "../../kernel/text.js";
@@ -76,7 +77,7 @@ export function retryAfterMs(headers: Record<string, unknown>, nowMs: number): n
   const value = String(headers["retry-after"] ?? "").trim();
   const serverNowMs = Date.parse(String(headers.date)) || nowMs;
   const waitMs = /^-?\d+(\.\d+)?$/.test(value) ? Number(value) * 1000 : Date.parse(value) - serverNowMs;
-  return Number.isNaN(waitMs) ? undefined : Math.min(RETRY_AFTER_MAX_MS, Math.max(0, waitMs));
+  return Number.isNaN(waitMs) ? undefined : clamp(waitMs, 0, RETRY_AFTER_MAX_MS);
 }
 
 export interface Circumstances {

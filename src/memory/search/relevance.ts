@@ -1,3 +1,4 @@
+import { clamp } from "../../kernel/bounds.js";
 import type { Recollection } from "../parts.js";
 import type { Language } from "./terms.js";
 
@@ -54,7 +55,7 @@ export function gaugeOf(strangers: readonly Float32Array[]): Gauge {
   );
   // For vectors of length 1, this is the mean cosine of all pairs.
   const likeness = (length * cosineOf(centre, centre) - 1) / (length - 1);
-  return { centre, trust: Math.min(1, Math.max(0, (0.53 - likeness) / 0.33)) };
+  return { centre, trust: clamp((0.53 - likeness) / 0.33, 0, 1) };
 }
 
 /** Below this, a hit has nothing to do with the query. */

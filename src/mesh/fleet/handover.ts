@@ -1,13 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import * as z from "zod/mini";
+import { keepLatest } from "../../kernel/bounds.js";
 import { abortable, type Cancel, within } from "../../kernel/clock.js";
 import type { ErrorCode } from "../../kernel/errors.js";
 import { type Failure, OUTCOMES, type Response } from "../../kernel/frames.js";
 import { parseJson } from "../../kernel/json.js";
 import type { MqttMessage } from "../../kernel/net/mqtt.js";
 import type { Role } from "../../kernel/trust.js";
-import { keepLatest } from "../bounds.js";
 import { type FleetParts, ID, tell } from "./parts.js";
 import type { Presence } from "./presence.js";
 

@@ -1,9 +1,9 @@
+import { keepLatest } from "../../kernel/bounds.js";
 import type { Cancel } from "../../kernel/clock.js";
 import { readFrame } from "../../kernel/frames.js";
 import type { MqttMessage } from "../../kernel/net/mqtt.js";
 import { DEFAULT_CHAT, isNoRequest, replyTopic } from "../../kernel/net/mqtt-requests.js";
 import { unshared } from "../../kernel/net/topics.js";
-import { keepLatest } from "../bounds.js";
 import { digest, type FleetParts } from "./parts.js";
 
 const CHATS_MAX = 1024;

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import * as z from "zod/mini";
+import { clamp } from "../../kernel/bounds.js";
 import type { Clock } from "../../kernel/clock.js";
 import { sha256 } from "../identity.js";
 import { FRAME_BYTES_MAX, type Link } from "../link.js";
@@ -72,7 +73,7 @@ export class NodePeer implements Peer {
     if (obstacle) return Promise.resolve(obstacle);
     const id = `${this.#mark}${this.connId}-${++this.#serial}`;
     const nodeId = this.#nodeId;
-    const timeoutMs = Math.ceil(Math.min(Math.max(options.timeoutMs || CALL_WAIT_MS.usual, 1), CALL_WAIT_MS.max));
+    const timeoutMs = Math.ceil(clamp(options.timeoutMs || CALL_WAIT_MS.usual, 1, CALL_WAIT_MS.max));
     const idempotencyKey = key && key.length > KEY_CHARS_MAX ? sha256(key) : key || id;
     const stalls = this.#stalls;
     return new Promise((resolve) => {

@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { clamp } from "../../kernel/bounds.js";
 import { abortable, type Clock } from "../../kernel/clock.js";
 import { MoteError } from "../../kernel/errors.js";
 import { isRecord, parseJson } from "../../kernel/json.js";
@@ -115,7 +116,7 @@ export class Handshake {
       dialect: isOpenvela ? "openvela" : features?.methods.includes(MOTE_MARK) ? "mote" : "openclaw",
       nodeId: isOpenvela ? connect.client.id : device.id,
       commands: connect.commands,
-      tickMs: Math.min(Math.max(policy?.tickIntervalMs ?? TICK_MS.usual, TICK_MS.least), TICK_MS.most),
+      tickMs: clamp(policy?.tickIntervalMs ?? TICK_MS.usual, TICK_MS.least, TICK_MS.most),
       deviceToken: auth?.deviceToken,
     };
   }

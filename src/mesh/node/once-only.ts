@@ -1,6 +1,6 @@
 import { HUB_CHANNEL } from "../../agent/lender.js";
+import { keepLatest } from "../../kernel/bounds.js";
 import type { Journal } from "../../toolbox/journal.js";
-import { keepLatest } from "../bounds.js";
 import { sha256 } from "../identity.js";
 import type { Invoke, Receipt } from "../protocol.js";
 

@@ -1,6 +1,6 @@
 import { DEVICE_GET } from "../../home/select.js";
 import { messageOf } from "../../kernel/errors.js";
-import { clip } from "../../kernel/text.js";
+import { capitalised, clip } from "../../kernel/text.js";
 import type { KeptStep, StepResult } from "../steps.js";
 import { Telling } from "../time/telling.js";
 import { describeWhen, repeats, shortestGapS } from "../time/when.js";
@@ -16,8 +16,6 @@ const NOTABLY_LATE_MS = 60_000;
 /** It was timed by a clock that had not been set. */
 const UNBELIEVABLY_LATE_MS = 3650 * 86_400_000;
 const FREQUENT_S = 3600;
-
-const capitalised = (text: string): string => text.replace(/^./, (first) => first.toUpperCase());
 
 /** Puts jobs, and what came of them, into the sentences of one language. */
 export class Account {

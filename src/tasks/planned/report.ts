@@ -1,7 +1,7 @@
 /** Tasks in words. All of it is built from the log and from what devices report. */
 
 import { spanOf, Wording } from "../../home/wording.js";
-import { clip, listOf } from "../../kernel/text.js";
+import { capitalised, clip, listOf, squeeze } from "../../kernel/text.js";
 import type { TaskParts } from "../parts.js";
 import type { Entry, PlanStep, Status } from "./format.js";
 import { entriesOf, isGood, metricsOf, progressOf, stepsLeft, unmended } from "./state.js";
@@ -13,7 +13,7 @@ const AT_REST = ["off", "closed", "closing", "locked", "locking", "idle", "pause
 const MAY_REST = ["light", "switch", "fan", "cover", "valve", "lock", "climate", "media_player", "vacuum"];
 
 const sentence = (text: string): string => (/[.!?…]["')]?$/.test(text) ? text : `${text}.`);
-const line = (text: string): string => clip(text.replace(/\s+/g, " ").trim(), LINE_CHARS_MAX);
+const line = (text: string): string => clip(squeeze(text), LINE_CHARS_MAX);
 
 export const titleOf = ({ id, goal }: Task): string => `Task ${id} (${clip(line(goal), 80)})`;
 
@@ -48,7 +48,7 @@ export function leftOpen(task: Task, { home }: Pick<TaskParts, "home">): string 
     const isUnsure = !value || ["unknown", "unconfirmed"].includes(last.end?.outcome ?? "unknown");
     const isPutBack = (last.undoes || last.isUndone) && !isUnsure;
     if (value && !AT_REST.includes(value) && !isPutBack) {
-      return `${name.charAt(0).toUpperCase()}${name.slice(1)} is left ${value}.`;
+      return `${capitalised(name)} is left ${value}.`;
     }
     return isUnsure ? `Check ${name}: my last command was to ${last.summary}, and I cannot tell how it is left.` : "";
   });

@@ -2,7 +2,7 @@ import type { Device } from "../../home/device.js";
 import { withUnit } from "../../home/kinds/rules.js";
 import { stateText, Wording } from "../../home/wording.js";
 import { DAYS } from "../../kernel/clock.js";
-import { listOf } from "../../kernel/text.js";
+import { capitalised, listOf } from "../../kernel/text.js";
 import { type Condition, HAIR } from "../../understand/later/forms.js";
 import type { TaskParts } from "../parts.js";
 import type { KeptStep } from "../steps.js";
@@ -23,7 +23,7 @@ export function theRules(rules: readonly { name: string }[], conjunction?: strin
   return `the rule${names.length > 1 && !conjunction ? "s" : ""} ${few(names, "others", conjunction)}`;
 }
 
-export const sentence = (text: string): string => `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
+export const sentence = (text: string): string => `${capitalised(text)}.`;
 
 /** Puts one rule into plain words, with the names that its devices have now. */
 export class Phrasing {

@@ -1,9 +1,9 @@
-import { capitalised } from "../../home/agreement.js";
 import type { Change, KnownDevice } from "../../home/home.js";
 import { KINDS } from "../../home/kinds.js";
 import { phrasebook } from "../../home/phrasebook.js";
 import { DEVICE_SET } from "../../home/select.js";
 import { Wording } from "../../home/wording.js";
+import { capitalised } from "../../kernel/text.js";
 import type { Caller } from "../../kernel/trust.js";
 import { instantOf, localTime, twoDigits } from "../../kernel/zone.js";
 import type { Recorded } from "../../toolbox/journal.js";

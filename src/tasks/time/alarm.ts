@@ -1,3 +1,4 @@
+import { clamp } from "../../kernel/bounds.js";
 import type { Cancel, Clock } from "../../kernel/clock.js";
 
 /** Nothing tells a process that the wall clock was set, so it looks this often. */
@@ -13,7 +14,7 @@ export function alarm(clock: Clock, atMs: number, ring: (lateMs: number) => void
   let cancel: Cancel;
   const wait = (): void => {
     const bootMs = clock.now() - clock.uptimeMs();
-    cancel = clock.after(Math.max(0, Math.min(atMs - clock.now(), LOOK_MS)), () => {
+    cancel = clock.after(clamp(atMs - clock.now(), 0, LOOK_MS), () => {
       const now = clock.now();
       if (now >= atMs) ring(now - atMs);
       else if (onStep && Math.abs(now - clock.uptimeMs() - bootMs) > STEP_MS) onStep();

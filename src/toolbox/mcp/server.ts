@@ -10,6 +10,7 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import * as z from "zod/mini";
+import { keepLatest } from "../../kernel/bounds.js";
 import { messageOf } from "../../kernel/errors.js";
 import { isTooDeep } from "../../kernel/json.js";
 import type { Desk } from "./desk.js";
@@ -28,8 +29,7 @@ export class Visit {
   /** The ticket that the answer has to bring. */
   ask(summary: string): string {
     const ticket = randomUUID();
-    const [oldest = ticket] = this.#questions.keys();
-    if (this.#questions.set(ticket, summary).size > QUESTIONS_MAX) this.#questions.delete(oldest);
+    keepLatest(this.#questions, ticket, summary, QUESTIONS_MAX);
     return ticket;
   }
 

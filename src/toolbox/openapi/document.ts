@@ -1,7 +1,7 @@
 import { MoteError } from "../../kernel/errors.js";
 import { isRecord, parseJson } from "../../kernel/json.js";
 import { parseUserJson } from "../../kernel/storage/user-file.js";
-import { clip, decodeText } from "../../kernel/text.js";
+import { clip, decodeText, squeeze } from "../../kernel/text.js";
 
 export type Json = Record<string, unknown>;
 
@@ -52,5 +52,5 @@ export function resolved(document: Json, value: unknown): Json {
 
 /** A description as one short line, or nothing. */
 export function lineOf(value: unknown): string | undefined {
-  return (typeof value === "string" && clip(value.slice(0, 1000).replace(/\s+/g, " ").trim(), 160)) || undefined;
+  return (typeof value === "string" && clip(squeeze(value.slice(0, 1000)), 160)) || undefined;
 }

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { MoteError, messageOf } from "../../kernel/errors.js";
-import { clip } from "../../kernel/text.js";
+import { clip, squeeze } from "../../kernel/text.js";
 import { check } from "../../kernel/zod.js";
 
 export const SKILL_BYTES_MAX = 128 * 1024;
@@ -19,7 +19,7 @@ export interface SkillText {
 
 const frontSchema = z.object({ name: z.optional(z.string()), description: z.optional(z.string()) });
 
-const oneLine = (text: string, charsMax: number): string => clip(text.replace(/\s+/g, " ").trim(), charsMax);
+const oneLine = (text: string, charsMax: number): string => clip(squeeze(text), charsMax);
 
 async function readFrontMatter(yaml: string, where: string): Promise<z.infer<typeof frontSchema>> {
   const { parse } = (await import("yaml")).default;

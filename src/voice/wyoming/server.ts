@@ -1,6 +1,7 @@
 import { once, setMaxListeners } from "node:events";
 import { createServer } from "node:net";
 import * as z from "zod/mini";
+import { keepLatest } from "../../kernel/bounds.js";
 import type { Inbox } from "../../kernel/bus.js";
 import { cannotListen, MoteError, messageOf } from "../../kernel/errors.js";
 import { type FinalFrame, isFinal, type OutFrame } from "../../kernel/frames.js";
@@ -98,10 +99,7 @@ class Agent {
     if (speaker) {
       // A request that was turned away has not answered the question.
       const isAsking = reply.type === "response" ? reply.expects !== undefined : last?.isAsking === true;
-      this.#turns.delete(speaker);
-      this.#turns.set(speaker, { conversation, chat, isAsking });
-      const [oldest = ""] = this.#turns.keys();
-      if (this.#turns.size > SPEAKERS_MAX) this.#turns.delete(oldest);
+      keepLatest(this.#turns, speaker, { conversation, chat, isAsking }, SPEAKERS_MAX);
     }
     return reply;
   }

@@ -1,5 +1,5 @@
 /** What chat front ends ask on their own account. It quotes the user's commands, which must not run again. */
-import { clip } from "../../kernel/text.js";
+import { clip, squeeze } from "../../kernel/text.js";
 import type { Asking } from "./request.js";
 
 /** An instruction stands at one end of its prompt. */
@@ -24,7 +24,7 @@ export function choreReply({ text, history, system }: Asking): string | undefine
   const prompt = [text, system].find(asksForLabel);
   if (prompt === undefined) return undefined;
   const first = history.find(([role]) => role === "user")?.[1] ?? FIRST_QUOTE.exec(text)?.[1];
-  const title = clip((first ?? (prompt === text ? "Mote" : text)).replace(/\s+/g, " ").trim(), TITLE_CHARS_MAX);
+  const title = clip(squeeze(first ?? (prompt === text ? "Mote" : text)), TITLE_CHARS_MAX);
   const wanted = Object.entries({ title, tags: ["Home"], follow_ups: [] }).filter(([key]) =>
     prompt.includes(`"${key}"`),
   );

@@ -1,3 +1,4 @@
+import { keepLatest } from "../../../kernel/bounds.js";
 import type { Job } from "../protocol.js";
 
 /** Labels past this are never found by meaning. */
@@ -35,9 +36,7 @@ export class LabelVectors {
   async get(label: string, job?: Job): Promise<Float32Array> {
     job?.signal.throwIfAborted();
     const vector = this.#cache.get(label) ?? (await this.embed(label));
-    this.#cache.delete(label);
-    this.#cache.set(label, vector);
-    if (this.#cache.size > CACHED_MAX) this.#cache.delete(this.#cache.keys().next().value ?? "");
+    keepLatest(this.#cache, label, vector, CACHED_MAX);
     return vector;
   }
 

@@ -5,7 +5,6 @@ import { fold, hasPhrase } from "../../../home/names.js";
 import { lentId } from "../../../home/namesakes.js";
 import { DEVICE_SET } from "../../../home/select.js";
 import { MoteError } from "../../../kernel/errors.js";
-import { Turns } from "../../bounds.js";
 import {
   DEVICES_MAX,
   type Description,
@@ -19,6 +18,7 @@ import {
 } from "../../lent-devices.js";
 import type { Member, MeshParts, Peer } from "../../parts.js";
 import { plain } from "../../protocol.js";
+import { Turns } from "../../turns.js";
 import { Allowance } from "../limits.js";
 
 /** Fewer than a link has room for, so that "everything off" takes turns and is not refused. */

@@ -1,3 +1,4 @@
+import { clamp } from "../../../../kernel/bounds.js";
 import type { Rgb } from "../../../device.js";
 import { roundHalfEven } from "../../template/index.js";
 
@@ -28,13 +29,13 @@ function asStrong(channels: Channels, like: Channels): Channels {
 /** The colour of two white LEDs, mixed from 0 (all cold) to 1 (all warm), by Tanner Helland's fit to a black body. */
 function whiteOf(warmth: number, [warmest, coldest]: KelvinRange): Channels {
   const mireds = reciprocal(coldest) + warmth * (reciprocal(warmest) - reciprocal(coldest));
-  const t = Math.max(10, Math.min(400, reciprocal(mireds) / 100));
+  const t = clamp(reciprocal(mireds) / 100, 10, 400);
   const blue = t >= 66 ? 255 : t <= 19 ? 0 : 138.5177312231 * Math.log(t - 10) - 305.0447927307;
   const rgb =
     t <= 66
       ? [255, 99.4708025861 * Math.log(t) - 161.1195681661, blue]
       : [329.698727446 * (t - 60) ** -0.1332047592, 288.1221695283 * (t - 60) ** -0.0755148492, blue];
-  return rgb.map((part) => Math.max(0, Math.min(255, part)));
+  return rgb.map((part) => clamp(part, 0, 255));
 }
 
 const plus = (rgb: Channels, white: Channels, share: number): Channels =>
@@ -133,6 +134,6 @@ export const COLOR_MODES: readonly ColorMode[] = [
 export function colorIn(mode: ColorMode, given: readonly (number | undefined)[], range: KelvinRange): Rgb | undefined {
   const channels = mode.keys.map((_, n) => given[n] ?? Number.NaN);
   if (!channels.every((channel) => channel >= 0 && channel <= 360)) return undefined;
-  const [r = 0, g = 0, b = 0] = mode.decode(channels, range).map((part) => Math.max(0, Math.min(255, part)));
+  const [r = 0, g = 0, b = 0] = mode.decode(channels, range).map((part) => clamp(part, 0, 255));
   return [r, g, b];
 }

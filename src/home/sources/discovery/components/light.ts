@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { clamp } from "../../../../kernel/bounds.js";
 import { rgbOf } from "../../../color.js";
 import type { Command } from "../../../device.js";
 import { roundHalfEven, type Variables } from "../../template/index.js";
@@ -32,7 +33,7 @@ export function brightnessOf({ verb, value = 0 }: Command): number | undefined {
 
 /** A light that is lit is never at 0%. */
 export function levelOf(brightness: number): number {
-  return Math.max(1, Math.min(100, Math.round((brightness * 100) / FULL)));
+  return clamp(Math.round((brightness * 100) / FULL), 1, 100);
 }
 
 export function rangeOf(own: Own): KelvinRange {

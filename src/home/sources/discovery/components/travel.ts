@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { clamp } from "../../../../kernel/bounds.js";
 import { readFloat, roundHalfEven, type Template, type Variables } from "../../template/index.js";
 import { invalid } from "../announcement.js";
 import * as field from "../fields.js";
@@ -43,7 +44,7 @@ export function positionAt(percent: number, { position_open: open, position_clos
 export function levelAt(given: unknown, { position_open: open, position_closed: closed }: Ends): number | undefined {
   const raw = typeof given === "string" ? readFloat(given) : given;
   if (typeof raw !== "number" || !Number.isFinite(raw)) return undefined;
-  return Math.max(0, Math.min(100, Math.floor(((raw - closed) * 100) / (open - closed))));
+  return clamp(Math.floor(((raw - closed) * 100) / (open - closed)), 0, 100);
 }
 
 export function rangeVariables(ends: Ends): Variables {

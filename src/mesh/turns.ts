@@ -1,12 +1,3 @@
-/** Sets the entry as the newest. If that makes too many, it drops the oldest and returns it. */
-export function keepLatest<K, V>(map: Map<K, V>, key: K, value: V, sizeMax: number): V | undefined {
-  map.delete(key);
-  map.set(key, value);
-  const [oldest] = map.size > sizeMax ? map : [];
-  if (oldest) map.delete(oldest[0]);
-  return oldest?.[1];
-}
-
 /** Runs so many things at once, and the rest in the order of their coming. Its caller bounds how many can wait. */
 export class Turns {
   readonly #waiting: (() => void)[] = [];
