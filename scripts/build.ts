@@ -1,5 +1,5 @@
 /** Bundles Mote into dist/. With --types, adds the declarations of the public API. */
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -75,6 +75,8 @@ function oneCoreChunk(units: string[]): Plugin {
   };
 }
 
+const AS_COMMONJS = { format: "cjs", define: { "import.meta.dirname": "__dirname" } } as const;
+
 const shared: BuildOptions = {
   bundle: true,
   splitting: true,
@@ -108,7 +110,8 @@ async function optionsFor(name: string, path: string, more: BuildOptions = {}): 
   const options = { ...shared, entryPoints: { [name]: path }, ...more };
   const { metafile } = await build({ ...options, write: false, metafile: true });
   const entries = Object.values(metafile.outputs).flatMap(({ entryPoint }) => entryPoint ?? []);
-  return { ...options, plugins: [...(shared.plugins ?? []), oneCoreChunk(entries.filter((unit) => unit !== path))] };
+  const units = entries.filter((entry) => entry !== path && entry !== "src/cli/code-cache.ts");
+  return { ...options, plugins: [...(shared.plugins ?? []), oneCoreChunk(units)] };
 }
 
 /** Node starts CommonJS a fifth sooner, but esbuild splits only ESM. So the command is split first, then converted. */
@@ -116,10 +119,9 @@ async function buildCommand(): Promise<void> {
   const options = await optionsFor("mote", "src/cli/main.ts", { outExtension: { ".js": ".cjs" }, banner: {} });
   for (const { path, text } of (await build({ ...options, write: false })).outputFiles) {
     const { code } = await transform(text, {
-      format: "cjs",
+      ...AS_COMMONJS,
       minifyWhitespace: true,
       supported: { "dynamic-import": false },
-      define: { "import.meta.dirname": "__dirname" },
     });
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, code, { mode: code.startsWith("#!") ? 0o755 : 0o644 });
@@ -134,8 +136,18 @@ await build({ ...shared, entryPoints: { "sandbox-worker": "src/toolbox/sandbox/w
 await build({ ...shared, entryPoints: { "speech-worker": "src/voice/engine/worker.ts" } });
 await build({ ...shared, entryPoints: { "knowledge-worker": "src/memory/knowledge/reading/worker.ts" } });
 await build({ ...shared, entryPoints: { "backup-worker": "src/control/backup-worker.ts" } });
+await build({
+  ...AS_COMMONJS,
+  bundle: true,
+  platform: "node",
+  entryPoints: ["src/cli/compile.ts"],
+  outfile: "dist/compile.cjs",
+});
 await buildConsole("dist/console");
 await build(await optionsFor("index", "src/index.ts"));
 if (process.argv.includes("--types")) execFileSync("tsc", ["-p", "tsconfig.types.json"], { stdio: ["ignore", 2, 2] });
 // Last, because its presence tells `bootstrap.mjs` that the build is whole.
 await buildCommand();
+if (spawnSync(process.execPath, ["dist/compile.cjs"], { stdio: ["ignore", 2, 2] }).status !== 0) {
+  console.error("No code cache was made, so Mote starts more slowly. To try again: node dist/compile.cjs");
+}

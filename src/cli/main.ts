@@ -17,11 +17,13 @@ for (const name of ["cluster", "crypto", "dns", "http", "https", "os", "perf_hoo
 }
 
 // Mote waits far more than it computes. A heap that stays small and no optimising compiler save 30 MiB under load,
-// for half a millisecond a command. V8 heeds these only before it has grown, hence the late import below.
+// for half a millisecond a command. V8 heeds these only before it has grown, hence the late imports below.
 for (const flag of ["--optimize-for-size", "--semi-space-growth-factor=1", "--no-opt", "--no-maglev"]) {
   process.getBuiltinModule("node:v8").setFlagsFromString(flag);
 }
 
-void import("./dispatch.js").then(async ({ dispatch }) => {
+void import("./code-cache.js").then(async ({ useCodeCache }) => {
+  useCodeCache(import.meta.dirname);
+  const { dispatch } = await import("./dispatch.js");
   process.exitCode = await dispatch(process.argv.slice(2));
 });

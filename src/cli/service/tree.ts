@@ -74,7 +74,8 @@ export function copyTree(arch: Arch, target: string): void {
   const copies = new Map<string, string>();
   for (const name of nativePackages(arch)) copyPackage(name, BUILD_FOLDER, target, copies);
   for (const name of EXTERNAL) copyPackage(name, packagePath(), target, copies);
-  const filter = (path: string): boolean => !["chunks", "types"].includes(relative(packagePath("dist"), path));
+  const leftOut = ["chunks", "compiled", "types"];
+  const filter = (path: string): boolean => !leftOut.includes(relative(packagePath("dist"), path));
   for (const name of [...manifestOf(packagePath()).files, "package.json", "LICENSE", "README.md"]) {
     cpSync(packagePath(name), join(target, name), { recursive: true, dereference: true, filter });
   }
