@@ -8,15 +8,15 @@ import { Sessions } from "./agent/sessions.js";
 import type { Channel, ChannelContext } from "./api/channel.js";
 import type { Services } from "./api/services.js";
 import { Control } from "./home/control.js";
-import { Home, type KnownDevice } from "./home/home.js";
+import { Home } from "./home/home.js";
 import { DEVICE_SET } from "./home/select.js";
-import { SOURCE_UNITS } from "./home/sources/index.js";
+import { awaitAnswers, outageOf, startSources } from "./home/sources/sources.js";
 import { Bus } from "./kernel/bus.js";
-import { abortable, type Clock, sleep, systemClock, within } from "./kernel/clock.js";
+import { abortable, type Clock, systemClock, within } from "./kernel/clock.js";
 import type { Settings } from "./kernel/config/settings.js";
 import type { Config } from "./kernel/config/symbols.gen.js";
 import { MoteError, messageOf } from "./kernel/errors.js";
-import { Health, STARTING } from "./kernel/health.js";
+import { Health } from "./kernel/health.js";
 import { loadIdentity } from "./kernel/identity.js";
 import { createLog, type Log } from "./kernel/log.js";
 import { MemoryGuard } from "./kernel/memory-guard.js";
@@ -53,8 +53,6 @@ import { Workspace } from "./toolbox/workspace.js";
 
 /** How long the first command waits for the sources' devices. After that, it is told what is missing. */
 const SETTLE_MS = 5000;
-const ANSWERS_MS = 1000;
-const ANSWERS_POLL_MS = 20;
 const CHANNEL_NAME = /^[a-z][a-z0-9-]{0,31}$/;
 
 export interface RuntimeOptions {
@@ -162,7 +160,7 @@ export class Runtime {
     this.tracer = new Tracer({ ...base, bytesMax: config.TRACE_MAX_KB * 1024 });
     this.tracer.listeners.add((turn) => tally.turn(turn));
     const ownArea = config.HUB_URL && config.NODE_AREA;
-    this.home = new Home(config.DEVICES_MAX, { config, clock, ownArea, outage: () => this.#outage() });
+    this.home = new Home(config.DEVICES_MAX, { config, clock, ownArea, outage: () => outageOf(this.health) });
     this.registry = new Registry(folder, log);
     this.#journal = new Journal({
       ...base,
@@ -353,7 +351,7 @@ export class Runtime {
       SETTLE_MS,
       abortable(settled, impatience).catch(() => {}),
     );
-    if (!this.options.isService) await this.#awaitAnswers();
+    if (!this.options.isService) await awaitAnswers({ home: this.home, clock: this.#clock });
     if (this.isService && (config.VOICE || config.VOICE_SATELLITES.length > 0)) (await this.voice()).start();
     await (this.isService ? this.agenda.start() : this.agenda.load(["outbox"]));
     socket.serve(async (line, cut, peer) => (await import("./control/serve.js")).serve(this, line, cut, peer));
@@ -368,72 +366,36 @@ export class Runtime {
   }
 
   async #startMqtt(installation: string): Promise<MqttLink> {
-    const { config, log, health } = this;
-    // Not checked with the other settings, because `mote config set` gives one of the two at a time.
-    if (!config.MQTT_CERT_FILE !== !config.MQTT_KEY_FILE) {
-      throw new MoteError(
-        "setting",
-        "A client certificate needs both MQTT_CERT_FILE and MQTT_KEY_FILE. Set the other.",
-      );
-    }
-    let url = config.MQTT_URL;
-    if (url === "embedded") {
-      const { startEmbeddedBroker } = await import("./kernel/net/embedded-broker.js");
-      const broker = await startEmbeddedBroker({ config, log });
-      this.#started.push(() => broker.stop());
-      health.unit("embedded broker").up(`listening on ${broker.url}`);
-      url = broker.url;
-    }
-    const { MqttLink } = await import("./kernel/net/mqtt-link.js");
-    const clock = this.#clock;
-    const clientId = config.MQTT_CLIENT_ID || `mote-${installation}`;
-    const status = health.unit("broker");
-    const network = this.#network;
-    const mqtt = new MqttLink({ config, clock, log, status, url, clientId, network, announce: this.isService });
-    await mqtt.start();
-    this.#started.push(() => mqtt.stop());
-    return mqtt;
+    const { startMqtt } = await import("./kernel/net/mqtt-start.js");
+    const { config, clock, log } = this.#host;
+    const onStop = (stop: () => unknown): unknown => this.#started.push(stop);
+    const { health, isService: announce } = this;
+    return startMqtt({ config, clock, log, health, installation, announce, onStop, network: this.#network });
   }
 
   /** Resolves once they are started, to the promises of their first attempts. */
   async #startSources(mqtt: MqttLink | undefined): Promise<(Promise<void> | undefined)[]> {
-    const { config, log, health, home } = this;
-    const { board } = this.settings;
-    const units = SOURCE_UNITS.filter(({ isOn }) => isOn(config, board));
-    const shared = { config, log, mqtt, board, clock: this.#clock, folder: this.#folder, network: this.#network };
-    // First, so that no device is ever there without what its owner has said of it.
-    const { watchOverrides } = await import("./home/overrides-file.js");
-    const apply = home.setOverrides.bind(home);
-    const overrides = await watchOverrides({ ...shared, apply, warn: health.warning("overrides file") });
-    this.#started.push(() => overrides.stop());
+    const { config, clock, log, folder } = this.#host;
+    const { home, health } = this;
+    const parts = {
+      config,
+      clock,
+      log,
+      folder,
+      home,
+      health,
+      mqtt,
+      board: this.settings.board,
+      network: this.#network,
+    };
     const attempts: (Promise<void> | undefined)[] = [];
-    for (const { name, load } of units) {
-      const start = (await load()).default;
-      const source = await start({ ...shared, sink: home, status: health.unit(name), warn: health.warning(name) });
+    for await (const source of startSources(parts)) {
       this.#started.push(() => source.stop());
       for (const tool of source.tools ?? []) this.registry.add(tool);
       if (source.notify) this.agenda.connect({ notifyHome: source.notify });
       attempts.push(source.firstAttempt);
     }
     return attempts;
-  }
-
-  /** Zigbee2MQTT and Tasmota retain no state and have just been asked, and a one-off command has no later chance. */
-  async #awaitAnswers(): Promise<void> {
-    const isUnheard = ({ source, available, verbs, seen }: KnownDevice): boolean =>
-      (source === "zigbee2mqtt" || source === "tasmota") && available && verbs.length > 0 && !seen;
-    for (let waitedMs = 0; waitedMs < ANSWERS_MS && this.home.devices.some(isUnheard); waitedMs += ANSWERS_POLL_MS) {
-      await sleep(this.#clock, ANSWERS_POLL_MS);
-    }
-  }
-
-  /** Why devices may be missing: the problem of the broker or of a source. */
-  #outage(): string | undefined {
-    const names = ["broker", ...SOURCE_UNITS.map(({ name }) => name)];
-    const down = this.health.list().find(({ name, up }) => !up && names.includes(name));
-    return down?.detail === STARTING
-      ? `The ${down.name} connection is still starting. Try again shortly.`
-      : down?.detail;
   }
 
   async #addTools(mqtt: MqttLink | undefined): Promise<void> {
