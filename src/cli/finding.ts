@@ -1,3 +1,5 @@
+import { MB } from "../kernel/memory-guard.js";
+
 /** One line of `mote doctor`. */
 export interface Finding {
   check: string;
@@ -8,3 +10,5 @@ export interface Finding {
 export function finding(check: string, result: Finding["result"], detail: string): Finding {
   return { check, result, detail };
 }
+
+export const megabytes = (bytes: number): number => Math.round(bytes / MB);
