@@ -1,7 +1,9 @@
+import { keepLatest } from "../kernel/bounds.js";
 import { type Clock, systemClock } from "../kernel/clock.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import { isUnder } from "../kernel/net/topics.js";
 import type { Scope } from "../kernel/trust.js";
+import { type Change, Changes } from "./changes.js";
 import { type Area, type DeviceSink, type DeviceSpec, LENT, type Skipped, type State } from "./device.js";
 import { KINDS } from "./kinds.js";
 import { type Override, OverrideIndex } from "./overrides.js";
@@ -12,7 +14,6 @@ import { buildView, indexOf, type KnownDevice, type View, type ViewInputs } from
 export type { KnownDevice };
 
 const SKIPPED_MAX = 512;
-const CHANGES_MAX = 8;
 
 /** Called with each live report, and with an empty one when the device goes offline or is removed. */
 type Watcher = (fresh: State) => void;
@@ -40,19 +41,6 @@ export interface Age {
   isStale: boolean;
 }
 
-/** The last time that a device took on one value, or that its settings moved. */
-export interface Change {
-  before: State;
-  now: State;
-  /** Both clocks, since the journal is in wall time and that can be stepped. */
-  wallMs: number;
-  uptimeMs: number;
-  /** The wall time at which it took on that value the time before. */
-  earlierMs?: number;
-  /** False if it was only found so, and may have changed long before. */
-  isWitnessed: boolean;
-}
-
 export interface HomeOptions {
   clock?: Clock;
   config?: Pick<Config, "READING_STALE_S">;
@@ -67,8 +55,7 @@ export class Home implements DeviceSink {
   readonly #all = new Map<string, KnownDevice>();
   readonly #skipped = new Map<string, Skipped>();
   readonly #watchers = new Map<string, Set<Watcher>>();
-  /** By device, and then by value, with "" for its settings. The newest is last. */
-  readonly #changes = new Map<string, Map<string, Change>>();
+  readonly #changes: Changes;
   readonly #observers = new Set<Observer>();
   readonly #inputs: ViewInputs = {
     areas: [],
@@ -87,6 +74,7 @@ export class Home implements DeviceSink {
     private readonly options: HomeOptions = {},
   ) {
     this.#clock = options.clock ?? systemClock;
+    this.#changes = new Changes(this.#clock);
     this.#inputs.ownArea = options.ownArea;
   }
 
@@ -170,7 +158,7 @@ export class Home implements DeviceSink {
 
   /** What has changed since the start, oldest first. Readings that are numbers are not followed. */
   changesOf(id: string): Change[] {
-    return [...(this.#changes.get(id)?.values() ?? [])];
+    return this.#changes.of(id);
   }
 
   /** The devices, hidden or not, that a publish to `topic` could move. Bridges also take commands on topics below. */
@@ -237,7 +225,7 @@ export class Home implements DeviceSink {
     if (!device) return;
     this.#learn(device);
     this.#all.delete(id);
-    this.#changes.delete(id);
+    this.#changes.forget(id);
     if (device.source === LENT) this.#lentCount--;
     this.#change();
     this.#tell(id, {});
@@ -246,9 +234,7 @@ export class Home implements DeviceSink {
 
   skip(entry: Skipped): void {
     this.remove(entry.id);
-    this.#skipped.set(entry.id, entry);
-    const [oldest = ""] = this.#skipped.keys();
-    if (this.#skipped.size > SKIPPED_MAX) this.#skipped.delete(oldest);
+    keepLatest(this.#skipped, entry.id, entry, SKIPPED_MAX);
   }
 
   report(id: string, state: State, live: boolean, ageMs?: number): void {
@@ -262,7 +248,7 @@ export class Home implements DeviceSink {
     const before = device.state;
     const now = { ...before, ...state };
     device.state = now;
-    if (device.kind !== "sensor" || Number.isNaN(Number(now.value))) this.#note(id, before, now, live);
+    if (device.kind !== "sensor" || Number.isNaN(Number(now.value))) this.#changes.note(id, before, now, live);
     if (live) this.#tell(id, state);
     if (this.#observers.size === 0) return;
     const report = { fresh: state, now, before, live };
@@ -277,28 +263,6 @@ export class Home implements DeviceSink {
     device.outage = available ? undefined : outage;
     if (!available) this.#tell(id, {});
     if (hasChanged) for (const observer of this.#observers) observer.availability?.(id, available);
-  }
-
-  #note(id: string, before: State, now: State, live: boolean): void {
-    const isNewValue = now.value !== before.value;
-    if (!isNewValue && now.level === before.level && now.target === before.target) return;
-    const key = isNewValue ? now.value : "";
-    if (key === undefined || (!live && before.value === undefined)) return;
-    const changes = this.#changes.get(id) ?? new Map<string, Change>();
-    const earlierMs = isNewValue ? changes.get(key)?.wallMs : undefined;
-    const isWitnessed = live && before.value !== undefined;
-    changes.delete(key);
-    changes.set(key, {
-      before,
-      now,
-      wallMs: this.#clock.now(),
-      uptimeMs: this.#clock.uptimeMs(),
-      earlierMs,
-      isWitnessed,
-    });
-    const [oldest = ""] = changes.keys();
-    if (changes.size > CHANGES_MAX) changes.delete(oldest);
-    this.#changes.set(id, changes);
   }
 
   /** Before a device changes or goes, which may be before any view has seen it. */

@@ -1,4 +1,5 @@
-import type { Change, KnownDevice } from "../../home/home.js";
+import type { Change } from "../../home/changes.js";
+import type { KnownDevice } from "../../home/home.js";
 import { KINDS } from "../../home/kinds.js";
 import { phrasebook } from "../../home/phrasebook.js";
 import { DEVICE_SET } from "../../home/select.js";

@@ -1,6 +1,8 @@
 /** Finds the action in the journal that a device's change came of. */
+
+import type { Change } from "../../home/changes.js";
 import { type State, VERBS, type Verb } from "../../home/device.js";
-import type { Change, Home, KnownDevice } from "../../home/home.js";
+import type { Home, KnownDevice } from "../../home/home.js";
 import { KINDS } from "../../home/kinds.js";
 import { phrasebook } from "../../home/phrasebook.js";
 import { DEVICE_SET } from "../../home/select.js";
