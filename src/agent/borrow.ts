@@ -6,7 +6,7 @@ import { MoteError } from "../kernel/errors.js";
 import type { Response } from "../kernel/frames.js";
 import { orderOf } from "../llm/order.js";
 import type { Plan } from "../understand/plan.js";
-import type { Clause } from "../understand/prose/intent.js";
+import type { Clause } from "../understand/prose/clause.js";
 import { WORDS } from "../understand/prose/language.js";
 import { hasDeviceNoun, roomsIn } from "../understand/prose/nouns.js";
 import { reflex } from "../understand/reflex.js";

@@ -1,7 +1,8 @@
 import { phrasebook } from "../home/phrasebook.js";
 import type { Tool } from "../toolbox/tool.js";
 import { errandModel } from "../understand/errands/errands.js";
-import { type Intent, readIntent, type ToolGuesser } from "../understand/prose/intent.js";
+import type { ToolGuesser } from "../understand/prose/clause.js";
+import { type Intent, readIntent } from "../understand/prose/intent.js";
 import { bare, clausesOf, WORDS } from "../understand/prose/language.js";
 import { sentencesOf } from "../understand/prose/sentence.js";
 import type { Scene } from "../understand/scene.js";

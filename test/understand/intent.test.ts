@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { objectionTo, readIntent } from "../../src/understand/prose/intent.js";
+import { readIntent } from "../../src/understand/prose/intent.js";
+import { objectionTo } from "../../src/understand/prose/permission.js";
 import { plainHome } from "./support.js";
 
 const home = plainHome();
