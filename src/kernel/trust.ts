@@ -31,15 +31,21 @@ export interface Caller {
 }
 
 /** The person behind a caller. A job asks under a name of its own, so that it is kept from their open questions. */
-export function personOf({ sender }: Chat): string {
+export function personOf({ sender }: Person): string {
   return sender.replace(/( later)+$/, "");
 }
 
 /** Whether they came in by a token from `mote access add`. */
-export function isPhone({ channel, sender }: Chat): boolean {
+export function isPhone({ channel, sender }: Person): boolean {
   return (channel === "http" || channel === "websocket") && sender.startsWith("phone-");
 }
 
+/** A phone is one person on both of its doors. */
+export function isSamePerson(a: Person, b: Person): boolean {
+  return personOf(a) === personOf(b) && (a.channel === b.channel || (isPhone(a) && isPhone(b)));
+}
+
+export type Person = Pick<Caller, "channel" | "sender">;
 export type Chat = Pick<Caller, "channel" | "sender" | "chat">;
 
 export function chatKey({ channel, sender, chat }: Chat): string {

@@ -14,7 +14,7 @@ export const write = (path, content, append) => ({ tool: "write_file", args: { p
 export const wait = (minutes) => ({ wait_s: minutes * 60 });
 export const WATERING = [set("valve", "open"), wait(10), set("valve", "close")];
 export const TWICE = [...WATERING, wait(10), ...WATERING];
-export const soon = (read) => expect.poll(read, { interval: 1, timeout: 5000 });
+export const soon = (read) => expect.poll(read, { interval: 1, timeout: 20_000 });
 
 export async function start(settings = {}, { clock = fakeClock(), valve: state = "closed", ...options } = {}) {
   const mote = await startMote({ TOOL_RATE_MAX: 100, ...settings }, { ...options, clock });

@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import type { Home } from "../../home/home.js";
 import { DEVICE_SET } from "../../home/select.js";
 import { isRecord } from "../../kernel/json.js";
-import { type Caller, isAtLeast } from "../../kernel/trust.js";
+import { type Caller, isSamePerson } from "../../kernel/trust.js";
 import { whenSchema } from "../../understand/later/forms.js";
 import { authorSchema } from "../parts.js";
 import { type KeptStep, keptStepSchema } from "../steps.js";
@@ -87,10 +87,12 @@ export function lateLimitS(job: Job, step: KeptStep, usualS: number): number {
   return (isSafe(step) && !job.for_s) || restores ? Number.POSITIVE_INFINITY : usualS;
 }
 
-export function isVisible({ author, steps }: Job, { role, channel, sender, scope }: Caller): boolean {
+/** Members share their timers and what they have planned for devices. Words, such as a reminder's, are the author's. */
+export function isVisible({ author, steps }: Job, caller: Caller): boolean {
+  const { role, scope } = caller;
   const isBarred = (step: KeptStep): boolean =>
     "tool" in step ? Boolean(scope?.barsTool(step.tool) ?? scope?.barsDevices?.(step.devices)) : "ask" in step;
   if (scope && steps.some(isBarred)) return false;
-  if (role === "owner" || !isAtLeast(author.role, "owner")) return true;
-  return author.channel === channel && author.sender === sender;
+  if (role === "owner" || isSamePerson(author, caller)) return true;
+  return author.role !== "owner" && steps.every((step) => "tool" in step && step.devices.length > 0);
 }

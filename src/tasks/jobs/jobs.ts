@@ -1,5 +1,5 @@
 import { messageOf } from "../../kernel/errors.js";
-import { chatKey } from "../../kernel/trust.js";
+import { chatKey, isSamePerson, type Person } from "../../kernel/trust.js";
 import { localTime } from "../../kernel/zone.js";
 import type { Tool } from "../../toolbox/tool.js";
 import type { When } from "../../understand/later/forms.js";
@@ -80,6 +80,17 @@ export class Jobs implements TaskUnit {
         left_s: coming && Math.round(timing.leftMs(coming) / 1000),
       };
     });
+  }
+
+  /** Removes someone's jobs, but not what ends something that they began. */
+  dismiss(person: Person): void {
+    const { store, parts } = this.#desk;
+    for (const job of store.all.filter(({ author, ends }) => !ends && isSamePerson(author, person))) {
+      parts.log.info(`Removed ${new Account(this.#desk).label(job)}: ${person.sender} is revoked.`);
+      store.drop(job.id);
+    }
+    store.flush();
+    this.#runner.look();
   }
 
   /** Those with a job are told too, because the owner's terminal may stay shut for months. */

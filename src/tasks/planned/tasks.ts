@@ -6,7 +6,7 @@ import type { Cancel } from "../../kernel/clock.js";
 import { MoteError, messageOf } from "../../kernel/errors.js";
 import { FOLDER_MODE } from "../../kernel/storage/durable.js";
 import { clip, listOf } from "../../kernel/text.js";
-import type { Caller } from "../../kernel/trust.js";
+import { type Caller, isSamePerson } from "../../kernel/trust.js";
 import type { Actor, Tool, ToolCall } from "../../toolbox/tool.js";
 import type { Action, ActionRequest } from "../../toolbox/toolbox.js";
 import type { TaskParts, TaskUnit } from "../parts.js";
@@ -46,10 +46,11 @@ function isAbout(goal: string, word: string): boolean {
   return forms.some((form) => hasPhrase(goal, form)) || (/^(watering|irrigation)$/.test(word) && WATERING.test(goal));
 }
 
-function maySee({ author }: Task, { role, channel, sender }: Caller): boolean {
+function maySee({ author }: Task, caller: Caller): boolean {
+  const { role, channel } = caller;
   // A hub's calls have an owner's role, but only over what is lent, which the board's own tasks are not.
   if (channel === HUB_CHANNEL) return author.channel === channel;
-  return role === "owner" || author.role !== "owner" || (author.channel === channel && author.sender === sender);
+  return role === "owner" || isSamePerson(author, caller);
 }
 
 /** The tasks in the data folder, one file each. */

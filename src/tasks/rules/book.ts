@@ -4,7 +4,7 @@ import { fold } from "../../home/names.js";
 import { MoteError } from "../../kernel/errors.js";
 import { StateFile } from "../../kernel/storage/state-file.js";
 import { clip } from "../../kernel/text.js";
-import { type Caller, chatKey } from "../../kernel/trust.js";
+import { type Caller, chatKey, isSamePerson } from "../../kernel/trust.js";
 import { OWNER } from "../jobs/heartbeat.js";
 import type { TaskParts } from "../parts.js";
 import { Marks } from "./marks.js";
@@ -18,8 +18,8 @@ const storeSchema = z.object({ lastId: z.int(), rules: z.array(ruleSchema) });
 const isInScope = ({ scope }: Caller, rule: Rule): boolean =>
   !scope?.barsDevices?.(devicesOf(rule)) && !callsOf(rule.steps).some(({ tool }) => scope?.barsTool(tool));
 
-const maySee = ({ channel, sender, role }: Caller, { author }: Rule): boolean =>
-  role === "owner" || author.role !== "owner" || (author.channel === channel && author.sender === sender);
+const maySee = (caller: Caller, { author }: Rule): boolean =>
+  caller.role === "owner" || author.role !== "owner" || isSamePerson(author, caller);
 
 /** The rules that are kept. rules.json is written only when somebody changes one. */
 export class Book {

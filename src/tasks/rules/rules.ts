@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { messageOf } from "../../kernel/errors.js";
-import type { Caller } from "../../kernel/trust.js";
+import { type Caller, isSamePerson, type Person } from "../../kernel/trust.js";
 import type { Tool } from "../../toolbox/tool.js";
 import type { Condition, Step, Trigger } from "../../understand/later/forms.js";
 import type { TaskParts, TaskUnit } from "../parts.js";
@@ -64,6 +64,13 @@ export class Rules implements TaskUnit {
   async serveHook(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { serveHook } = await import("./hooks.js");
     await serveHook(response, request, this.#book.all, this.parts.config.WS_TOKEN, () => this.#engine);
+  }
+
+  async dismiss(person: Person): Promise<void> {
+    for (const rule of this.#book.all().filter(({ author }) => isSamePerson(author, person))) {
+      this.parts.log.info(`Removed the rule "${new Phrasing(rule, this.parts).whole()}": ${person.sender} is revoked.`);
+      await this.#retire(rule);
+    }
   }
 
   async #retire(rule: Rule): Promise<void> {

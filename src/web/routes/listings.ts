@@ -4,7 +4,7 @@ import { METHODS, type Method, type Params } from "../../control/methods.js";
 import { HANDLERS } from "../../control/serve.js";
 import { MoteError } from "../../kernel/errors.js";
 import { clip } from "../../kernel/text.js";
-import type { Chat } from "../../kernel/trust.js";
+import { type Chat, isSamePerson } from "../../kernel/trust.js";
 import { namespaceOf } from "../../memory/notes/namespace.js";
 import { MOTE } from "../../toolbox/mcp/implementation.js";
 import { CHANNEL, callerOf, type Route, route, type Visitor } from "../route.js";
@@ -17,7 +17,7 @@ export const latest = z.object({ limit: z._default(z.coerce.number().check(z.int
 const search = z.object({ query: z.optional(z.string().check(z.maxLength(1000))) });
 
 export function isTheirs({ author }: { author: Chat }, { role, sender }: Visitor): boolean {
-  return role === "owner" || (author.channel === CHANNEL && author.sender === sender);
+  return role === "owner" || isSamePerson(author, { channel: CHANNEL, sender });
 }
 
 /** What the command line asks of a running Mote, for an owner. */
