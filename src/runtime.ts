@@ -4,7 +4,7 @@ import { CHANNELS, CHAT_APPS } from "../channels/index.js";
 import { TOOL_FAMILIES } from "../tools/index.js";
 import { Agent, type AgentOptions } from "./agent/agent.js";
 import { HUB_CHANNEL, NODE_CHANNEL } from "./agent/lender.js";
-import { Sessions } from "./agent/sessions.js";
+import { fileName, Sessions } from "./agent/sessions.js";
 import type { Channel, ChannelContext } from "./api/channel.js";
 import type { Services } from "./api/services.js";
 import { Control } from "./home/control.js";
@@ -32,9 +32,10 @@ import { Pool } from "./kernel/pool.js";
 import { ownedFolders } from "./kernel/storage/durable.js";
 import { Tally } from "./kernel/tally.js";
 import { Tracer } from "./kernel/trace.js";
-import { type Chat, isPhone, personOf, type Role, type Scope } from "./kernel/trust.js";
+import { type Caller, type Chat, isPhone, personOf, type Role, type Scope } from "./kernel/trust.js";
 import { Backends } from "./llm/backends.js";
 import { type Embed, firstOf } from "./llm/helpers.js";
+import { staysLocal } from "./llm/order.js";
 import { isMemorys, Memory } from "./memory/memory.js";
 import type { RunningFleet } from "./mesh/fleet/index.js";
 import type { RunningHub } from "./mesh/hub/index.js";
@@ -114,7 +115,6 @@ export class Runtime {
     return this.node;
   });
   readonly #hubsEmbedder: Embed = async (...request) => {
-    if (!this.config.HUB_URL || !this.config.NODE_BORROW) return undefined;
     const node = await this.#joined();
     // Indexing may outlast the stop of the mesh, and then nothing else would end this link.
     if (this.#started.length === 0) node.stop();
@@ -189,7 +189,9 @@ export class Runtime {
       registry,
       toolbox: this.toolbox,
       embed: firstOf(() => [models.vectors, ...this.#lentEmbedders()], this.health.warning("embedder")),
+      shunsEmbedder: (caller) => this.#lentEmbedders().some(Boolean) && this.#chatStaysLocal(caller),
       scrub: (...what) => this.#scrub(...what),
+      holders: async (...what) => (await import("./tasks/leftovers.js")).holders(this.agenda, ...what),
     });
     const thinking: AgentOptions = {
       ...base,
@@ -279,7 +281,14 @@ export class Runtime {
   }
 
   #lentEmbedders(): (Embed | undefined)[] {
-    return this.config.LLM_PROFILE === "local-only" ? [] : [this.#hubsEmbedder, this.fleet?.embed];
+    const { LLM_PROFILE, HUB_URL, NODE_BORROW } = this.config;
+    const hubs = HUB_URL && NODE_BORROW ? this.#hubsEmbedder : undefined;
+    return LLM_PROFILE === "local-only" ? [] : [hubs, this.fleet?.embed];
+  }
+
+  /** By the chat's file, so that it holds for the calls of its jobs and tasks too. */
+  #chatStaysLocal(caller: Caller): boolean {
+    return staysLocal(this.config, this.#sessions.peek(caller, fileName(caller)).notes.route);
   }
 
   async #scrub(texts: readonly string[], channel?: string): Promise<void> {
@@ -415,7 +424,10 @@ export class Runtime {
       workspace: this.#workspace,
       results: this.#results,
       skills: this.#skills,
-      see: (...question) => this.models.see(...question),
+      see: async (picture, question, signal, caller) => {
+        if (!caller || !this.#chatStaysLocal(caller)) return this.models.see(picture, question, signal);
+        throw new MoteError("refused", "No picture is sent to a vision model under local-only (LLM_PROFILE, /model).");
+      },
       runCode: async (code, context) => (await import("./toolbox/sandbox/sandbox.js")).runCode(code, context),
     };
     for (const tool of this.options.tools ?? []) registry.add(tool);

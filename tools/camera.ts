@@ -20,12 +20,12 @@ export default function cameraTools(services: Services): Tool[] {
     keywords: ["camera", "webcam", "take a photo", "take a picture", "snapshot", "do you see", "can you see"],
     assess: ({ prompt }) => ({ summary: `take a photo${prompt ? " and show it to the vision model" : ""}` }),
     // A question needs few pixels, and each one costs time or money.
-    async run({ prompt, resolution = prompt ? "low" : "high" }, { config, signal }) {
+    async run({ prompt, resolution = prompt ? "low" : "high" }, { config, signal, caller }) {
       const picture = await capture(config.CAMERA.trim(), resolution, services, signal);
       const saved = `Saved the photo as ${savePhoto(workspace, picture)}`;
       if (!prompt) return `${saved}.`;
       try {
-        return { text: `${(await see(picture, prompt, signal)).trim()}\n${saved}.`, untrusted: true };
+        return { text: `${(await see(picture, prompt, signal, caller)).trim()}\n${saved}.`, untrusted: true };
       } catch (error) {
         return { outcome: "failed", text: `${saved}, but could not ask about it. ${messageOf(error)}` };
       }
@@ -48,9 +48,9 @@ export default function cameraTools(services: Services): Tool[] {
       if (image_path) workspace.resolve(image_path);
       return { summary: `show ${image_path ? JSON.stringify(image_path) : "the latest photo"} to the vision model` };
     },
-    async run({ image_path = latestPhoto(workspace), prompt = "Describe this picture briefly." }, { signal }) {
+    async run({ image_path = latestPhoto(workspace), prompt = "Describe this picture briefly." }, { signal, caller }) {
       if (!image_path) throw new MoteError("not_found", "No photo has been taken yet. Take one, or give image_path.");
-      return see(await readPicture(workspace.resolve(image_path), `"${image_path}"`), prompt, signal);
+      return see(await readPicture(workspace.resolve(image_path), `"${image_path}"`), prompt, signal, caller);
     },
   });
 

@@ -17,8 +17,8 @@ export interface Services extends Host {
   mqtt?: Mqtt;
   results(): Promise<Results>;
   skills(): Promise<SkillLibrary>;
-  /** Asks the vision model about a picture. */
-  see(picture: Picture, question: string, signal: AbortSignal): Promise<string>;
+  /** Asks the vision model about a picture. With `caller`, it refuses if their chat keeps to the local model. */
+  see(picture: Picture, question: string, signal: AbortSignal, caller?: ToolContext["caller"]): Promise<string>;
   /** Runs JavaScript in the sandbox. */
   runCode(code: string, context: ToolContext): Promise<ToolResult>;
 }

@@ -1,8 +1,9 @@
 import { isIPv6 } from "node:net";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import { isLoopback, lanAddresses, nameIn, ownNames } from "../kernel/net/http-origin.js";
-import type { Invitation } from "../kernel/net/http-phone.js";
+import type { Invitation, Phone } from "../kernel/net/http-phone.js";
 import type { Runtime } from "../runtime.js";
+import { dismiss } from "../tasks/leftovers.js";
 import type { Params } from "./methods.js";
 
 /** Where a browser finds the console. An address comes before a name, since not every phone knows `.local`. */
@@ -21,6 +22,12 @@ export async function invite(runtime: Runtime, { name, role }: Params<"addPhone"
   const phone = (await runtime.keyring()).add(name, role);
   const base = origin && !isLoopback(nameIn(origin)) ? origin : consoleUrl(config, http?.port);
   return { ...phone, ...linkTo(base, phone.token, config) };
+}
+
+export async function revoke({ keyring, agenda }: Runtime, ref: string): Promise<Phone> {
+  const phone = (await keyring()).revoke(ref);
+  await dismiss(agenda, { channel: "http", sender: phone.id });
+  return phone;
 }
 
 /** A fragment is never sent, so the token stays out of every log. */

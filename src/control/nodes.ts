@@ -1,3 +1,4 @@
+import { NODE_CHANNEL } from "../agent/lender.js";
 import { systemClock } from "../kernel/clock.js";
 import { MoteError } from "../kernel/errors.js";
 import { Hub } from "../mesh/hub/hub.js";
@@ -5,6 +6,7 @@ import type { RunningHub } from "../mesh/hub/index.js";
 import { Credentials } from "../mesh/node/credentials.js";
 import { type Member, ownName } from "../mesh/parts.js";
 import type { Runtime } from "../runtime.js";
+import { dismiss } from "../tasks/leftovers.js";
 import type { Params, Result } from "./methods.js";
 import { addressesOf, isLoopback } from "./reach.js";
 
@@ -89,6 +91,8 @@ export function approve(runtime: Runtime, { ref, ...naming }: Params<"approveNod
   return shown(runningHub(runtime).hub.approve(ref, naming));
 }
 
-export function revoke(runtime: Runtime, { ref }: Params<"revokeNode">): Result<"revokeNode"> {
-  return anyHub(runtime).revoke(ref);
+export async function revoke(runtime: Runtime, { ref }: Params<"revokeNode">): Promise<Result<"revokeNode">> {
+  const node = anyHub(runtime).revoke(ref);
+  await dismiss(runtime.agenda, { channel: NODE_CHANNEL, sender: node.id });
+  return node;
 }

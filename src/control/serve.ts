@@ -49,7 +49,7 @@ export const HANDLERS: Handlers = {
   token: ({ config }) => config.WS_TOKEN,
   phones: async ({ keyring }) => (await keyring()).list(),
   addPhone: async (runtime, params) => (await import("./access.js")).invite(runtime, params),
-  revokePhone: async ({ keyring }, { ref }) => (await keyring()).revoke(ref),
+  revokePhone: async (runtime, { ref }) => (await import("./access.js")).revoke(runtime, ref),
   traces: ({ tracer }, { count }) => tracer.last(count),
   devices: ({ home }) => listDevices(home),
   async tools({ registry }) {

@@ -9,11 +9,17 @@ import type { Toolbox } from "../toolbox/toolbox.js";
 import type { Plan } from "../understand/plan.js";
 import type { Scene } from "../understand/scene.js";
 
+export type Holder = "jobs" | "rules" | "tasks";
+
 export interface MemoryParts extends Host {
   home: Home;
   registry: Registry;
   toolbox: Toolbox;
   embed: Embed;
+  /** `embed` may ask another machine, and the caller's chat has chosen to stay on this one. */
+  shunsEmbedder(caller: Caller): boolean;
+  /** Where these texts remain after `scrub`, of what the caller may see. */
+  holders(texts: readonly string[], caller: Caller): Promise<Holder[]>;
   /** Takes these texts out of the chats, the journal, the traces and whatever else has recorded them: of one channel, or all. */
   scrub(texts: readonly string[], channel?: string): Promise<void>;
 }

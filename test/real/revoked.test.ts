@@ -2,6 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, vi } from "vitest";
+import { HANDLERS } from "../../src/control/serve.js";
 import { defineChannel } from "../../src/index.js";
 import { fakeClock, tempFolder } from "../support/basics.js";
 import { startMote } from "../support/mote.js";
@@ -35,7 +36,7 @@ async function start(door) {
       { caller: { ...who, role, chat: "a" }, signal: new AbortController().signal, isApproved: () => true },
     );
   const say = (words, role = "member") => mote.say(words, { ...who, role });
-  return { ...mote, clock, revoke, call, say };
+  return { ...mote, clock, revoke, call, say, sayAs: mote.say };
 }
 
 it.each(Object.keys(DOORS))("stops the jobs and rules of a revoked %s, but ends what they began", async (door) => {
@@ -58,6 +59,27 @@ it.each(Object.keys(DOORS))("stops the jobs and rules of a revoked %s, but ends 
   expect([lamp.sent, fan.sent.length, heater.sent.map(({ verb }) => verb)]).toEqual([[], 1, ["on", "off"]]);
   expect(frames.filter(({ type }) => type === "notice")).toEqual([]);
   expect((await say("turn on the lamp")).content).toContain("revoked");
+});
+
+const COMMANDS = {
+  phone: ["revokePhone", { ref: "Ana" }],
+  "chat sender": ["chats", { do: "revoke", ref: "telegram:7" }],
+  node: ["revokeNode", { ref: "shed" }],
+};
+
+it.each(Object.keys(DOORS))("removes the jobs and rules of a revoked %s, and nobody else's", async (door) => {
+  const { add, say, call, runtime, log, sayAs } = await start(door);
+  add("switch", "Heater");
+  await call("rule_add", { words: "when the heater turns off, tell me" });
+  await say("turn on the heater for 2 minutes");
+  await say("remind me every day at 9 to water the tulips");
+  await sayAs("remind me in 2 minutes to feed the cat", { role: "member" });
+
+  const [method, params] = COMMANDS[door];
+  await HANDLERS[method](runtime, params);
+  const left = (await runtime.agenda.jobs()).list().map(({ text }) => /turn off the Heater|cat/.exec(text)?.[0]);
+  expect([left.sort(), (await runtime.agenda.rules()).list()]).toEqual([["cat", "turn off the Heater"], []]);
+  expect(log.join("")).toMatch(/Removed .*tulips.*Removed the rule .*Heater/s);
 });
 
 it("holds what an owner has approved to the role that they have now", async () => {

@@ -68,7 +68,7 @@ const revoke: Command = async ({ args, flags, inputs }) => {
   const phone = await askKeyring(inputs, "revokePhone", { ref: args.join(" ") });
   if (flags.json) printJson(phone);
   else print(`Revoked ${phone.name}.`);
-  remark("Any jobs and rules that were made with this token no longer act. See mote jobs list and mote rules list.");
+  remark("Any jobs and rules that were made with this token are removed. The log names them.");
   return 0;
 };
 

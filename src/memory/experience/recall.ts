@@ -39,11 +39,11 @@ export function candidatesFor(
 /** Those that the embedder finds close to the text. None if it is absent, slow or failing. */
 async function vouched(
   near: Candidate[],
-  { text, signal }: Heard,
-  { embed, clock }: MemoryParts,
+  { text, signal, caller }: Heard,
+  { embed, shunsEmbedder, clock }: MemoryParts,
 ): Promise<Candidate[]> {
   const few = near.slice(0, EMBEDDED_MAX);
-  if (few.length === 0) return [];
+  if (few.length === 0 || shunsEmbedder(caller)) return [];
   const embedding = embed([text, ...few.map(({ lesson }) => lesson.said)], { signal }).catch(() => undefined);
   const [own, ...rows] = (await within(clock, EMBED_WAIT_MS, embedding))?.rows ?? [];
   return few.filter((_, n) => (own?.reduce((sum, x, at) => sum + x * (rows[n]?.[at] ?? 0), 0) ?? 0) >= COSINE_MIN);

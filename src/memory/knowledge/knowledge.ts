@@ -70,7 +70,8 @@ export class Knowledge implements MemoryUnit {
 
   /** Only what is relevant and what the caller may see, the best first. */
   async recall(query: string, { caller, count, signal, by }: RecallOptions): Promise<Recollection[]> {
-    return isAtLeast(caller.role, "member") ? this.#search(query, count, signal, caller.language, by) : [];
+    const way = by ?? (this.parts.shunsEmbedder(caller) ? "keywords" : undefined);
+    return isAtLeast(caller.role, "member") ? this.#search(query, count, signal, caller.language, way) : [];
   }
 
   /** The documents or, given a query, the passages that it finds. */
@@ -154,8 +155,13 @@ export class Knowledge implements MemoryUnit {
     return found;
   }
 
-  async #answer(query: string, { caller: { language = "en" }, signal }: ToolContext): Promise<string> {
-    const found = quotable(await this.#search(query, CANDIDATES_MIN, signal, language)).slice(0, ANSWER_PASSAGES_MAX);
+  async #answer(query: string, { caller, signal }: ToolContext): Promise<string> {
+    const { language = "en" } = caller;
+    const by = this.parts.shunsEmbedder(caller) ? "keywords" : undefined;
+    const found = quotable(await this.#search(query, CANDIDATES_MIN, signal, language, by)).slice(
+      0,
+      ANSWER_PASSAGES_MAX,
+    );
     const { nothing, closest, empty } = WORDING[language] ?? ENGLISH;
     if (!found[0]) return this.#shelf.entries.size > 0 ? nothing : empty.replace("#", "mote knowledge add PATH");
     const passages = found.map(({ text, source }) => `${text} (${source})`).join("\n\n");

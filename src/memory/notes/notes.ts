@@ -1,7 +1,7 @@
 import { MoteError } from "../../kernel/errors.js";
 import type { Caller } from "../../kernel/trust.js";
 import type { Tool } from "../../toolbox/tool.js";
-import type { MemoryParts, MemoryUnit, RecallOptions, Recollection } from "../parts.js";
+import type { Holder, MemoryParts, MemoryUnit, RecallOptions, Recollection } from "../parts.js";
 import { lacking, tellingTerms } from "../words/grammar.js";
 import { against, fitOf, secretsOf } from "./facts.js";
 import { lineOf } from "./markdown.js";
@@ -50,7 +50,8 @@ export class Notes implements MemoryUnit {
 
   /** Only what is relevant and what the caller may see, the best first. */
   async recall(query: string, { caller, count, signal, by }: RecallOptions): Promise<Recollection[]> {
-    const found = await this.shelf.search(query, seenBy(caller), count, signal, by);
+    const way = by ?? (this.parts.shunsEmbedder(caller) ? "keywords" : undefined);
+    const found = await this.shelf.search(query, seenBy(caller), count, signal, way);
     const terms = tellingTerms(query);
     return found.map((note) => {
       const { text, relevance } = note;
@@ -140,8 +141,8 @@ export class Notes implements MemoryUnit {
     return { notes, isSure: all ? notes.length > 0 : isOne };
   }
 
-  /** The note itself goes last, so that whatever cuts this short, it can be asked for again. */
-  async forget(notes: readonly Note[], caller: Caller): Promise<void> {
+  /** The note itself goes last, so that whatever cuts this short, it can be asked for again. Gives what still has it. */
+  async forget(notes: readonly Note[], caller: Caller): Promise<Holder[]> {
     const versions = this.#past.behind(notes.map(idOfNote));
     const texts = [...notes.flatMap(({ text, bare }) => [text, bare]), ...versions.map(({ text }) => text)];
     const secrets = texts.flatMap(secretsOf).filter((secret) => !this.#namesHome(secret));
@@ -155,6 +156,7 @@ export class Notes implements MemoryUnit {
     scrubCopies(this.shelf.files(namespaces), traces);
     this.shelf.reindex(this.shelf.files());
     this.shelf.index.purge();
+    return this.parts.holders(traces, caller);
   }
 
   stop(): void {

@@ -123,9 +123,9 @@ function forgetTool(notes: Notes): Tool {
           ...back.map((old) => say(language, "restored", quoted(old))),
         ].join(" ");
       }
-      await notes.forget(meant, caller);
+      const holders = await notes.forget(meant, caller);
       const told = say(language, meant.length > 1 ? "forgotMany" : "forgot", { ...quoted(first), count: meant.length });
-      return withProblems([told], notes, caller);
+      return withProblems([told, ...holders.map((holder) => say(language, `stillIn_${holder}`))], notes, caller);
     },
   });
 }

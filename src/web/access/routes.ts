@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import * as z from "zod/mini";
-import { invite } from "../../control/access.js";
+import { invite, revoke } from "../../control/access.js";
 import { isSameOrigin } from "../../kernel/net/http-origin.js";
 import { invitationSchema, newPhoneSchema, phoneSchema, roleSchema } from "../../kernel/net/http-phone.js";
 import { type Route, route } from "../route.js";
@@ -49,6 +49,6 @@ export const ACCESS_ROUTES: Route[] = [
   route("DELETE /api/access/{id}", "owner", "Revoke a token, with its cookies, streams and sockets", {
     input: z.object({ id: z.string() }),
     output: phoneSchema,
-    run: async ({ runtime, input }) => (await runtime.keyring()).revoke(input.id),
+    run: ({ runtime, input }) => revoke(runtime, input.id),
   }),
 ];
