@@ -122,6 +122,16 @@ it.each([5, 4])("gives each listener a message once where filters overlap, at pr
   expect(broker.output()).toContain(level === 5 ? "(p5," : "(p2,");
 });
 
+it("keeps within a broker that has no retained messages, only QoS 0 and small packets", async () => {
+  const broker = await mosquitto({ config: ["retain_available false", "max_qos 0", "max_packet_size 200"] });
+  const status = listen(await connectedLink(broker), "agent/status");
+  const link = await startedLink(broker, { announce: true });
+  const heard = Array.from({ length: 150 }, (_, n) => listen(link, `home/sensor/${n}/state`));
+  await expect(link.publish("home/sensor/0/state", "x".repeat(200))).rejects.toMatchObject({ code: "refused" });
+  await link.publish("home/sensor/149/state", "21");
+  await eventually(() => expect([heard.flat(), status]).toEqual([["21"], ["online"]]));
+});
+
 it("splits a shared subscription between agents", async () => {
   const broker = await mosquitto();
   const links = [await connectedLink(broker), await connectedLink(broker)];

@@ -118,6 +118,11 @@ export class Connection {
     return this.options.version === 5 && this.#broker.sharedSubscriptionAvailable !== false;
   }
 
+  /** The broker hangs up over a larger packet. The client holds publishes to this, but not subscriptions. */
+  get packetBytesMax(): number {
+    return this.#broker.maximumPacketSize ?? Number.POSITIVE_INFINITY;
+  }
+
   publish(topic: string, payload: string | Buffer, options?: PublishOptions): Promise<void> {
     return new Promise((resolve, reject) => {
       if (this.#sent.size + this.#waiting.length >= IN_FLIGHT_MAX) {
@@ -172,7 +177,8 @@ export class Connection {
   }
 
   #send(outgoing: Outgoing): void {
-    const { topic, payload, qos = 1, retain = false, correlation } = outgoing;
+    const { topic, payload, qos = 1, correlation } = outgoing;
+    const retain = outgoing.retain === true && this.#broker.retainAvailable !== false;
     const isFleeting = qos === 0 && !retain && this.reportsRefusals;
     const properties = {
       ...(correlation && { correlationData: correlation }),

@@ -16,10 +16,23 @@ const VERSION_REFUSED = [0x01, 0x81, 0x82, 0x84];
 const LOGIN_REFUSED = [0x04, 0x05, 0x86, 0x87];
 const ID_REFUSED = [0x02, 0x85];
 const TAKEN_OVER = 0x8e;
+const [NO_RETAIN, NO_QOS] = [0x9a, 0x9b];
 
 /** A broker without MQTT 5 should say so, but some just hang up. */
 export function mayLackVersion5({ stage, silent, reason }: Loss): boolean {
   return stage === "greeting" && !silent && (!reason || VERSION_REFUSED.includes(reason.code));
+}
+
+export interface WillTerms {
+  qos: 0 | 1;
+  retain: boolean;
+}
+
+/** What to ask next of a broker that refused the connection over its last will. */
+export function lesserWill({ stage, reason }: Loss, terms: WillTerms): WillTerms | undefined {
+  if (stage !== "greeting") return undefined;
+  if (reason?.code === NO_RETAIN && terms.retain) return { ...terms, retain: false };
+  return reason?.code === NO_QOS && terms.qos > 0 ? { ...terms, qos: 0 } : undefined;
 }
 
 /** The cause and the fix, for the user. */

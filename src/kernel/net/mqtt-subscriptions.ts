@@ -9,6 +9,8 @@ import { FilterIndex } from "./mqtt-index.js";
 import { covers } from "./topics.js";
 
 const BATCH_FILTERS_MAX = 100;
+/** The most that a SUBSCRIBE packet adds to its filters: once, and for each. */
+const [PACKET_EXTRA_BYTES, FILTER_EXTRA_BYTES] = [13, 3];
 /** Exact topics cannot overlap each other, so they share an identifier, and with it a SUBSCRIBE packet. */
 const EXACT_ID = 1;
 const ID_MAX = 268_435_455;
@@ -189,9 +191,10 @@ export class Subscriptions {
       group.joined.push(subscription);
     }
     this.#changed.clear();
-    for (const batch of batches(left)) void session.connection.unsubscribe(batch);
+    const { packetBytesMax } = session.connection;
+    for (const batch of batches(left, String, packetBytesMax)) void session.connection.unsubscribe(batch);
     for (const { qos, id, joined } of groups.values()) {
-      for (const batch of batches(joined)) this.#join(session, batch, qos, id);
+      for (const batch of batches(joined, ({ filter }) => filter, packetBytesMax)) this.#join(session, batch, qos, id);
     }
   }
 
@@ -240,6 +243,9 @@ function isFirstCopy({ listener }: Member, all: readonly Subscription[], these: 
   return first === undefined || these.includes(first);
 }
 
-function* batches<T>(items: T[]): Generator<T[]> {
-  for (let at = 0; at < items.length; at += BATCH_FILTERS_MAX) yield items.slice(at, at + BATCH_FILTERS_MAX);
+function* batches<T>(items: T[], filterOf: (item: T) => string, packetBytesMax: number): Generator<T[]> {
+  const longest = items.reduce((most, item) => Math.max(most, Buffer.byteLength(filterOf(item))), 0);
+  const fitting = Math.floor((packetBytesMax - PACKET_EXTRA_BYTES) / (longest + FILTER_EXTRA_BYTES));
+  const size = Math.max(1, Math.min(fitting, BATCH_FILTERS_MAX));
+  for (let at = 0; at < items.length; at += size) yield items.slice(at, at + size);
 }
