@@ -31,7 +31,8 @@ const methods = {
     capabilities: { tools: { listChanged: true } },
     serverInfo: { name: "mock", version: "1" },
   }),
-  "tools/list": ({ cursor } = {}) => (cursor ? { tools: pages[1] } : { tools: pages[0], nextCursor: "2" }),
+  // A cursor is opaque, so an empty one is no end.
+  "tools/list": ({ cursor } = {}) => (cursor === "" ? { tools: pages[1] } : { tools: pages[0], nextCursor: "" }),
   "tools/call": ({ name }) => calls[name](),
 };
 

@@ -1,4 +1,11 @@
-import { Client, type JSONRPCMessage, ProtocolError, SdkHttpError, type Transport } from "@modelcontextprotocol/client";
+import {
+  Client,
+  type JSONRPCMessage,
+  ProtocolError,
+  ProtocolErrorCode,
+  SdkHttpError,
+  type Transport,
+} from "@modelcontextprotocol/client";
 import * as z from "zod/mini";
 import { abortable, within } from "../../kernel/clock.js";
 import { Redactor } from "../../kernel/config/secrets.js";
@@ -36,7 +43,9 @@ function causeOf(error: unknown): string {
 
 function wasTurnedAway(error: unknown): boolean {
   if (error instanceof SdkHttpError) return error.status < 500;
-  return error instanceof ProtocolError || (error instanceof TypeError && NO_CONTACT.test(errnoOf(error.cause) ?? ""));
+  // An internal error is how a server reports a tool that threw, perhaps half-way through its work.
+  if (error instanceof ProtocolError) return error.code !== ProtocolErrorCode.InternalError;
+  return error instanceof TypeError && NO_CONTACT.test(errnoOf(error.cause) ?? "");
 }
 
 /** Small servers leave out parts of the handshake that Mote has no use for, and the SDK would refuse them for it. */
@@ -64,6 +73,7 @@ export class Connection {
   #hangUp = async (): Promise<void> => {};
   #closing: Promise<void> | undefined;
   #answersPings = true;
+  #tools: Listing["tools"] = [];
 
   constructor(
     private readonly spec: ServerSpec,
@@ -95,9 +105,13 @@ export class Connection {
       for (let cursor: string | undefined; !seen.has(cursor) && seen.size < TOOLS_MAX; ) {
         seen.add(cursor);
         const request = { method: "tools/list", params: { cursor } };
-        const page = await this.#client.request(request, pageSchema, { timeout: NO_TIMEOUT_MS });
-        if (sift(page.tools, listing)) cursor = page.nextCursor || undefined;
+        const page = await this.#client.request(request, pageSchema, { timeout: NO_TIMEOUT_MS }).catch((error) => {
+          // An empty cursor is a cursor, but some servers mean the end by it.
+          if (cursor !== "" || !(error instanceof ProtocolError)) throw error;
+        });
+        if (page && sift(page.tools, listing)) cursor = page.nextCursor ?? undefined;
       }
+      this.#tools = listing.tools;
       return listing;
     });
   }
@@ -120,8 +134,7 @@ export class Connection {
   async call(name: string, args: unknown, signal: AbortSignal): Promise<ToolResult> {
     const { redact } = this.#secrets;
     try {
-      const request = { method: "tools/call", params: { name, arguments: args } };
-      const reply = this.#client.request(request, replySchema, { signal, timeout: NO_TIMEOUT_MS });
+      const reply = this.#send(name, args, signal);
       const { text, outcome } = resultOf(await abortable(reply, this.ended));
       return { text: redact(text), outcome };
     } catch (error) {
@@ -130,7 +143,8 @@ export class Connection {
       if (wasTurnedAway(error)) {
         return { outcome: "failed", text: `The server did not take the call: ${cause}` };
       }
-      return { outcome: "unknown", text: `The call was sent, but no reply came that could be read: ${cause}` };
+      const what = error instanceof ProtocolError ? "the server broke off" : "no reply came that could be read";
+      return { outcome: "unknown", text: `The call was sent, but ${what}: ${cause}` };
     }
   }
 
@@ -157,6 +171,19 @@ export class Connection {
     if (!this.ended.aborted) this.#end.abort(new MoteError("unavailable", this.explain(cause)));
     this.#closing ??= this.#hangUp().catch(() => {});
     return this.#closing;
+  }
+
+  async #send(name: string, args: unknown, signal: AbortSignal): Promise<z.infer<typeof replySchema>> {
+    const params = { name, arguments: isRecord(args) ? args : undefined };
+    const options = { signal, timeout: NO_TIMEOUT_MS };
+    if (this.#client.getProtocolEra() !== "modern") {
+      return this.#client.request({ method: "tools/call", params }, replySchema, options);
+    }
+    // Since 2026 a schema can ask for arguments to be repeated in headers, which only `callTool` does.
+    const inputSchema = { ...this.#tools.find((tool) => tool.name === name)?.inputSchema, type: "object" as const };
+    return replySchema.parse(
+      await this.#client.callTool(params, { ...options, toolDefinition: { name, inputSchema } }),
+    );
   }
 
   async #connect(): Promise<void> {

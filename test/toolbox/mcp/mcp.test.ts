@@ -3,6 +3,8 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { toNodeHandler } from "@modelcontextprotocol/node";
+import { createMcpHandler, Server } from "@modelcontextprotocol/server";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import * as z from "zod/mini";
@@ -178,6 +180,25 @@ describe("the client", () => {
     const [{ input }] = await supply();
     expect([{}, { n: 1 }].map((args) => input.safeParse(args).success)).toEqual([false, true]);
     expect(await call("m_b")).toMatchObject({ outcome: "unknown", text: expect.stringContaining("malformed reply") });
+  });
+
+  test("repeats arguments in headers for a server of 2026, and cannot know what a tool that threw has done", async () => {
+    const inputSchema = { type: "object", properties: { zone: { type: "string", "x-mcp-header": "Zone" } } };
+    const make = ({ requestInfo }) => {
+      const made = new Server({ name: "new", version: "1" }, { capabilities: { tools: {} } });
+      made.setRequestHandler("tools/list", () => ({ tools: [{ name: "water", inputSchema }] }));
+      made.setRequestHandler("tools/call", ({ params }) => {
+        if (!params.arguments.zone) throw new Error("The valve stuck.");
+        return { content: [{ type: "text", text: `${requestInfo.headers.get("mcp-param-zone")}` }] };
+      });
+      return made;
+    };
+    const peer = createServer(toNodeHandler(createMcpHandler(make, { legacy: "reject", logger: {} })));
+    await new Promise((resolve) => peer.listen(0, "127.0.0.1", resolve));
+    onTestFinished(() => void peer.close());
+    const { call } = await client({ m: { url: `http://127.0.0.1:${peer.address().port}` } });
+    expect(await call("m_water", { zone: "lawn" })).toEqual({ outcome: "done", text: "lawn" });
+    expect(await call("m_water")).toMatchObject({ outcome: "unknown", text: expect.stringContaining("stuck") });
   });
 
   test("waits neither for an ignored ping nor for a reply that was cut off", async () => {
