@@ -61,9 +61,14 @@ describe("the connection to Home Assistant", () => {
     expect(callsOf(server)).toHaveLength(2);
   });
 
-  it("fails with Home Assistant's reason", async () => {
-    const { home } = await startBoth(LAMP, { call_service: refuse("home_assistant_error", "The bulb is melted") });
-    await expect(home.get("light.lamp").send({ verb: "on" })).rejects.toThrow(/The bulb is melted/);
+  it.each([
+    ["home_assistant_error", "The bulb is melted", "refused", "The bulb is melted"],
+    // What an integration's TimeoutError becomes.
+    ["unknown_error", "", "timeout", "unknown error"],
+  ])("passes on Home Assistant's %s", async (theirs, text, code, said) => {
+    const { home } = await startBoth(LAMP, { call_service: refuse(theirs, text) });
+    const message = `Home Assistant said: ${said}`;
+    await expect(home.get("light.lamp").send({ verb: "on" })).rejects.toMatchObject({ code, message });
   });
 
   it("notices a server that has gone silent", async () => {

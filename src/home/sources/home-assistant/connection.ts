@@ -13,6 +13,9 @@ const PENDING_MAX = 4096;
 /** The registry of a home with some 40,000 entities. */
 const FRAME_BYTES_MAX = 32 * 1024 * 1024;
 
+/** An integration gave up waiting, or crashed. The device may have had the command by then. */
+const UNSURE_CODES = ["timeout", "unknown_error"];
+
 const frameSchema = z.object({
   type: z.string(),
   id: z.optional(z.number()),
@@ -74,7 +77,7 @@ export class Connection {
     for (const settle of this.#pending.values()) settle(lost);
   }
 
-  /** Rejects with the code `refused` if Home Assistant says no, and `timeout` if its answer never comes. */
+  /** Rejects with the code `refused` if Home Assistant says no, and `timeout` if what it did is not known. */
   async ask<T>(request: Request, schema: z.core.$ZodType<T>): Promise<T> {
     return check(schema, await this.send(request), "invalid", `Home Assistant's answer to ${request.type} is unusable`);
   }
@@ -121,7 +124,10 @@ export class Connection {
     if (reply.error.code === "unauthorized") {
       throw new MoteError("setting", "HA_TOKEN is not an administrator's. Create one in an administrator's profile.");
     }
-    throw new MoteError("refused", `Home Assistant said: ${clip(reply.error.message, 200)}`);
+    const code = String(reply.error.code);
+    const isUnsure = request.type === "call_service" && !request.return_response && UNSURE_CODES.includes(code);
+    const said = clip(reply.error.message || code.replace("_", " "), 200);
+    throw new MoteError(isUnsure ? "timeout" : "refused", `Home Assistant said: ${said}`);
   }
 
   #receive(frame: Frame): void {
