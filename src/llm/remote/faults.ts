@@ -76,7 +76,9 @@ function complaintIn(body: unknown): string | undefined {
 export function retryAfterMs(headers: Record<string, unknown>, nowMs: number): number | undefined {
   const value = String(headers["retry-after"] ?? "").trim();
   const serverNowMs = Date.parse(String(headers.date)) || nowMs;
-  const waitMs = /^-?\d+(\.\d+)?$/.test(value) ? Number(value) * 1000 : Date.parse(value) - serverNowMs;
+  const standardMs = /^-?\d+(\.\d+)?$/.test(value) ? Number(value) * 1000 : Date.parse(value) - serverNowMs;
+  // OpenAI's own client prefers this header.
+  const waitMs = Number(headers["retry-after-ms"]) || standardMs;
   return Number.isNaN(waitMs) ? undefined : clamp(waitMs, 0, RETRY_AFTER_MAX_MS);
 }
 

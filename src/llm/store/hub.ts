@@ -29,6 +29,18 @@ const REDIRECTS_MAX = 5;
 /** One pause for each new attempt. Finding a file gives up early, so that being offline is reported promptly. */
 const FIND_PAUSES_MS = [250];
 const READ_PAUSES_MS = [250, 1000, 4000];
+/** A hub that asks for a longer wait is reported, since nothing would show that the download is alive. */
+const ASKED_WAIT_MAX_S = 60;
+
+/** A status that may be gone after a pause, or after the wait that the hub asks for. */
+class Passing extends Error {
+  constructor(
+    status: number,
+    readonly waitS: number,
+  ) {
+    super(`HTTP ${status}`);
+  }
+}
 
 /** Files on a Hugging Face hub. A `MoteError` is final; any other fault is worth another attempt. */
 export class Hub {
@@ -127,7 +139,7 @@ export class Hub {
       if (statusCode === 200 || statusCode === 206 || described) return { statusCode, body, header };
       await body.dump();
       const location = header("location");
-      if (statusCode >= 400 || !location) throw statusError(statusCode, name);
+      if (statusCode >= 400 || !location) throw statusError(statusCode, name, header);
       target = new URL(location, target);
     }
     throw new MoteError("unavailable", `${name} is redirected more than ${REDIRECTS_MAX} times`);
@@ -135,7 +147,8 @@ export class Hub {
 
   async #pauseOrThrow(error: unknown, pauseMs: number | undefined): Promise<void> {
     if (error instanceof MoteError) throw error;
-    if (pauseMs !== undefined) return sleep(this.#options.clock, pauseMs);
+    const askedMs = error instanceof Passing ? error.waitS * 1000 : 0;
+    if (pauseMs !== undefined) return sleep(this.#options.clock, askedMs + pauseMs);
     const silent = /^UND_ERR_(HEADERS|BODY)_TIMEOUT$/.test(errnoOf(error) ?? "");
     const why = silent ? `silent for ${this.#options.silenceMs / 1000} s` : messageOf(error) || errnoOf(error);
     const { host } = new URL(this.#options.url);
@@ -143,11 +156,16 @@ export class Hub {
   }
 }
 
-function statusError(status: number, name: string): Error {
+function statusError(status: number, name: string, header: Answer["header"]): Error {
   if (status === 404) return new MoteError("not_found", `it has no ${name} (HTTP 404)`);
   if (status === 401 || status === 403) {
     return new MoteError("refused", `the hub refuses ${name} (HTTP ${status}): it is gated, private or not there`);
   }
   const passing = status >= 500 || status === 408 || status === 429;
-  return passing ? new Error(`HTTP ${status}`) : new MoteError("unavailable", `the hub answers HTTP ${status}`);
+  if (!passing) return new MoteError("unavailable", `the hub answers HTTP ${status}`);
+  // Its header says how many requests remain, and when more are allowed.
+  const waitS =
+    Number(/\br\s*=\s*0\s*;\s*t\s*=\s*(\d+)/.exec(header("ratelimit") ?? "")?.[1] ?? header("retry-after")) || 0;
+  if (waitS <= ASKED_WAIT_MAX_S) return new Passing(status, waitS);
+  return new MoteError("unavailable", `the hub asks for a pause (HTTP ${status}). Try again in ${waitS} s`);
 }

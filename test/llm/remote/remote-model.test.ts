@@ -254,6 +254,7 @@ describe("time", () => {
 
   it.each([
     [{ "retry-after": "120" }, 120_000],
+    [{ "retry-after-ms": "7500.5", "retry-after": "8" }, 7500.5],
     [{ "retry-after": "Mon, 01 Jan 2024 00:01:30 GMT", date: "Mon, 01 Jan 2024 00:00:00 GMT" }, 90_000],
     [{ "retry-after": "99999999" }, 3_600_000],
     [{ "retry-after": "soon" }, undefined],

@@ -4,7 +4,7 @@ import { describe, expect, it, vi } from "vitest";
 import { systemClock } from "../../../src/kernel/clock.js";
 import { Claim } from "../../../src/llm/store/claim.js";
 import { tempFolder } from "../../support/basics.js";
-import { fetchFrom, mockHub } from "./mock-hub.js";
+import { fetchFrom, hastyClock, mockHub } from "./mock-hub.js";
 import { fakeGguf } from "./tiny-repo.js";
 
 const KEY = "me/ready/m.gguf";
@@ -28,6 +28,17 @@ async function interrupt({ hub, folder, pull }) {
 }
 
 describe("downloading a GGUF", () => {
+  it("waits as long as the hub asks, or says how long that is", async () => {
+    const { hub, pull } = await setUp();
+    hub.fault = () => ({ status: 429, headers: { ratelimit: '"resolvers";r=0;t=240' } });
+    await expect(pull()).rejects.toThrow(/Try again in 240 s/);
+    expect(hub.gets).toHaveLength(1);
+    const after = vi.spyOn(hastyClock, "after");
+    hub.fault = () => (hub.gets.length === 2 ? { status: 503, headers: { "retry-after": "2" } } : undefined);
+    expect((await pull()).equals(gguf)).toBe(true);
+    expect(after).toHaveBeenCalledWith(2250, expect.anything());
+  });
+
   it("follows the redirect, reports progress and leaves only the model", async () => {
     const { folder, pull } = await setUp();
     const progress = { bytes: 0, totalBytes: 0 };

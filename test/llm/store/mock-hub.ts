@@ -12,7 +12,7 @@ export const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex"
 
 /**
  * Serves `files`, keyed "owner/repo/file", as the hub does: it describes a file on a redirect to a CDN whose own etag
- * is no sha256 of it. `hub.fault({ key, start, length })` may change a GET's answer, with any of `status`,
+ * is no sha256 of it. `hub.fault({ key, start, length })` may change a GET's answer, with any of `status`, `headers`,
  * `ignoreRange`, `corrupt`, `dropAt` and `stallAt`. The last two are offsets in the file.
  */
 export async function mockHub(files) {
@@ -39,7 +39,7 @@ function sendFile(hub, key, request, response) {
   const get = { key, start: Number(first), length: last - first + 1 };
   hub.gets.push(get);
   const fault = hub.fault(get) ?? {};
-  if (fault.status) return void response.writeHead(fault.status).end();
+  if (fault.status) return void response.writeHead(fault.status, fault.headers).end();
   if (fault.corrupt) file[file.length - 2] ^= 1;
   const ranged = request.headers.range && !fault.ignoreRange;
   const [start, end] = ranged ? [get.start, get.start + get.length] : [0, file.length];
@@ -54,7 +54,7 @@ function sendFile(hub, key, request, response) {
 }
 
 /** Pauses between attempts take a hundredth of their time. */
-const hastyClock = { ...systemClock, after: (delayMs, callback) => systemClock.after(delayMs / 100, callback) };
+export const hastyClock = { ...systemClock, after: (delayMs, callback) => systemClock.after(delayMs / 100, callback) };
 
 /** Fetches in this process, and returns the model's path. */
 export async function fetchFrom(mock, reference, folder, { silenceMs = 20_000, sources, ...options } = {}) {
