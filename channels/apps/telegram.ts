@@ -37,7 +37,7 @@ const envelope = z.object({
   result: z.optional(z.unknown()),
   error_code: z.optional(z.number()),
   description: maybeText,
-  parameters: z.optional(z.object({ retry_after: z.optional(z.number()) })),
+  parameters: z.optional(z.object({ retry_after: z.optional(z.number()), migrate_to_chat_id: z.optional(z.number()) })),
 });
 
 /** A topic of a forum is a chat of its own, written `CHAT/TOPIC`. */
@@ -152,11 +152,14 @@ class Telegram implements App {
     return answer;
   }
 
-  async #call<T>(method: string, result: z.core.$ZodType<T>, call: Call): Promise<T> {
+  async #call<T>(method: string, result: z.core.$ZodType<T>, call: Call, hasMoved = false): Promise<T> {
     const { server } = this;
     const answer = await server.ask(`bot${this.token}/${method}`, call);
     const got = server.read(envelope, answer.json, answer);
     if (got.ok) return server.read(result, got.result, answer);
+    // A group gets a new id when it grows into a supergroup, and a reminder that was set before has the old one.
+    const chat_id = got.parameters?.migrate_to_chat_id;
+    if (chat_id && !hasMoved) return this.#call(method, result, { ...call, json: { ...call.json, chat_id } }, true);
     const { error_code: status = answer.status, description: said = `HTTP ${status}` } = got;
     if (status === 401 || status === 404) throw server.fault("setting", said, 0, FIX);
     if (status === 409) throw server.fault("unavailable", said, 0, CONFLICT);

@@ -16,13 +16,13 @@ const HOLD_S_MAX = 300;
 const maybeText = z.nullish(z.string());
 const words = z.nullish(z.object({ text: maybeText }));
 const message = z.object({
-  message_id: z.string(),
+  message_id: maybeText,
   from_user_id: z.string().check(z.minLength(1), z.maxLength(128)),
   message_type: z._default(z.number(), FROM_USER),
   group_id: maybeText,
   create_time_ms: z.optional(z.number()),
   context_token: maybeText,
-  item_list: z.array(z.object({ text_item: words, voice_item: words })),
+  item_list: z.array(z.object({ msg_id: maybeText, text_item: words, voice_item: words })),
 });
 const batch = z.object({
   msgs: z.nullish(z.array(z.catch(z.optional(message), undefined))),
@@ -40,7 +40,9 @@ function contentOf({ item_list: items }: z.infer<typeof message>): Content {
 function read(got: z.infer<typeof message> | undefined): Incoming[] {
   // A reply can go only to a person, so a group is not served.
   if (got?.message_type !== FROM_USER || got.group_id) return [];
-  const { message_id: id, from_user_id: sender, create_time_ms: sentMs, context_token: ticket } = got;
+  const { from_user_id: sender, create_time_ms: sentMs, context_token: ticket } = got;
+  const id = got.message_id || got.item_list.find(({ msg_id }) => msg_id)?.msg_id;
+  if (!id) return [];
   const known = { sentMs: sentMs || undefined, ticket: ticket ?? undefined };
   return [{ id, sender, chat: sender, isGroup: false, ...known, content: contentOf(got) }];
 }
@@ -71,7 +73,11 @@ export default appChannel({
           const json = {
             get_updates_buf: listener.cursor.startsWith(login) ? listener.cursor.slice(login.length) : "",
           };
-          const got = await server.call("getupdates", batch, { json, signal, timeoutS: holdS + 15 });
+          const got = await server.call("getupdates", batch, { json, signal, timeoutS: holdS + 15 }).catch((error) => {
+            if (faultOf(error).code !== "timeout") throw error;
+          });
+          // Tencent's client takes a poll that is never answered for an empty one. A greeting tells it from an outage.
+          if (!got) return void (await check(signal));
           for (const incoming of (got.msgs ?? []).flatMap(read)) listener.hear(incoming);
           if (got.get_updates_buf) listener.cursor = login + got.get_updates_buf;
           holdS = clamp((got.longpolling_timeout_ms ?? 0) / 1000, HOLD_S, HOLD_S_MAX);

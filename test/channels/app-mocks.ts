@@ -61,6 +61,8 @@ export async function telegramMock() {
       });
     }
     if (method !== "sendMessage") return { ok: true, result: true };
+    if (json.chat_id === mock.upgraded)
+      return no(response, 400, "Bad Request: group chat was upgraded", { migrate_to_chat_id: -1005 });
     if (json.text.length > 4096) return no(response, 400, "Bad Request: message is too long");
     const failures = {
       temporary: () => response.writeHead(502).end("<html>Bad Gateway</html>"),

@@ -1,10 +1,12 @@
 /** Each chat app's channel on a scripted bus, against its loopback mock. */
 import { readdirSync } from "node:fs";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { readFrame } from "../../channels/apps/feishu-wire.js";
+import { request } from "../../src/kernel/net/web-client.js";
 import { serveApp, until } from "../channels/app-harness.js";
 import { SECRET } from "../channels/app-mocks.js";
 import { scriptedBus } from "../channels/harness.js";
+import { toLoopback } from "../support/web.js";
 
 async function open(name, options) {
   const agent = await scriptedBus();
@@ -122,6 +124,13 @@ describe("Telegram", () => {
     expect(app.pairing.list().map(({ id }) => id)).toEqual(["7", "8"]);
   });
 
+  it("follows a group that has become a supergroup", async () => {
+    const { app, mock } = await open("telegram");
+    mock.upgraded = -5;
+    await app.ask({ text: "hi", chat: "-5" });
+    expect(mock.sent).toMatchObject([{ chat: "-1005", text: "hi" }]);
+  });
+
   it("paces a chat before it is told to, and bounds what waits", async () => {
     const { agent, mock, notify } = await open("telegram");
     const startMs = mock.now();
@@ -170,4 +179,22 @@ it("takes WeChat's transcript as speech, and passes over its own messages", asyn
   mock.deliver({ text: "echo", extra: { message_type: 2 } });
   expect(await app.ask({ extra: { item_list: [{ type: 3, voice_item: { text: "开灯" } }] } })).toBe("“开灯”\n开灯");
   expect(agent.heard).toMatchObject([{ text: "开灯", isSpoken: true }]);
+});
+
+it("takes a WeChat message whose id is on its item, and a poll with no answer for no outage", async () => {
+  const agent = await scriptedBus();
+  const down = vi.spyOn(agent.status, "down");
+  let polls = 0;
+  const isFirstPoll = ({ url }) => url.endsWith("getupdates") && ++polls === 1;
+  const web = (wanted) =>
+    request(isFirstPoll(wanted) ? { ...wanted, timeoutS: 0.01 } : wanted, agent.config, toLoopback);
+  const app = await serveApp("wechat", agent, { web });
+  await until(() => polls === 2);
+  expect(down.mock.calls).toEqual([["starting"]]);
+  expect(await app.ask({ extra: { message_id: "", item_list: [{ msg_id: "a", text_item: { text: "1" } }] } })).toBe(
+    "1",
+  );
+  expect(await app.ask({ extra: { message_id: "", item_list: [{ msg_id: "b", text_item: { text: "2" } }] } })).toBe(
+    "2",
+  );
 });
