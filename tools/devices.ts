@@ -36,6 +36,7 @@ const setInput = z.strictObject({
   text: z.optional(label.check(z.describe("The color, the mode, or the list's item"))),
 });
 type SetInput = z.infer<typeof setInput>;
+type Home = Services["home"];
 
 /** The verb that the arguments ask for. Models fill in a value whether or not it is wanted, so it counts only where it could be meant. */
 function verbOf({ action = "set", value }: SetInput, devices: Device[]): Verb {
@@ -57,33 +58,36 @@ function withCause(text: string, devices: Device[]): string {
   return [text, ...new Set(devices.flatMap(({ outage }) => outage ?? []))].join(" ");
 }
 
-export default function deviceTools({ home, control }: Services): Tool[] {
-  const wordingFor = ({ language, scope }: Caller): Wording => new Wording(home.within(scope), language);
-  const noDevices = (caller: Caller): string => `${wordingFor(caller).say("noneKnown")} ${home.outage ?? ""}`.trim();
+const wordingFor = ({ language, scope }: Caller, home: Home): Wording => new Wording(home.within(scope), language);
 
-  function plan(input: SetInput, caller: Caller): { devices: Device[]; command: Command } {
-    const { name = [], area, kind, action = "set", value } = input;
-    if (name.length === 0 && !area && !kind) {
-      throw new MoteError("invalid", "Nothing was changed: give a device's name, a room or a kind.");
-    }
-    if (action === "set" && value === undefined) {
-      throw new MoteError("invalid", 'Nothing was changed: give an action, or a value for "set".');
-    }
-    if (home.devices.length === 0) throw new MoteError("not_found", noDevices(caller));
-    const devices = select(home.within(caller.scope), input, action === "toggle" ? "on" : action, caller.area);
-    const [first] = devices;
-    if (!first) {
-      throw new MoteError("not_found", `Nothing was changed: no such device takes the action "${action}".`);
-    }
-    const said = verbOf(input, devices);
-    const verb = verbFor(first, said);
-    const unable = devices.find((device) => !verb || verbFor(device, said) !== verb);
-    if (unable || !verb) throw new MoteError("invalid", wordingFor(caller).abilities(unable ?? first));
-    const [command = { verb }] = devices.map((device) => fitCommand(device, { verb, value, text: input.text }));
-    return { devices, command };
+function noDevices(caller: Caller, home: Home): string {
+  return `${wordingFor(caller, home).say("noneKnown")} ${home.outage ?? ""}`.trim();
+}
+
+function plan(input: SetInput, caller: Caller, home: Home): { devices: Device[]; command: Command } {
+  const { name = [], area, kind, action = "set", value } = input;
+  if (name.length === 0 && !area && !kind) {
+    throw new MoteError("invalid", "Nothing was changed: give a device's name, a room or a kind.");
   }
+  if (action === "set" && value === undefined) {
+    throw new MoteError("invalid", 'Nothing was changed: give an action, or a value for "set".');
+  }
+  if (home.devices.length === 0) throw new MoteError("not_found", noDevices(caller, home));
+  const devices = select(home.within(caller.scope), input, action === "toggle" ? "on" : action, caller.area);
+  const [first] = devices;
+  if (!first) {
+    throw new MoteError("not_found", `Nothing was changed: no such device takes the action "${action}".`);
+  }
+  const said = verbOf(input, devices);
+  const verb = verbFor(first, said);
+  const unable = devices.find((device) => !verb || verbFor(device, said) !== verb);
+  if (unable || !verb) throw new MoteError("invalid", wordingFor(caller, home).abilities(unable ?? first));
+  const [command = { verb }] = devices.map((device) => fitCommand(device, { verb, value, text: input.text }));
+  return { devices, command };
+}
 
-  const set = defineTool({
+function setTool({ home, control }: Services): Tool {
+  return defineTool({
     name: DEVICE_SET,
     description: "Command devices, scenes and lists. The result says what they reported.",
     input: setInput,
@@ -92,15 +96,15 @@ export default function deviceTools({ home, control }: Services): Tool[] {
     speaks: true,
     keywords: [],
     assess(input, { caller }) {
-      const { devices, command } = plan(input, caller);
+      const { devices, command } = plan(input, caller, home);
       // The question names only the first few, and those must be the ones that it is asked for.
       const risky = devices.filter((device) => isRisky(device, command));
-      const summary = wordingFor(caller).toDo([...new Set([...risky, ...devices])], command);
+      const summary = wordingFor(caller, home).toDo([...new Set([...risky, ...devices])], command);
       return { summary, risky: risky.length > 0, devices: devices.map(({ id }) => id) };
     },
     async run(input, { caller, signal, notify }) {
-      const { devices, command } = plan(input, caller);
-      const wording = wordingFor(caller);
+      const { devices, command } = plan(input, caller, home);
+      const wording = wordingFor(caller, home);
       const observed = await control.command(devices, command, {
         signal,
         onLateFailure: (late) => notify(withCause(wording.report(command, [late]), [late.device])),
@@ -118,8 +122,10 @@ export default function deviceTools({ home, control }: Services): Tool[] {
       };
     },
   });
+}
 
-  const get = defineTool({
+function getTool({ home }: Services): Tool {
+  return defineTool({
     name: DEVICE_GET,
     description: "Read the state of devices and sensors. With no arguments, all of them.",
     input: z.strictObject(selector),
@@ -128,13 +134,13 @@ export default function deviceTools({ home, control }: Services): Tool[] {
     speaks: true,
     keywords: [],
     assess(input, { caller }) {
-      const wording = wordingFor(caller);
+      const wording = wordingFor(caller, home);
       const devices = select(home.within(caller.scope), input);
       return { summary: wording.say("read", { names: wording.names(devices) }), devices: devices.map(({ id }) => id) };
     },
     async run(input, { caller }) {
-      const wording = wordingFor(caller);
-      if (home.devices.length === 0) return noDevices(caller);
+      const wording = wordingFor(caller, home);
+      if (home.devices.length === 0) return noDevices(caller, home);
       const asked = select(home.within(caller.scope), input).filter(({ refresh, available }) => refresh && available);
       // What cannot be refreshed is still told, with its age.
       await Promise.allSettled(asked.slice(0, REFRESHED_MAX).map((device) => device.refresh?.()));
@@ -145,6 +151,8 @@ export default function deviceTools({ home, control }: Services): Tool[] {
       return withCause(wording.sentences(lines) || wording.say("noneFound"), devices);
     },
   });
+}
 
-  return [set, get];
+export default function deviceTools(services: Services): Tool[] {
+  return [setTool(services), getTool(services)];
 }

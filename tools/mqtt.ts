@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import type { Mqtt } from "../src/api/index.js";
 import {
   covers,
   defineTool,
@@ -20,10 +21,8 @@ function requireAllowed(topic: string, allowed: readonly string[], symbol: strin
   throw new MoteError("refused", `Refused: ${topic} is not an allowed topic. Adding it to ${symbol} would allow it.`);
 }
 
-export default function mqttTools({ mqtt, home, clock }: Services): Tool[] {
-  if (!mqtt) return [];
-
-  const publish = defineTool({
+function publishTool(mqtt: Mqtt, { home }: Services): Tool {
+  return defineTool({
     name: "mqtt_publish",
     description: "Publish one MQTT message. For a known device, use device_set.",
     input: z.strictObject({
@@ -64,8 +63,10 @@ export default function mqttTools({ mqtt, home, clock }: Services): Tool[] {
       return { outcome: "unconfirmed", text: `Published to ${topic}. What the device did is unconfirmed.` };
     },
   });
+}
 
-  const read = defineTool({
+function readTool(mqtt: Mqtt, { clock }: Services): Tool {
+  return defineTool({
     name: "mqtt_read",
     description: "Read what an MQTT topic holds, or listen to it for two seconds.",
     input: z.strictObject({ topic: z.string().check(z.refine(isFilter, "must be an MQTT topic or filter")) }),
@@ -95,6 +96,9 @@ export default function mqttTools({ mqtt, home, clock }: Services): Tool[] {
       return block.overflowed ? `${text}\n[cut: read a narrower topic for the rest]` : text;
     },
   });
+}
 
-  return [publish, read];
+export default function mqttTools(services: Services): Tool[] {
+  const { mqtt } = services;
+  return mqtt ? [publishTool(mqtt, services), readTool(mqtt, services)] : [];
 }

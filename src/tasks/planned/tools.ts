@@ -72,12 +72,13 @@ function submitTool(tasks: Tasks, parts: TaskParts): Tool {
   });
 }
 
-export function taskTools(tasks: Tasks, parts: TaskParts): Tool[] {
-  const { clock } = parts;
-  const waiting = (shown: Task[]): string[] =>
-    parts.isTicking() || shown.every(({ isFinished }) => isFinished) ? [] : [WAITS];
+function waiting(shown: Task[], parts: TaskParts): string[] {
+  return parts.isTicking() || shown.every(({ isFinished }) => isFinished) ? [] : [WAITS];
+}
 
-  const list = defineTool({
+function listTool(tasks: Tasks, parts: TaskParts): Tool {
+  const { clock } = parts;
+  return defineTool({
     ...READS,
     name: "task_list",
     description: "List background tasks.",
@@ -89,12 +90,15 @@ export function taskTools(tasks: Tasks, parts: TaskParts): Tool[] {
       const shown = all.filter((task) => !finished.slice(0, -LISTED_MAX).includes(task));
       if (all.length === 0) return `There are no ${status ? `${status} ` : ""}tasks.`;
       const older = shown.length < all.length ? [`${all.length - shown.length} older ones are not shown.`] : [];
-      const text = [...shown.map((task) => headline(task, clock.now())), ...older, ...waiting(shown)].join("\n");
+      const text = [...shown.map((task) => headline(task, clock.now())), ...older, ...waiting(shown, parts)].join("\n");
       return { text, untrusted: shown.some(({ caller }) => caller.isTainted) || undefined };
     },
   });
+}
 
-  const show = defineTool({
+function showTool(tasks: Tasks, parts: TaskParts): Tool {
+  const { clock } = parts;
+  return defineTool({
     ...READS,
     name: "task_show",
     description: "Show a task's steps, result and metrics.",
@@ -104,12 +108,14 @@ export function taskTools(tasks: Tasks, parts: TaskParts): Tool[] {
       const task = tasks.get(name, caller);
       const text = json
         ? JSON.stringify(viewOf(task, clock.now()))
-        : [details(task, clock.now()), ...waiting([task])].join("\n");
+        : [details(task, clock.now()), ...waiting([task], parts)].join("\n");
       return told(text, task);
     },
   });
+}
 
-  const logs = defineTool({
+function logsTool(tasks: Tasks): Tool {
+  return defineTool({
     ...READS,
     name: "task_logs",
     description: "Read a task's operation log.",
@@ -133,6 +139,8 @@ export function taskTools(tasks: Tasks, parts: TaskParts): Tool[] {
       return told([...shown.map(describeEntry), ...more].join("\n") || "No entry fits.", task);
     },
   });
+}
 
-  return [submitTool(tasks, parts), list, show, logs];
+export function taskTools(tasks: Tasks, parts: TaskParts): Tool[] {
+  return [submitTool, listTool, showTool, logsTool].map((make) => make(tasks, parts));
 }

@@ -30,31 +30,35 @@ const changeInput = z.pipe(
   })),
 );
 
-export function ruleTools(book: Book, parts: TaskParts): Tool[] {
-  const whole = (rule: Rule): string => new Phrasing(rule, parts).whole();
-  /** It names no devices, or the journal would give the making of a rule as the reason why one changed. */
-  const asking = (summary: string, rule: Rule): Assessment => ({
-    summary,
-    risky: callsOf(rule.steps).some(({ risky }) => risky),
-    wants: needApproval(rule.steps) ? "approval" : "confirmation",
-  });
-  const needs = (input: TermsInput, old?: Partial<Rule>): string[] => {
-    try {
-      return toolsIn(termsIn(input, {}, parts, old));
-    } catch {
-      // `assess` says what is wrong with the words, if it still is in the speaker's room and language.
-      return toolsIn(input);
-    }
-  };
-  const outlook = (rule: Rule, caller: Caller): string[] => [
+const whole = (rule: Rule, parts: TaskParts): string => new Phrasing(rule, parts).whole();
+
+/** It names no devices, or the journal would give the making of a rule as the reason why one changed. */
+function asking(summary: string, rule: Rule): Assessment {
+  const risky = callsOf(rule.steps).some((call) => call.risky);
+  return { summary, risky, wants: needApproval(rule.steps) ? "approval" : "confirmation" };
+}
+
+function needs(input: TermsInput, parts: TaskParts, old?: Partial<Rule>): string[] {
+  try {
+    return toolsIn(termsIn(input, {}, parts, old));
+  } catch {
+    // `assess` says what is wrong with the words, if it still is in the speaker's room and language.
+    return toolsIn(input);
+  }
+}
+
+function outlook(rule: Rule, caller: Caller, book: Book, parts: TaskParts): string[] {
+  return [
     ...alreadySo(rule, parts),
     ...nextOf(rule, book.marks, parts),
     ...problemsOf(rule, parts),
     ...(parts.isTicking() ? [] : ["Rules work only while the service runs: start it with mote run."]),
     ...hookOf(rule, caller),
   ];
+}
 
-  const add = defineTool({
+function addTool(book: Book, parts: TaskParts): Tool {
+  return defineTool({
     ...shared,
     name: "rule_add",
     description: "Make a standing rule: when something happens, take steps.",
@@ -62,21 +66,26 @@ export function ruleTools(book: Book, parts: TaskParts): Tool[] {
     parameters: { type: "object", properties: { ...TERMS_SHOWN, name: TEXT } },
     effect: "act",
     keywords: [...KEYWORDS, "whenever", "every time", "webhook"],
-    needs,
+    needs: (input) => needs(input, parts),
     assess(input, { caller }) {
       const { rule, twin } = draftRule(input, caller, book, parts);
-      return twin ? { summary: `keep the rule "${twin.name}"` } : asking(`make a rule: ${whole(rule)}`, rule);
+      return twin ? { summary: `keep the rule "${twin.name}"` } : asking(`make a rule: ${whole(rule, parts)}`, rule);
     },
     async run(input, { caller }) {
       const { rule, twin } = draftRule(input, caller, book, parts);
       if (twin) return { text: `There is already such a rule. ${lineOf(twin, book.marks, parts)}`, undo: [] };
       await book.put(rule);
-      const text = [`Made the rule "${rule.name}" (${rule.id}): ${whole(rule)}.`, ...outlook(rule, caller)].join(" ");
+      const text = [
+        `Made the rule "${rule.name}" (${rule.id}): ${whole(rule, parts)}.`,
+        ...outlook(rule, caller, book, parts),
+      ].join(" ");
       return { text, undo: [{ name: "rule_remove", args: { name: rule.id } }] };
     },
   });
+}
 
-  const list = defineTool({
+function listTool(book: Book, parts: TaskParts): Tool {
+  return defineTool({
     ...shared,
     name: "rule_list",
     description: "List the rules.",
@@ -93,8 +102,10 @@ export function ruleTools(book: Book, parts: TaskParts): Tool[] {
       );
     },
   });
+}
 
-  const change = defineTool({
+function changeTool(book: Book, parts: TaskParts): Tool {
+  return defineTool({
     ...shared,
     name: "rule_change",
     description: "Turn a rule on or off, rename it, or replace any field of rule_add.",
@@ -110,16 +121,16 @@ export function ruleTools(book: Book, parts: TaskParts): Tool[] {
       },
     },
     effect: "act",
-    needs: (input) => [...needs(input, {}), ...new Set(toolsIn(book.all()))],
+    needs: (input) => [...needs(input, parts, {}), ...new Set(toolsIn(book.all()))],
     assess({ name, ...input }, { caller }) {
       const old = book.one(name, caller);
       const { rule, isRewritten } = draftChange(input, old, caller, book, parts);
-      if (isRewritten) return asking(`change the rule "${old.name}" to this: ${whole(rule)}`, rule);
+      if (isRewritten) return asking(`change the rule "${old.name}" to this: ${whole(rule, parts)}`, rule);
       if (rule.enabled === old.enabled) return { summary: `call the rule "${old.name}" "${rule.name}"` };
       const summary = `turn ${rule.enabled ? "on" : "off"} the rule "${old.name}"`;
       // Turning it on sets its time anew, and the yes was given for the time that it had.
       const isRearmed = rule.enabled && needApproval(rule.steps) && ("time" in rule.trigger || caller.role !== "owner");
-      return isRearmed ? asking(`${summary}: ${whole(rule)}`, rule) : { summary };
+      return isRearmed ? asking(`${summary}: ${whole(rule, parts)}`, rule) : { summary };
     },
     async run({ name, ...input }, { caller }) {
       const old = book.one(name, caller);
@@ -132,16 +143,21 @@ export function ruleTools(book: Book, parts: TaskParts): Tool[] {
         rule.enabled === old.enabled ? `The rule "${old.name}" is now` : `Turned ${rule.enabled ? "on" : "off"}`;
       const deed = isRewritten ? "Changed" : turned;
       const isAfresh = rule.enabled && rule.epoch !== old.epoch;
-      const text = [`${deed} the rule "${rule.name}": ${whole(rule)}.`, ...(isAfresh ? outlook(rule, caller) : [])];
+      const text = [
+        `${deed} the rule "${rule.name}": ${whole(rule, parts)}.`,
+        ...(isAfresh ? outlook(rule, caller, book, parts) : []),
+      ];
       const back = { name: "rule_change", args: { name: old.id, enabled: old.enabled, rename: old.name } };
       return { text: text.join(" "), undo: isRewritten ? undefined : [back] };
     },
   });
+}
 
+function removeTool(book: Book, parts: TaskParts): Tool {
   const doomed = ({ name, all }: { name?: string; all?: boolean }, caller: Caller): Rule[] =>
     all ? book.matching(name, caller) : [book.one(name, caller)];
 
-  const remove = defineTool({
+  return defineTool({
     ...shared,
     name: "rule_remove",
     description: "Remove a rule, or all.",
@@ -154,11 +170,13 @@ export function ruleTools(book: Book, parts: TaskParts): Tool[] {
     async run(input, { caller }) {
       const rules = doomed(input, caller);
       await book.remove(rules);
-      return `Removed ${theRules(rules)}${rules[0] && rules.length === 1 ? `: ${whole(rules[0])}` : ""}.`;
+      return `Removed ${theRules(rules)}${rules[0] && rules.length === 1 ? `: ${whole(rules[0], parts)}` : ""}.`;
     },
   });
+}
 
-  const tryOut = defineTool({
+function tryTool(book: Book, parts: TaskParts): Tool {
+  return defineTool({
     ...shared,
     name: "rule_try",
     description: "Dry-run a rule. Nothing is done.",
@@ -170,6 +188,8 @@ export function ruleTools(book: Book, parts: TaskParts): Tool[] {
       return dryRun(rule, book.marks, parts);
     },
   });
+}
 
-  return [add, list, change, remove, tryOut];
+export function ruleTools(book: Book, parts: TaskParts): Tool[] {
+  return [addTool, listTool, changeTool, removeTool, tryTool].map((make) => make(book, parts));
 }

@@ -11,15 +11,31 @@ import { ACTS, failed, forEach, type Result, whoIs } from "./batch.js";
 import { changesOf } from "./orders.js";
 import { pointOf } from "./point.js";
 import { ROLLBACK } from "./rank.js";
+import type { Asker } from "./rollback.js";
 import { foresee, rollBack } from "./rollback.js";
 import { describeSelection, type Selection, selector, steerable, steerableNow } from "./targets.js";
 import { planUndoing, type Undo } from "./undoing.js";
+
+const keyOf = ({ deed, call }: Undo): string => JSON.stringify([deed.id, call]);
+
+async function pauseAndRollBack(
+  task: Task,
+  to: string | number | undefined,
+  asker: Required<Asker>,
+  parts: TaskParts,
+): Promise<Result> {
+  await abortable(task.pause(ROLLBACK, `Rolled back by ${whoIs(asker.caller)}.`), asker.signal);
+  if (!task.isFinished && !task.holds.includes(ROLLBACK)) return failed(`${titleOf(task)} is ending. Ask again.`);
+  const point = pointOf(task, to ?? "start", parts);
+  const { text, isWhole, isUntrusted } = await rollBack(task, point, asker, parts);
+  const next = task.isFinished ? "" : " It is paused: resume it to go on from there, or cancel it.";
+  return { text: text + next, untrusted: isUntrusted, ...(isWhole ? {} : { outcome: "failed" }) };
+}
 
 export function rollbackTool(board: Tasks, parts: TaskParts): Tool {
   /** The undos that the owner's yes was for, by the input that was assessed. */
   const approved = new WeakMap<object, string[]>();
   const busy = new Set<Task>();
-  const keyOf = ({ deed, call }: Undo): string => JSON.stringify([deed.id, call]);
   const undosFor = ({ to = "start", ...selection }: Selection & { to?: string | number }, caller: Caller): Undo[] =>
     steerableNow(selection, caller, board).flatMap((task) => planUndoing(task, pointOf(task, to, parts), parts));
   const to = z.union([z.string().check(z.maxLength(64)), z.int()]);
@@ -64,13 +80,7 @@ export function rollbackTool(board: Tasks, parts: TaskParts): Tool {
         if (busy.has(task)) return failed(`${titleOf(task)} is being rolled back already.`);
         busy.add(task);
         try {
-          await abortable(task.pause(ROLLBACK, `Rolled back by ${whoIs(caller)}.`), signal);
-          if (!task.isFinished && !task.holds.includes(ROLLBACK))
-            return failed(`${titleOf(task)} is ending. Ask again.`);
-          const point = pointOf(task, input.to ?? "start", parts);
-          const { text, isWhole, isUntrusted } = await rollBack(task, point, { caller, signal, hasLeave }, parts);
-          const next = task.isFinished ? "" : " It is paused: resume it to go on from there, or cancel it.";
-          return { text: text + next, untrusted: isUntrusted, ...(isWhole ? {} : { outcome: "failed" }) };
+          return await pauseAndRollBack(task, input.to, { caller, signal, hasLeave }, parts);
         } finally {
           busy.delete(task);
         }
