@@ -27,7 +27,7 @@ export const Badge = ({ word, tone = toneOf(word) }: { word: string; tone?: Tone
   <span class={`badge ${tone}`}>{words(word)}</span>
 );
 
-export const toasts = new Store<{ text: string; tone: Tone }[]>([]);
+const toasts = new Store<{ text: string; tone: Tone }[]>([]);
 const dismiss = (gone: object): void => toasts.set(toasts.value.filter((each) => each !== gone));
 
 /** Good news goes away by itself, and bad news with the next. A notice, which is `busy`, stays until it is dismissed. */

@@ -112,15 +112,43 @@ function Sessions({ chats, onPick }: { chats: Loaded<ChatSummary[]>; onPick(id: 
   );
 }
 
-export function Chat(): JSX.Element {
-  const id = useStore(currentChat);
-  useStore(threads);
-  const { lines, live, question, isRunning, seenAt } = threadOf(id);
-  const isBusy = !!(live || isRunning);
-  const chats = useData<ChatSummary[]>("chats");
-  const [draft, setDraft] = useState("");
-  const [isListOpen, setListOpen] = useState(false);
-  const [box, scroller] = [useRef<HTMLTextAreaElement>(null), useRef<HTMLDivElement>(null)];
+function Lines({ thread, send }: { thread: Thread; send(text: string): void }): JSX.Element {
+  const { lines, live, question, isRunning, seenAt } = thread;
+  return (
+    <div class="stack">
+      {lines.length === 0 && seenAt !== undefined && (
+        <div class="empty">
+          <Logo size={56} />
+          <h2 class="figure">What can I do for you?</h2>
+          <div class="row wrap">
+            {OPENERS.slice(0, hasRole("member") ? undefined : -1).map((text) => (
+              <Button key={text} onClick={() => send(text)}>
+                {text}
+              </Button>
+            ))}
+          </div>
+        </div>
+      )}
+      {lines.map((line) => (
+        <Said key={line} line={line} />
+      ))}
+      {live?.text && (
+        <p class="said assistant" aria-hidden="true">
+          {live.text}
+        </p>
+      )}
+      {(live || isRunning) && (
+        <p class="row small">
+          <span class="spinner" /> {live?.status ?? "Working…"}
+        </p>
+      )}
+      {question && <Answers question={question} send={send} />}
+    </div>
+  );
+}
+
+/** Fetches a chat when it is opened or the connection returns, and polls while its turn runs. */
+function useRefresh(id: string, isRunning: Thread["isRunning"]): void {
   const load = (): void =>
     void refresh(id).catch((error) => error instanceof Unreachable || toast(messageOf(error), "bad"));
   useEvents(["open"], load);
@@ -129,6 +157,18 @@ export function Chat(): JSX.Element {
     const poll = isRunning ? setInterval(load, POLL_MS) : undefined;
     return () => clearInterval(poll);
   }, [id, isRunning]);
+}
+
+export function Chat(): JSX.Element {
+  const id = useStore(currentChat);
+  useStore(threads);
+  const { live, isRunning } = threadOf(id);
+  const isBusy = !!(live || isRunning);
+  const chats = useData<ChatSummary[]>("chats");
+  const [draft, setDraft] = useState("");
+  const [isListOpen, setListOpen] = useState(false);
+  const [box, scroller] = [useRef<HTMLTextAreaElement>(null), useRef<HTMLDivElement>(null)];
+  useRefresh(id, isRunning);
   // On a phone the focus would bring up the keyboard.
   const focus = (): void => (matchMedia("(hover: hover)").matches ? box.current?.focus() : undefined);
   useEffect(focus, []);
@@ -163,35 +203,7 @@ export function Chat(): JSX.Element {
         </Button>
       </header>
       <div class="thread" ref={scroller} role="log" aria-label="Conversation" tabindex={0}>
-        <div key={id} class="stack">
-          {lines.length === 0 && seenAt !== undefined && (
-            <div class="empty">
-              <Logo size={56} />
-              <h2 class="figure">What can I do for you?</h2>
-              <div class="row wrap">
-                {OPENERS.slice(0, hasRole("member") ? undefined : -1).map((text) => (
-                  <Button key={text} onClick={() => send(text)}>
-                    {text}
-                  </Button>
-                ))}
-              </div>
-            </div>
-          )}
-          {lines.map((line) => (
-            <Said key={line} line={line} />
-          ))}
-          {live?.text && (
-            <p class="said assistant" aria-hidden="true">
-              {live.text}
-            </p>
-          )}
-          {isBusy && (
-            <p class="row small">
-              <span class="spinner" /> {live?.status ?? "Working…"}
-            </p>
-          )}
-          {question && <Answers question={question} send={send} />}
-        </div>
+        <Lines key={id} thread={threadOf(id)} send={send} />
       </div>
       <div class="composer card row">
         <textarea
