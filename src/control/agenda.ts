@@ -3,7 +3,7 @@ import { MoteError, messageOf } from "../kernel/errors.js";
 import { parseJson } from "../kernel/json.js";
 import type { Runtime } from "../runtime.js";
 import { describeEntry } from "../tasks/planned/report.js";
-import { OWNER } from "./call.js";
+import { isApprovedBy, OWNER } from "./call.js";
 import type { Params, Result } from "./methods.js";
 
 export async function list({ agenda }: Runtime, { of }: Params<"agenda">): Promise<Result<"agenda">> {
@@ -19,7 +19,7 @@ export async function submitTask(
   const tasks = await runtime.agenda.require("tasks");
   let needsApprovalTo: string | undefined;
   const isApproved = (summary: string): boolean => {
-    if (approve !== true && approve !== summary) needsApprovalTo = summary;
+    if (!isApprovedBy(approve, summary)) needsApprovalTo = summary;
     return !needsApprovalTo;
   };
   try {

@@ -2,9 +2,9 @@ import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { MoteError } from "../kernel/errors.js";
 import { once } from "../kernel/once.js";
+import { hasCue } from "../understand/cues.js";
 import type { Plan } from "../understand/plan.js";
 import { reflex } from "../understand/reflex.js";
-import { lexiconOf } from "../understand/words/lexicon.js";
 import { TEXT_CHARS_MAX } from "../understand/words/reading.js";
 import type { Heard, MemoryParts, MemoryUnit } from "./parts.js";
 
@@ -75,8 +75,11 @@ export class Memory {
 
   /** The plan for a request that is about memory, or that memory can serve. It changes nothing. */
   async read(heard: Heard): Promise<Plan | undefined> {
+    const head = heard.text.slice(0, TEXT_CHARS_MAX);
     const readOrder = async (): Promise<Plan | undefined> =>
-      hasCue(heard, "memoryCue") ? (await import("./words/orders.js")).readOrder(heard, this) : undefined;
+      hasCue("memoryCue", head, heard.scene, heard.plain)
+        ? (await import("./words/orders.js")).readOrder(heard, this)
+        : undefined;
     const answer = async (): Promise<Plan | undefined> =>
       heard.text.length <= TEXT_CHARS_MAX && (this.has("notes") || this.has("knowledge"))
         ? (await import("./words/answer.js")).answer(heard, this)
@@ -84,7 +87,8 @@ export class Memory {
     if (heard.isLast) return answer();
     let plan: Plan | undefined;
     // Even with experience off, so that what is only being taught is never carried out.
-    if (hasCue(heard, "teachingCue")) plan = await (await import("./teaching/words.js")).readTeaching(heard, this);
+    if (hasCue("teachingCue", head, heard.scene, heard.plain))
+      plan = await (await import("./teaching/words.js")).readTeaching(heard, this);
     // Only that, or a note, may be longer than a plain request.
     if (heard.text.length > TEXT_CHARS_MAX) return plan ?? readOrder();
     if (this.has("experience") && !isPlainCommand(heard)) plan ??= await (await this.experience()).replay(heard);
@@ -107,10 +111,4 @@ function isPlainCommand({ text, scene, plain }: Heard): boolean {
   if (!plain?.calls.length) return false;
   const alone = scene.recent?.length || scene.wish ? reflex(text, { ...scene, recent: [], wish: undefined }) : plain;
   return alone?.wish !== undefined;
-}
-
-/** An order that reflex has understood is tested in its own language alone, so that no other is loaded for it. */
-function hasCue({ text, scene, plain }: Heard, cue: "memoryCue" | "teachingCue"): boolean {
-  const codes = plain?.calls.length ? [plain.language] : (scene.languages ?? ["en"]);
-  return codes.some((code) => lexiconOf(code)[cue]?.test(text.slice(0, TEXT_CHARS_MAX)));
 }

@@ -4,15 +4,14 @@ import type { Config } from "../kernel/config/symbols.gen.js";
 import type { HelperOptions, Helpers } from "../llm/helpers.js";
 import { ModelError } from "../llm/model.js";
 import { hasRemote } from "../llm/remote/slots.js";
+import { hasCue } from "./cues.js";
 import type { Errand, ErrandOptions } from "./errands/errands.js";
-
 import { foreignPlan, isUnreadable } from "./foreign.js";
 import type { Interpretation } from "./interpreter.js";
 import { type Plan, Planner } from "./plan.js";
 import { reflex } from "./reflex.js";
 import type { Scene } from "./scene.js";
 import type { Wish } from "./wish.js";
-import { lexiconOf } from "./words/lexicon.js";
 import { languagesOf, TEXT_CHARS_MAX } from "./words/reading.js";
 
 const LISTS_MAX = 8;
@@ -56,10 +55,8 @@ export function whyOff(config: UnderstandOptions["config"]): string | undefined 
   return setting && `${setting} is none.`;
 }
 
-/** An order that reflex has understood is tested in its own language alone, so that no other is loaded for it. */
 function mayBeLater(text: string, scene: Scene, plain: Plan | undefined): boolean {
-  const codes = plain?.calls.length ? [plain.language] : (scene.languages ?? ["en"]);
-  return /^(schedule|rule)_/.test(scene.called ?? "") || codes.some((code) => lexiconOf(code).laterCue?.test(text));
+  return /^(schedule|rule)_/.test(scene.called ?? "") || hasCue("laterCue", text, scene, plain);
 }
 
 /** Takes a request the cheapest way that can account for it: reflex, memory, interpreter, errand. It changes nothing. */
