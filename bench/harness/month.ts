@@ -9,7 +9,7 @@ import { caseSchema, type HomeFile, loadHome } from "./cases.js";
 /** The matching was tuned on all but the last, which nobody who tunes it reads. */
 export const MONTHS = ["practice", "second-practice", "third-practice", "held-out"] as const;
 export const WEEKS = [1, 2, 3, 4];
-export const KINDS = ["repeat", "rewording", "new", "near miss"] as const;
+const KINDS = ["repeat", "rewording", "new", "near miss"] as const;
 
 const calls = z.array(z.object({ name: z.string(), args: z.record(z.string(), z.unknown()) }));
 

@@ -16,7 +16,6 @@ export { STARTING } from "../kernel/health.js";
 export { isRecord, isTooDeep, parseJson } from "../kernel/json.js";
 export { type Pass, refuseUpgrade } from "../kernel/net/http-port.js";
 export type { Mqtt, MqttMessage, SubscribeOptions } from "../kernel/net/mqtt.js";
-export { canPublish } from "../kernel/net/mqtt-limits.js";
 export { DEFAULT_CHAT, isNoRequest, replyTopic, requestFilter } from "../kernel/net/mqtt-requests.js";
 export { covers, isFilter, isTopic, isUnder } from "../kernel/net/topics.js";
 export type { Web, WebReply } from "../kernel/net/web.js";

@@ -175,3 +175,22 @@ export interface DeviceSink {
   /** Replaces the marks of all that Home Assistant has, exposed or not. Other sources' devices with one are hidden. */
   claim(marks: ReadonlySet<string>): void;
 }
+
+/** A device as the owner knows it: its source's description, with the owner's say laid over that. */
+export interface KnownDevice extends Device {
+  spec: DeviceSpec;
+  /** Its name and aliases, folded. */
+  keys: string[];
+  areaKey: string;
+  /** False if only its name can reach it, and never a group. */
+  inAll: boolean;
+  /** Why it cannot be seen or commanded. */
+  hidden?: string;
+  /** Neither its source nor the owner has named its room. */
+  isRoomless?: boolean;
+  /** Another source has the same real thing. */
+  isTwin?: boolean;
+  staleAfterS?: number;
+  /** The uptime of its last report. If that was stored state of unknown age, the uptime at which it was read. */
+  seen?: { atMs: number; isExact: boolean };
+}

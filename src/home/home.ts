@@ -4,12 +4,13 @@ import type { Config } from "../kernel/config/symbols.gen.js";
 import { isUnder } from "../kernel/net/topics.js";
 import type { Scope } from "../kernel/trust.js";
 import { type Change, Changes } from "./changes.js";
+import type { KnownDevice } from "./device.js";
 import { type Area, type DeviceSink, type DeviceSpec, LENT, type Skipped, type State } from "./device.js";
 import { KINDS } from "./kinds.js";
 import { type Override, OverrideIndex } from "./overrides.js";
 import { Places } from "./places.js";
 import { Protections } from "./protection.js";
-import { buildView, indexOf, type KnownDevice, type View, type ViewInputs } from "./view.js";
+import { buildView, indexOf, type View, type ViewInputs } from "./view.js";
 
 export type { KnownDevice };
 

@@ -1,8 +1,8 @@
+import type { KnownDevice } from "./device.js";
 import { LENT } from "./device.js";
 import { hasRisk } from "./kinds.js";
 import { fold, hasPhrase } from "./names.js";
 import type { Places } from "./places.js";
-import type { KnownDevice } from "./view.js";
 
 /** No id of the home's own has a node's name and a slash at its start. */
 export const lentId = (lender: string, id: string): string => `${lender}/${id}`;

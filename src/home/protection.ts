@@ -1,9 +1,9 @@
 import { isUnder } from "../kernel/net/topics.js";
+import type { KnownDevice } from "./device.js";
 import { type DeviceSpec, LENT } from "./device.js";
 import { hasRisk } from "./kinds.js";
 import type { Override } from "./overrides.js";
 import { firmMarks } from "./twins.js";
-import type { KnownDevice } from "./view.js";
 
 /** Scenes can hold scenes, and scripts can call each other. */
 const NESTING_MAX = 4;

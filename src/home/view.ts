@@ -1,4 +1,5 @@
-import { type Area, type Device, type DeviceSpec, LENT } from "./device.js";
+import type { KnownDevice } from "./device.js";
+import { type Area, type DeviceSpec, LENT } from "./device.js";
 import { hasRisk } from "./kinds.js";
 import { fold } from "./names.js";
 import { addNicknames, settleNamesakes } from "./namesakes.js";
@@ -8,25 +9,6 @@ import { type Protections, spreadRisk } from "./protection.js";
 import { twinFinder } from "./twins.js";
 
 const GUESSED_SOURCES = ["mqtt", "zigbee2mqtt", "tasmota"];
-
-/** A device as the owner knows it: its source's description, with the owner's say laid over that. */
-export interface KnownDevice extends Device {
-  spec: DeviceSpec;
-  /** Its name and aliases, folded. */
-  keys: string[];
-  areaKey: string;
-  /** False if only its name can reach it, and never a group. */
-  inAll: boolean;
-  /** Why it cannot be seen or commanded. */
-  hidden?: string;
-  /** Neither its source nor the owner has named its room. */
-  isRoomless?: boolean;
-  /** Another source has the same real thing. */
-  isTwin?: boolean;
-  staleAfterS?: number;
-  /** The uptime of its last report. If that was stored state of unknown age, the uptime at which it was read. */
-  seen?: { atMs: number; isExact: boolean };
-}
 
 export interface View {
   devices: KnownDevice[];

@@ -56,7 +56,7 @@ export interface ToolResult {
 }
 
 /** A tool declares what it is. Validation, permission, limits and the journal belong to the toolbox. */
-export interface PublicTool<Input = unknown> {
+export interface Tool<Input = unknown> {
   name: string;
   description: string;
   /** A zod 4 object schema, classic or mini. */
@@ -76,10 +76,9 @@ export interface PublicTool<Input = unknown> {
   /** Judges a call without running it. Throw a `MoteError` to refuse. */
   assess?(input: Input, context: Pick<ToolContext, "config" | "caller">): Assessment;
   run(input: Input, context: ToolContext): ToolResult | string | Promise<ToolResult | string>;
-}
 
-/** With the traits that only Mote's own tools use. */
-export interface Tool<Input = unknown> extends PublicTool<Input> {
+  // Only Mote's own tools use the traits from here on.
+
   /** The JSON Schema that models are shown, for a tool that was born with one. By default it is made from `input`. */
   parameters?: Record<string, unknown>;
   /** It does nothing but `call` other tools, so it is their effects that count against a question or plan mode. */

@@ -7,13 +7,10 @@ import type { Keyring } from "./http-keyring.js";
 import { checkHost, isSameOrigin } from "./http-origin.js";
 import { HttpRefusal, type Pass, type RequestHandler } from "./http-port.js";
 import { Throttle } from "./http-throttle.js";
-import { bearerOf, isSameSecret, ownersPass } from "./http-token.js";
-
-/** What a phone's token and the name of a cookie begin with. The keyring is loaded only for these. */
-export const KEY_PREFIX = "mote_";
+import { bearerOf, isSameSecret, KEY_PREFIX, ownersPass } from "./http-token.js";
 
 /** A right token of this length never waits, so that guessing cannot lock its holder out. Its length protects it. */
-export const LONG_TOKEN_CHARS = 16;
+const LONG_TOKEN_CHARS = 16;
 
 export interface GateOptions {
   config: Config;

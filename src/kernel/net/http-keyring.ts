@@ -8,13 +8,12 @@ import type { Log } from "../log.js";
 import { StateFile } from "../storage/state-file.js";
 import { clip } from "../text.js";
 import type { Role } from "../trust.js";
-import { KEY_PREFIX } from "./http-gate.js";
 import { type Phone, phoneSchema } from "./http-phone.js";
 import type { Pass } from "./http-port.js";
-import { ownersPass } from "./http-token.js";
+import { KEY_PREFIX, ownersPass } from "./http-token.js";
 
-export const PHONES_MAX = 100;
-export const LOGINS_EACH_MAX = 32;
+const PHONES_MAX = 100;
+const LOGINS_EACH_MAX = 32;
 const NAME_CHARS_MAX = 64;
 /** The longest that browsers allow. */
 const COOKIE_AGE_S = 400 * 86_400;

@@ -2,6 +2,9 @@ import { createHash, timingSafeEqual } from "node:crypto";
 import type { Config } from "../config/symbols.gen.js";
 import type { Pass } from "./http-port.js";
 
+/** What a phone's token and the name of a cookie begin with. The keyring is loaded only for these. */
+export const KEY_PREFIX = "mote_";
+
 /** Compares digests, so that the time taken gives away neither the secret nor its length. */
 export function isSameSecret(given: string | Buffer, secret: string): boolean {
   const digest = (text: string | Buffer): Buffer => createHash("sha256").update(text).digest();

@@ -1,9 +1,9 @@
-import type { Cancel, Clock } from "../../kernel/clock.js";
+import type { Cancel } from "../../kernel/clock.js";
 import { DAY_MS } from "../../kernel/zone.js";
 import type { When } from "../../understand/later/forms.js";
 import { isSafe } from "../jobs/job.js";
 import type { TaskParts } from "../parts.js";
-import { alarm } from "../time/alarm.js";
+import { alarm, wait } from "../time/alarm.js";
 import { Telling } from "../time/telling.js";
 import { nextRun, repeats } from "../time/when.js";
 import type { Marks } from "./marks.js";
@@ -13,15 +13,6 @@ import type { Occurrence } from "./runner.js";
 
 /** A mark this far ahead was made by a clock that was wrong, and must not silence the rule until then. */
 const AHEAD_MAX_MS = 30 * DAY_MS;
-
-/** Like `clock.after`, for longer than a timer can hold. */
-export function wait(clock: Clock, delayMs: number, done: () => void): Cancel {
-  let cancel = clock.after(Math.min(delayMs, DAY_MS), () => {
-    if (delayMs > DAY_MS) cancel = wait(clock, delayMs - DAY_MS, done);
-    else done();
-  });
-  return () => cancel();
-}
 
 /** When a time trigger is next due, which may be in the past. */
 export function dueMsOf(rule: Rule, when: When, marks: Marks, { config, clock }: TaskParts): number | undefined {

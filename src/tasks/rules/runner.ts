@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import type { Cancel } from "../../kernel/clock.js";
 import { messageOf } from "../../kernel/errors.js";
 import type { TaskParts } from "../parts.js";
-import { wait } from "./clockwork.js";
+import { wait } from "../time/alarm.js";
 import type { Mark, Marks } from "./marks.js";
 import { theRules } from "./phrasing.js";
 import { isMet } from "./reading.js";

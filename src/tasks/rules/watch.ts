@@ -1,7 +1,7 @@
 import { KINDS } from "../../home/kinds.js";
 import type { Cancel } from "../../kernel/clock.js";
 import type { TaskParts } from "../parts.js";
-import { wait } from "./clockwork.js";
+import { wait } from "../time/alarm.js";
 import type { Marks } from "./marks.js";
 import { Phrasing } from "./phrasing.js";
 import { isAnyChange, passes, type Reading, readingOf } from "./reading.js";

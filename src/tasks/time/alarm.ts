@@ -3,6 +3,7 @@ import type { Cancel, Clock } from "../../kernel/clock.js";
 
 /** Nothing tells a process that the wall clock was set, so it looks this often. */
 const LOOK_MS = 10_000;
+const TIMER_MAX_MS = 86_400_000;
 /** More than a clock drifts, or is slewed, between two looks. */
 const STEP_MS = 2000;
 
@@ -12,15 +13,24 @@ const STEP_MS = 2000;
  */
 export function alarm(clock: Clock, atMs: number, ring: (lateMs: number) => void, onStep?: () => void): Cancel {
   let cancel: Cancel;
-  const wait = (): void => {
+  const look = (): void => {
     const bootMs = clock.now() - clock.uptimeMs();
     cancel = clock.after(clamp(atMs - clock.now(), 0, LOOK_MS), () => {
       const now = clock.now();
       if (now >= atMs) ring(now - atMs);
       else if (onStep && Math.abs(now - clock.uptimeMs() - bootMs) > STEP_MS) onStep();
-      else wait();
+      else look();
     });
   };
-  wait();
+  look();
+  return () => cancel();
+}
+
+/** Like `clock.after`, for longer than a timer can hold. */
+export function wait(clock: Clock, delayMs: number, done: () => void): Cancel {
+  let cancel = clock.after(Math.min(delayMs, TIMER_MAX_MS), () => {
+    if (delayMs > TIMER_MAX_MS) cancel = wait(clock, delayMs - TIMER_MAX_MS, done);
+    else done();
+  });
   return () => cancel();
 }

@@ -12,7 +12,7 @@ const ORDINALS: Record<string, string> = {
   twelve: "twelfth",
 };
 
-export function cardinal(count: number): string {
+function cardinal(count: number): string {
   if (count < 20) return SMALL[count] ?? "";
   const [name, size] = SCALES.find(([, least]) => count >= least) ?? ["", 10];
   const [many, rest] = [Math.floor(count / size), count % size];

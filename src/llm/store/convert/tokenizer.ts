@@ -2,8 +2,16 @@ import * as z from "zod/mini";
 import { isRecord } from "../../../kernel/json.js";
 import { check } from "../../../kernel/zod.js";
 import type { Metadata } from "./gguf.js";
-import type { Llama } from "./llama.js";
 import { cannotConvert } from "./refusal.js";
+
+type TokenIds = number | number[] | null;
+
+/** What a model's `config.json` says of its tokens. */
+interface Vocabulary {
+  vocab_size: number;
+  bos_token_id?: TokenIds;
+  eos_token_id?: TokenIds;
+}
 
 /** llama.cpp has each way of splitting text built in, under a name, so only an exact match will do. */
 const PRE_TOKENIZERS = new Map([
@@ -64,7 +72,7 @@ export interface TokenizerFiles {
   template: string | undefined;
 }
 
-export function tokenizerMetadata(llama: Llama, files: TokenizerFiles): Metadata {
+export function tokenizerMetadata(llama: Vocabulary, files: TokenizerFiles): Metadata {
   const { tokenizer: json } = files;
   const isBpe = isRecord(json) && isRecord(json.model) && json.model.type === "BPE";
   if (!isBpe) throw cannotConvert("its tokenizer is not byte-level BPE");
@@ -72,7 +80,7 @@ export function tokenizerMetadata(llama: Llama, files: TokenizerFiles): Metadata
   const config = check(TokenizerConfig, files.config, "invalid", "tokenizer_config.json");
   const pre = nameOfPreTokenizer(tokenizer);
   const { tokens, types } = listTokens(tokenizer, llama.vocab_size);
-  const idOf = (token: z.infer<typeof Token>, fallback?: Llama["eos_token_id"]): number | undefined => {
+  const idOf = (token: z.infer<typeof Token>, fallback?: TokenIds): number | undefined => {
     const named = token ? tokens.indexOf(typeof token === "string" ? token : token.content) : -1;
     return [named, fallback ?? -1].flat().find((id) => id >= 0 && id < tokens.length);
   };
