@@ -120,14 +120,17 @@ export class Backends implements Models, Helpers {
     await Promise.all([this.#local, this.#encoders, this.#routing, this.#store].map((part) => part?.close()));
   }
 
-  async #runnerOptions(): Promise<RunnerOptions> {
+  async #runnerOptions(preloader: Preloader): Promise<RunnerOptions> {
     const { ModelStore } = await import("./store/store.js");
     this.#store ??= new ModelStore(this.options);
-    return { ...this.options, store: this.#store };
+    return { ...this.options, store: this.#store, onCrash: (error) => preloader.fail(error) };
   }
 
   async #loadLocal(): Promise<LocalModel> {
-    const [{ LocalModel }, options] = await Promise.all([import("./local/local-model.js"), this.#runnerOptions()]);
+    const [{ LocalModel }, options] = await Promise.all([
+      import("./local/local-model.js"),
+      this.#runnerOptions(this.#localPreloader),
+    ]);
     this.#local ??= new LocalModel(options);
     // The import may have outlasted the runtime, and then nothing else would end the worker.
     if (this.#isClosed) await this.#local.close();
@@ -135,7 +138,10 @@ export class Backends implements Models, Helpers {
   }
 
   async #loadEncoders(): Promise<Encoders> {
-    const [{ Encoders }, options] = await Promise.all([import("./local/encoders.js"), this.#runnerOptions()]);
+    const [{ Encoders }, options] = await Promise.all([
+      import("./local/encoders.js"),
+      this.#runnerOptions(this.#encoderPreloader),
+    ]);
     this.#encoders ??= new Encoders(options);
     if (this.#isClosed) await this.#encoders.close();
     return this.#encoders;

@@ -2,13 +2,16 @@ import type { Cancel, Clock } from "../kernel/clock.js";
 import { messageOf } from "../kernel/errors.js";
 import type { Status } from "../kernel/health.js";
 
-const RETRY_MS = 60_000;
+const RETRY_MS = { first: 500, max: 60_000 };
+/** A failure this long after the last one is retried quickly again. A model that keeps dying is loaded seldom. */
+const CALM_MS = 10 * RETRY_MS.max;
 
-/** Loads a model ahead of its use, tries again while that fails, and reports on it as a unit. */
+/** Loads a model ahead of its use, tries again when that fails or its process dies, and reports on it as a unit. */
 export class Preloader {
   #status: Status | undefined;
   #cancelRetry: Cancel | undefined;
   #attempts = 0;
+  #failure = { atMs: Number.NEGATIVE_INFINITY, waitMs: 0 };
 
   constructor(
     private readonly clock: Clock,
@@ -30,12 +33,21 @@ export class Preloader {
     const isCurrent = (): boolean => serial === this.#attempts && status === this.#status;
     this.load().then(
       () => isCurrent() && status.up(),
-      (error) => {
-        if (!isCurrent()) return;
-        status.down(messageOf(error));
-        this.#cancelRetry = this.clock.after(RETRY_MS, () => this.again());
-      },
+      (error) => isCurrent() && this.fail(error),
     );
+  }
+
+  /** Does nothing unless started. */
+  fail(error: unknown): void {
+    if (!this.#status) return;
+    const atMs = this.clock.uptimeMs();
+    const isCalm = atMs - this.#failure.atMs > CALM_MS;
+    const waitMs = isCalm ? RETRY_MS.first : Math.min(2 * this.#failure.waitMs, RETRY_MS.max);
+    this.#failure = { atMs, waitMs };
+    this.#attempts++;
+    this.#status.down(messageOf(error));
+    this.#cancelRetry?.();
+    this.#cancelRetry = this.clock.after(waitMs, () => this.again());
   }
 
   stop(): void {

@@ -23,11 +23,13 @@ export interface HostOptions {
   workerPath?: string;
   /** Holds a fault for `mote doctor`, until it is called with none. */
   warn?(name: string, problem: string | undefined): void;
+  /** A model that had been loaded is gone, and not because it was unloaded. */
+  onCrash?(error: Error): void;
 }
 
 /** Why the engine cannot run here and what to do about it, or `undefined` if it can. */
 export async function probeEngine(path = WORKER_PATH, clock = systemClock): Promise<string | undefined> {
-  const worker = WorkerProcess.spawn({ path, clock, stallMs: () => PROBE_TIMEOUT_MS });
+  const worker = new WorkerProcess({ path, clock, stallMs: () => PROBE_TIMEOUT_MS });
   const problem = await worker.run("start", {}).then(() => undefined, messageOf);
   await worker.stop();
   return problem;
@@ -50,7 +52,7 @@ export class Host {
   ) {}
 
   get isResident(): boolean {
-    return this.#worker?.alive === true;
+    return this.#worker?.isAlive === true;
   }
 
   /** Runs `work` after all earlier work, with `target` loaded. A load outlives a cancel: the next user will want it. */
@@ -70,7 +72,7 @@ export class Host {
 
   /** At once if memory is short; otherwise when the work in hand is done. */
   unload(): void {
-    if (!this.#worker?.alive) return;
+    if (!this.#worker?.isAlive) return;
     const { bytes, limit } = this.options.guard.room();
     this.#retired = true;
     if (bytes >= 0 && this.#users > 0) return;
@@ -102,7 +104,7 @@ export class Host {
     const { config, clock, log } = this.options;
     if (this.#retired) void this.#worker?.stop();
     const idleS = this.role.idleS(config);
-    if (this.#users > 0 || !this.#worker?.alive || idleS === 0) return;
+    if (this.#users > 0 || !this.#worker?.isAlive || idleS === 0) return;
     this.#cancelIdle = clock.after(idleS * 1000, () => {
       log.debug(`local model: ${this.#loaded?.name} is idle, so unloaded`);
       void this.#worker?.stop();
@@ -113,7 +115,7 @@ export class Host {
     signal.throwIfAborted();
     const same = this.#loaded?.path === target.path && this.#loaded.contextTokens === target.contextTokens;
     const gpu = this.role.gpu?.(this.options.config);
-    if (this.#worker?.alive && same && gpu === this.#gpu) return this.#worker;
+    if (this.#worker?.isAlive && same && gpu === this.#gpu) return this.#worker;
     // The room is measured only once the last worker's memory is back.
     await this.#worker?.stop();
     this.checkRoom(target.name, this.role.workerBytes + (await ggufBytes(target)));
@@ -141,14 +143,15 @@ export class Host {
   }
 
   async #load(target: Target, gpu?: Gpu): Promise<WorkerProcess> {
-    const { config, clock, log, workerPath: path = WORKER_PATH } = this.options;
+    const { config, clock, log, onCrash, workerPath: path = WORKER_PATH } = this.options;
     const startedMs = clock.uptimeMs();
-    const worker = WorkerProcess.spawn({
+    const worker = new WorkerProcess({
       path,
       clock,
       nodeFlags: this.role.nodeFlags,
       usesGpu: gpu !== undefined,
       stallMs: () => config.LLM_LOCAL_STALL_S * 1000,
+      onCrash: (error) => this.#loaded && onCrash?.(error),
     });
     this.#worker = worker;
     this.#loaded = undefined;

@@ -1,6 +1,8 @@
 import * as z from "zod/mini";
 import { MODEL_SETTINGS } from "../store/settings.js";
 
+export type { Job } from "../../kernel/worker/protocol.js";
+
 const count = z.int().check(z.minimum(0));
 const turnSchema = z.object({ role: z.literal(["system", "user", "assistant"]), text: z.string() });
 const modelSchema = z.object({
@@ -70,36 +72,3 @@ export type Turn = z.infer<typeof turnSchema>;
 export type Operation = keyof typeof OPERATIONS;
 export type Input<Name extends Operation> = z.infer<(typeof OPERATIONS)[Name]["input"]>;
 export type Output<Name extends Operation> = z.infer<(typeof OPERATIONS)[Name]["output"]>;
-
-/** To the worker. */
-export const commandSchema = z.discriminatedUnion("type", [
-  z.object({
-    type: z.literal("run"),
-    id: count,
-    operation: z.literal(Object.keys(OPERATIONS) as Operation[]),
-    input: z.unknown(),
-  }),
-  z.object({ type: z.literal("cancel"), id: count }),
-]);
-
-/** From the worker. Every run ends in one `done` or `failed`, even a cancelled one. */
-export const reportSchema = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("progress"), id: count, text: z.string() }),
-  z.object({ type: z.literal("done"), id: count, output: z.unknown() }),
-  z.object({
-    type: z.literal("failed"),
-    id: count,
-    kind: z.literal(["missing", "rejected", "down"]),
-    message: z.string(),
-  }),
-]);
-
-export type Command = z.infer<typeof commandSchema>;
-export type Report = z.infer<typeof reportSchema>;
-
-/** The worker's view of one run. */
-export interface Job {
-  signal: AbortSignal;
-  /** Shows that the run is not stuck, and passes on any new text. */
-  progress(text?: string): void;
-}

@@ -104,13 +104,14 @@ export class Host {
   }
 
   #start(): WorkerProcess {
-    const { clock, log, workerPath = packagePath("dist", "speech-worker.js") } = this.options;
+    const { config, clock, log, workerPath: path = packagePath("dist", "speech-worker.js") } = this.options;
     this.#checkBackOff();
-    this.#worker = new WorkerProcess(workerPath, this.options, ({ message }) => {
+    const onCrash = ({ message }: Error): void => {
       const [last, atMs] = [this.#crashes, clock.uptimeMs()];
       this.#crashes = { count: last && atMs - last.atMs < ROW_GAP_MS ? last.count + 1 : 1, atMs, message };
       if (this.#crashes.count === 1 || message !== last?.message) log.warn(`speech: ${message}`);
-    });
+    };
+    this.#worker = new WorkerProcess({ path, clock, stallMs: () => config.SPEECH_TIMEOUT_S * 1000, onCrash });
     return this.#worker;
   }
 

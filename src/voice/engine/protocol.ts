@@ -5,7 +5,7 @@ const samples = z.custom<Int16Array>((value) => value instanceof Int16Array);
 
 const scales = z.object({ noiseScale: z.number(), noiseScaleW: z.number(), lengthScale: z.number() });
 
-const requestSchema = z.discriminatedUnion("type", [
+export const requestSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("loadWhisper"), encoder: z.string(), decoder: z.string(), tokens: z.string() }),
   z.object({ type: z.literal("loadVoice"), model: z.string(), tokens: z.string(), scales }),
   z.object({ type: z.literal("transcribe"), samples, language: z.string() }),
@@ -26,12 +26,3 @@ export const OUTPUTS = {
   forget: z.void(),
 };
 export type Output<Type extends Request["type"]> = z.infer<(typeof OUTPUTS)[Type]>;
-
-export const commandSchema = z.object({ id: z.number(), request: requestSchema });
-
-export const reportSchema = z.object({
-  id: z.number(),
-  output: z.optional(z.unknown()),
-  fault: z.optional(z.string()),
-});
-export type Report = z.infer<typeof reportSchema>;

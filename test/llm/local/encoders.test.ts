@@ -125,6 +125,22 @@ describe("their life", () => {
     expect([loads(), status.down.mock.calls[0][0]]).toEqual([3, expect.stringMatching(/not exist.*EMBEDDING_MODEL/)]);
   });
 
+  it.each([
+    ["keepLoaded", "general"],
+    ["keepEncodersLoaded", "file"],
+  ])("is down once it is killed, and comes back unasked: %s", async (keep, model) => {
+    const world = await setUp();
+    const status = { up: vi.fn(), down: vi.fn() };
+    world.models[keep](status);
+    await until(() => status.up.mock.calls.length === 1);
+    process.kill(world[model].calls("loadModel")[0].pid, "SIGKILL");
+    await until(() => status.down.mock.calls.length);
+    expect(status.down.mock.calls).toEqual([[expect.stringMatching(/ended with SIGKILL/)]]);
+    await world.clock.advance(500);
+    await until(() => status.up.mock.calls.length === 2);
+    expect(world[model].calls("loadModel")).toHaveLength(2);
+  });
+
   it("rests after a failed load, until time passes or a setting changes", async () => {
     const { models, clock, score, nearest, loads } = await setUp({ script: { load: "fail" } });
     const error = await failure(score());
