@@ -33,15 +33,20 @@ export async function dial(address: string, options: DialOptions): Promise<Wire>
   signal.throwIfAborted();
 
   const host = url.hostname.replace(/^\[|\]$/g, "");
-  const peer = { host, port: Number(url.port || (isSecure ? 443 : 80)) };
+  const tcp = connect({ host, port: Number(url.port || (isSecure ? 443 : 80)) });
   // `vouch` judges the certificate, and the WebSocket that writes the request is made only after that.
-  const secure = tls?.connect({ ...peer, servername: isIP(host) ? undefined : host, rejectUnauthorized: false });
-  const socket: Socket = secure ?? connect(peer);
+  const secure = tls?.connect({
+    socket: tcp,
+    host,
+    servername: isIP(host) ? undefined : host,
+    rejectUnauthorized: false,
+  });
+  const socket: Socket = secure ?? tcp;
   const shakeHands = async (): Promise<Wire> => {
     await once(socket, secure ? "secureConnect" : "connect");
     if (secure) vouch(secure, pin, url);
     const limits = { maxPayload: options.bytesMax, perMessageDeflate: false, followRedirects: false };
-    return opened(new WebSocket(url, { ...limits, createConnection: () => socket }), url);
+    return opened(new WebSocket(url, { ...limits, createConnection: () => socket }), socket, url);
   };
   try {
     const wire = await within(clock, HANDSHAKE_WAIT_MS, abortable(shakeHands(), signal));
@@ -69,10 +74,10 @@ const STATUS_FIXES: Record<number, string> = {
   503: "It is busy, or still starting.",
 };
 
-function opened(ws: WebSocket, url: URL): Promise<Wire> {
+function opened(ws: WebSocket, below: Socket, url: URL): Promise<Wire> {
   return new Promise((resolve, reject) => {
     ws.on("error", reject)
-      .once("open", () => resolve(new HeldWire(ws)))
+      .once("open", () => resolve(new HeldWire(ws, below)))
       .once("unexpected-response", (_, { statusCode = 0 }) => {
         const fix = STATUS_FIXES[statusCode] ?? "Set HUB_URL to the hub itself. A redirect is not followed.";
         reject(unreachable(url, `answered HTTP ${statusCode}. ${fix}`));
@@ -104,8 +109,11 @@ class HeldWire extends SocketWire {
   readonly #held: ((listener: WireListener) => void)[] = [];
   #listener: WireListener | undefined;
 
-  constructor(private readonly socket: WebSocket) {
-    super(socket);
+  constructor(
+    private readonly socket: WebSocket,
+    below: Socket,
+  ) {
+    super(socket, below);
     // Pausing bounds what is held, but a socket that is reset hands over what it has all the same.
     socket.pause();
     super.listen({

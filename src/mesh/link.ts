@@ -45,6 +45,8 @@ export class Link implements WireListener {
   readonly #mourners = new Set<(reason: string) => void>();
   #serial = 0;
   #silentBeats = 0;
+  /** If this end has not pinged again by then, the peer may have given the link up. */
+  #pingDueMs = Number.POSITIVE_INFINITY;
   #stopBeating: Cancel | undefined;
 
   constructor(
@@ -101,11 +103,13 @@ export class Link implements WireListener {
     });
   }
 
-  /** Pings at each beat, and cuts the link when two pass with no sign of life. Beats are counted, so a stall of our own is no silence. */
+  /** Pings at each beat, and cuts the link when two pass with no sign of life. Beats are counted, so a short stall of our own is no silence. */
   beat(everyMs: number, onBeat?: () => void): void {
     this.#stopBeating?.();
     if (this.endedBecause) return;
+    this.#pingDueMs = this.options.clock.uptimeMs() + 2 * everyMs;
     this.#stopBeating = this.options.clock.after(everyMs, () => {
+      if (this.#cutIfStalled()) return;
       if (this.#silentBeats++ >= 2) return this.cut("it went silent", CLOSE.silent);
       this.beat(everyMs, onBeat);
       this.wire.ping();
@@ -120,7 +124,7 @@ export class Link implements WireListener {
   }
 
   alive(text = ""): void {
-    if (this.endedBecause) return;
+    if (this.endedBecause || this.#cutIfStalled()) return;
     this.#silentBeats = 0;
     const offence = this.options.police?.(text);
     if (offence) this.cut(offence);
@@ -147,6 +151,13 @@ export class Link implements WireListener {
     const id = data.toString("utf8", 1, idEnd);
     if (idEnd < 0) this.cut("it sent something that is no frame", CLOSE.protocol);
     else this.#waiting.get(id)?.({ type: "res", id, ok: true, payload: data.subarray(idEnd + 1) });
+  }
+
+  /** What waited in the socket while this process stood still may have been given up, and must not be carried out. */
+  #cutIfStalled(): boolean {
+    const hasStalled = this.options.clock.uptimeMs() > this.#pingDueMs;
+    if (hasStalled) this.cut("this board stood still for two heartbeats", CLOSE.silent);
+    return hasStalled;
   }
 
   #take(text: string): void {

@@ -1,4 +1,6 @@
+import type { Duplex } from "node:stream";
 import type { WebSocket } from "ws";
+import { reset } from "../kernel/net/reset.js";
 import { CLOSE } from "./protocol.js";
 
 const CLOSE_WAIT_MS = 500;
@@ -25,7 +27,10 @@ export interface Wire {
 }
 
 export class SocketWire implements Wire {
-  constructor(private readonly ws: WebSocket) {}
+  constructor(
+    private readonly ws: WebSocket,
+    private readonly below?: Duplex,
+  ) {}
 
   get backlogBytes(): number {
     return this.ws.bufferedAmount;
@@ -57,9 +62,9 @@ export class SocketWire implements Wire {
   }
 
   close(code: number, reason: string): void {
-    const { ws } = this;
-    // A peer that is silent would not answer a close either.
-    if (code === CLOSE.silent) return void ws.terminate();
+    const { ws, below } = this;
+    // A peer that is silent would not answer a close either, and must not be sent old requests when it returns.
+    if (code === CLOSE.silent) return void (below ? reset(below) : ws.terminate());
     // A close frame holds 123 bytes of reason.
     ws.close(code, reason.replace(/[^ -~]/g, "?").slice(0, 123));
     setTimeout(() => ws.terminate(), CLOSE_WAIT_MS).unref();

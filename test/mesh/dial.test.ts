@@ -8,6 +8,7 @@ import { WebSocketServer } from "ws";
 import { selfSigned } from "../../src/kernel/net/self-signed.js";
 import { dial } from "../../src/mesh/dial.js";
 import { readPin } from "../../src/mesh/pin.js";
+import { CLOSE } from "../../src/mesh/protocol.js";
 import { fakeClock, freePort } from "../support/basics.js";
 
 const credentials = selfSigned(["another-name"]);
@@ -34,6 +35,18 @@ function hear(wire) {
     wire.listen({ frame: (text) => heard.push(text), alive() {}, closed: (reason) => resolve([...heard, reason]) }),
   );
 }
+
+it.each(["ws", "wss"])("resets a silent hub's connection, which withdraws what has not left: %s", async (scheme) => {
+  const server = scheme === "wss" ? createSecureServer(credentials) : createServer();
+  const upgraded = once(server, "upgrade");
+  const wire = await call(`${scheme}://${await hub(() => {}, server)}`, { fingerprint: scheme === "wss" ? PIN : "" });
+  const [, socket] = await upgraded;
+  const ending = new Promise((resolve) => socket.on("error", ({ code }) => resolve(code)).on("end", resolve));
+  const heard = hear(wire);
+  wire.close(CLOSE.silent, "");
+  expect(await ending).toBe("ECONNRESET");
+  await heard;
+});
 
 it("reads a pin in any usual form, and never takes a mistyped one for none", () => {
   const prefix = fc.constantFrom("", " ", "sha256:", "SHA-256 ", "sha256 Fingerprint=", "SHA256 Fingerprint=");

@@ -59,6 +59,17 @@ describe("a link", () => {
     await expect(links[0].request("anything", {})).rejects.toMatchObject({ code: "unavailable" });
   });
 
+  it("carries out nothing that waited while it stood still for two heartbeats", async () => {
+    let stoodMs = 0;
+    const [link] = linkPair({ ...fakeClock(), uptimeMs: () => stoodMs }).links;
+    const heard = [];
+    link.on("order", z.number(), (n) => heard.push(n));
+    link.beat(1000);
+    for (stoodMs of [1900, 2100])
+      link.frame(JSON.stringify({ type: "req", id: "1", method: "order", params: stoodMs }));
+    expect([heard, link.endedBecause]).toEqual([[1900], expect.stringMatching(/stood still/)]);
+  });
+
   it.each(["[", "{}", `{"type":"req","id":"1","method":"m","params":${"[".repeat(40)}${"]".repeat(40)}}`])(
     "ends at a frame that is none: %.20s",
     (text) => {

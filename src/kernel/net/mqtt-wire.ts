@@ -2,6 +2,7 @@ import { Duplex } from "node:stream";
 import type { Clock } from "../clock.js";
 import { PacketClipper } from "./mqtt-clipper.js";
 import type { Transport } from "./mqtt-dial.js";
+import { reset } from "./reset.js";
 
 const PING_START = Buffer.of(0xc0);
 const PING_END = Buffer.of(0x00);
@@ -55,8 +56,7 @@ export class Wire extends Duplex {
 
   override _destroy(error: Error | null, done: (error: Error | null) => void): void {
     const { socket, stream } = this.transport;
-    // After a plain close the kernel keeps trying to deliver what was written, so an old command could still arrive.
-    if (socket.readyState === "open" && !socket.destroyed && !stream.writableEnded) socket.resetAndDestroy();
+    if (!stream.writableEnded) reset(socket);
     stream.destroy();
     socket.destroy();
     done(error);

@@ -21,7 +21,7 @@ export function door(lobby: Lobby): UpgradeHandler {
     const address = request.socket.remoteAddress?.replace(/^::ffff:/, "") ?? "an unknown address";
     server.handleUpgrade(request, socket, head, (ws) => {
       ws.on("ping", (data) => ws.pong(data));
-      const wire = new SocketWire(ws);
+      const wire = new SocketWire(ws, socket);
       const meter = (chunk: Buffer): void => {
         if (!lobby.meter(wire, chunk.length)) socket.off("data", meter);
       };
