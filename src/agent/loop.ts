@@ -56,6 +56,7 @@ export class Loop {
   readonly #gate: Gate;
   readonly #brief: Brief | undefined;
   readonly #recalled: Recalled | undefined;
+  readonly #streamed = new Set<string>();
   #hasGivenUp = false;
   #hasWithheld = false;
   /** Only the first step can have one. */
@@ -184,7 +185,7 @@ export class Loop {
     let last: ModelRequest | undefined;
     const build = (profile: Profile, hasOverflowed?: boolean): ModelRequest => {
       // A plan is checked as a whole, by other rules.
-      stream = plan ? () => {} : streamTo(emit, this.#truth);
+      stream = plan ? () => {} : streamTo(emit, this.#truth, this.#streamed);
       last = this.#prompt.build(
         profile,
         hasOverflowed && last ? Math.floor(promptTokens(last) * RETRY_SHARE) : undefined,

@@ -7,8 +7,12 @@ import type { Truth } from "./truth.js";
 const STREAMED_CHARS_MAX = 16 * 1024;
 const MAYBE_A_CALL = /[<{]|```|\[(?:TOOL|\s*\{|\s*$)/;
 
-/** Passes a model's text on a sentence at a time, since only a whole sentence can be checked before it is heard. */
-export function streamTo(emit: Inbound["emit"], truth: Truth): (delta: string) => void {
+/**
+ * Passes a model's text on a sentence at a time, since only a whole sentence can be checked before it is heard.
+ * `streamed` is kept for the turn: a later step, or a back end that takes over, may say the same again.
+ */
+export function streamTo(emit: Inbound["emit"], truth: Truth, streamed = new Set<string>()): (delta: string) => void {
+  const earlier = new Set(streamed);
   const allows = truth.judge();
   let text = "";
   let passed = 0;
@@ -22,7 +26,9 @@ export function streamTo(emit: Inbound["emit"], truth: Truth): (delta: string) =
     const finished = sentencesOf(`${plain}x`).slice(0, -1);
     for (; passed < finished.length; passed++) {
       const content = finished[passed] ?? "";
-      if (allows(content)) emit({ type: "delta", content });
+      if (!allows(content) || earlier.has(content.trim())) continue;
+      streamed.add(content.trim());
+      emit({ type: "delta", content });
     }
   };
 }

@@ -5,6 +5,7 @@ import { RemoteModel } from "../../src/llm/remote/remote-model.js";
 import { Router } from "../../src/llm/router.js";
 import { fakeClock, memoryLog } from "../support/basics.js";
 import { eventually } from "../support/broker.js";
+import { delta } from "../support/mock-llm.js";
 import { calling, firstChoice, get, scriptedLocal, set, startHome } from "./support.js";
 
 const LAMP_ON = '{"name":"device_set","parameters":{"name":"Hall Lamp","action":"on"}}';
@@ -18,6 +19,23 @@ function useLocal({ runtime }, local, clock = systemClock) {
   runtime.models.complete = (...args) => router.complete(...args);
   return local;
 }
+
+describe("a streamed answer", () => {
+  it("does not begin again when another back end takes over", async () => {
+    const broken = { chunks: [delta({ content: "A fox lived there. It " })], end: "die" };
+    const mote = await startHome([broken, "A fox lived there. It swam. It swam. The end."]);
+    Object.assign(mote.runtime.config, { LLM_REMOTE2_URL: mote.llm.url });
+    await mote.say("tell me a story");
+    expect(mote.streamed()).toBe("A fox lived there. It swam. It swam. ");
+  });
+
+  it("tells a result once, though the model says it at two steps or after the device", async () => {
+    const told = "Turned on the Hall Lamp. Enjoy the evening. ";
+    const mote = await startHome([calling(set("Hall Lamp", "on")), { content: told, calls: [get("Relay")] }, told]);
+    expect(await mote.text("turn on the hall lamp")).toBe(told.trim());
+    expect(mote.streamed()).toBe("Enjoy the evening. ");
+  });
+});
 
 describe("calls as models write them", () => {
   it.each([`On it. <tool_call>{${LAMP_ON}}</tool_call>`, LAMP_ON, `On it.\n\`\`\`json\n${LAMP_ON}`])(
