@@ -1,7 +1,7 @@
 /** What `mote jobs`, `mote rules` and `mote task` share: each subcommand is one call of a tool. */
 import { statSync } from "node:fs";
 import type { Params } from "../control/methods.js";
-import { parseUserJson, readUserText } from "../kernel/storage/user-file.js";
+import { foldKeys, parseUserJson, readUserText } from "../kernel/storage/user-file.js";
 import { runCall } from "./call.js";
 import { withClient } from "./client.js";
 import { type Command, expectArgs, printJson, usageError } from "./command.js";
@@ -30,13 +30,16 @@ export function listing(of: Params<"agenda">["of"], told: Command): Command {
 
 /** An argument that is a JSON object, the name of a file that holds one, or else words for the field `key`. */
 export async function objectIn(argument: string, key: string): Promise<Args> {
-  if (argument.trimStart().startsWith("{")) return parseUserJson(argument, "The argument");
+  if (argument.trimStart().startsWith("{")) return read(argument, "The argument");
   const isFile = /^\S+\.jsonc?$/i.test(argument) || isReadable(argument);
   if (!isFile) return { [key]: argument };
   const text = readUserText(argument);
   if (text === undefined) throw usageError(`There is no file ${argument}.`);
-  return parseUserJson(text, argument);
+  return read(text, argument);
 }
+
+const read = async (text: string, path: string): Promise<Args> =>
+  foldKeys(await parseUserJson(text, path), path, ["args", "metadata", "payload", "ranMs"]);
 
 function isReadable(path: string): boolean {
   try {

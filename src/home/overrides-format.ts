@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
-import { checkKeys, type Entry, readEntries, tidy } from "../kernel/storage/user-entries.js";
+import { checkKeys, type Entry, readEntries } from "../kernel/storage/user-entries.js";
+import { tidy } from "../kernel/storage/user-file.js";
 import type { Override } from "./overrides.js";
 
 const LABEL_CHARS_MAX = 80;

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import type * as z from "zod/mini";
 import { MoteError } from "./errors.js";
-import { parseJson } from "./json.js";
 import { packagePath } from "./paths.js";
+import { decodeUserText } from "./storage/user-file.js";
 import { clip, listOf } from "./text.js";
 import { check } from "./zod.js";
 
@@ -19,6 +19,15 @@ export function readLanguage<T>(code: string, schema: z.core.$ZodType<T>): T {
   if (!codes.includes(code)) {
     throw new MoteError("setting", `There is no language "${clip(code, 32)}". LANGUAGES can hold ${listOf(codes)}.`);
   }
-  const path = packagePath("languages", `${code}.json`);
-  return check(schema, parseJson(readFileSync(path, "utf8")), "setting", `${path} is not a valid language file`);
+  return readLanguageFile(packagePath("languages", `${code}.json`), schema);
+}
+
+/** Any file under languages/, which a translator may have saved with any editor. */
+export function readLanguageFile<T>(path: string, schema: z.core.$ZodType<T>): T {
+  const [text, what] = [decodeUserText(readFileSync(path), path), `${path} is not a valid language file`];
+  try {
+    return check(schema, JSON.parse(text), "setting", what);
+  } catch (error) {
+    throw error instanceof SyntaxError ? new MoteError("setting", `${what}: ${error.message}.`) : error;
+  }
 }

@@ -29,7 +29,7 @@ export function expandPath(path: string): string {
 }
 
 export function dataFolder(env: Env): string {
-  return expandPath(env.MOTE_HOME || join(env.XDG_DATA_HOME || "~/.local/share", "mote"));
+  return expandPath(env.MOTE_HOME?.trim() || join(env.XDG_DATA_HOME || "~/.local/share", "mote"));
 }
 
 export function defaultModelFolder(env: Env): string {

@@ -1,6 +1,5 @@
 import * as z from "zod/mini";
-import { tidy } from "../kernel/storage/user-entries.js";
-import { parseUserJson } from "../kernel/storage/user-file.js";
+import { foldKeys, parseUserJson, tidy, withoutVersion } from "../kernel/storage/user-file.js";
 import { check } from "../kernel/zod.js";
 import type { Matcher, Rule } from "./policy.js";
 
@@ -13,7 +12,6 @@ const names = z.optional(z.union([name, z.array(name).check(z.minLength(1))], "e
 const decision = z.pipe(z.string().check(z.trim(), z.toLowerCase()), z.enum(["allow", "ask", "deny"]));
 const ruleSchema = z.strictObject({ tool: names, device: names, channel: names, decision });
 const fileSchema = z.strictObject({
-  version: z.optional(z.literal([1, "1"], "this Mote reads version 1")),
   rules: z._default(z.array(z.unknown()).check(z.maxLength(RULES_MAX)), []),
 });
 
@@ -36,7 +34,8 @@ export function matcherOf(patterns: string | readonly string[]): Matcher {
 }
 
 export async function readRules(text: string, path: string): Promise<Rule[]> {
-  const { rules } = check(fileSchema, await parseUserJson(text, path), "setting", path);
+  const written = withoutVersion(await parseUserJson(text, path), path);
+  const { rules } = check(fileSchema, foldKeys(written, path), "setting", path);
   return rules.map((raw, n) => {
     const { tool, device, channel, decision } = check(ruleSchema, raw, "setting", `${path}: rule ${n + 1}`);
     const [isTool, isDevice, isChannel] = [tool, device, channel].map((part) =>

@@ -63,10 +63,10 @@ it("says what is wrong with the owner's files", async () => {
     createPrivateKey(key).export({ type, format: "pem", cipher: "aes-128-cbc", passphrase: "x" });
   for (const [settings, message] of [
     [{ WS_KEY_FILE: "key" }, /needs both/],
-    [{ ...files(cert, key), WS_KEY_FILE: join(tempFolder(), "none") }, /WS_KEY_FILE: there is no file/],
-    [{ ...files(cert, key), WS_CERT_FILE: tempFolder() }, /WS_CERT_FILE: Cannot read/],
+    [{ ...files(cert, key), WS_KEY_FILE: join(tempFolder(), "none") }, /WS_KEY_FILE: cannot read .*ENOENT/],
+    [{ ...files(cert, key), WS_CERT_FILE: tempFolder() }, /WS_CERT_FILE: .* not a PEM file/],
     [files(key, cert), /WS_CERT_FILE: .* no certificate in PEM/],
-    [files(new X509Certificate(cert).raw, key), /WS_CERT_FILE: .* no certificate in PEM/],
+    [files(new X509Certificate(cert).raw, key), /WS_CERT_FILE: .* not a PEM file/],
     [files(cert, selfSigned(["a"]).key), /not the key of/],
     [files(cert, locked("pkcs8")), /passphrase/],
     [files(cert, locked("sec1")), /passphrase/],

@@ -82,8 +82,8 @@ describe("agent files", () => {
   });
 
   it.each([
-    ['{\n"name": "a"\n"type": "b"}', /:3: comma expected/],
-    ['{"name": "a",\n"name": "b"}', /:2: name is set twice/],
+    ['{\n"name": "a"\n"type": "b"}', /:3:1: comma expected/],
+    ['{"name": "a",\n"name": "b"}', /:2:1: name is set twice/],
     [{ ...GARDENER, tool: [] }, /"tool"/],
     [{ ...GARDENER, limits: { max_steps: 0 } }, /limits.max_steps/],
     [{ ...GARDENER, knowledge_base: ["../secret.md"] }, /leads outside/],

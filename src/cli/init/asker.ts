@@ -53,6 +53,8 @@ export class Asker {
     const line = await this.line().finally(
       () => (isSecret || !process.stdin.isTTY || this.signal.aborted) && remark(""),
     );
+    if (line && /[\0\ufffd]/.test(line))
+      throw usageError("The answers are not UTF-8, so nothing was changed. Save them as UTF-8.");
     if (line !== undefined) return line.trim() || offer;
     if (process.stdin.isTTY) remark("");
     throw usageError("The answers ended early, so nothing was changed. To take what is offered, run: mote init --yes");

@@ -4,18 +4,17 @@ import * as z from "zod/mini";
 import { MoteError } from "../errors.js";
 import { packagePath } from "../paths.js";
 import { readIfPresent } from "../storage/durable.js";
-import { parseUserJson, readUserText } from "../storage/user-file.js";
+import { foldKeys, keyOf, parseUserJson, readUserText, withoutVersion } from "../storage/user-file.js";
 import { clip, nearest } from "../text.js";
 import { check } from "../zod.js";
 import { canonicalName } from "./kconfig.js";
 
 const boardSchema = z.strictObject({
-  version: z.optional(z.literal(1)),
   description: z.optional(z.string()),
   /** A built-in board, whose settings apply where this one gives none. */
   extends: z.optional(z.string()),
   /** Device-tree `compatible` strings that mean this board. */
-  compatible: z.optional(z.array(z.string())),
+  compatible: z.optional(z.array(z.string().check(z.trim(), z.toLowerCase()))),
   config: z._default(z.record(z.string(), z.unknown()), {}),
   /** Pins, sensors and ports by name. The source that drives them checks their shape. */
   hardware: z.optional(z.record(z.string(), z.unknown())),
@@ -37,16 +36,17 @@ function boardFiles(dataFolder?: string): Map<string, string> {
 }
 
 async function readBoard(name: string, path: string): Promise<Board> {
-  const raw = await parseUserJson(readUserText(path) ?? "", path);
+  const written = withoutVersion(await parseUserJson(readUserText(path) ?? "", path), path);
+  const raw = foldKeys(written, path, ["config", "hardware"]);
   const known = Object.keys(boardSchema.shape);
-  const stray = Object.keys(raw).find((key) => !known.includes(key));
+  const stray = Object.keys(written).find((key) => !known.includes(keyOf(key)));
   if (stray === undefined) return extend({ ...check(boardSchema, raw, "setting", path), name, path });
   const hint = `the closest is ${nearest(stray, known)[0]}. Symbols go inside "config"`;
   throw new MoteError("setting", `${path}: unknown key ${clip(stray, 64)}; ${hint}.`);
 }
 
 async function extend(board: Board): Promise<Board> {
-  const name = board.extends?.toLowerCase();
+  const name = board.extends?.trim().toLowerCase();
   if (name === undefined) return board;
   const files = boardFiles();
   const path = files.get(name);
@@ -75,5 +75,5 @@ export async function detectBoard(dataFolder: string, deviceTree: string): Promi
   const identifiers = readIfPresent(join(deviceTree, "compatible"))?.toString().split("\0");
   if (!identifiers) return undefined;
   const boards = await Promise.all([...boardFiles(dataFolder)].map(([name, path]) => readBoard(name, path)));
-  return identifiers.flatMap((id) => boards.filter((board) => board.compatible?.includes(id)))[0]?.name;
+  return identifiers.flatMap((id) => boards.filter((board) => board.compatible?.includes(id.toLowerCase())))[0]?.name;
 }

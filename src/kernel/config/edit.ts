@@ -1,12 +1,10 @@
-import { existsSync, realpathSync } from "node:fs";
 import { sleep, systemClock } from "../clock.js";
 import { MoteError } from "../errors.js";
-import { writeDurably } from "../storage/durable.js";
 import { settleFolder, tryLock, type Unlock } from "../storage/folder-lock.js";
-import { parseUserJson, readUserText } from "../storage/user-file.js";
+import { parseUserJson, readUserText, withoutVersion, writeUserText } from "../storage/user-file.js";
 import { namesIn, withName, withoutName } from "./json-edit.js";
 import { canonicalName, symbolNamed, type Value } from "./kconfig.js";
-import { type ConfigInputs, checkFileVersion, configPath, resolveConfig } from "./layers.js";
+import { type ConfigInputs, configPath, resolveConfig } from "./layers.js";
 
 const LOCK_TRIES = 200;
 const LOCK_RETRY_MS = 50;
@@ -24,11 +22,11 @@ export async function editConfig(inputs: ConfigInputs, changes: Changes): Promis
   try {
     const before = readUserText(path)?.trimEnd() || "{}";
     const after = applyChanges(before, changes, path);
-    checkFileVersion((await parseUserJson(after, path)).version, path);
+    withoutVersion(await parseUserJson(after, path), path);
     const fault = await faultOf(inputs, after);
     const isOurs = Object.keys(changes).some((name) => fault?.message.includes(`: ${name} `));
     if (fault && (isOurs || !(await faultOf(inputs, before)))) throw fault;
-    writeDurably(existsSync(path) ? realpathSync(path) : path, after + (after.includes("\r\n") ? "\r\n" : "\n"));
+    writeUserText(path, after);
     if (fault) throw new MoteError("setting", `Saved, but there is more to correct. ${fault.message}`);
   } finally {
     await unlock();

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { MoteError } from "../errors.js";
 import { covers } from "../net/topics.js";
 import { defaultModelFolder, type Env, expandPath } from "../paths.js";
-import { parseUserJson, readUserText } from "../storage/user-file.js";
+import { parseUserJson, readUserText, withoutVersion } from "../storage/user-file.js";
 import { type Board, detectBoard, loadBoard } from "./boards.js";
 import {
   canonicalName,
@@ -53,11 +53,6 @@ export function isStrongerThanFile(source: string): boolean {
 
 export function configPath(folder: string): string {
   return join(folder, "config.json");
-}
-
-export function checkFileVersion(version: unknown, path: string): void {
-  if (Number(version ?? 1) === 1) return;
-  throw new MoteError("setting", `${path}: this Mote reads only version 1. Upgrade Mote.`);
 }
 
 function readLayer(source: string, raw: Assignments): Assignment[] {
@@ -116,8 +111,7 @@ function checkRelations({ config, sources }: Resolved): void {
 export async function resolveConfig(inputs: ConfigInputs, fileText?: string): Promise<Resolved> {
   const { folder, env, overrides = {}, presets = {}, deviceTree = "/proc/device-tree" } = inputs;
   const path = configPath(folder);
-  const { version, ...file } = await parseUserJson(fileText ?? readUserText(path) ?? "{}", path);
-  checkFileVersion(version, path);
+  const file = withoutVersion(await parseUserJson(fileText ?? readUserText(path) ?? "{}", path), path);
   const user = [...readLayer(path, file), ...readEnvironment(env), ...readLayer("--set", overrides)];
 
   const chosen = user.findLast(({ name }) => name === "BOARD");

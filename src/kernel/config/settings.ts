@@ -2,6 +2,7 @@ import { settleFolder } from "../storage/folder-lock.js";
 import type { Board } from "./boards.js";
 import { SYMBOL_NAMES, SYMBOLS, type SymbolName, type Value } from "./kconfig.js";
 import { type ConfigInputs, isStrongerThanFile, type Resolved, resolveConfig } from "./layers.js";
+import { misnamedIn } from "./misnamed.js";
 import { HIDDEN, makePrivate, Redactor, secretsIn } from "./secrets.js";
 import type { Config } from "./symbols.gen.js";
 
@@ -99,6 +100,6 @@ export class Settings {
 /** A file written by hand has whatever mode the editor gave it. */
 async function resolvePrivately(inputs: ConfigInputs): Promise<Resolved> {
   const resolved = await resolveConfig(inputs);
-  resolved.warnings.push(...resolved.secretFiles.flatMap(makePrivate));
+  resolved.warnings.push(...resolved.secretFiles.flatMap(makePrivate), ...misnamedIn(inputs.folder));
   return resolved;
 }

@@ -8,8 +8,8 @@ import type { Log } from "../log.js";
 import { expandPath } from "../paths.js";
 import { readIfPresent, writeDurably } from "../storage/durable.js";
 import { StateFile } from "../storage/state-file.js";
-import { readUserText } from "../storage/user-file.js";
 import { lanAddresses, ownNames } from "./http-origin.js";
+import { readPem } from "./pem.js";
 import { type Credentials, selfSigned } from "./self-signed.js";
 
 const NAMES_MAX = 100;
@@ -51,14 +51,14 @@ function ownersCredentials(config: Config): Credentials {
     const fix = "Set the other, or neither to have Mote make a certificate.";
     throw new MoteError("setting", `A certificate needs both WS_CERT_FILE and WS_KEY_FILE. ${fix}`);
   }
-  const cert = readPem(config, "WS_CERT_FILE", "certificate", (pem) => new X509Certificate(pem));
-  const key = readPem(config, "WS_KEY_FILE", "private key", createPrivateKey);
+  const cert = readOwn(config, "WS_CERT_FILE", "certificate", (pem) => new X509Certificate(pem));
+  const key = readOwn(config, "WS_KEY_FILE", "private key", createPrivateKey);
   if (isPair({ cert, key })) return { cert, key };
   const fix = "Give the key that it was made with. In a chain, the server's certificate comes first.";
   throw new MoteError("setting", `WS_KEY_FILE is not the key of the certificate in WS_CERT_FILE. ${fix}`);
 }
 
-function readPem(
+function readOwn(
   config: Config,
   symbol: `WS_${"CERT" | "KEY"}_FILE`,
   what: string,
@@ -67,14 +67,7 @@ function readPem(
   const path = expandPath(config[symbol]);
   const fault = (problem: string): MoteError => new MoteError("setting", `${symbol}: ${problem}`);
   const notPem = `${path} holds no ${what} in PEM form. Check the path, or convert the file with openssl.`;
-  let pem: string | undefined;
-  try {
-    pem = readUserText(path);
-  } catch (error) {
-    // DER and PKCS #12 are not text, and saving them as UTF-8 would not help.
-    throw fault(messageOf(error).includes("not UTF-8") ? notPem : messageOf(error));
-  }
-  if (pem === undefined) throw fault(`there is no file ${path}. Check the path.`);
+  const pem = readPem(symbol, path);
   if (symbol === "WS_KEY_FILE" && /BEGIN ENCRYPTED|,ENCRYPTED/.test(pem)) {
     throw fault(`${path} has a passphrase. Make a copy without one: openssl pkey -in KEY -out COPY`);
   }

@@ -1,10 +1,9 @@
-import { readFile } from "node:fs/promises";
 import { connect, isIP, type Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import type { Config } from "../config/symbols.gen.js";
-import { errnoOf, MoteError, messageOf } from "../errors.js";
+import { MoteError, messageOf } from "../errors.js";
 import type { Log } from "../log.js";
-import { expandPath } from "../paths.js";
+import { readPem } from "./pem.js";
 
 const PORTS: Record<string, number> = { "mqtt:": 1883, "mqtts:": 8883, "ws:": 80, "wss:": 443 };
 
@@ -29,7 +28,7 @@ export async function loadDialer(text: string, config: Config, log: Log): Promis
   const host = url.hostname.replace(/^\[|\]$/g, "");
   const port = Number(url.port || PORTS[url.protocol]);
   const address = `${url.protocol}//${url.hostname}:${port}`;
-  const pems = await readPems(config);
+  const pems = readPems(config);
   const layers: Layer[] = [];
   if (url.protocol === "mqtts:" || url.protocol === "wss:") layers.push(await tlsLayer(host, pems));
   else if (pems.ca || pems.cert) log.warn(`${address} is not encrypted. For TLS, start MQTT_URL with mqtts or wss.`);
@@ -56,18 +55,12 @@ function decode(text: string): string {
   }
 }
 
-type Pems = Partial<Record<"ca" | "cert" | "key", Buffer>>;
+type Pems = Partial<Record<"ca" | "cert" | "key", string>>;
 
-async function readPems(config: Config): Promise<Pems> {
-  const read = async (symbol: `MQTT_${"CA" | "CERT" | "KEY"}_FILE`): Promise<Buffer | undefined> => {
-    if (!config[symbol]) return undefined;
-    const pem = await readFile(expandPath(config[symbol])).catch((error) => {
-      throw new MoteError("setting", `${symbol}: cannot read ${config[symbol]} (${errnoOf(error)}). Check the path.`);
-    });
-    if (pem.includes("-----BEGIN ")) return pem;
-    throw new MoteError("setting", `${symbol}: ${config[symbol]} is not a PEM file. Convert it with openssl.`);
-  };
-  return { ca: await read("MQTT_CA_FILE"), cert: await read("MQTT_CERT_FILE"), key: await read("MQTT_KEY_FILE") };
+function readPems(config: Config): Pems {
+  const read = (symbol: `MQTT_${"CA" | "CERT" | "KEY"}_FILE`): string | undefined =>
+    config[symbol] ? readPem(symbol, config[symbol]) : undefined;
+  return { ca: read("MQTT_CA_FILE"), cert: read("MQTT_CERT_FILE"), key: read("MQTT_KEY_FILE") };
 }
 
 async function tlsLayer(host: string, pems: Pems): Promise<Layer> {

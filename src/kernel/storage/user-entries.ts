@@ -1,7 +1,9 @@
 import { MoteError } from "../errors.js";
 import { isRecord } from "../json.js";
 import { clip, nearest } from "../text.js";
-import { parseUserJson } from "./user-file.js";
+import { keyOf, parseUserJson, tidy, withoutVersion } from "./user-file.js";
+
+export { tidy };
 
 const TOKEN = /"(?:[^"\\]|\\.)*"|\/\/[^\r\n]*|\/\*[\s\S]*?\*\/|[{}[\]:]|\r\n?|\n/g;
 
@@ -31,21 +33,6 @@ function linesOf(text: string): Map<string, number> {
   return lines;
 }
 
-/** Text without the stray, doubled and invisible spaces that typing and pasting leave. */
-export function tidy(text: string): string {
-  return text
-    .replace(/[\u200b\ufeff]/g, "")
-    .replace(/\s+/g, " ")
-    .trim();
-}
-
-function keyOf(typed: string, synonyms: ReadonlyMap<string, string>): string {
-  const key = tidy(typed)
-    .replace(/(?<=[a-z])(?=[A-Z][a-z]|[A-Z]$)|[ _-]+/g, "_")
-    .toLowerCase();
-  return synonyms.get(key) ?? key;
-}
-
 /** Throws for the first key of the entry that is not `known`. */
 export function checkKeys(entry: Entry, known: readonly string[], owner = "a key"): void {
   const key = Object.keys(entry.fields).find((one) => !known.includes(one));
@@ -55,7 +42,7 @@ export function checkKeys(entry: Entry, known: readonly string[], owner = "a key
 
 /** Reads a file that is an object of named objects, with an optional `"version": 1`. */
 export async function readEntries(text: string, path: string, synonyms: ReadonlyMap<string, string>): Promise<Entry[]> {
-  const root = await parseUserJson(text, path);
+  const root = withoutVersion(await parseUserJson(text, path), path);
   const lines = linesOf(text);
   const lineOf = (...keys: string[]): number => lines.get(JSON.stringify(keys)) ?? 1;
   const entries = new Map<string, Entry>();
@@ -65,16 +52,12 @@ export async function readEntries(text: string, path: string, synonyms: Readonly
     const fail = (problem: string, key?: string): never => {
       throw new MoteError("setting", `${path}:${keyLines.get(key) ?? lineOf(typed)}: "${clip(name, 64)}": ${problem}`);
     };
-    if (name.toLowerCase() === "version" && !isRecord(body)) {
-      if (body !== 1 && body !== "1") fail("this Mote reads version 1. Correct the number, or upgrade Mote.");
-      continue;
-    }
     const twin = entries.get(name.toLowerCase());
     if (twin) fail(`it is on line ${twin.line} too. Keep one.`);
     if (name === "") fail("the name is blank.");
     if (!isRecord(body)) return fail('expected its settings in braces, as in "Desk Lamp": { "area": "Study" }.');
     const fields = Object.entries(body).map(([typedKey, value]) => {
-      const key = keyOf(typedKey, synonyms);
+      const key = synonyms.get(keyOf(typedKey)) ?? keyOf(typedKey);
       const isRepeat = keyLines.has(key);
       keyLines.set(key, lineOf(typed, typedKey));
       return isRepeat ? fail(`"${clip(key, 64)}" is set twice. Keep one.`, key) : [key, value];

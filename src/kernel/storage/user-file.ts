@@ -1,14 +1,28 @@
-import { existsSync, statSync } from "node:fs";
+import { isUtf8 } from "node:buffer";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { MoteError } from "../errors.js";
-import { isRecord, isTooDeep, JSON_DEPTH_MAX, parseJson } from "../json.js";
-import { clip, decodeText } from "../text.js";
-import { readIfPresent } from "./durable.js";
+import { isRecord, isTooDeep, parseJson } from "../json.js";
+import { clip, decodeText, squeeze } from "../text.js";
+import { readIfPresent, writeDurably } from "./durable.js";
 
 const BYTES_MAX = 1024 * 1024;
 
-function faultAt(path: string, text: string, offset: number, problem: string): MoteError {
+export function faultAt(path: string, text: string, offset: number, problem: string): MoteError {
   const lines = text.slice(0, offset).split(/\r\n?|\n/);
   return new MoteError("setting", `${path}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}: ${problem}`);
+}
+
+/** Where the text that `decodeText` made of these bytes stops being text, or -1. */
+export function unreadableAt(text: string, bytes: Buffer): number {
+  return text.search(isUtf8(bytes) ? /\0/ : /[\0\ufffd]/);
+}
+
+/** A guess at the code page would turn a password into another one without a word, so none is made. */
+export function decodeUserText(bytes: Buffer, path: string): string {
+  const text = decodeText(bytes);
+  const at = unreadableAt(text, bytes);
+  if (at !== -1) throw faultAt(path, text, at, "this is not UTF-8. Save the file as UTF-8.");
+  return text;
 }
 
 /** The text of a file that a person wrote, or `undefined` if there is none. */
@@ -19,11 +33,12 @@ export function readUserText(path: string): string | undefined {
   const bytes = readIfPresent(path);
   if (!bytes) return undefined;
   if (bytes.length > BYTES_MAX) throw new MoteError("setting", `${path}: larger than 1 MB. Is it the right file?`);
-  const text = decodeText(bytes);
-  // A guess at the code page would turn a password into another one without a word.
-  const unreadable = text.indexOf("\uFFFD");
-  if (unreadable !== -1) throw faultAt(path, text, unreadable, "this is not UTF-8. Save the file as UTF-8.");
-  return text;
+  return decodeUserText(bytes, path);
+}
+
+/** Saves an edit of such a file as UTF-8, through a link, and with the line ends that it had. */
+export function writeUserText(path: string, text: string): void {
+  writeDurably(existsSync(path) ? realpathSync(path) : path, text + (text.includes("\r\n") ? "\r\n" : "\n"));
 }
 
 /** Parses a JSON object as people write it: with comments and trailing commas, or still empty. */
@@ -31,7 +46,10 @@ export async function parseUserJson(text: string, path: string): Promise<Record<
   const strict = parseJson(text);
   // Most files are plain JSON, and the service is smaller without the second parser.
   const isPlain = strict !== undefined && !isTooDeep(strict) && countNames(text) === countNames(JSON.stringify(strict));
-  const value = isPlain ? strict : await parseLoosely(text, path);
+  return isPlain ? objectAt(path, strict) : (await import("./loose-json.js")).parseLoosely(text, path);
+}
+
+export function objectAt(path: string, value: unknown): Record<string, unknown> {
   if (!isRecord(value)) throw new MoteError("setting", `${path}: expected a JSON object, such as { "NAME": "value" }.`);
   return value;
 }
@@ -41,34 +59,37 @@ function countNames(json: string): number {
   return (json.match(/"(?:[^"\\]|\\.)*"\s*:?/g) ?? []).filter((token) => token.endsWith(":")).length;
 }
 
-async function parseLoosely(text: string, path: string): Promise<unknown> {
-  const { parse, printParseErrorCode, visit } = await import("jsonc-parser");
-  const options = { allowTrailingComma: true, allowEmptyContent: true };
-  const open: Set<string>[] = [];
-  const fail = (offset: number, problem: string): never => {
-    throw faultAt(path, text, offset, problem);
-  };
-  const enter = (offset: number): void => {
-    if (open.push(new Set()) > JSON_DEPTH_MAX) fail(offset, "nested too deeply. Is it the right file?");
-  };
-  const leave = (): void => void open.pop();
-  const visitor: import("jsonc-parser").JSONVisitor = {
-    onObjectBegin: enter,
-    onArrayBegin: enter,
-    onObjectEnd: leave,
-    onArrayEnd: leave,
-    onObjectProperty(name, offset) {
-      if (open.at(-1)?.has(name)) fail(offset, `${clip(name, 64)} is set twice. Keep one.`);
-      open.at(-1)?.add(name);
-    },
-    // The message gives the place and never the text there, which may be a secret.
-    onError(code, offset) {
-      const cause = printParseErrorCode(code)
-        .replace("InvalidSymbol", "UnexpectedText")
-        .replace(/\B[A-Z]/g, " $&");
-      fail(offset, `${cause.toLowerCase()}. Write JSON, with names and text in straight double quotes.`);
-    },
-  };
-  visit(text, visitor, options);
-  return parse(text, [], options) ?? {};
+/** Text without the stray, doubled and invisible spaces that typing and pasting leave. */
+export function tidy(text: string): string {
+  return squeeze(text.replace(/[\u200b\ufeff]/g, ""));
+}
+
+/** A key in snake case, however it was typed. */
+export function keyOf(typed: string): string {
+  return tidy(typed)
+    .replace(/(?<=[a-z])(?=[A-Z][a-z]|[A-Z]$)|[ _-]+/g, "_")
+    .toLowerCase();
+}
+
+/** Puts every key in snake case, at any depth. What lies under a `verbatim` key is the user's own, and stays. */
+export function foldKeys<T>(value: T, path: string, verbatim: readonly string[] = []): T {
+  if (Array.isArray(value)) return value.map((each) => foldKeys(each, path, verbatim)) as T;
+  if (!isRecord(value)) return value;
+  const folded = new Map<string, unknown>();
+  for (const [typed, inner] of Object.entries(value)) {
+    const key = verbatim.includes(typed) ? typed : keyOf(typed);
+    if (folded.has(key)) throw new MoteError("setting", `${path}: "${clip(key, 64)}" is set twice. Keep one.`);
+    folded.set(key, verbatim.includes(key) ? inner : foldKeys(inner, path, verbatim));
+  }
+  return Object.fromEntries(folded) as T;
+}
+
+/** Refuses a file from a newer Mote. An object called "version" is an entry like any other. */
+export function withoutVersion(root: Record<string, unknown>, path: string): Record<string, unknown> {
+  const isVersion = ([key, value]: [string, unknown]): boolean => keyOf(key) === "version" && !isRecord(value);
+  const entries = Object.entries(root);
+  if (entries.some((entry) => isVersion(entry) && Number(entry[1] ?? 1) !== 1)) {
+    throw new MoteError("setting", `${path}: this Mote reads only version 1. Upgrade Mote, or correct the number.`);
+  }
+  return Object.fromEntries(entries.filter((entry) => !isVersion(entry)));
 }

@@ -1,9 +1,8 @@
 /** Boils a request down to what it says, so that two wordings can be compared by code. */
+import { existsSync } from "node:fs";
 import * as z from "zod/mini";
-import { parseJson } from "../../kernel/json.js";
+import { readLanguageFile } from "../../kernel/languages.js";
 import { packagePath } from "../../kernel/paths.js";
-import { readIfPresent } from "../../kernel/storage/durable.js";
-import { check } from "../../kernel/zod.js";
 import { expand, type Lexicon, lexiconOf } from "../../understand/words/lexicon.js";
 import { has, type Meaning } from "../../understand/words/tags.js";
 import { tokenize } from "../../understand/words/tokens.js";
@@ -51,12 +50,11 @@ function tableOf(code: string): Map<string, Sense> {
   if (known) return known;
   const table = new Map<string, Sense>();
   const path = packagePath("languages", "experience", `${code}.json`);
-  const text = readIfPresent(path)?.toString();
   const add = (phrases: string | string[] | undefined, sense: Sense): void => {
     for (const phrase of expand(phrases ?? [])) table.set(phrase, sense);
   };
-  if (text) {
-    const { roles, scales, mild, synonyms } = check(format, parseJson(text), "setting", `${path} is not valid`);
+  if (existsSync(path)) {
+    const { roles, scales, mild, synonyms } = readLanguageFile(path, format);
     for (const role of [...SILENT, ...MARKED]) add(roles[role], { role, symbol: "" });
     for (const [symbol, phrases] of Object.entries(synonyms)) add(phrases, { role: "word", symbol: `~${symbol}` });
     for (const [symbol, scale] of Object.entries(scales))

@@ -1,9 +1,9 @@
 /** What is said of notes, and the words by which one is compared with another. Both rest in languages/notes/. */
-import { readdirSync, readFileSync } from "node:fs";
+
+import { readdirSync } from "node:fs";
 import * as z from "zod/mini";
-import { parseJson } from "../../kernel/json.js";
+import { readLanguageFile } from "../../kernel/languages.js";
 import { packagePath } from "../../kernel/paths.js";
-import { check } from "../../kernel/zod.js";
 
 const ENGLISH = {
   kept: 'Noted: "{text}".',
@@ -54,7 +54,7 @@ export class Language {
 
   constructor(readonly code: string) {
     const path = packagePath("languages", "notes", `${code}.json`);
-    this.#file = check(languageSchema, parseJson(readFileSync(path, "utf8")), "setting", `${path} is not valid`);
+    this.#file = readLanguageFile(path, languageSchema);
   }
 
   form(key: keyof typeof ENGLISH): string | undefined {

@@ -1,10 +1,8 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import * as z from "zod/mini";
 import { fill, type Slots } from "../../home/phrasebook.js";
-import { parseJson } from "../../kernel/json.js";
-import { readLanguage } from "../../kernel/languages.js";
+import { readLanguage, readLanguageFile } from "../../kernel/languages.js";
 import { packagePath } from "../../kernel/paths.js";
-import { check } from "../../kernel/zod.js";
 import { TEXT_CHARS_MAX } from "../../understand/words/reading.js";
 import { isIdeographic, languageOf, termsOf } from "../search/terms.js";
 
@@ -62,12 +60,7 @@ export class Grammar {
     readonly code: string,
     path: string,
   ) {
-    this.#file = check(
-      format,
-      parseJson(readFileSync(path, "utf8")),
-      "setting",
-      `${path} is not a valid language file`,
-    );
+    this.#file = readLanguageFile(path, format);
     // Not from the lexicon, which is slow to build and which a model's turn may do without.
     this.#cue = new RegExp(
       readLanguage(code, z.object({ memoryCues: z.optional(z.array(z.string())) })).memoryCues?.join("|") ?? "",

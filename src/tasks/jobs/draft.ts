@@ -1,14 +1,16 @@
 /** From the arguments of a call to a job. Whatever could not work is refused here, while someone is listening. */
+
 import * as z from "zod/mini";
 import { MoteError } from "../../kernel/errors.js";
 import { parseJson } from "../../kernel/json.js";
 import { clip } from "../../kernel/text.js";
 import type { Caller } from "../../kernel/trust.js";
-import { STEPS_MAX, type Step, seconds, stepSchema, type When, whenSchema } from "../../understand/later/forms.js";
+import { STEPS_MAX, type Step, seconds, type When, whenSchema } from "../../understand/later/forms.js";
 import { readSteps } from "../../understand/later/steps.js";
 import { readWhen, splitLength } from "../../understand/later/when.js";
 import { isAgendas } from "../agenda.js";
 import { authorOf, type TaskParts } from "../parts.js";
+import { readWritten, sceneOf, stepsInput, words } from "../step-input.js";
 import { keepSteps } from "../steps.js";
 import { checkWhen, shortestGapS } from "../time/when.js";
 import { refusal } from "../time/words.js";
@@ -16,7 +18,6 @@ import type { Desk } from "./desk.js";
 import { type Job, kindOf } from "./job.js";
 import { reversalOf } from "./reversal.js";
 
-const words = z.string().check(z.trim(), z.minLength(1), z.maxLength(2000));
 export const nameInput = z
   .string()
   .check(z.trim(), z.minLength(1), z.maxLength(80), z.regex(/^[^\p{Cc}]*$/u, "must be one line"));
@@ -25,15 +26,11 @@ export const whenInput = z.union(
   'expected words, or one of {"in_s"}, {"every_s"}, {"at"}, {"cron"} and {"sun"}, with seconds above 0 and up to a year',
 );
 export const lateInput = z.number().check(z.minimum(0), z.maximum(366 * 86_400));
-const stepInput = z.union(
-  [stepSchema, z.strictObject({ do: words }), words],
-  'expected one of {"do"}, {"say"}, {"ask"} and {"tool","args"}',
-);
 
 export const addInput = z.strictObject({
   when: z.optional(whenInput),
   name: z.optional(nameInput),
-  steps: z.optional(z.array(stepInput).check(z.maxLength(STEPS_MAX))),
+  steps: z.optional(stepsInput),
   for_s: z.optional(seconds),
   late_s: z.optional(lateInput),
 });
@@ -84,14 +81,8 @@ export function withLength(input: AddInput, { home, config }: TaskParts): AddInp
   return ofStep && !isRead ? { ...input, steps: [ofStep.rest], for_s: ofStep.for_s } : input;
 }
 
-export function stepsOf({ steps = [] }: AddInput, { home, config }: TaskParts, caller?: Caller): Step[] {
-  const all = steps.flatMap((step) => {
-    if (typeof step !== "string" && !("do" in step)) return step;
-    const text = typeof step === "string" ? step : step.do;
-    const read = readSteps(text, { home: home.within(caller?.scope), area: caller?.area, languages: config.LANGUAGES });
-    if (read && "steps" in read) return read.steps;
-    throw read?.problem ? new MoteError("invalid", read.problem) : refusal("unreadStep", { text: clip(text, 64) });
-  });
+export function stepsOf({ steps = [] }: AddInput, parts: TaskParts, caller: Partial<Caller> = {}): Step[] {
+  const all = readWritten(steps, sceneOf(caller, parts), (text) => refusal("unreadStep", { text }));
   if (all.length > STEPS_MAX) throw refusal("tooManySteps", { count: STEPS_MAX });
   return all.filter((step) => !("say" in step) || step.say !== "");
 }

@@ -1,4 +1,5 @@
 /** Judges a rule that is asked for, and gives it as it would be kept. */
+
 import { randomBytes } from "node:crypto";
 import { fold } from "../../home/names.js";
 import { MoteError } from "../../kernel/errors.js";
@@ -7,10 +8,11 @@ import { clip } from "../../kernel/text.js";
 import { type Caller, chatKey, isAtLeast } from "../../kernel/trust.js";
 import type { Condition, Step, Trigger } from "../../understand/later/forms.js";
 import { authorOf, type TaskParts } from "../parts.js";
+import { stepsInput } from "../step-input.js";
 import { type KeptStep, keepSteps, needApproval } from "../steps.js";
 import { bindCondition, bindTrigger } from "./bind.js";
 import type { Book } from "./book.js";
-import { stepsIn, stepsInput, type TermsInput, termsIn } from "./input.js";
+import { stepsIn, type TermsInput, termsIn } from "./input.js";
 import { Phrasing } from "./phrasing.js";
 import { isOpenEnded, requireNoRemoteRisk } from "./risk.js";
 import { callsOf, devicesOf, idsOf, type Rule, type Terms } from "./rule.js";

@@ -1,35 +1,24 @@
 /** A rule as the tools take it, and what its words mean. */
+
 import * as z from "zod/mini";
 import { MoteError } from "../../kernel/errors.js";
 import { isRecord } from "../../kernel/json.js";
 import { clip } from "../../kernel/text.js";
 import type { Caller } from "../../kernel/trust.js";
-import {
-  conditionSchema,
-  STEPS_MAX,
-  type Step,
-  stepSchema,
-  triggerSchema,
-  YEAR_S,
-} from "../../understand/later/forms.js";
+import { conditionSchema, type Step, triggerSchema, YEAR_S } from "../../understand/later/forms.js";
 import { readAmendment } from "../../understand/later/rules/amendment.js";
 import { readRule } from "../../understand/later/rules/index.js";
-import { readSteps } from "../../understand/later/steps.js";
-import type { Scene } from "../../understand/scene.js";
 import type { TaskParts } from "../parts.js";
+import { readWritten, sceneOf, stepsInput, words } from "../step-input.js";
 
 const TRIGGERS =
   "{device, is | above | below, for_s?}, {topic, payload?}, {webhook} or {time: {cron | at | every_s | sun}}";
 const CONDITIONS = '{device, is | above | below} or {after?, before?, days?}, with times as "22:00" or "sunset"';
 const STEPS = "{do: words}, {say: text} or {tool, args}";
 
-const words = z.string().check(z.trim(), z.minLength(1), z.maxLength(2000));
 export const nameInput = z
   .string()
   .check(z.trim(), z.regex(/^[^\p{Cc}"]{1,64}$/u, "up to 64 characters, and no quotes"));
-export const stepsInput = z
-  .array(z.union([...stepSchema.def.options, z.strictObject({ do: words }), words], `expected ${STEPS}`))
-  .check(z.maxLength(STEPS_MAX));
 
 export const termsInput = z.strictObject({
   words: z.optional(words),
@@ -49,24 +38,17 @@ export const TERMS_SHOWN = {
   cooldown_s: { type: "number" },
 };
 
-function sceneOf({ area, language, scope }: Partial<Caller>, { home, config }: TaskParts): Scene {
-  return {
-    home: home.within(scope),
-    area,
-    languages: config.LANGUAGES.toSorted((a, b) => Number(b === language) - Number(a === language)),
-  };
-}
+const unread = (said: string, fix: string): MoteError =>
+  new MoteError("invalid", `I cannot read "${clip(said, 200)}" without a model. ${fix}`);
 
 function understood<T extends object>(said: string, read: T | { problem: string } | undefined, fix: string): T {
   if (read && !("problem" in read)) return read;
-  throw new MoteError("invalid", read?.problem || `I cannot read "${clip(said, 200)}" without a model. ${fix}`);
+  throw read?.problem ? new MoteError("invalid", read.problem) : unread(said, fix);
 }
 
 export function stepsIn(steps: z.infer<typeof stepsInput>, caller: Partial<Caller>, parts: TaskParts): Step[] {
   const fix = "Say it as a plain command, or give {tool, args}.";
-  const read = (said: string): Step[] =>
-    understood<{ steps: Step[] }>(said, readSteps(said, sceneOf(caller, parts)), fix).steps;
-  return steps.flatMap((step) => (typeof step === "string" ? read(step) : "do" in step ? read(step.do) : step));
+  return readWritten(steps, sceneOf(caller, parts), (said) => unread(said, fix));
 }
 
 /** What is given outright stands over what the words say. For an `old` rule, they may give only what is to differ. */

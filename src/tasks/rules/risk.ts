@@ -1,4 +1,5 @@
 /** Keeps risky actions out of reach of whoever can publish to a topic or call a webhook. */
+
 import { hasRisk } from "../../home/kinds.js";
 import { DEVICE_GET, DEVICE_SET } from "../../home/select.js";
 import { MoteError } from "../../kernel/errors.js";
@@ -6,7 +7,8 @@ import { isRecord } from "../../kernel/json.js";
 import type { Caller } from "../../kernel/trust.js";
 import type { Proposal } from "../../toolbox/toolbox.js";
 import type { TaskParts } from "../parts.js";
-import { stepsIn, stepsInput, toolsIn } from "./input.js";
+import { stepsInput } from "../step-input.js";
+import { stepsIn, toolsIn } from "./input.js";
 import { type Call, callsOf, idsOf, isRemote, type Rule } from "./rule.js";
 import { withMembers } from "./traces.js";
 

@@ -1,4 +1,5 @@
 /** All that is said of times and jobs. A file in languages/jobs/ gives any of these forms in another language. */
+
 import * as z from "zod/mini";
 import { fill, type Slots } from "../../home/phrasebook.js";
 import { DAYS, MONTHS } from "../../kernel/clock.js";
@@ -6,6 +7,7 @@ import { type ErrorCode, MoteError } from "../../kernel/errors.js";
 import { parseJson } from "../../kernel/json.js";
 import { packagePath } from "../../kernel/paths.js";
 import { readIfPresent } from "../../kernel/storage/durable.js";
+import { decodeText } from "../../kernel/text.js";
 
 export type { Slots };
 
@@ -173,7 +175,7 @@ const translations = new Map<string, Record<string, string>>();
 export function say(key: Key, slots?: Slots, language = "en"): string {
   if (!translations.has(language)) {
     const bytes = /^[\w-]+$/.test(language) && readIfPresent(packagePath("languages", "jobs", `${language}.json`));
-    translations.set(language, (bytes && formsSchema.safeParse(parseJson(String(bytes))).data) || {});
+    translations.set(language, (bytes && formsSchema.safeParse(parseJson(decodeText(bytes))).data) || {});
   }
   return fill(translations.get(language)?.[key] ?? ENGLISH[key], slots);
 }

@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { MoteError, messageOf } from "../../kernel/errors.js";
 import { isRecord } from "../../kernel/json.js";
 import type { CommandLine } from "../../kernel/program.js";
-import { parseUserJson } from "../../kernel/storage/user-file.js";
+import { foldKeys, keyOf, parseUserJson, withoutVersion } from "../../kernel/storage/user-file.js";
 import { check } from "../../kernel/zod.js";
 
 const SERVERS_MAX = 32;
@@ -42,11 +42,12 @@ const entrySchema = z.object({
   command: z.optional(z.string().check(z.trim())),
   args: z._default(z.array(scalar), []),
   env: z._default(z.record(z.string(), scalar), {}),
-  cwd: z._default(z.string(), "."),
+  cwd: z._default(z.string().check(z.trim()), "."),
   url: z.optional(z.string()),
-  serverUrl: z.optional(z.string()),
+  server_url: z.optional(z.string()),
+  serverurl: z.optional(z.string()),
   headers: z._default(z.record(z.string(), scalar), {}),
-  type: z.optional(z.string()),
+  type: z.optional(z.string().check(z.trim(), z.toLowerCase())),
 });
 
 export const configPath = (folder: string): string => join(folder, "mcp.json");
@@ -55,8 +56,10 @@ export const configPath = (folder: string): string => join(folder, "mcp.json");
 export const warningName = (server: string): string => `mcp server ${server}`;
 
 /** VS Code says `servers`. */
-export const serversKey = (root: object): string =>
-  "servers" in root && !("mcpServers" in root) ? "servers" : "mcpServers";
+export function serversKey(root: object): string {
+  const typedAs = (key: RegExp): string | undefined => Object.keys(root).find((typed) => key.test(keyOf(typed)));
+  return typedAs(/^mcp_?servers$/) ?? typedAs(/^servers$/) ?? "mcpServers";
+}
 
 function expand(text: string): string {
   return text.replace(/\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g, (_, name: string, fallback?: string) => {
@@ -88,7 +91,7 @@ function remoteSpec(address: string, headers: Values, isSse: boolean): ServerSpe
 
 export function specOf(entry: unknown, folder: string): ServerSpec {
   const fields = check(entrySchema, entry, "setting", "written wrongly");
-  const { command, args, cwd, serverUrl, url = serverUrl } = fields;
+  const { command, args, cwd, url = fields.server_url ?? fields.serverurl } = fields;
   if (url && !command) return remoteSpec(expand(url), expandAll(fields.headers), fields.type === "sse");
   if (url || !command) throw new MoteError("setting", 'give it either a "command" or a "url".');
   const env = expandAll(fields.env);
@@ -101,18 +104,17 @@ export function specOf(entry: unknown, folder: string): ServerSpec {
 /** Throws a mistake in the file as a whole. One in an entry stays with that entry. */
 export async function parseServers(text: string | undefined, folder: string): Promise<ServerEntry[]> {
   const path = configPath(folder);
-  const root = await parseUserJson(text ?? "{}", path);
-  if (String(root.version ?? 1) !== "1") {
-    throw new MoteError("setting", `${path}: this Mote reads version 1. Correct the number, or upgrade Mote.`);
-  }
+  const root = withoutVersion(await parseUserJson(text ?? "{}", path), path);
   const servers = root[serversKey(root)] ?? (Object.values(root).some(isRecord) ? undefined : {});
   if (!isRecord(servers)) {
     throw new MoteError("setting", `${path}: expected { "mcpServers": { "NAME": { "command": ... } } }.`);
   }
-  return Object.entries(servers).map(([name, entry], n) => {
+  return Object.entries(servers).map(([name, written], n) => {
     try {
       if (n >= SERVERS_MAX) throw new MoteError("setting", `only ${SERVERS_MAX} servers are used. Remove some.`);
-      const isOff = isRecord(entry) && (String(entry.disabled) === "true" || String(entry.enabled) === "false");
+      const entry = foldKeys(written, "written wrongly", ["env", "headers"]);
+      const isOff =
+        isRecord(entry) && (keyOf(String(entry.disabled)) === "true" || keyOf(String(entry.enabled)) === "false");
       return isOff ? { name } : { name, spec: specOf(entry, folder) };
     } catch (error) {
       return { name, problem: `${path}: "${name}": ${messageOf(error)}` };

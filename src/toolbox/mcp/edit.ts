@@ -1,8 +1,6 @@
-import { existsSync, realpathSync } from "node:fs";
 import { applyEdits, findNodeAtLocation, modify, parse, parseTree } from "jsonc-parser";
 import { withoutName } from "../../kernel/config/json-edit.js";
-import { writeDurably } from "../../kernel/storage/durable.js";
-import { readUserText } from "../../kernel/storage/user-file.js";
+import { readUserText, writeUserText } from "../../kernel/storage/user-file.js";
 import { configPath, serversKey } from "./config.js";
 
 const EMPTY = '{\n  "version": 1,\n  "mcpServers": {}\n}';
@@ -11,7 +9,7 @@ const EMPTY = '{\n  "version": 1,\n  "mcpServers": {}\n}';
 function edit(folder: string, change: (text: string, key: string) => string): void {
   const path = configPath(folder);
   const text = readUserText(path)?.trimEnd() || EMPTY;
-  writeDurably(existsSync(path) ? realpathSync(path) : path, `${change(text, serversKey(parse(text) ?? {}))}\n`);
+  writeUserText(path, change(text, serversKey(parse(text) ?? {})));
 }
 
 export function addServer(folder: string, name: string, entry: object): void {

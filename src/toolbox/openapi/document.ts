@@ -1,7 +1,7 @@
 import { MoteError } from "../../kernel/errors.js";
 import { isRecord, parseJson } from "../../kernel/json.js";
-import { parseUserJson } from "../../kernel/storage/user-file.js";
-import { clip, decodeText, squeeze } from "../../kernel/text.js";
+import { decodeUserText, parseUserJson } from "../../kernel/storage/user-file.js";
+import { clip, squeeze } from "../../kernel/text.js";
 
 export type Json = Record<string, unknown>;
 
@@ -14,7 +14,7 @@ export const fault = (problem: string): MoteError => new MoteError("invalid", pr
 
 /** `path` is for messages. */
 export async function parseDocument(bytes: Buffer, path: string): Promise<{ document: Json; isJson: boolean }> {
-  const text = decodeText(bytes);
+  const text = decodeUserText(bytes, path);
   const isJson = /^\s*(\{|\/[/*])/.test(text);
   const value = isJson
     ? (parseJson(text) ?? (await parseUserJson(text, path)))

@@ -2,16 +2,17 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, parse } from "node:path";
 import * as z from "zod/mini";
 import { makePrivate } from "../../kernel/config/secrets.js";
-import { newerFormat, storageError } from "../../kernel/storage/durable.js";
-import { parseUserJson, readUserText } from "../../kernel/storage/user-file.js";
+import { storageError } from "../../kernel/storage/durable.js";
+import { foldKeys, parseUserJson, readUserText, withoutVersion } from "../../kernel/storage/user-file.js";
 import { check } from "../../kernel/zod.js";
 import { DOCUMENT_BYTES_MAX, fault } from "./document.js";
 
 export const ACCESS_VERSION = 1;
 
-const webUrl = z
-  .string()
-  .check(z.refine((text) => /^https?:\/\//i.test(text) && URL.canParse(text), "expected an http:// or https:// URL"));
+const webUrl = z.string().check(
+  z.trim(),
+  z.refine((text) => /^https?:\/\//i.test(text) && URL.canParse(text), "expected an http:// or https:// URL"),
+);
 
 export const accessSchema = z.strictObject({
   version: z.optional(z.int()),
@@ -65,8 +66,8 @@ export async function readAccess(path: string): Promise<Access> {
   const text = readUserText(path);
   if (text === undefined) return {};
   makePrivate(path);
-  const value = await parseUserJson(text, path);
-  if (Number(value.version) > ACCESS_VERSION) throw newerFormat(path, Number(value.version), ACCESS_VERSION);
+  const fields = Object.entries(foldKeys(withoutVersion(await parseUserJson(text, path), path), path, ["headers"]));
+  const value = Object.fromEntries(fields.map(([key, field]) => [key.replace(/^base_?url$/, "baseUrl"), field]));
   return check(accessSchema, value, "setting", path);
 }
 

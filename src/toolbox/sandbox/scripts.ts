@@ -9,7 +9,7 @@ import type { Answer } from "./protocol.js";
 import { runAsTool, runJob } from "./sandbox.js";
 
 const SCRIPTS_MAX = 64;
-const EXTENSION = /\.m?js$/;
+const EXTENSION = /\.m?js$/i;
 
 const noCalls = async (): Promise<Answer> => ({ isOk: false, text: "Tools can be called only from run()." });
 

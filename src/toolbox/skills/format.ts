@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { MoteError, messageOf } from "../../kernel/errors.js";
+import { foldKeys } from "../../kernel/storage/user-file.js";
 import { clip, squeeze } from "../../kernel/text.js";
 import { check } from "../../kernel/zod.js";
 
@@ -24,7 +25,7 @@ const oneLine = (text: string, charsMax: number): string => clip(squeeze(text), 
 async function readFrontMatter(yaml: string, where: string): Promise<z.infer<typeof frontSchema>> {
   const { parse } = (await import("yaml")).default;
   // A colon in a plain description is not YAML, but other agents take it, so published skills have it.
-  const mended = yaml.replace(/^description: +(\p{L}.*: .*)$/mu, (_, text) => `description: ${JSON.stringify(text)}`);
+  const mended = yaml.replace(/^description: +(\p{L}.*: .*)$/imu, (_, text) => `description: ${JSON.stringify(text)}`);
   let front: unknown;
   try {
     // In the failsafe schema every value is text, so a skill can be named 2048.
@@ -33,7 +34,7 @@ async function readFrontMatter(yaml: string, where: string): Promise<z.infer<typ
     const cause = messageOf(error).replace(/:?\n.*/s, "");
     throw new MoteError("invalid", `${where}: its front matter is not YAML: ${cause}. Quote a value that has a colon.`);
   }
-  return check(frontSchema, front || {}, "invalid", `${where}: its front matter is wrong`);
+  return check(frontSchema, foldKeys(front || {}, where), "invalid", `${where}: its front matter is wrong`);
 }
 
 /** The first run of lines that are neither blank, a heading nor a rule. */

@@ -1,9 +1,8 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import * as z from "zod/mini";
 import { fill, type Slots } from "../../home/phrasebook.js";
-import { parseJson } from "../../kernel/json.js";
+import { readLanguageFile } from "../../kernel/languages.js";
 import { packagePath } from "../../kernel/paths.js";
-import { check } from "../../kernel/zod.js";
 
 /** In the order in which they are tried. */
 export const FRAMES = [
@@ -53,7 +52,7 @@ export class Grammar {
     readonly code: string,
     path: string,
   ) {
-    this.file = check(format, parseJson(readFileSync(path, "utf8")), "setting", `${path} is not a valid language file`);
+    this.file = readLanguageFile(path, format);
     this.marks = this.file.marks.flatMap(([patterns, mark]) =>
       [patterns].flat().map((pattern, n): [RegExp, string] => {
         // The "at" that a pattern looks back for is not the end of "that".

@@ -55,7 +55,7 @@ describe("the overrides format", () => {
     ['"A": {},\n"a ": {}', /^f:3: .*on line 2 too/],
     ['"A": {}\n"B": {}', /^f:3:.*comma expected/],
     ['"A": true', /^f:2: .*in braces/],
-    ['"version": 2', /^f:2: .*upgrade Mote/],
+    ['"version": 2', /^f: .*Upgrade Mote/],
   ])("names the line and the cause in %j", async (body, message) => {
     for (const end of ["\n", "\r\n", "\r"]) {
       await expect(readOverrides(`{\n${body}\n}`.replaceAll("\n", end), "f")).rejects.toThrow(message);

@@ -1,12 +1,15 @@
 import * as z from "zod/mini";
 import { MoteError, messageOf } from "../../../kernel/errors.js";
 import { isRecord } from "../../../kernel/json.js";
-import { checkKeys, type Entry, tidy } from "../../../kernel/storage/user-entries.js";
+import { checkKeys, type Entry } from "../../../kernel/storage/user-entries.js";
+import { keyOf, tidy } from "../../../kernel/storage/user-file.js";
 import { clip, listOf, nearest } from "../../../kernel/text.js";
 import { label, labels, SYNONYMS } from "../../overrides-format.js";
 
 const ENTRIES_MAX = 64;
 const DAY_S = 86_400;
+/** The keys whose values are words of Mote's. Any other is a name, a path or text to send, where case counts. */
+const CHOICES = ["type", "kind", "safe", "bias", "byte_order", "device_class"];
 
 const must = (expected: string): { error: string } => ({ error: `must be ${expected}` });
 const text = (pattern: RegExp, expected: string) => z.string(must(expected)).check(z.regex(pattern, must(expected)));
@@ -143,14 +146,18 @@ function wiringOf(entry: Entry, others: Entry[]): Wiring {
   return { ...data, type, name, area: label(entry, "area"), aliases: labels(entry, "aliases") } as Wiring;
 }
 
+function fieldOf([typed, value]: [string, unknown]): [string, unknown] {
+  const key = SYNONYMS.get(keyOf(typed)) ?? keyOf(typed);
+  return [key, CHOICES.includes(key) && typeof value === "string" ? tidy(value).toLowerCase() : value];
+}
+
 /** The sound entries of a board's `hardware`, and by name what is wrong with each of the rest. */
 export function readWiring(hardware: Record<string, unknown>): { sound: Wiring[]; faults: Map<string, string> } {
   const fail = (problem: string): never => {
     throw new MoteError("setting", problem);
   };
   const entries = Object.entries(hardware).map(([name, body]): Entry => {
-    const typed = Object.entries(isRecord(body) ? body : {});
-    const fields = Object.fromEntries(typed.map(([key, value]) => [SYNONYMS.get(key) ?? key, value]));
+    const fields = Object.fromEntries(Object.entries(isRecord(body) ? body : {}).map(fieldOf));
     return { name: tidy(name), line: 0, fields, fail };
   });
   const sound: Wiring[] = [];

@@ -1,7 +1,6 @@
-import { readFileSync } from "node:fs";
 import type { Config } from "../../../kernel/config/symbols.gen.js";
 import { errnoOf, MoteError } from "../../../kernel/errors.js";
-import { expandPath } from "../../../kernel/paths.js";
+import { readPem } from "../../../kernel/net/pem.js";
 import { clip } from "../../../kernel/text.js";
 
 export interface Endpoint {
@@ -9,7 +8,7 @@ export interface Endpoint {
   /** For messages: it holds nothing secret. */
   address: string;
   token: string;
-  ca?: Buffer;
+  ca?: string;
 }
 
 export function loadEndpoint({ HA_URL, HA_TOKEN, HA_CA_FILE }: Config): Endpoint {
@@ -18,18 +17,7 @@ export function loadEndpoint({ HA_URL, HA_TOKEN, HA_CA_FILE }: Config): Endpoint
   const url = new URL(HA_URL.replace(/^http/i, "ws"));
   url.pathname = `${url.pathname.replace(/(\/api(\/websocket)?)?\/*$/, "")}/api/websocket`;
   url.hash = "";
-  return { url: url.href, address: url.host, token, ca: HA_CA_FILE ? readPem(HA_CA_FILE) : undefined };
-}
-
-function readPem(path: string): Buffer {
-  let pem: Buffer;
-  try {
-    pem = readFileSync(expandPath(path));
-  } catch (error) {
-    throw new MoteError("setting", `HA_CA_FILE: cannot read ${path} (${errnoOf(error)}). Check the path.`);
-  }
-  if (pem.includes("-----BEGIN ")) return pem;
-  throw new MoteError("setting", `HA_CA_FILE: ${path} is not a PEM file. Convert it with openssl.`);
+  return { url: url.href, address: url.host, token, ca: HA_CA_FILE ? readPem("HA_CA_FILE", HA_CA_FILE) : undefined };
 }
 
 /** Why a connection ended or never began, and the fix. */

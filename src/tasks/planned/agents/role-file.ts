@@ -1,11 +1,9 @@
 /** An agent's file, as its owner writes it. */
 
 import { basename } from "node:path";
-import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
 import * as z from "zod/mini";
-import { MoteError } from "../../../kernel/errors.js";
-import { readUserText } from "../../../kernel/storage/user-file.js";
-import { clip } from "../../../kernel/text.js";
+import { parseLoosely } from "../../../kernel/storage/loose-json.js";
+import { foldKeys, readUserText, withoutVersion } from "../../../kernel/storage/user-file.js";
 import { check } from "../../../kernel/zod.js";
 import { objectOf } from "../format.js";
 
@@ -27,7 +25,6 @@ const list = z.pipe(
 
 const roleSchema = objectOf({
   $schema: z.optional(z.string()),
-  version: z.optional(z.literal(1)),
   name: word,
   /** Tasks look for the types planner, executor and critic. */
   type: z._default(word, "custom"),
@@ -49,32 +46,9 @@ const roleSchema = objectOf({
 
 export type Role = z.infer<typeof roleSchema> & { path: string };
 
-/** As `parseUserJson`, but without a wait. */
-function parseNow(source: string, path: string): unknown {
-  const fail = (offset: number, problem: string): never => {
-    throw new MoteError("setting", `${path}:${source.slice(0, offset).split(/\r\n?|\n/).length}: ${problem}`);
-  };
-  const errors: ParseError[] = [];
-  const value: unknown = parse(source, errors, { allowTrailingComma: true });
-  for (const { error, offset } of errors) {
-    const cause = printParseErrorCode(error).replace(/\B[A-Z]/g, " $&");
-    fail(offset, `${cause.toLowerCase()}. Write JSON, with names and text in straight double quotes.`);
-  }
-  const seen = new Set<string>();
-  visit(source, {
-    onObjectProperty(name, offset, _length, _line, _column, parents) {
-      const key = JSON.stringify([...parents(), name]);
-      if (seen.has(key)) fail(offset, `${clip(name, 64)} is set twice. Keep one.`);
-      seen.add(key);
-    },
-  });
-  return value;
-}
-
 /** Throws the file's mistake. */
 export function readRole(path: string): Role {
-  const value = parseNow(readUserText(path) ?? "", path);
-  const fields = check(z.record(z.string(), z.unknown()), value, "setting", path);
+  const fields = foldKeys(withoutVersion(parseLoosely(readUserText(path) ?? "", path), path), path);
   const given = Object.entries(fields).filter(([, field]) => field !== null);
   const name = basename(path).replace(/\.json$/i, "");
   return { ...check(roleSchema, { name, ...Object.fromEntries(given) }, "setting", path), path };

@@ -2,12 +2,11 @@
  * The words of rules, from languages/rules/CODE.json. A pattern there is a regular expression with three additions:
  * `{term}` stands for another term, `<name>` keeps the words that it covers, and `#name:value` notes what a branch means.
  */
-import { readFileSync } from "node:fs";
+
 import * as z from "zod/mini";
 import { fill, type Slots } from "../../../home/phrasebook.js";
-import { parseJson } from "../../../kernel/json.js";
+import { readLanguageFile } from "../../../kernel/languages.js";
 import { packagePath } from "../../../kernel/paths.js";
-import { check } from "../../../kernel/zod.js";
 
 const format = z.object({
   terms: z.record(z.string(), z.union([z.string(), z.array(z.string())])),
@@ -25,7 +24,7 @@ interface Pattern {
 
 function read<T>(name: string, schema: z.core.$ZodType<T>, folder = "rules"): T {
   const path = packagePath("languages", folder, `${name}.json`);
-  return check(schema, parseJson(readFileSync(path, "utf8")), "setting", `${path} is not a valid language file`);
+  return readLanguageFile(path, schema);
 }
 
 export class Grammar {
