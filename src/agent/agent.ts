@@ -50,7 +50,9 @@ export class Agent {
         turn.recover();
         if (inbound.thread === "broken") session.lapse();
         if (inbound.thread === "new" && session.entries.length > 0) session.replace([], {});
+        const wasAsking = session.question?.expects === "approval";
         const response = await this.#route(turn);
+        if (wasAsking || response.expects === "approval") await session.sync();
         const isWorkedOut = turn.actions.length > 0 && isModels(response) && memory.isOn("experience");
         // A command may be an undo, however long after.
         if (isWorkedOut || memory.mayHaveUsedLesson(response.tier === "command" ? 0 : turn.before[0]?.at))
@@ -225,6 +227,7 @@ export class Agent {
     turn: Turn,
     { calls, summary, tier, isPlanned }: Question & { expects: "approval" },
   ): Promise<Response> {
+    await turn.session.sync();
     const scene = this.#resumedScene(turn);
     // One yes is good for one call, even if the next is just like it.
     const isApproved = (asked: string): boolean => asked === summary && turn.actions.length === 0;

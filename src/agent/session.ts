@@ -1,8 +1,10 @@
+import { dirname } from "node:path";
 import * as z from "zod/mini";
 import { VERBS } from "../home/device.js";
 import { messageOf } from "../kernel/errors.js";
 import { OUTCOMES } from "../kernel/frames.js";
 import type { Log } from "../kernel/log.js";
+import { makeFolder } from "../kernel/storage/durable.js";
 import { type Erase, JsonLines } from "../kernel/storage/json-lines.js";
 import { type Call, messageSchema } from "../llm/model.js";
 import type { Scene } from "../understand/scene.js";
@@ -118,6 +120,8 @@ export class Session {
   #entries: Entry[] = [];
   #notes: Notes = {};
   #bytes = 0;
+  /** The disk has refused a write, so the next makes the file anew and leaves no gap. */
+  #isBehind = false;
 
   /** With no path, nothing is stored. */
   constructor(
@@ -192,7 +196,8 @@ export class Session {
   append(said: Entry): void {
     const entry = this.erase?.(said) ?? said;
     this.#entries.push(entry);
-    this.#bytes += this.#persist(() => this.#file?.append(entry)) ?? sizeOf([entry]);
+    if (this.#isBehind) this.replace(this.#entries);
+    else this.#bytes += this.#persist(() => this.#file?.append(entry)) ?? sizeOf([entry]);
   }
 
   replace(entries: readonly Entry[], notes: Notes = this.#notes): void {
@@ -202,7 +207,11 @@ export class Session {
     const stored: Entry[] = [...entries];
     if (hasNotes) stored.unshift({ ...NO_TURN, notes });
     this.#bytes = sizeOf(stored);
-    this.#persist(() => this.#file?.rewrite(stored));
+    this.#persist(() => {
+      // The disk may have refused its folder too.
+      if (this.#isBehind && this.#file) makeFolder(dirname(this.#file.path));
+      this.#file?.rewrite(stored);
+    });
   }
 
   /**
@@ -222,15 +231,23 @@ export class Session {
     this.replace(this.#entries, { ...this.#notes, ...changes });
   }
 
+  /** Only approvals are worth the wait and the wear: a power cut must not open one again that has had its answer. */
+  async sync(): Promise<void> {
+    await this.#file?.sync().catch((error) => this.log.warn(messageOf(error)));
+  }
+
   close(): void {
     this.#file?.close();
   }
 
   #persist<T>(write: () => T): T | undefined {
     try {
-      return write();
+      const result = write();
+      this.#isBehind = false;
+      return result;
     } catch (error) {
-      this.log.warn(`${messageOf(error)} This chat will not survive a restart.`);
+      if (!this.#isBehind) this.log.warn(`${messageOf(error)} This chat will not survive a restart.`);
+      this.#isBehind = true;
       return undefined;
     }
   }

@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
-import { mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
+import { readdirSync, rmSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import { messageOf } from "../kernel/errors.js";
 import type { Log } from "../kernel/log.js";
-import { FOLDER_MODE } from "../kernel/storage/durable.js";
+import { makeFolder } from "../kernel/storage/durable.js";
 import type { Erase } from "../kernel/storage/json-lines.js";
 import { type Caller, chatKey, isPhone } from "../kernel/trust.js";
 import { Session } from "./session.js";
@@ -129,8 +129,10 @@ export class Sessions {
     const files = new Set<string>();
     this.#files.set(folder, files);
     this.#tolerate(() => {
-      mkdirSync(folder, { recursive: true, mode: FOLDER_MODE });
-      const found = readdirSync(folder).map((name) => join(folder, name));
+      makeFolder(folder);
+      const found = readdirSync(folder)
+        .filter((name) => !name.endsWith(".tmp"))
+        .map((name) => join(folder, name));
       const byAge = found.map((path) => ({ path, at: statSync(path).mtimeMs })).sort((a, b) => a.at - b.at);
       for (const { path } of byAge) files.add(path);
     });

@@ -6,6 +6,7 @@ import { StateFile } from "../kernel/storage/state-file.js";
 import { clip } from "../kernel/text.js";
 import { type Chat, chatKey } from "../kernel/trust.js";
 import { localTime, twoDigits } from "../kernel/zone.js";
+import { CatchUp } from "./catch-up.js";
 import { OWNER } from "./jobs/heartbeat.js";
 import type { TaskParts } from "./parts.js";
 
@@ -36,6 +37,7 @@ export class Outbox {
   /** Kept, though their first delivery is still under way. */
   readonly #slow = new Set<Kept>();
   readonly #unlisten: Cancel;
+  readonly #catchUp: CatchUp;
   #kept: Kept[];
   #cancelRetry: Cancel | undefined;
   #isFallingBack = false;
@@ -43,6 +45,7 @@ export class Outbox {
   constructor(private readonly parts: TaskParts) {
     this.#file = new StateFile(join(parts.folder, "notices.json"), FORMAT, [], parts.log).load();
     this.#kept = [...this.#file.data];
+    this.#catchUp = new CatchUp(parts.clock, () => this.#save());
     this.#unlisten = parts.bus.onChat((chat) => void this.#flush(keyOf(chat), chat));
   }
 
@@ -50,9 +53,10 @@ export class Outbox {
     this.#retrySoon();
   }
 
-  stop(): void {
+  stop(): Promise<void> {
     this.#unlisten();
     this.#cancelRetry?.();
+    return this.#catchUp.stop();
   }
 
   async tell({ channel, sender, chat }: Chat, text: string): Promise<void> {
@@ -176,8 +180,10 @@ export class Outbox {
   #save(): void {
     try {
       this.#file.save(this.#kept);
+      this.parts.warn("notices.json", undefined);
     } catch (error) {
-      this.parts.log.warn(`${messageOf(error)} The notices that wait will not survive a restart.`);
+      this.parts.warn("notices.json", `${messageOf(error)} The notices that wait will not survive a restart.`);
+      this.#catchUp.soon();
     }
   }
 }

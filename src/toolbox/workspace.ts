@@ -1,8 +1,8 @@
-import { lstatSync, mkdirSync, realpathSync } from "node:fs";
+import { lstatSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import { errnoOf, MoteError } from "../kernel/errors.js";
-import { FOLDER_MODE } from "../kernel/storage/durable.js";
+import { makeFolder } from "../kernel/storage/durable.js";
 import { clip } from "../kernel/text.js";
 
 /** No file has a longer name, so such a word is safe to pass on, as a pattern for instance. */
@@ -59,7 +59,7 @@ export class Workspace {
   ) {}
 
   root(): string {
-    mkdirSync(this.folder, { recursive: true, mode: FOLDER_MODE });
+    makeFolder(this.folder);
     return realpathSync.native(this.folder);
   }
 

@@ -39,7 +39,7 @@ describe("a state file", () => {
 
   it("is synced, then renamed into place, and private", () => {
     open().save(["a"]);
-    expect(disk.calls.slice(-3)).toEqual(["syncedWrite", "renameSync", "fsyncSync"]);
+    expect(disk.calls).toEqual(["syncedWrite", "syncedWrite", "renameSync", "renameSync", "fsyncSync"]);
     expect([open().data, statSync(path).mode & 0o777]).toEqual([["a"], 0o600]);
   });
 

@@ -1,8 +1,8 @@
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Home } from "../../home/home.js";
 import type { Response } from "../../kernel/frames.js";
-import { FOLDER_MODE, storageError, writeDurably } from "../../kernel/storage/durable.js";
+import { makeFolder, writeDurably } from "../../kernel/storage/durable.js";
 import { clip, listOf } from "../../kernel/text.js";
 import { SOUL_FILE, USER_FILE } from "../background.js";
 import { type Invocation, ownersOnly, say } from "./command.js";
@@ -24,11 +24,7 @@ export function init({ turn, desk }: Invocation): Response {
   const write = ([name, content]: [string, string]): string => {
     const path = join(desk.folder, name);
     if (existsSync(path)) return `Left ${path} as it is.`;
-    try {
-      mkdirSync(dirname(path), { recursive: true, mode: FOLDER_MODE });
-    } catch (error) {
-      throw storageError(`write ${path}`, error);
-    }
+    makeFolder(dirname(path));
     writeDurably(path, content);
     return `Wrote ${path}.`;
   };

@@ -1,4 +1,4 @@
-import { readdirSync, statSync } from "node:fs";
+import { accessSync, constants, existsSync, readdirSync, statfsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Result } from "../../control/methods.js";
 import { systemClock } from "../../kernel/clock.js";
@@ -6,9 +6,10 @@ import { isActive, SYMBOL_NAMES, SYMBOLS } from "../../kernel/config/kconfig.js"
 import { configPath } from "../../kernel/config/layers.js";
 import { HIDDEN } from "../../kernel/config/secrets.js";
 import { Settings } from "../../kernel/config/settings.js";
-import { MoteError, messageOf } from "../../kernel/errors.js";
+import { errnoOf, MoteError, messageOf } from "../../kernel/errors.js";
 import { readMemory } from "../../kernel/memory-probe.js";
 import { SYSTEM } from "../../kernel/paths.js";
+import { storageError } from "../../kernel/storage/durable.js";
 import { DAMAGED_MARK } from "../../kernel/storage/state-file.js";
 import { withClient } from "../client.js";
 import { type Command, expectArgs, printJson, printTable } from "../command.js";
@@ -16,6 +17,8 @@ import { type Finding, finding, megabytes } from "../finding.js";
 import { meshFindings } from "../mesh-findings.js";
 import { localModelFindings, remoteModelFindings } from "../model-findings.js";
 import { unitFindings } from "../unit-findings.js";
+
+const FREE_BLOCKS_MIN = 16;
 
 /** An old Node never gets this far: `mote` itself says what to do about it. */
 function board({ config, sources }: Settings): Finding {
@@ -47,6 +50,21 @@ function files({ inputs: { folder }, config, sources, warnings }: Settings): Fin
       .map((name) => `${join(folder, name)} was damaged and set aside. Look at it, then delete it.`),
   ];
   return problems.length > 0 ? problems.map((text) => finding("data", "warn", text)) : [finding("data", "ok", folder)];
+}
+
+/** Says nothing of a disk that takes writes. */
+function disk(folder: string): Finding[] {
+  const failed = (error: unknown): Finding[] => [
+    finding("disk", "fail", storageError(`write ${folder}`, error).message),
+  ];
+  if (!existsSync(folder)) return [];
+  try {
+    accessSync(folder, constants.W_OK);
+  } catch (error) {
+    if (errnoOf(error) === "EROFS") return failed(error);
+  }
+  const { blocks, bavail } = statfsSync(folder);
+  return blocks > 0 && bavail < FREE_BLOCKS_MIN ? failed(Object.assign(new Error(), { code: "ENOSPC" })) : [];
 }
 
 function memory({ config }: Settings, pid: number): Finding {
@@ -117,6 +135,7 @@ const doctor: Command = async ({ args, flags, inputs }) => {
   const findings = [
     board(settings),
     ...(await attempt("data", () => files(settings))),
+    ...(await attempt("disk", () => disk(settings.inputs.folder))),
     ...(await attempt("service", () => service(settings))),
     ...live,
     ...(await attempt("local model", () => localModelFindings(settings))),

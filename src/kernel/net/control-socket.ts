@@ -1,10 +1,10 @@
 import { once } from "node:events";
-import { chmodSync, closeSync, openSync, rmSync } from "node:fs";
+import { chmodSync, closeSync, fstatSync, lstatSync, mkdirSync, openSync, rmSync } from "node:fs";
 import { createConnection, createServer, type Socket } from "node:net";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { errnoOf, MoteError } from "../errors.js";
 import { SYSTEM } from "../paths.js";
-import { FILE_MODE, storageError } from "../storage/durable.js";
+import { FILE_MODE, FOLDER_MODE, storageError } from "../storage/durable.js";
 import { tryLock, type Unlock } from "../storage/folder-lock.js";
 import { StreamBuffer } from "../stream-buffer.js";
 
@@ -13,6 +13,8 @@ const BACKLOG_BYTES_MAX = 4 * 1024 * 1024;
 const FLUSH_MS = 500;
 /** The members of the system service's group are its owners. */
 const GROUP_MODE = 0o660;
+const GROUP_FOLDER_MODE = 0o750;
+const DISK_FAULTS = ["EROFS", "ENOSPC", "EDQUOT", "EIO"];
 const REQUEST_START = '{"type":"request"';
 
 export interface SocketPeer {
@@ -36,16 +38,37 @@ function socketPath(folder: string, fd: number): string {
   return Buffer.byteLength(path) < 100 ? path : `/proc/self/fd/${fd}/mote.sock`;
 }
 
+/** Where the socket is if the disk would not take it. That is in memory, and writable even when the root is not. */
+function sparePath(fd: number): string {
+  const { dev, ino } = fstatSync(fd, { bigint: true });
+  return `/dev/shm/mote-${dev}-${ino}/mote.sock`;
+}
+
+/** Anyone can make a folder there, so it counts only if it is this user's, or that of the data folder's owner. */
+function hasSpare(fd: number): boolean {
+  const stats = lstatSync(dirname(sparePath(fd)), { throwIfNoEntry: false });
+  return stats?.isDirectory() === true && [process.geteuid?.(), fstatSync(fd).uid].includes(stats.uid);
+}
+
+async function dial(path: string): Promise<Socket | undefined> {
+  const socket = createConnection(path);
+  try {
+    await once(socket, "connect");
+    return socket;
+  } catch (error) {
+    if (["ENOENT", "ECONNREFUSED", "ECONNRESET"].includes(errnoOf(error) ?? "")) return undefined;
+    throw error;
+  }
+}
+
 /** Connects to the process that owns the data folder, if there is one. */
 export async function connectToOwner(folder: string): Promise<Socket | undefined> {
   let fd: number | undefined;
   try {
     fd = openSync(folder, "r");
-    const socket = createConnection(socketPath(folder, fd));
-    await once(socket, "connect");
-    return socket;
+    return (await dial(socketPath(folder, fd))) ?? (hasSpare(fd) ? await dial(sparePath(fd)) : undefined);
   } catch (error) {
-    if (["ENOENT", "ECONNREFUSED", "ECONNRESET"].includes(errnoOf(error) ?? "")) return undefined;
+    if (errnoOf(error) === "ENOENT") return undefined;
     throw storageError(`open ${folder}`, error);
   } finally {
     if (fd !== undefined) closeSync(fd);
@@ -58,6 +81,7 @@ export class ControlSocket implements ChatSocket {
   readonly #clients = new Set<Socket>();
   #unlock: Unlock | undefined;
   #folderFd: number | undefined;
+  #spare: string | undefined;
   #onChat: LineHandler | undefined;
   #onRequest: LineHandler | undefined;
 
@@ -70,11 +94,11 @@ export class ControlSocket implements ChatSocket {
       this.#folderFd = openSync(folder, "r");
       // An owner in another container has other abstract addresses, but it answers on the file.
       if ((await connectToOwner(folder))?.destroy()) throw taken;
-      const path = socketPath(folder, this.#folderFd);
-      rmSync(path, { force: true });
-      this.#server.maxConnections = CLIENTS_MAX;
-      await once(this.#server.listen(path), "listening");
-      chmodSync(path, folder === SYSTEM.data ? GROUP_MODE : FILE_MODE);
+      const [fd, isShared] = [this.#folderFd, folder === SYSTEM.data];
+      await this.#listen(socketPath(folder, fd), isShared).catch((error) => {
+        if (!DISK_FAULTS.includes(errnoOf(error) ?? "")) throw error;
+        return this.#listenOnSpare(fd, isShared).catch(() => Promise.reject(error));
+      });
     } catch (error) {
       await this.close();
       if (error instanceof MoteError) throw error;
@@ -105,9 +129,26 @@ export class ControlSocket implements ChatSocket {
     const closed = new Promise((done) => this.#server.close(done));
     for (const socket of this.#clients) socket.setTimeout(FLUSH_MS, () => socket.destroy()).destroySoon();
     await closed;
+    if (this.#spare) rmSync(this.#spare, { recursive: true, force: true });
+    this.#spare = undefined;
     await this.#unlock?.();
     if (this.#folderFd !== undefined) closeSync(this.#folderFd);
     this.#folderFd = undefined;
+  }
+
+  async #listen(path: string, isShared: boolean): Promise<void> {
+    rmSync(path, { force: true });
+    this.#server.maxConnections = CLIENTS_MAX;
+    await once(this.#server.listen(path), "listening");
+    chmodSync(path, isShared ? GROUP_MODE : FILE_MODE);
+  }
+
+  /** A card that has gone read-only must not keep the lights from working. */
+  async #listenOnSpare(fd: number, isShared: boolean): Promise<void> {
+    const path = sparePath(fd);
+    if (!hasSpare(fd)) mkdirSync(dirname(path), isShared ? GROUP_FOLDER_MODE : FOLDER_MODE);
+    this.#spare = dirname(path);
+    await this.#listen(path, isShared);
   }
 
   #accept(socket: Socket): void {

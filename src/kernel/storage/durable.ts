@@ -1,5 +1,16 @@
-import { closeSync, fsyncSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { errnoOf, MoteError, messageOf } from "../errors.js";
 import { packagePath } from "../paths.js";
 
@@ -32,22 +43,51 @@ export function syncFolder(folder: string): void {
   }
 }
 
+/** Makes a folder and those above it, so that a power cut cannot take them, and all that is in them, away again. */
+export function makeFolder(folder: string): void {
+  try {
+    const first = mkdirSync(folder, { recursive: true, mode: FOLDER_MODE });
+    for (let made = resolve(folder); first && made.startsWith(resolve(first)); made = dirname(made))
+      syncFolder(dirname(made));
+  } catch (error) {
+    throw storageError(`make ${folder}`, error);
+  }
+}
+
+/** Removes the drafts of processes that were killed. In the workspace, such a name may be the user's. */
+function removeDrafts(folder: string): void {
+  const isIn = (top: string): boolean => `${folder}/`.startsWith(join(top, "/"));
+  if (![...ownedFolders.keys()].some((owned) => isIn(owned) && !isIn(join(owned, "workspace")))) return;
+  for (const name of readdirSync(folder)) {
+    const pid = /\.(\d+)\.tmp$/.exec(name)?.[1];
+    if (pid && !existsSync(`/proc/${pid}`)) rmSync(join(folder, name), { force: true, recursive: true });
+  }
+}
+
 /** Replaces a file so that a power cut leaves the old content or the new, never a mix. */
 export function writeDurably(path: string, content: string | Buffer, mode = FILE_MODE): void {
-  const draft = `${path}.${process.pid}.tmp`;
+  writeCopies([path], content, mode);
+}
+
+/** The same for several files of one folder. If the disk has no room for them all, none changes. */
+export function writeCopies(paths: readonly [string, ...string[]], content: string | Buffer, mode = FILE_MODE): void {
+  const draftOf = (path: string): string => `${path}.${process.pid}.tmp`;
   try {
-    // Created afresh, so that a link left under this name is never followed.
-    rmSync(draft, { force: true });
-    writeFileSync(draft, content, { mode, flag: "wx", flush: true });
-    renameSync(draft, path);
-    syncFolder(dirname(path));
+    removeDrafts(dirname(paths[0]));
+    for (const draft of paths.map(draftOf)) {
+      // Created afresh, so that a link left under this name is never followed.
+      rmSync(draft, { force: true });
+      writeFileSync(draft, content, { mode, flag: "wx", flush: true });
+    }
+    for (const path of paths) renameSync(draftOf(path), path);
+    syncFolder(dirname(paths[0]));
   } catch (error) {
     try {
-      rmSync(draft, { force: true });
+      for (const path of paths) rmSync(draftOf(path), { force: true });
     } catch {
       // The first error is the one that explains it.
     }
-    throw storageError(`write ${path}`, error);
+    throw storageError(`write ${paths.at(-1)}`, error);
   }
 }
 
@@ -76,6 +116,8 @@ export function backUpOlder(path: string, version: number): void {
 const FIXES: Record<string, string> = {
   ENOSPC: "the disk is full. Free some space",
   EROFS: "the file system is read-only. Remount it, or set MOTE_HOME to a writable folder",
+  EDQUOT: "the disk quota is used up. Free some space",
+  EIO: "the disk reports an input/output error. Check it, and replace the card if it is worn out",
   EACCES: "permission denied. Run Mote as the user who owns the folder",
 };
 

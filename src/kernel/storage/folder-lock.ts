@@ -1,9 +1,9 @@
 import { once } from "node:events";
-import { existsSync, mkdirSync, statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { errnoOf } from "../errors.js";
-import { FOLDER_MODE, SWAP, storageError } from "./durable.js";
+import { makeFolder, SWAP, storageError } from "./durable.js";
 
 export type Unlock = () => Promise<unknown>;
 
@@ -14,7 +14,7 @@ export type Unlock = () => Promise<unknown>;
 export async function tryLock(folder: string, purpose: string): Promise<Unlock | undefined> {
   const server = createServer((socket) => socket.destroy());
   try {
-    mkdirSync(folder, { recursive: true, mode: FOLDER_MODE });
+    if (!existsSync(folder)) makeFolder(folder);
     const { dev, ino } = statSync(folder, { bigint: true });
     if (process.platform === "linux") await once(server.listen(`\0mote-${purpose}-${dev}-${ino}`), "listening");
   } catch (error) {

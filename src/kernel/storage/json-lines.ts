@@ -53,7 +53,8 @@ const toLines = (records: readonly unknown[]): string => records.map((each) => `
 /** An append-only file of JSON records under one header line. A torn or damaged line costs only itself. */
 export class JsonLines<T> {
   #fd: number | undefined;
-  #isNew = false;
+  /** Whether its name is known to be on the disk. The process that made the file may have died before that. */
+  #isListed = false;
   /** The version of the file, while that is an older one. */
   #older: number | undefined;
 
@@ -100,8 +101,8 @@ export class JsonLines<T> {
       // Its own descriptor, so that the file can be rotated or closed meanwhile.
       fd = openSync(this.path, "r");
       await promisify(fdatasync)(fd);
-      if (this.#isNew) syncFolder(dirname(this.path));
-      this.#isNew = false;
+      if (!this.#isListed) syncFolder(dirname(this.path));
+      this.#isListed = true;
     } catch (error) {
       throw storageError(`write ${this.path}`, error);
     } finally {
@@ -117,6 +118,8 @@ export class JsonLines<T> {
   moveTo(path: string): void {
     this.close();
     try {
+      // No later sync reaches its last lines.
+      syncFolder(this.path);
       renameSync(this.path, path);
     } catch (error) {
       throw storageError(`move ${this.path}`, error);
@@ -155,7 +158,7 @@ export class JsonLines<T> {
     }
     this.#fd = fd;
     const { size } = fstatSync(fd);
-    this.#isNew = size === 0;
+    if (size === 0) this.#isListed = false;
     const edge = Buffer.alloc(HEADER_BYTES_MAX);
     try {
       this.#checkVersion(edge.subarray(0, readSync(fd, edge, 0, edge.length, 0)));
@@ -168,7 +171,7 @@ export class JsonLines<T> {
       this.#replace(String(readIfPresent(this.path) ?? "").replace(/.*\n?/, ""));
       return this.#open();
     }
-    if (this.#isNew) this.#write(fd, toLines([this.#header()]));
+    if (size === 0) this.#write(fd, toLines([this.#header()]));
     else if (readSync(fd, edge, 0, 1, size - 1) && edge[0] !== NEWLINE) this.#write(fd, "\n");
     return fd;
   }

@@ -5,7 +5,7 @@ import { messageOf } from "../errors.js";
 import { parseJson } from "../json.js";
 import type { Log } from "../log.js";
 import { decodeText } from "../text.js";
-import { backUpOlder, newerFormat, readIfPresent, writeDurably } from "./durable.js";
+import { backUpOlder, newerFormat, readIfPresent, writeCopies, writeDurably } from "./durable.js";
 
 export const DAMAGED_MARK = ".damaged-";
 
@@ -46,8 +46,7 @@ class DurableAdapter<T> implements SyncAdapter<T> {
     const text = this.#textOf(data);
     if (this.#older) backUpOlder(...this.#older);
     this.#older = undefined;
-    writeDurably(`${this.path}.bak`, text);
-    writeDurably(this.path, text);
+    writeCopies([`${this.path}.bak`, this.path], text);
   }
 
   #textOf(data: T): string {

@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join, parse } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import * as z from "zod/mini";
 import { messageOf } from "../../kernel/errors.js";
-import { FOLDER_MODE, syncFolder } from "../../kernel/storage/durable.js";
+import { makeFolder, syncFolder } from "../../kernel/storage/durable.js";
 import { StateFile } from "../../kernel/storage/state-file.js";
 import type { MemoryParts } from "../parts.js";
 import { Index } from "../search/index.js";
@@ -83,7 +83,7 @@ export class Shelf {
   /** Whether its passages differ from those that were held. */
   put(document: Document): boolean {
     const id = idOf(document.path);
-    mkdirSync(this.#folder, { recursive: true, mode: FOLDER_MODE });
+    makeFolder(this.#folder);
     // Loaded first, so that a file of a newer format is refused.
     const file = this.#fileOf(id).load();
     const isChanged = JSON.stringify(file.data?.passages) !== JSON.stringify(document.passages);

@@ -1,9 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
-import { appendFileSync, mkdirSync, readFileSync, realpathSync, renameSync, rmSync, statSync } from "node:fs";
+import { appendFileSync, readFileSync, realpathSync, renameSync, rmSync, statSync, truncateSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { MoteError, messageOf } from "../../kernel/errors.js";
-import { FILE_MODE, FOLDER_MODE, storageError, syncFolder, writeDurably } from "../../kernel/storage/durable.js";
+import { FILE_MODE, makeFolder, storageError, syncFolder, writeDurably } from "../../kernel/storage/durable.js";
 import { stampOf } from "../../kernel/storage/watched-file.js";
 import { decodeNotes } from "./encoding.js";
 import { SPAN, spansOf, type Written, writtenAt } from "./markdown.js";
@@ -22,6 +22,18 @@ export interface Note extends Written {
 export const idOf = (file: string, text: string): string =>
   createHash("sha256").update(`${file}\n${text}`).digest("hex").slice(0, 8);
 export const idOfNote = ({ file, text }: Note): string => idOf(file.name, text);
+
+/** A disk that fills up would leave half a note, and "the code is 47" is worse than none. */
+function appendWhole(path: string, text: string): void {
+  const sizeOf = (): number => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+  const before = sizeOf();
+  try {
+    appendFileSync(path, text, { mode: FILE_MODE, flush: true });
+  } catch (error) {
+    if (sizeOf() > before) truncateSync(path, before);
+    throw error;
+  }
+}
 
 /** One Markdown file. It holds its text and where each note lies in that, and makes a note only when asked for it. */
 export class NoteFile {
@@ -84,9 +96,10 @@ export class NoteFile {
       const newline = /\r\n?|\n/.exec(this.#content)?.[0] ?? "\n";
       const addition = `${/[^\r\n]/.test(this.#content.slice(-1)) ? newline : ""}${line}${newline}`;
       if (!this.#isUtf8) return this.#replace(this.#content + addition);
-      mkdirSync(dirname(this.path), { recursive: true, mode: FOLDER_MODE });
-      appendFileSync(this.path, addition, { mode: FILE_MODE, flush: true });
-      if (!this.#stamp) for (const folder of [".", ".."]) syncFolder(join(dirname(this.path), folder));
+      makeFolder(dirname(this.path));
+      appendWhole(this.path, addition);
+      // Also if the file was there, since the process that made it may have died before this.
+      for (const folder of [".", ".."]) syncFolder(join(dirname(this.path), folder));
       return true;
     });
   }

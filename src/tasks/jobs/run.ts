@@ -19,6 +19,8 @@ export interface Report {
   endings: Job[];
 }
 
+type Begun = NonNullable<Job["run"]>;
+
 const hasFailed = ({ outcome }: StepResult): boolean => outcome === "refused" || outcome === "failed";
 
 /** One run of one job. Each step is marked on the disk before it is taken, so none is ever taken twice. */
@@ -36,9 +38,19 @@ export class Run {
     this.#account = new Account(desk, job.author.language);
   }
 
-  async perform(): Promise<Report> {
+  /** The run stays on the disk until `tell` is done, so a kill can repeat its notice but cannot lose it. */
+  async perform(tell?: (report: Report) => Promise<void>): Promise<Report> {
+    const run = this.job.run ?? this.#begin();
+    const left = await this.#takeSteps(run);
+    const report = left ? this.#leave(left) : this.report;
+    await tell?.(report);
+    if (!left) this.#end();
+    return report;
+  }
+
+  /** Gives what is left for the next start, if Mote is stopping. */
+  async #takeSteps(run: Begun): Promise<Begun | undefined> {
     const { job, desk } = this;
-    const run = job.run ?? this.#begin();
     const lateMs = desk.timing.lateMs(run.due);
     for (const [n, step] of job.steps.entries()) {
       // Whatever there was to say is said at the end, which a run that was cut off never reached.
@@ -49,16 +61,15 @@ export class Run {
       else if (lateMs > limitS * 1000 + SLACK_MS) this.#note("refused", this.#account.skipped(step, limitS));
       else if ("say" in step)
         this.report.lines.push({ step, outcome: "done", text: this.#account.reminder(job, step) });
-      else if (!(await this.#take(step, n, { ...run, step: n, isUnderWay: true })))
-        return this.#leave({ ...run, step: n });
+      else if (!(await this.#take(step, n, { ...run, step: n, isUnderWay: true }))) return { ...run, step: n };
     }
     if (job.steps.length === 0) this.#ring(lateMs);
     const remark = this.#account.lateness(lateMs, this.report);
     if (remark) this.#note("done", remark);
-    return this.#end();
+    return undefined;
   }
 
-  #begin(): NonNullable<Job["run"]> {
+  #begin(): Begun {
     const { job } = this;
     const { store, timing } = this.desk;
     const { due = timing.after(0) } = job;
@@ -67,8 +78,9 @@ export class Run {
     if (!job.isWaiting && missedMs > lateMs + SLACK_MS) this.#note("refused", this.#account.missed(job, missedMs));
     const change = timing.following(job, lateMs);
     if (change.problem) this.#note("failed", this.#account.stalled(job, change.problem));
-    store.patch(job.id, change);
-    return { due: timing.after(-lateMs), step: 0, isUnderWay: false };
+    const run = { due: timing.after(-lateMs), step: 0, isUnderWay: false };
+    store.patch(job.id, { ...change, run });
+    return run;
   }
 
   #ring(lateMs: number): void {
@@ -170,19 +182,18 @@ export class Run {
     }
   }
 
-  #leave(run: NonNullable<Job["run"]>): Report {
+  #leave(run: Begun): Report {
     this.desk.store.patch(this.job.id, { run: { ...run, isUnderWay: false } });
     this.desk.store.flush();
     return { ...this.report, lines: this.report.lines.filter(({ step }) => !step || !("say" in step)) };
   }
 
-  #end(): Report {
+  #end(): void {
     const { store } = this.desk;
     const { due, problem, pausedLeftMs } = store.get(this.job.id) ?? {};
     if (due || problem || pausedLeftMs !== undefined) store.patch(this.job.id, { run: undefined });
     else store.drop(this.job.id);
     store.flush();
-    return this.report;
   }
 
   #note(outcome: Outcome, text: string): void {

@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { type Cancel, sleep, within } from "../../kernel/clock.js";
 import { messageOf } from "../../kernel/errors.js";
+import { CATCH_UP_MS } from "../catch-up.js";
 import { alarm } from "../time/alarm.js";
 import { Account } from "./account.js";
 import type { Desk } from "./desk.js";
@@ -49,15 +50,17 @@ export class Runner {
       const change = timing.realigned(job);
       if (change) store.patch(job.id, change);
     }
-    store.flush();
+    const isBehind = store.flush() !== undefined;
     for (const id of this.#told.keys()) if (!store.get(id)) this.#told.delete(id);
     this.#startAll(idle().filter((job) => this.#waitMs(job) <= 0));
     const waits = idle().map((job) => Math.min(this.#waitMs(job), job.isWaiting ? POLL_MS : SETTLE_MS));
-    const waitMs = Math.min(SETTLE_MS, ...waits);
+    const waitMs = Math.min(isBehind ? CATCH_UP_MS : SETTLE_MS, ...waits);
     const look = (): void => this.look();
     this.#cancel?.();
     this.#cancel =
-      store.all.length > 0 ? alarm(parts.clock, parts.clock.now() + Math.ceil(waitMs), look, look) : undefined;
+      store.all.length > 0 || isBehind
+        ? alarm(parts.clock, parts.clock.now() + Math.ceil(waitMs), look, look)
+        : undefined;
   }
 
   /** Runs a job for someone who is waiting, and who gets the report in place of a notice. */
@@ -114,7 +117,7 @@ export class Runner {
     const job = store.get(id);
     if (!job || signal.aborted || this.#waitMs(job) > 0) return;
     try {
-      this.#tell(job, await new Run(job, this.desk, signal).perform());
+      await new Run(job, this.desk, signal).perform((report) => this.#tell(job, report));
     } catch (error) {
       // It would otherwise be due again at once, for ever.
       store.patch(id, { due: undefined, run: undefined, pausedLeftMs: 0 });
@@ -123,7 +126,7 @@ export class Runner {
   }
 
   /** A job that runs all the time speaks when it has something to say, or when it fares otherwise than last time. */
-  #tell(job: Job, { lines, endings }: Report): void {
+  async #tell(job: Job, { lines, endings }: Report): Promise<void> {
     const { parts } = this.desk;
     const account = new Account(this.desk, job.author.language);
     if (
@@ -138,6 +141,6 @@ export class Runner {
       if (!isNews && account.onlyActs(job)) return;
     }
     const text = account.notice(job, { lines, endings });
-    if (text) void parts.tell(job.author, text);
+    if (text) await parts.tell(job.author, text);
   }
 }

@@ -135,6 +135,8 @@ export const entrySchema = z.discriminatedUnion("kind", [
     kind: z.literal("status"),
     status: z.enum(STATUSES),
     holds: z.optional(strings),
+    /** On an ending, until its notice is delivered or kept. The entry is then written again without. */
+    isUntold: z.optional(z.boolean()),
     text: z.optional(z.string()),
   }),
   z.object({ ...stamp, kind: z.literal("plan"), steps: z.array(stepSchema) }),

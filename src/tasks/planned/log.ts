@@ -1,7 +1,9 @@
+import { existsSync } from "node:fs";
 import { messageOf } from "../../kernel/errors.js";
 import { parseJson } from "../../kernel/json.js";
 import { JsonLines } from "../../kernel/storage/json-lines.js";
 import { clip } from "../../kernel/text.js";
+import { CatchUp } from "../catch-up.js";
 import type { TaskParts } from "../parts.js";
 import { type Entry, entrySchema, type NewEntry } from "./format.js";
 
@@ -14,12 +16,14 @@ const ASIDES: readonly Entry["kind"][] = ["model", "message", "note", "impact"];
 /** One task's file. It is open only while it is written, since a task may wait for days. */
 export class TaskLog {
   readonly #file: JsonLines<Entry>;
+  readonly #catchUp: CatchUp;
   #held: Entry[] | undefined;
   #lastId: number;
   #chars: number;
-  /** What the disk would not take. It is tried again with each entry. */
+  /** What the disk would not take. It is tried again with each entry, and every few seconds. */
   #unwritten: Entry[] = [];
   #problem: string | undefined;
+  #syncing: Promise<unknown> | undefined;
 
   constructor(
     readonly path: string,
@@ -27,6 +31,8 @@ export class TaskLog {
     private readonly onEntry: (entry: Entry) => void,
   ) {
     this.#file = new JsonLines(path, FORMAT);
+    // A task that has been pruned must not come back.
+    this.#catchUp = new CatchUp(parts.clock, () => existsSync(path) && this.#flush(true));
     this.#held = this.#read();
     this.#lastId = this.#held.at(-1)?.id ?? 0;
     this.#chars = JSON.stringify(this.#held).length;
@@ -63,12 +69,29 @@ export class TaskLog {
     this.#chars += JSON.stringify(entry).length;
     this.#held?.push(entry);
     this.#unwritten.push(entry);
-    const stored = this.flush(!isAside);
+    const stored = this.#flush(!isAside);
+    if (!isAside) this.#syncing = stored;
     this.onEntry(entry);
     return { entry, stored };
   }
 
-  async flush(isSynced = true): Promise<string | undefined> {
+  /** Resolves once the entries so far are on the disk, or `doubt` says why they are not. */
+  async stored(): Promise<void> {
+    await this.#syncing;
+  }
+
+  /** Writes an entry again, after a change to it. */
+  amend(entry: Entry): void {
+    if (!existsSync(this.path)) return;
+    this.#unwritten.push(entry);
+    void this.#flush(false);
+  }
+
+  close(): Promise<void> {
+    return this.#catchUp.stop();
+  }
+
+  async #flush(isSynced: boolean): Promise<string | undefined> {
     if (this.#unwritten.length === 0) return undefined;
     try {
       this.#file.append(...this.#unwritten);
@@ -81,11 +104,12 @@ export class TaskLog {
     } catch (error) {
       if (!this.#problem) this.parts.log.warn(messageOf(error));
       this.#problem = messageOf(error);
+      if (this.#lastId > 1) this.#catchUp.soon();
       return this.#problem;
     }
   }
 
-  /** A write that failed halfway is made again in full, so an entry may be there twice. */
+  /** An entry is there twice if it was amended, or if a write failed halfway and was made again. */
   #read(): Entry[] {
     return [...new Map([...this.#file.read(), ...this.#unwritten].map((entry) => [entry.id, entry])).values()];
   }

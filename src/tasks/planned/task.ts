@@ -62,6 +62,8 @@ export class Task {
   loadedUptimeMs: number | undefined;
   readonly #calls: Calls;
   #status: Pick<EntryOf<"status">, "status" | "holds" | "at">;
+  /** Its status as the disk had it. */
+  readonly #loaded: EntryOf<"status"> | undefined;
   #halt: AbortController | undefined;
   #run: Promise<unknown> = Promise.resolve();
   #ending: Promise<string> | undefined;
@@ -82,7 +84,8 @@ export class Task {
     const cause = `the task ${id} "${clip(goal, 60)}"`;
     this.caller = { ...author, scope: scopeOf(submitted.reach), cause, task: id, isTainted: submitted.untrusted };
     this.#calls = new Calls(this, log, parts, () => this.#halt !== undefined);
-    this.#status = entriesOf(log.entries, "status").at(-1) ?? { status: "queued", at: submitted.at };
+    this.#loaded = entriesOf(log.entries, "status").at(-1);
+    this.#status = this.#loaded ?? { status: "queued", at: submitted.at };
     if (this.isFinished) log.release();
   }
 
@@ -167,6 +170,8 @@ export class Task {
       if (!isRead) void this.parts.tell(this.author, `${titleOf(this)}: ${text}`);
     }
     if (this.isActive) void this.pause(SERVICE, "Mote had stopped.");
+    const { isUntold, text = "" } = this.#loaded ?? {};
+    if (this.#loaded && isUntold) void this.#tellOf(this.#loaded, text);
   }
 
   /** Runs it, if it is queued. */
@@ -226,7 +231,7 @@ export class Task {
     await within<unknown>(this.parts.clock, STOP_WAIT_MS, paused);
     this.#calls.kill(new MoteError("cancelled", "Mote stopped."));
     await this.#calls.settled();
-    await this.log.flush();
+    await this.log.close();
   }
 
   /** Only the first ending counts. */
@@ -244,14 +249,20 @@ export class Task {
       const done = account(this, status, why);
       const mended = status === "failed" ? await this.steering.onFailure(this).catch(messageOf) : "";
       const text = [done, mended, status === "completed" ? "" : leftOpen(this, this.parts)].filter(Boolean).join(" ");
-      this.note({ kind: "status", status, text });
+      const ending = this.note({ kind: "status", status, text, isUntold: !isQuiet || undefined });
+      await this.log.stored();
       if (entriesOf(this.entries, "model").length > 0) await (await import("./cards.js")).settleCards(this);
       const told = [text, this.log.doubt].filter(Boolean).join(" ");
-      if (!isQuiet) void this.parts.tell(this.author, told);
+      if (!isQuiet) void this.#tellOf(ending, told);
       this.log.release();
       return told;
     })();
     return this.#ending;
+  }
+
+  async #tellOf(ending: Entry, text: string): Promise<void> {
+    await this.parts.tell(this.author, text);
+    this.log.amend(Object.assign(ending, { isUntold: undefined }));
   }
 
   #interrupt(): void {

@@ -1,10 +1,10 @@
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { HUB_CHANNEL } from "../../agent/lender.js";
 import { fold, hasPhrase } from "../../home/names.js";
 import type { Cancel } from "../../kernel/clock.js";
 import { MoteError, messageOf } from "../../kernel/errors.js";
-import { FOLDER_MODE } from "../../kernel/storage/durable.js";
+import { makeFolder } from "../../kernel/storage/durable.js";
 import { clip, listOf } from "../../kernel/text.js";
 import { type Caller, isSamePerson } from "../../kernel/trust.js";
 import type { Actor, Tool, ToolCall } from "../../toolbox/tool.js";
@@ -113,7 +113,7 @@ export class Tasks implements TaskUnit {
   add(submission: Submission, request: TaskRequest): Promise<Task> {
     const added = this.#adding.then(async () => {
       requireRoom(this, this.#tasks.get(submission.parent?.id ?? ""), this.parts);
-      mkdirSync(this.#folder, { recursive: true, mode: FOLDER_MODE });
+      makeFolder(this.#folder);
       const id = `t${++this.#serial}`;
       const log = this.#open(id);
       const problem = await log.append(submission).stored;

@@ -84,11 +84,12 @@ export class Engine {
 
   #ownUp(rule: Rule): void {
     const { config, clock, tell } = this.parts;
-    const { isRunning, ranMs = 0 } = this.marks.of(rule);
+    const { isRunning, ranMs } = this.marks.of(rule);
     if (!isRunning) return;
-    const when = new Telling(config.TIME_ZONE, clock.now()).moment(ranMs);
+    const when = new Telling(config.TIME_ZONE, clock.now()).moment(ranMs ?? 0);
     const notice = `Mote stopped while ${causeOf(rule)} was running, ${when}. The outcome is unknown, and I have not repeated it.`;
-    void tell(rule.author, notice);
-    void this.marks.write(rule, { isRunning: false });
+    void tell(rule.author, notice).then(() => {
+      if (this.marks.of(rule).ranMs === ranMs) void this.marks.write(rule, { isRunning: false });
+    });
   }
 }

@@ -3,6 +3,7 @@ import * as z from "zod/mini";
 import type { Cancel } from "../../kernel/clock.js";
 import { messageOf } from "../../kernel/errors.js";
 import { JsonLines } from "../../kernel/storage/json-lines.js";
+import { CatchUp } from "../catch-up.js";
 import type { TaskParts } from "../parts.js";
 import type { Rule } from "./rule.js";
 
@@ -29,13 +30,17 @@ export class Marks {
   readonly #file: JsonLines<Line>;
   readonly #stored = new Map<string, Line>();
   readonly #noted = new Map<string, Mark>();
+  readonly #catchUp: CatchUp;
   #lineCount = 0;
+  /** The disk has refused some lines, so the file is made anew. */
+  #isBehind = false;
   #cancelFlush: Cancel | undefined;
 
   constructor(
     private readonly parts: Pick<TaskParts, "folder" | "clock" | "warn">,
     private readonly rules: () => readonly Rule[],
   ) {
+    this.#catchUp = new CatchUp(parts.clock, () => this.#append([]));
     const format = { name: "rule-runs", version: 1, schema: lineSchema };
     this.#file = new JsonLines(join(parts.folder, "rule-runs.jsonl"), format);
     for (const line of this.#file.read()) this.#merge(line);
@@ -64,6 +69,7 @@ export class Marks {
 
   async close(): Promise<void> {
     await this.#flush();
+    await this.#catchUp.stop();
     this.#file.close();
   }
 
@@ -82,11 +88,13 @@ export class Marks {
   async #append(lines: Line[]): Promise<void> {
     for (const line of lines) this.#merge(line);
     try {
-      if (this.#lineCount > 2 * this.rules().length + SPARE_LINES) this.#compact();
+      if (this.#isBehind || this.#lineCount > 2 * this.rules().length + SPARE_LINES) this.#compact();
       else this.#file.append(...lines);
       await this.#file.sync();
       this.parts.warn("rule runs", undefined);
     } catch (error) {
+      this.#isBehind = true;
+      this.#catchUp.soon();
       this.parts.warn("rule runs", `${messageOf(error)} Rules still run, but a restart may repeat one.`);
     }
   }
@@ -94,6 +102,7 @@ export class Marks {
   #compact(): void {
     const kept = this.rules().flatMap(({ epoch }) => this.#stored.get(epoch) ?? []);
     this.#file.rewrite(kept);
+    this.#isBehind = false;
     this.#stored.clear();
     this.#lineCount = 0;
     for (const line of kept) this.#merge(line);

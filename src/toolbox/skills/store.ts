@@ -1,7 +1,7 @@
-import { existsSync, lstatSync, mkdirSync, renameSync, rmSync } from "node:fs";
+import { existsSync, lstatSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { MoteError } from "../../kernel/errors.js";
-import { FOLDER_MODE, readIfPresent, storageError, writeDurably } from "../../kernel/storage/durable.js";
+import { makeFolder, readIfPresent, syncFolder, writeDurably } from "../../kernel/storage/durable.js";
 import { clip } from "../../kernel/text.js";
 import { visibleNames } from "../file-cache.js";
 import { parseSkill } from "./format.js";
@@ -26,11 +26,7 @@ export function bundledFiles(folder: string): string[] {
 }
 
 function write(path: string, content: string | Buffer): void {
-  try {
-    mkdirSync(dirname(path), { recursive: true, mode: FOLDER_MODE });
-  } catch (error) {
-    throw storageError(`write ${path}`, error);
-  }
+  makeFolder(dirname(path));
   writeDurably(path, content);
 }
 
@@ -65,6 +61,7 @@ export class SkillStore {
       for (const file of files) write(join(draft, file), readIfPresent(join(source, file)) ?? "");
       write(join(draft, MAIN_FILE), text);
       renameSync(draft, join(this.folder, name));
+      syncFolder(this.folder);
     } finally {
       rmSync(draft, { recursive: true, force: true });
     }

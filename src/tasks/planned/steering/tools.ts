@@ -40,7 +40,12 @@ function steerTool(
     run: (selection, { caller }) =>
       forEach(
         () => steerable(selection, caller, board),
-        (task) => (task.isFinished ? failed(`${titleOf(task)} is already ${task.status}.`) : work(task, caller)),
+        async (task) => {
+          if (task.isFinished) return failed(`${titleOf(task)} is already ${task.status}.`);
+          const result = await work(task, caller);
+          await task.log.stored();
+          return result;
+        },
       ),
   });
 }
@@ -60,7 +65,8 @@ function resume(task: Task, caller: Caller, board: Tasks, { isTicking }: TaskPar
     if (isImpactHold(hold)) spare(task, hold);
     task.resume(hold, `Resumed by ${whoIs(caller)}.`);
   }
-  return `${titleOf(task)} is resumed.${isTicking() ? "" : " It goes on when the service runs: start mote run."}`;
+  const waits = isTicking() ? "" : "It goes on when the service runs: start mote run.";
+  return [`${titleOf(task)} is resumed.`, waits, task.log.doubt].filter(Boolean).join(" ");
 }
 
 export function steeringTools(board: Tasks, parts: TaskParts): Tool[] {
