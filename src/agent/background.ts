@@ -14,7 +14,7 @@ export const USER_FILE = "config/USER.md";
 const MEMORY_FILE = "memory/MEMORY.md";
 
 /** What Mote adds to a line that it has written. */
-const STAMP = /[ \t]*<!-- mote\b.*?-->/g;
+const STAMP = /(?<![ \t])[ \t]*<!-- mote\b.{0,300}?-->/g;
 /** If a person wrote more than this in MEMORY.md, it is a store of notes and no briefing, and comes by recall. */
 const OWN_BYTES_MAX = 2 * 1024;
 const FILES_BYTES_MAX = 8 * 1024;

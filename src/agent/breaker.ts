@@ -61,7 +61,7 @@ function skipsAsked(request: string): number {
   const words = fold(request)
     .replace(/\btwice\b/, "2 times")
     .replace(/\bcouple( of)?\b/, "2");
-  const counted = /\w+(?=( more)? (songs|tracks|times)\b)|(?<=\bskip (ahead |the next )?)\w+$/.exec(words);
+  const counted = /\b\w+(?=( more)? (songs|tracks|times)\b)|(?<=\bskip (ahead |the next )?)\w+$/.exec(words);
   return Math.min(readNumber(counted?.[0] ?? "") ?? 1, SKIPS_MAX);
 }
 

@@ -198,7 +198,7 @@ export class Judge {
       ({ proposal, untrusted }) => proposal?.tool.saves || (proposal?.tool.speaks && !untrusted),
     );
     const isReported = (verb: string): boolean => reports.some((report) => hasPhrase(fold(report.text), verb));
-    const verbs = text.match(/\w{2,}ed\b|\b(?:took|taken|ran)\b|(?<=^now )\w+ing/g) ?? [];
+    const verbs = text.match(/\b\w{2,}ed\b|\b(?:took|taken|ran)\b|(?<=^now )\w+ing/g) ?? [];
     const isRead = (verb: string): boolean => WORDS.claims.looking.test(verb) || isReported(verb);
     return sources.length > 0 && verbs.length > 0 && verbs.every(isRead);
   }

@@ -1,5 +1,5 @@
 import { MoteError } from "../kernel/errors.js";
-import { isRecord, isTooDeep, parseJson } from "../kernel/json.js";
+import { isRecord, isTooDeep, JSON_DEPTH_MAX, parseJson } from "../kernel/json.js";
 
 /** Reads a string as the number, boolean or choice that the schema wants, where it plainly is one. */
 function coerce(text: string, property: unknown): unknown {
@@ -32,7 +32,8 @@ export function tidyArguments(
 ): Record<string, unknown> {
   const args = typeof raw === "string" ? parseJson(raw.trim() || "{}") : (raw ?? {});
   if (!isRecord(args)) throw new MoteError("invalid", "The arguments must be one JSON object.");
-  if (isTooDeep(args)) throw new MoteError("too_deep", "The arguments are nested too deeply. Send a flatter object.");
+  if (isTooDeep(args))
+    throw new MoteError("too_deep", `The arguments are over ${JSON_DEPTH_MAX} levels deep. Send a flatter object.`);
   if (Buffer.byteLength(JSON.stringify(args)) > bytesMax) {
     throw new MoteError("too_large", `The arguments are larger than ${bytesMax / 1024} KB (TOOL_INPUT_MAX_KB).`);
   }

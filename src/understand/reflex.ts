@@ -9,8 +9,10 @@ import type { Scene } from "./scene.js";
 import { type Lattice, means, type Piece } from "./words/lattice.js";
 import { addMisheard } from "./words/misheard.js";
 import { pathsThrough } from "./words/paths.js";
-import { languagesOf, latticeOf, TEXT_CHARS_MAX } from "./words/reading.js";
+import { languagesOf, latticeOf } from "./words/reading.js";
 
+/** Room for some thirty devices, each by its whole name. */
+const COMMAND_CHARS_MAX = 1000;
 const READINGS_MAX = 128;
 const COST_SPREAD_MAX = 2;
 
@@ -68,7 +70,7 @@ function readIn(language: string, text: string, scene: Scene): Plan | undefined 
 
 /** Turns a request or question into a plan. It abstains unless it can account for every word. */
 export function reflex(text: string, scene: Scene): Plan | undefined {
-  if (text.length > TEXT_CHARS_MAX) return undefined;
+  if (text.length > COMMAND_CHARS_MAX) return undefined;
   const [first = "en"] = scene.languages ?? [];
   const plan = readIn(first, text, scene);
   // Most chats stay in one language, and then no other is ever loaded.

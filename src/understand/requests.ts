@@ -5,7 +5,7 @@ import { isAnswerable, isCoherent, isLater, isQuestion, isSound, markExceptions 
 import type { Scene } from "./scene.js";
 import { isVerb, type Lattice, means } from "./words/lattice.js";
 
-const CLAUSES_MAX = 12;
+const CLAUSES_MAX = 32;
 
 /** Why a sentence that was understood is not to be carried out. */
 export type Refusal = "leftAlone" | "cannotWait" | "takenBack";

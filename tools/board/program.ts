@@ -22,7 +22,12 @@ export async function collect(line: CommandLine, signal: AbortSignal, input?: st
   };
   const status = await runProgram(line, { signal, input, env: UNTRANSLATED, output: { write } });
   if (bytes > OUTPUT_BYTES_MAX) throw new MoteError("too_large", `${line[0]} printed more than 1 MB and was stopped.`);
-  return { status, text: Buffer.concat(chunks).toString().replace(/\n+$/, "") };
+  return {
+    status,
+    text: Buffer.concat(chunks)
+      .toString()
+      .replace(/(?<!\n)\n+$/, ""),
+  };
 }
 
 /** Programs give their reason last. */

@@ -14,7 +14,7 @@ export const isStream = (file = ""): boolean => file.includes("://");
 
 /** A stream's URL can hold a login or a token, and members may ask what is playing. */
 export const withoutSecrets = (text: string): string =>
-  text.replace(/\b[a-z][\w+.-]*:\/\/(?:[^\s/]*@)?([^\s/?#"']*)[^\s"']*/gi, "$1");
+  text.replace(/\b[a-z][\w+.-]{0,32}:\/\/(?:[^\s/]*@)?([^\s/?#"']*)[^\s"']*/gi, "$1");
 
 function titleOf({ Title, Name, file = "" }: Fields): string {
   return Title ?? Name ?? (isStream(file) ? withoutSecrets(file.replace(/[\s"']/g, "")) : posix.parse(file).name);

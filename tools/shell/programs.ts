@@ -74,10 +74,10 @@ const RULES: Record<string, Rule> = {
     namesPath: operandsPast(1, /^-[inlcwvoF]+$/),
   },
   diff: { restraints: ["--no-dereference"], descends: true },
-  sed: { opens: "existing", restraints: ["--sandbox"], escape: /^(-[^-]*i|--i).*[/*]/s },
+  sed: { opens: "existing", restraints: ["--sandbox"], escape: /^(-[^-i]*i|--i).*[/*]/s },
   "awk gawk mawk nawk": {
     opens: "existing",
-    escape: /^-[^Fv]|^\/inet|system|getline|ARGV|SYMTAB|@|\\\r?\n|print.*[>|]/s,
+    escape: /^-[^Fv]|^\/inet|system|getline|ARGV|SYMTAB|@|\\\r?\n|^(?=(.*?print))\1.*[>|]/s,
   },
   tar: { escape: tarEscape, descends: true },
   "cp rm chmod chown chgrp gzip": { escape: /^(-[^-]*L|--de)/, descends: RECURSIVE },
@@ -113,5 +113,5 @@ const BY_NAME = new Map(Object.entries(RULES).flatMap(([names, rule]) => names.s
 /** `/usr/bin/python3.11` has the rule of `python`. */
 export function ruleFor(program: string): Rule {
   const name = program.slice(program.lastIndexOf("/") + 1);
-  return BY_NAME.get(name.replace(/[\d.]+$/, "")) ?? {};
+  return BY_NAME.get(name.replace(/(?<![\d.])[\d.]+$/, "")) ?? {};
 }

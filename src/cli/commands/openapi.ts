@@ -42,7 +42,8 @@ async function download(url: string, { baseUrl = url, headers }: Access, config:
     reply = await request({ ...wanted, headers }, config);
   }
   if (reply.status >= 300) throw new MoteError("unavailable", `${host} answered with HTTP ${reply.status}.`);
-  if (reply.isCut) throw new MoteError("too_large", `The document at ${host} is larger than 8 MB.`);
+  if (reply.isCut)
+    throw new MoteError("too_large", `The document at ${host} is larger than ${DOCUMENT_BYTES_MAX / 2 ** 20} MB.`);
   return reply.body;
 }
 

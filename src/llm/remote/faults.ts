@@ -14,7 +14,7 @@ const OVERFLOW =
 /** The ways in which servers state the size of their context, most exact first. */
 const CONTEXT_FIGURES = [
   /"n_ctx":\s*(\d+)/,
-  /(\d+) maximum/i,
+  /\b(\d+) maximum/i,
   /(?:context (?:length|size|window)|tokens allowed|limit)(?: is| of)?(?: only)?[ :(]+(\d[\d,]*)/i,
 ];
 

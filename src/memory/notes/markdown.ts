@@ -3,7 +3,7 @@ import { tidy } from "../../kernel/storage/user-entries.js";
 
 const MARK = "<!-- mote";
 const UNDERLINE = /^={3,}\s*$/;
-const STAMP = /<!-- mote\b ?(\S*) ?(.*?) ?-->/;
+const STAMP = /<!-- mote\b ?(\S{0,40}) ?(.{0,300}?) ?-->/;
 const BULLET = /^\s*(?:>\s*)*(?:[-*+•]|\d{1,3}[.)])\s+/;
 const HEADING = /^ {0,3}#{1,6}(?:\s+|$)/;
 const NOTHING = /^[\s\-=*_|:>+•]*$|^\s*(?:```|~~~)/;
@@ -39,7 +39,7 @@ const wordsIn = (raw: string): string =>
       .replace(/<!--.*?(-->|$)/gs, "")
       .replace(BULLET, "")
       .replace(HEADING, "")
-      .replace(/^\s*>\s/gm, ""),
+      .replace(/^[^\S\r\n]*>\s/gm, ""),
   );
 
 /** The lines that a reader sees, each with where it starts and where the next does. */
@@ -53,7 +53,7 @@ function* linesOf(content: string): Generator<[line: string, start: number, end:
 }
 
 function kindOf(line: string, previous: string | undefined): "stamped" | "heading" | "label" | "more" | "note" | "" {
-  if (NOTHING.test(line.replace(/<!--.*?-->/g, ""))) return "";
+  if (NOTHING.test(line.replace(/<!--(?:(?!<!--).)*?-->/g, ""))) return "";
   if (line.includes(MARK)) return "stamped";
   if (HEADING.test(line)) return "heading";
   if (previous && !BULLET.test(line) && (/^\s/.test(line) || WRAPPED.test(previous))) return "more";

@@ -45,7 +45,10 @@ export class LentTools {
     const problem = `No tool is named ${listOf(missing, "or")}. To see the names, run: mote tools list`;
     warn("NODE_TOOLS", missing.length > 0 ? problem : undefined);
     const allowed = toolbox.usableBy(this.caller);
-    return [...new Set(config.NODE_TOOLS.flatMap((pattern) => among(allowed, pattern)))].slice(0, TOOLS_MAX);
+    const chosen = [...new Set(config.NODE_TOOLS.flatMap((pattern) => among(allowed, pattern)))];
+    const advice = `a hub is told of ${TOOLS_MAX} of these ${chosen.length} tools. Choose them with NODE_TOOLS.`;
+    warn("lent tools", chosen.length > TOOLS_MAX ? advice : undefined);
+    return chosen.slice(0, TOOLS_MAX);
   }
 
   /** Gives the function that brings this hub up to date, if it is not. */

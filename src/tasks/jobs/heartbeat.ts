@@ -15,10 +15,10 @@ const CALLER = {
 
 const TEXT_CHARS_MAX = 4000;
 const REQUEST = "Work through this checklist. If nothing needs doing or telling, reply with only HEARTBEAT_OK.";
-const OK = /[*_`"]*HEARTBEAT\\?_OK[*_`".!]*/g;
+const OK = /[*_`"]{0,8}HEARTBEAT\\?_OK[*_`".!]*/g;
 /** What the loop adds when a request had a command in it and none was given. */
 const UNCHANGED = "Nothing was changed.";
-const TICKED = /^\s*([-*+]|\d+[.)])?\s*\[[xX✓✔]\]/;
+const TICKED = /^\s*(([-*+]|\d+[.)])\s*)?\[[xX✓✔]\]/;
 const HEADING = /^\s*#/;
 
 /** What the owner was last told, by data folder. */

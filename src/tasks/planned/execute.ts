@@ -103,7 +103,7 @@ export class Execution {
     }
     const { filled: args, untrusted } = this.#fill(step, step.args);
     // The yes was for what could be read then. A result may fill a file, but not change what is done.
-    const gist = (summary: string): string => summary.replace(/[\d,]+ bytes?/g, "");
+    const gist = (summary: string): string => summary.replace(/(?<![\d,])[\d,]+ bytes?/g, "");
     const isAsApproved = (summary: string): boolean =>
       referencesOf(step).length === 0 || (!untrusted && gist(summary) === gist(step.summary));
     const action = await task.perform(

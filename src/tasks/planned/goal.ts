@@ -16,8 +16,9 @@ export type Stage = DraftStep[];
 
 /** Each run of parts is tried, so this bounds the work. */
 const RUN_MAX = 6;
-const THEN = /\s*(?:[;\n]|[.!](?=\s|$)|(?:,\s*)?(?:\band\s+)?\b(?:then|after that|afterwards|finally)\b,?)\s*/gi;
-const AND = /,\s+(?:and\s+)?|\s+and\s+|(?<!\bto)\s+(?=wait\b)/gi;
+const THEN =
+  /(?:(?<!\s)\s*)?(?:[;\n]|[.!](?=\s|$)|(?:,\s*)?(?:\band\s+)?\b(?:then|after that|afterwards|finally)\b,?)\s*/gi;
+const AND = /,\s+(?:and\s+)?|(?<!\s)\s+and\s+|(?<!\bto|\s)\s+(?=wait\b)/gi;
 const FILLER = /^(?:(?:please|first|next|and|now|lastly)\b,?\s+|\d+\)\s+|[-*]\s+)+/i;
 const WAIT =
   /^(?:wait|pause|sleep|hold|after|(?:leave|keep|let) (?:it|them)(?: (?:on|off|open|closed|run|running))?)(?: for)?(?: another)? (.+)$|^(.+) later$/i;

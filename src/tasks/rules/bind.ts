@@ -13,7 +13,6 @@ import { checkWhen, sunTime } from "../time/when.js";
 import { asReading, isAnyChange, isThreshold, type Part, readingIn } from "./reading.js";
 import { idsOf, type Test } from "./rule.js";
 
-const DEVICES_MAX = 64;
 const MOTOR = ["open", "closed", "opening", "closing", "stopped"];
 const STATES: Partial<Record<Kind, readonly string[]>> = {
   light: ["on", "off"],
@@ -99,7 +98,7 @@ function bindTest(test: Test, caller: Caller, parts: TaskParts): Test {
   if (above !== undefined && below !== undefined && above >= below) {
     throw invalid(`No reading is both above ${above} and below ${below}. For either of the two, make two rules.`);
   }
-  const devices = [...new Set(idsOf(test).map((name) => deviceFor(name, test, caller, parts)))].slice(0, DEVICES_MAX);
+  const devices = [...new Set(idsOf(test).map((name) => deviceFor(name, test, caller, parts)))];
   const [part = "value", other] = new Set(devices.map((device) => partFor(test, device)));
   if (other) throw invalid(`One of those is judged by its ${part} and one by its ${other}. Make a rule for each.`);
   const ids = devices.map(({ id }) => id);

@@ -5,7 +5,7 @@ import { clip, listOf } from "../../kernel/text.js";
 import type { Tool, ToolResult } from "../tool.js";
 
 export const TOOLS_MAX = 256;
-const SCHEMA_KB_MAX = 16;
+const SCHEMA_KB_MAX = 64;
 const DESCRIPTION_CHARS = 400;
 const NAME_CHARS_MAX = 64;
 

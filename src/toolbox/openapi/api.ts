@@ -7,7 +7,7 @@ import { type Access, type DocumentFile, readAccess, readDocumentBytes, secretsO
 import { type Operation, readOperation, type Source } from "./operation.js";
 
 const METHODS = ["get", "head", "post", "put", "patch", "delete", "options"];
-const OPERATIONS_MAX = 1000;
+const OPERATIONS_MAX = 2000;
 const NAME_CHARS_MAX = 64;
 /** Schemas in one operation's body, and in all of a document's. */
 const NODES_MAX = { operation: 1000, document: 50_000 };

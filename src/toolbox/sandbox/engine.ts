@@ -145,7 +145,7 @@ class Run {
 
   #finish(isOk: boolean, text: string): void {
     if (!isOk && /InternalError: (out of memory|string too long)$/.test(text)) this.#stopFull();
-    else if (!isOk) this.#fault ??= clip(text.replace(/\w+Error: stack overflow$/, TOO_DEEP), 2000);
+    else if (!isOk) this.#fault ??= clip(text.replace(/\b\w+Error: stack overflow$/, TOO_DEEP), 2000);
     else if (text.length > RESULT_CHARS_MAX) this.#stop("its result is larger than the output limit of 1 MB.");
     else this.#result = text;
   }

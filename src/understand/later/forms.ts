@@ -2,6 +2,8 @@
 import * as z from "zod/mini";
 
 export const STEPS_MAX = 16;
+/** "Any battery" in a large home. */
+export const WATCHED_MAX = 256;
 const CONDITIONS_MAX = 8;
 export const YEAR_S = 366 * 86_400;
 
@@ -47,7 +49,7 @@ export type Step = z.infer<typeof stepSchema>;
 /** Something that can be said of a device: its state is one of `is`, or its reading lies `above` or `below`. */
 const test = {
   /** A name or an id, or several, of which any will do. They are kept as ids. */
-  device: z.union([label, z.array(label).check(z.minLength(1), z.maxLength(64))]),
+  device: z.union([label, z.array(label).check(z.minLength(1), z.maxLength(WATCHED_MAX))]),
   /** The part of its state to look at. `value` when absent. */
   part: z.optional(z.enum(["value", "level", "temperature", "target"])),
   is: z.optional(z.union([label, z.array(label).check(z.minLength(1), z.maxLength(8))])),

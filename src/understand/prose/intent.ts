@@ -66,7 +66,8 @@ export function readIntent(request: string, scene: Scene, guess: ToolGuesser = (
     wantsChange,
     wantsErrand,
     isFiction: !wantsChange && !wantsErrand && WORDS.fiction.test(folded),
-    isHedged: head !== request || (!isOne && WORDS.hedge.test(folded)) || /["“]/.test(head),
+    isHedged:
+      head !== request || pieces.length === CLAUSES_MAX || (!isOne && WORDS.hedge.test(folded)) || /["“]/.test(head),
     objection: objectionIn(clauses),
   };
 }

@@ -27,7 +27,7 @@ function loopLength(keys: string[], start: number, size: number): number {
 }
 
 function withoutLoops(words: string[]): string[] {
-  const keys = words.map((word) => word.toLowerCase().replace(/[.,!?;:…]+$/, ""));
+  const keys = words.map((word) => word.toLowerCase().replace(/(?<![.,!?;:…])[.,!?;:…]+$/, ""));
   for (let start = 1; start < keys.length; start++) {
     for (let size = 1; size <= start; size++) {
       const length = loopLength(keys, start, size);

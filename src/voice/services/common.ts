@@ -17,7 +17,7 @@ export function tooSlow(who: string, waitS: number): MoteError {
 /** A server's own words, fit for a message. Some repeat the key that they were sent. */
 export function quoted(words: string, key: string): string {
   const safe = key ? words.replaceAll(key, "***") : words;
-  return clip(safe.replace(/\s+/g, " ").replace(/^ |[. ]+$/g, ""), 200);
+  return clip(safe.replace(/\s+/g, " ").replace(/^ |(?<![. ])[. ]+$/g, ""), 200);
 }
 
 /** 16-bit samples, copied because a buffer may start at an odd address. */

@@ -34,8 +34,8 @@ describe("templates", () => {
     [`{{ ${"(".repeat(99)}1${")".repeat(99)} }}`, "nested too deeply"],
     [`{{ ${"not ".repeat(99)}1 }}`, "nested too deeply"],
     ["{% if 1 %}".repeat(99), "nested too deeply"],
-    [`{{ 1${"+1".repeat(999)} }}`, "more than 1000 parts"],
-    ["a".repeat(5000), "longer than 4096"],
+    [`{{ 1${"+1".repeat(2000)} }}`, "more than 4000 parts"],
+    ["a".repeat(17_000), "longer than 16384"],
   ])("refuses case %# when compiling, with a reason", (source, reason) => {
     expect(() => compile(source, VARIABLES)).toThrow(reason);
   });

@@ -240,7 +240,7 @@ describe("the client", () => {
   test("leaves out what is malformed, too large or too many", () => {
     const listing = { tools: [], omitted: [] };
     const many = Array.from({ length: 300 }, (_, n) => ({ name: `t${n}`, description: "word ".repeat(500) }));
-    expect(sift([7, { name: "big", inputSchema: { title: "x".repeat(20_000) } }, ...many], listing)).toBe(false);
+    expect(sift([7, { name: "big", inputSchema: { title: "x".repeat(70_000) } }, ...many], listing)).toBe(false);
     expect([listing.tools.length, listing.omitted.length]).toEqual([TOOLS_MAX, 3]);
     expect(listing.tools[0].description).toHaveLength(400);
   });

@@ -41,7 +41,7 @@ export function serialTools(ports: readonly SerialPort[], wirings: readonly Wiri
     },
     run({ port, text }) {
       const target = findPort(ports, port);
-      target.write(text.replace(/[\r\n]+$/, ""));
+      target.write(text.replace(/(?<![\r\n])[\r\n]+$/, ""));
       return `Sent the line to ${target.wiring.name}.`;
     },
   });

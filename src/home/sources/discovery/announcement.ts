@@ -1,5 +1,5 @@
 import { MoteError } from "../../../kernel/errors.js";
-import { isRecord, isTooDeep, parseJson } from "../../../kernel/json.js";
+import { isRecord, isTooDeep, JSON_DEPTH_MAX, parseJson } from "../../../kernel/json.js";
 import type { MqttMessage } from "../../../kernel/net/mqtt.js";
 import { expand, type Settings } from "./shorthand.js";
 
@@ -81,7 +81,7 @@ export function readAnnouncement(prefix: string, { topic, payload, oversized }: 
   if (payload.length > ANNOUNCEMENT_KB_MAX * 1024) invalid(`it is larger than ${ANNOUNCEMENT_KB_MAX} KB. Split it up.`);
   const json = payload.length === 0 ? {} : parseJson(payload.toString());
   if (!isRecord(json)) invalid(json === undefined ? "it is not valid JSON." : "it is not a JSON object.");
-  if (isTooDeep(json)) invalid("it is nested too deeply.");
+  if (isTooDeep(json)) invalid(`it is nested too deeply, past ${JSON_DEPTH_MAX} levels.`);
   const settings = expand(json);
   // After migrate_discovery the entity is announced again on another topic, where its unique_id gives the same id.
   if (Object.keys(settings).length === 0 || settings.migrate_discovery === true) return "withdrawn";

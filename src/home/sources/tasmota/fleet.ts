@@ -19,7 +19,8 @@ export interface Fleet {
 
 /** `undefined` for the empty message that withdraws an announcement. */
 function jsonIn({ payload, oversized }: MqttMessage): Record<string, unknown> | undefined {
-  if (oversized || payload.length > ANNOUNCEMENT_BYTES_MAX) invalid("it is too large.");
+  if (oversized || payload.length > ANNOUNCEMENT_BYTES_MAX)
+    invalid(`it is too large: over ${ANNOUNCEMENT_BYTES_MAX / 1024} KB, or over MQTT_PAYLOAD_MAX_KB.`);
   if (payload.length === 0) return undefined;
   const json = parseJson(payload.toString());
   return isRecord(json) ? json : invalid("it is not a JSON object.");

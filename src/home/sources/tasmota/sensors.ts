@@ -1,8 +1,9 @@
+import { MoteError } from "../../../kernel/errors.js";
 import { isRecord } from "../../../kernel/json.js";
 import { UNKNOWN } from "../discovery/behaviour.js";
 import type { Piece, Report } from "./piece.js";
 
-const READINGS_MAX = 64;
+const READINGS_MAX = 256;
 const DEPTH_MAX = 3;
 
 type Path = string[];
@@ -63,7 +64,9 @@ function valueAt(report: Report, path: Path): unknown {
 /** The sensors in the sample report that a device gives on `PREFIX/MAC/sensors`. */
 export function sensorsOf(sample: Report): Piece[] {
   const quantities = quantitiesOf(sample);
-  const found = [...pathsIn(sample)].slice(0, READINGS_MAX).map((path) => {
+  const paths = [...pathsIn(sample)];
+  if (paths.length > READINGS_MAX) throw new MoteError("too_large", `it has more than ${READINGS_MAX} readings.`);
+  const found = paths.map((path) => {
     const [chip = "", ...keys] = path;
     const phase = keys.length > 1 && /^\d+$/.test(keys[1] ?? "") ? String(Number(keys.pop()) + 1) : "";
     const [, key = "", pin = ""] = (chip === "ANALOG" && /^(\D+)(\d+)$/.exec(keys.join())) || ["", keys.at(-1)];

@@ -18,7 +18,7 @@ interface Compiled {
   needs: string[];
 }
 
-const SOURCE_CHARS_MAX = 4096;
+const SOURCE_CHARS_MAX = 16_384;
 const SHARED_MAX = 256;
 const BLOCK_ENDS = ["elif", "else", "endif"];
 

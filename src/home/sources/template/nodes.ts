@@ -20,7 +20,8 @@ const VALUE_DEPTH_MAX = 64;
 /** Charges for a value by its full size, so that doubling one again and again runs out of steps, not of memory. */
 function charge(scope: Scope, value: Value, depth = 0): void {
   scope.stepsLeft -= 1 + (typeof value === "string" ? value.length / CHARS_PER_STEP : 0);
-  if (scope.stepsLeft < 0 || depth > VALUE_DEPTH_MAX) fail("it takes too many steps");
+  if (scope.stepsLeft < 0) fail(`it takes more than ${STEPS_MAX} steps`);
+  if (depth > VALUE_DEPTH_MAX) fail(`it builds a value more than ${VALUE_DEPTH_MAX} levels deep`);
   if (typeof value === "string") reserve(value.length);
   else if (isList(value)) for (const item of value) charge(scope, item, depth + 1);
   else if (isDict(value)) for (const pair of value) charge(scope, pair, depth);

@@ -4,7 +4,7 @@ import { fail, type Value } from "./value.js";
 /** `text` lies outside any tag. A `word` is a name, an operator or a tag's bracket. */
 export type Token = { kind: "text" | "word"; text: string } | { kind: "literal"; text: string; value: Value };
 
-const TOKENS_MAX = 1000;
+const TOKENS_MAX = 4000;
 const NESTING_MAX = 32;
 
 const TAG_START = /\{([{%#])([-+]?)/g;
@@ -121,7 +121,7 @@ export class Tokens {
 
   /** Every recursion of the parser goes through here, which keeps it far from the stack's limit. */
   nested<T>(parse: () => T): T {
-    if (++this.#depth > NESTING_MAX) fail("it is nested too deeply");
+    if (++this.#depth > NESTING_MAX) fail(`it is nested too deeply, past ${NESTING_MAX} levels`);
     const result = parse();
     this.#depth--;
     return result;

@@ -69,7 +69,7 @@ export function itemsOf(value: Value): readonly Value[] {
 
 /** Call before building a text whose length is a product. */
 export function reserve(chars: number): void {
-  if (chars > TEXT_CHARS_MAX) fail("it builds too long a text");
+  if (chars > TEXT_CHARS_MAX) fail(`it builds a text of more than ${TEXT_CHARS_MAX} characters`);
 }
 
 /** Python's `str`. */

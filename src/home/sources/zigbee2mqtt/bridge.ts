@@ -60,7 +60,7 @@ export class Bridge {
       this.#toAsk.add(device);
       this.#cancelTurn ??= clock.after(ASK_GAP_MS, () => void this.#askNext());
     };
-    this.#around = { mqtt, sink, clock, base, enqueue, outage: () => this.#outage() };
+    this.#around = { mqtt, sink, clock, log: context.log, base, enqueue, outage: () => this.#outage() };
   }
 
   start(): void {

@@ -1,5 +1,6 @@
 import { type Cancel, type Clock, within } from "../../../kernel/clock.js";
 import { isRecord, parseJson } from "../../../kernel/json.js";
+import type { Log } from "../../../kernel/log.js";
 import type { Mqtt, MqttMessage } from "../../../kernel/net/mqtt.js";
 import type { Command, DeviceSink, DeviceSpec, State } from "../../device.js";
 import { mark } from "../../marks.js";
@@ -16,6 +17,7 @@ export interface Surroundings {
   mqtt: Mqtt;
   sink: DeviceSink;
   clock: Clock;
+  log: Log;
   base: string;
   /** Why nothing behind the bridge can be reached, if that is so. */
   outage(): string | undefined;
@@ -136,8 +138,12 @@ export class ZigbeeDevice {
     await this.around.mqtt.publish(`${this.#topic}/set`, JSON.stringify(encode(command)));
   }
 
-  #receive({ payload, retained }: MqttMessage): void {
-    const values = payload.length > STATE_BYTES_MAX ? undefined : parseJson(payload.toString());
+  #receive({ topic, payload, retained, oversized }: MqttMessage): void {
+    if (oversized || payload.length > STATE_BYTES_MAX) {
+      this.around.log.debug(`zigbee2mqtt: a message on ${topic} is ignored: it is over ${STATE_BYTES_MAX / 1024} KB.`);
+      return;
+    }
+    const values = parseJson(payload.toString());
     if (!isRecord(values)) return;
     const question = retained ? undefined : this.#question;
     // An answer carries all that the bridge remembers of the device, which saves the other questions.

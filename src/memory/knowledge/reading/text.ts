@@ -5,7 +5,7 @@ import { type Block, joinLines, kindOf, mayBeHeading } from "./passages.js";
 /** Joining a line copies the paragraph, and a log has no empty line to end one. */
 const PARAGRAPH_CHARS_MAX = 8000;
 const FRONT_MATTER = /^---\n(?=[\w-]+:)([\s\S]{0,4000}?)\n---\n/;
-const FENCED = /^[ \t]*(`{3,}|~{3,})[^`\n]*\n([\s\S]*?)(?:^[ \t]*\1[`~]*[ \t]*$|(?![\s\S]))/m;
+const FENCED = /^[ \t]*(`{3,}|~{3,}(?!~))[^`\n]*\n([\s\S]*?)(?:^[ \t]*\1[`~]*[ \t]*$|(?![\s\S]))/m;
 const TABLE_RULE = /^(?=.*\|)[|: ]*-[-|: ]*$/;
 const NUMBERED = /^(?:\d{1,2}(?:\.\d{1,2})*\.?\s|第.{1,3}[章节]|[一二三四五六七八九十]{1,2}、)/;
 

@@ -4,7 +4,7 @@ import type { Wish } from "../../wish.js";
 import { lexiconOf, phrasesOf } from "../../words/lexicon.js";
 import type { Devices } from "../../words/vocabulary.js";
 import type { Condition } from "../forms.js";
-import { HAIR } from "../forms.js";
+import { HAIR, WATCHED_MAX } from "../forms.js";
 import { amountOf, inUnitOf, readingOf } from "./amounts.js";
 import type { Found } from "./grammar.js";
 import { isNumeric, valuesOf } from "./states.js";
@@ -14,7 +14,6 @@ export type Test = Extract<Condition, { device: unknown }>;
 type Check = Omit<Test, "device">;
 type Checker = (device: KnownDevice, property: Wish["property"]) => { check: Check; rank: number } | undefined;
 
-const DEVICES_MAX = 64;
 const BATTERY_LOW_PERCENT = 20;
 
 /** What is said of some devices. */
@@ -107,7 +106,7 @@ export function factOf(found: Found, context: Context, isUnless: boolean): Fact 
 /** One test that any of the devices can pass. */
 export function anyOf({ tests, devices }: Fact, { grammar, scene }: Context): Test | Problem {
   const ids = tests.map(({ device }) => device);
-  if (ids.length > DEVICES_MAX) return { problem: grammar.say("tooWide", { count: DEVICES_MAX }) };
+  if (ids.length > WATCHED_MAX) return { problem: grammar.say("tooWide", { count: WATCHED_MAX }) };
   const limits = new Set(tests.map(({ part, above, below }) => JSON.stringify([part, above, below])));
   if (limits.size > 1)
     return { problem: grammar.say("unlike", { names: new Wording(scene.home, grammar.code).names(devices) }) };
