@@ -51,6 +51,8 @@ export class Router {
   #outages = new Map<string, Outage>();
   #cache: ResponseCache;
   readonly #queue: ModelQueue;
+  /** Why the local model could not be had when it was last asked. It is no outage, since asking again costs nothing. */
+  #localLack: string | undefined;
 
   constructor(private readonly options: RouterOptions) {
     this.#cache = new ResponseCache(options);
@@ -70,11 +72,13 @@ export class Router {
   /** Forgets every failure and answer, including those of requests now under way. */
   reset(): void {
     this.#outages = new Map();
+    this.#localLack = undefined;
     this.#cache = new ResponseCache(this.options);
   }
 
   healthOf(name: string): string {
     const outage = this.#outages.get(name);
+    if (!outage && name === LOCAL && this.#localLack) return `Failed when last asked: ${this.#localLack}`;
     if (!outage) return "No failure is known.";
     const restS = Math.ceil((outage.restsUntilMs - this.options.clock.uptimeMs()) / 1000);
     return `${restS > 0 ? `Failing, and resting for ${restS} s` : "Failed when last asked"}: ${outage.reason}`;
@@ -167,12 +171,14 @@ export class Router {
       const signal = unwatch ? AbortSignal.any([options.signal, lost.signal]) : options.signal;
       const routed = await this.#ask(backend, build, { ...options, signal });
       if (backend === LOCAL) ledger?.record(name, entryFor(routed.usage));
+      if (backend === LOCAL) this.#localLack = undefined;
       if (outages.delete(name)) log.info(`The ${name} model is answering again.`);
       return routed;
     } catch (error) {
       if (options.signal.aborted || !(error instanceof ModelError)) throw error;
       // Counting on from what was known at the start makes requests that fail together one failure, not one each.
       if (error.kind === "down") outages.set(name, worsen(known, error, startedMs, clock.uptimeMs()));
+      if (error.kind === "missing" && backend === LOCAL) this.#localLack = error.message;
       log[error.kind === "missing" ? "debug" : "warn"](error.message);
       throw error;
     } finally {
