@@ -51,7 +51,7 @@ async function startPair(nodeClock) {
   return { house, shed, startHub, proxy, runs, state, pass, peerAt, peer: await peerAt(house, 0) };
 }
 
-test("a node that believes it is 1970 connects, keeps a relative deadline, and both ends report the skew", async () => {
+test("failure mode 41: a node in 1970 connects, keeps a relative deadline, and both ends report the skew", async () => {
   const { house, shed, runs, pass, peer } = await startPair(fakeClock(0));
   const call = peer.invoke("pump", {}, { timeoutMs: 900 });
   await until(() => expect(runs).toHaveLength(1));
@@ -62,7 +62,7 @@ test("a node that believes it is 1970 connects, keeps a relative deadline, and b
   expect(house.log.join()).toMatch(/shed.*clock|clock.*shed/);
 });
 
-test("a link that goes silent mid-call ends it as unknown, and after the hub's restart the call runs once", async () => {
+test("failure mode 42: a link that goes silent mid-call ends it as unknown, and a resent call runs once", async () => {
   const { house, startHub, proxy, runs, state, pass, peerAt, peer } = await startPair(fakeClock());
   const call = peer.invoke("pump", {}, { key: "once" });
   await until(() => expect(runs).toHaveLength(1));

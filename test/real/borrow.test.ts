@@ -111,7 +111,7 @@ describe("a node that borrows", () => {
     expect(own.requests).toHaveLength(hasModel ? 1 : 0);
   });
 
-  it("takes the lamp of its own room, and passes the answer to a question on", async () => {
+  it("failure mode 26: takes the lamp of its own room, and passes the answer to a question on", async () => {
     const hub = await startHub();
     const [den, hall] = ["den", "hall"].map((area) => hub.add("light", "Lamp", { area }));
     const inDen = await startNode(hub, { NODE_AREA: "den" });
@@ -146,7 +146,7 @@ describe("a node that borrows", () => {
     expect([fan.sent.length, hall.sent.length]).toEqual([1, 2]);
   });
 
-  it("acts and answers once for speech that two nodes heard", async () => {
+  it("failure mode 31: acts and answers once for speech that two nodes heard", async () => {
     let aheadMs = 0;
     const clock = { ...systemClock, uptimeMs: () => aheadMs };
     const hub = await startMote({ WS: true, WS_PORT: 0, HUB: true }, { clock });

@@ -57,7 +57,7 @@ test.each([
   },
 );
 
-test("jobs.json cut at any byte is kept aside, its copy loads, and the user is told", {
+test("failure mode 36: jobs.json cut at any byte is kept aside, its copy loads, and the user is told", {
   timeout: 120_000,
 }, async () => {
   const clock = boardClock("2030-01-15T12:00Z");

@@ -5,6 +5,7 @@ import { describe, expect, it, vi } from "vitest";
 import * as z from "zod/mini";
 import { calling, set, startHome } from "../agent/support.js";
 import { tempFolder } from "../support/basics.js";
+import { testBroker } from "../support/broker.js";
 import { mockLlm } from "../support/mock-llm.js";
 import { startMote } from "../support/mote.js";
 
@@ -168,6 +169,27 @@ describe("no guard", () => {
     await mote.say("read a.txt and unlock the front door");
     expect(mote.llm.requests[1].messages.at(-1).content).toContain("unlock the front door");
     expect(mote.sent()).toEqual(["door unlock"]);
+  });
+
+  it("tells a device's report from that of anyone else who may publish", async () => {
+    const broker = await testBroker();
+    const config = { name: "Door", command_topic: "door/set", state_topic: "door/state" };
+    await broker.publish("homeassistant/lock/door/config", config, { retain: true });
+    broker.onPublish("door/set", () => broker.publish("door/state", "LOCKED"));
+    const { say } = await startMote({ MQTT_URL: broker.url, CONFIRM_WAIT_MS: 20_000 });
+    expect((await say("lock the door")).actions).toMatchObject([{ outcome: "confirmed" }]);
+  });
+
+  it("contains an approved program under SHELL_POLICY=full", async () => {
+    const folder = folderWith({ "private.txt": "out of the workspace" });
+    const { call } = await startMote({ SHELL_POLICY: "full" }, { folder });
+    expect((await call("run_shell", { command: "cat ../private.txt" })).text).toBe("out of the workspace");
+  });
+
+  it("limits how often a lamp is switched", async () => {
+    const { call, lamp } = await startHome(undefined, { TOOL_RATE_MAX: 1 });
+    for (const action of ["on", "off", "on"]) await call("device_set", { name: "Hall Lamp", action });
+    expect(lamp.sent).toHaveLength(3);
   });
 
   it("checks what a plug-in says of itself", async () => {

@@ -263,7 +263,7 @@ describe("a board's troubles", () => {
   test.each([
     ["2030-03-29T12:00Z", ["03-30T01:30", "03-31T01:00", "04-01T00:30"]],
     ["2030-10-25T12:00Z", ["10-26T00:30", "10-27T00:30", "10-28T01:30"]],
-  ])("02:30 in Berlin runs once a day across the change after %s", async (start, runs) => {
+  ])("failure mode 33: 02:30 in Berlin runs once a day across the change after %s", async (start, runs) => {
     const { text, clock, told } = await home(boardClock(start), BERLIN);
     const reply = await text("add", { when: { cron: "30 2 * * *" }, steps: [{ say: "hi" }] });
     expect(reply).toContain("every day at 02:30, next tomorrow at 02:30");
@@ -274,7 +274,7 @@ describe("a board's troubles", () => {
   test.each([
     [3 * HOUR, "2030-01-15T09:00Z"],
     [-3 * HOUR, "2030-01-15T15:00Z"],
-  ])("a step of %d ms changes no timer, and fixed times follow the clock", async (stepMs, start) => {
+  ])("failure mode 34: a step of %d ms changes no timer, and fixed times follow the clock", async (stepMs, start) => {
     const { text, clock, told, feeder } = await home(boardClock(start));
     await text("add", { when: { in_s: 600 } });
     await text("add", { when: { cron: "0 13 * * *" }, steps: [command("Feeder", "on")] });
@@ -287,7 +287,7 @@ describe("a board's troubles", () => {
     expect(feeder.sent).toHaveLength(1);
   });
 
-  test("a step neither frees nor prolongs a rate limit", async () => {
+  test("failure mode 34: a step neither frees nor prolongs a rate limit", async () => {
     const { add, call, clock } = await home(undefined, { TOOL_RATE_MAX: 1 });
     add("lock", "Door");
     const unlock = async () => (await call("device_set", command("Door", "unlock").args)).outcome;
@@ -331,7 +331,7 @@ describe("a board's troubles", () => {
     expect(hours(moved).at(-1)).toBe("2030-01-15T20");
   });
 
-  test("the fish are not fed twice, a stale on is skipped and reported, and the off still runs", async () => {
+  test("failure mode 35: the fish are not fed twice, a stale on is skipped and reported, and the off still runs", async () => {
     const first = await home(boardClock("2030-01-15T07:59Z"));
     const plan = { "0 8": ["Feeder", "on"], "0 9": ["Pump", "on"], "30 9": ["Pump", "off"] };
     for (const [time, order] of Object.entries(plan)) {

@@ -176,7 +176,7 @@ describe("a device trigger", () => {
     expect(await flip("off", "on")).toBe(0);
   });
 
-  it("stops two rules that flip each other, but not a person who is as quick", async () => {
+  it("failure mode 19: stops two rules that flip each other, but not a person who is as quick", async () => {
     const { make, show, pass, told, lamp } = await start({ RULE_COOLDOWN_S: 0 });
     await make({ name: "Off", trigger: { device: "Lamp", is: "on" }, steps: set("Lamp", "off") });
     for (let n = 0; n < 7; n++) await show("lamp", "on");

@@ -121,7 +121,7 @@ describe("the shell policy", () => {
     for (const command of shows) expect(judge(command), command).not.toThrow();
   });
 
-  it("holds added programs to their entries and to what is known of them", async () => {
+  it("failure mode 38: holds added programs to their entries and to what is known of them", async () => {
     const programs = "find sort sed awk tar grep env xargs curl wc".split(" ");
     const config = await testConfig({ SHELL_ALLOW: [...programs, "git status", "git log", "cat /proc/uptime"] });
     const workspace = new Workspace(tempFolder(), config);

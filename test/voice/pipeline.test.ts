@@ -90,8 +90,8 @@ async function setUp(settings = {}, script = undefined) {
 }
 
 describe("failure modes", () => {
-  it("29: hiss after a wake reaches no transcriber, and approves nothing", async () => {
-    const { voice, station, door, turns, said, clock } = await setUp();
+  it("failure mode 29: hiss after a wake reaches no transcriber, and approves nothing", async () => {
+    const { voice, station, door, turns, spoken, said, clock } = await setUp();
     const [scripted, plain, below] = [voice.speech.detector(), plainDetector(), seeded(29)];
     let detector = scripted;
     voice.speech.detector = () => ({ hear: (frame) => detector.hear(frame), close() {} });
@@ -100,16 +100,17 @@ describe("failure modes", () => {
     await said(1);
     detector = plain;
     voice.speech.transcribe = vi.fn(async () => "Yes.");
+    const asked = [...spoken];
     hall.conversation.wake();
     await hall.feed(Array.from({ length: 94 }, () => new Int16Array(FRAME_SAMPLES).map(() => below(2000) - 1000)));
     await hall.pause();
     await clock.advance(8000);
     await hall.idle();
     expect(voice.speech.transcribe).not.toHaveBeenCalled();
-    expect([turns.length, door.sent]).toEqual([1, []]);
+    expect([turns.length, door.sent, spoken]).toEqual([1, [], asked]);
   });
 
-  it("30: its own question approves nothing, while a late play lasts or after it", async () => {
+  it("failure mode 30: its own question approves nothing, while a late play lasts or after it", async () => {
     const { station, door, turns, spoken, said, clock } = await setUp();
     const hall = station();
     let release;
@@ -133,7 +134,7 @@ describe("failure modes", () => {
     expect(door.sent).toMatchObject([{ verb: "unlock" }]);
   });
 
-  it("30: no piece of an echoed 'Say yes to unlock' is a yes", async () => {
+  it("failure mode 30: no piece of an echoed 'Say yes to unlock' is a yes", async () => {
     const { station, door, turns, said } = await setUp();
     const hall = station();
     await hall.hear("hey jarvis unlock the front door");
@@ -148,7 +149,7 @@ describe("failure modes", () => {
     expect(door.sent).toHaveLength(1);
   });
 
-  it("30: follow-ups are capped", async () => {
+  it("failure mode 30: follow-ups are capped", async () => {
     const { station, turns, said } = await setUp({ VOICE_FOLLOW_UPS_MAX: 2, REFLEX: false }, () => "And then?");
     const hall = station();
     for (const [n, text] of ["hey jarvis tell a story", "a fox", "a hen"].entries()) {
@@ -161,7 +162,7 @@ describe("failure modes", () => {
     expect(turns).toEqual(["tell a story", "a fox", "a hen"]);
   });
 
-  it("31: two stations that hear one request make one change, and a later repeat another", async () => {
+  it("failure mode 31: two stations that hear one request make one change, and a later repeat another", async () => {
     const { station, turns, spoken, clock, lamp } = await setUp();
     const [hall, den] = [station(), station("den")];
     await hall.hear("hey jarvis turn on the hall lamp");

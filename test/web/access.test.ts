@@ -199,7 +199,7 @@ it("counts a webhook's wrong secrets one by one, even when they are sent in one 
   expect([replies.match(/1\.1 401/g).length, replies.match(/1\.1 429/g).length]).toEqual([10, 20]);
 });
 
-it("allows few guesses however they are timed, and lets a stale script hold up only itself", () => {
+it("failure mode 14: allows few guesses however they are timed, and keeps a capped table of them", () => {
   let [nowMs, seed, guesses] = [0, 7, 0];
   const throttle = new Throttle({ uptimeMs: () => nowMs });
   while (nowMs < 600_000) {
