@@ -7,6 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { printTable } from "../src/cli/command.js";
 import { packagePath } from "../src/kernel/paths.js";
 import { startMosquitto } from "../test/real/support/mosquitto.js";
+import { quantile } from "./harness/summary.js";
 import { startLamps } from "./lamps.js";
 import { type Service, startNode, startService } from "./processes.js";
 
@@ -22,9 +23,6 @@ interface Figure {
   bare: number;
   ratioMax?: number;
 }
-
-const quantile = (values: number[], q: number): number =>
-  values.toSorted((a, b) => a - b)[Math.floor(q * values.length)] ?? Number.NaN;
 
 // With Nagle's algorithm left on in the broker, the bare script stalls for 40 ms and flatters Mote.
 const broker = await startMosquitto({ config: ["set_tcp_nodelay true"] });

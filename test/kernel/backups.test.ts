@@ -13,6 +13,7 @@ import { snapshot } from "../../src/kernel/storage/snapshot.js";
 import { StateFile } from "../../src/kernel/storage/state-file.js";
 import { swap } from "../../src/kernel/storage/swap.js";
 import { memoryLog, tempFolder } from "../support/basics.js";
+import { seeded } from "../support/seeded.js";
 
 /** After `left` more changes the next one fails. If `isDead`, so do all after it, as for a process that was killed. */
 const disk = vi.hoisted(() => ({ left: Infinity, isDead: true }));
@@ -48,11 +49,7 @@ async function backupOf(folder) {
 
 describe("an archive", () => {
   it("gives back any names and bytes", async () => {
-    let seed = 11;
-    const random = (below) => {
-      seed = (seed * 48271) % 2147483647;
-      return seed % below;
-    };
+    const random = seeded(11).below;
     const word = () => ["é", "笔记", " a", "x".repeat(90), "@", "-", "a\nb"][random(7)];
     const bytes = () => Buffer.alloc([0, 1, 511, 512, 513, 70_000][random(6)], random(256));
     const files = Array.from({ length: 25 }, (_, n) => [`${word()}/${word()}/${word()}${n}`, bytes()]);

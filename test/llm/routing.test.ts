@@ -11,6 +11,7 @@ import { hasRemote, slotsOf } from "../../src/llm/remote/slots.js";
 import { Routing } from "../../src/llm/routing.js";
 import { fakeClock, memoryLog, tempFolder, testConfig } from "../support/basics.js";
 import { delta, mockLlm } from "../support/mock-llm.js";
+import { seeded } from "../support/seeded.js";
 import { failure, user } from "./remote/support.js";
 
 const HOUR_MS = 3_600_000;
@@ -238,11 +239,7 @@ describe("reasoning", () => {
   });
 
   it("hides the same text however a stream is split", () => {
-    let seed = 7;
-    const below = (most) => {
-      seed = (seed * 48271) % 2147483647;
-      return seed % most;
-    };
+    const below = seeded(7).below;
     const pieces = ["<think>", "</think>", "<", "</th", "<thin", "a", " b>"];
     for (let round = 0; round < 500; round++) {
       const text = Array.from({ length: 8 }, () => pieces[below(pieces.length)]).join("");

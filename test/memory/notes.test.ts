@@ -6,6 +6,7 @@ import { namespaceOf } from "../../src/memory/notes/namespace.js";
 import { NoteFile } from "../../src/memory/notes/note-file.js";
 import { tempFolder } from "../support/basics.js";
 import { startMote } from "../support/mote.js";
+import { seeded } from "../support/seeded.js";
 
 const OWNER = { channel: "cli", sender: "owner", chat: "a", role: "owner" };
 const ALICE = { channel: "mqtt", sender: "agent/in", chat: "alice", role: "member" };
@@ -179,11 +180,8 @@ test("whatever a note says, it stays one note with its own stamp", () => {
     "é",
     " ",
   ];
-  let seed = 7;
-  const pick = () => {
-    seed = (seed * 48271) % 2147483647;
-    return pieces[seed % pieces.length];
-  };
+  const random = seeded(7);
+  const pick = () => random.pick(pieces);
   for (let round = 0; round < 300; round++) {
     const text = oneLine(`${pick()}${pick()}a${pick()}${pick()}${pick()}`);
     const content = `<!-- left open\n${lineOf(text, 86_400_000, "cli")}\n`;

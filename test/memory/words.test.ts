@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
 import { callOf, orderIn } from "../../src/memory/words/orders.js";
 import { calling, scriptedLocal, set, startHome } from "../agent/support.js";
+import { seeded } from "../support/seeded.js";
 import { LATER_ORDERS, ORDERS } from "./words-cases.js";
 
 const LANGUAGES = ["en", "de", "es", "zh"];
@@ -41,11 +42,7 @@ describe("by reflex", () => {
       "it's",
       "6:30",
     ];
-    let seed = 7;
-    const next = (below) => {
-      seed = (seed * 48271) % 2147483647;
-      return seed % below;
-    };
+    const next = seeded(7).below;
     for (let n = 0; n < 100; n++) {
       const text = `x ${Array.from({ length: 1 + next(90) }, () => words[next(words.length)]).join(" ")} x`;
       expect(reading(`Please remember that ${text}`)).toBe(`remember ${text}`);

@@ -9,6 +9,7 @@ import { slug } from "../../src/mesh/hub/names.js";
 import { MOTE_MARK, plain } from "../../src/mesh/protocol.js";
 import { SocketWire } from "../../src/mesh/wire.js";
 import { fakeClock, memoryLog, tempFolder, testConfig } from "../support/basics.js";
+import { seeded } from "../support/seeded.js";
 import { bareNode, fakeNode } from "./fake-node.js";
 
 const defaults = await testConfig({ HUB: true, WS_TOKEN: "the-token-of-the-owner" });
@@ -160,11 +161,8 @@ describe("pairing", () => {
 
   it("makes a name and a printable line of any text", () => {
     const pieces = [..."aZ9-_ ./\n\0\x1b\x9b\u202eé漢😀\ud800", "[2J", "x".repeat(22)];
-    let seed = 8;
-    const draw = () => {
-      seed = (seed * 48271) % 0x7fffffff;
-      return pieces[seed % pieces.length];
-    };
+    const random = seeded(8);
+    const draw = () => random.pick(pieces);
     for (let n = 0; n < 500; n++) {
       const text = Array.from({ length: n % 12 }, draw).join("");
       expect(slug(text, n % 2 ? "-12" : "")).toMatch(/^[a-z][a-z0-9-]{0,23}$/);

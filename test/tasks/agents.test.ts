@@ -11,6 +11,7 @@ import { runAgent } from "../../src/tasks/planned/agents/run.js";
 import { Results } from "../../src/toolbox/results.js";
 import { fakeClock, memoryLog, tempFolder } from "../support/basics.js";
 import { startMote } from "../support/mote.js";
+import { seeded } from "../support/seeded.js";
 
 const OWNER = { channel: "test", sender: "owner", chat: "test", role: "owner" };
 const GARDENER = { name: "gardener", description: "Knows the garden.", system_prompt: "You garden." };
@@ -106,11 +107,7 @@ describe("agent files", () => {
 
 it("cuts any text within its budget, and between characters", () => {
   const bits = ["word", " ", "\n", "温度", "🌱", "é", "12.5", ". ", "x".repeat(300), "  "];
-  let seed = 9;
-  const pick = (count) => {
-    seed = (seed * 48271) % 2147483647;
-    return seed % count;
-  };
+  const pick = seeded(9).below;
   for (let n = 0; n < 200; n++) {
     const text = Array.from({ length: pick(60) }, () => bits[pick(bits.length)]).join("");
     const budget = pick(120);

@@ -6,6 +6,7 @@ import { graphOf } from "../../src/tasks/planned/plan.js";
 import { fakeClock, tempFolder } from "../support/basics.js";
 import { mockLlm } from "../support/mock-llm.js";
 import { startMote } from "../support/mote.js";
+import { seeded } from "../support/seeded.js";
 
 const OWNER = { channel: "test", sender: "owner", chat: "test", role: "owner" };
 const MEMBER = { ...OWNER, sender: "member", role: "member" };
@@ -158,11 +159,7 @@ describe("planned by code", () => {
   });
 
   test("a graph is refused exactly when it cannot be put in order", () => {
-    let seed = 9;
-    const random = () => {
-      seed = (seed * 48271) % 2147483647;
-      return seed / 2147483647;
-    };
+    const random = seeded(9).fraction;
     for (let round = 0; round < 200; round++) {
       const ids = ["a", "b", "c", "d", "e"];
       const plan = ids.map((id) => ({ id, wait_s: 1, needs: ids.filter(() => random() < 0.12) }));

@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import * as z from "zod/mini";
 import { conditionsSchema, stepSchema, triggerSchema } from "../../src/understand/later/forms.js";
 import { readRule, rulePlan } from "../../src/understand/later/rules/index.js";
+import { seeded } from "../support/seeded.js";
 import { ABROAD, COTTAGE, FLAT, LOOSE } from "./rule-sentences.js";
 import { fullHome, homeOf } from "./support.js";
 
@@ -123,11 +124,7 @@ describe("rule sentences", () => {
   });
 
   it("give valid data or nothing, however their words are spliced", () => {
-    let seed = 9;
-    const pick = (count) => {
-      seed = (seed * 48271) % 2147483647;
-      return seed % count;
-    };
+    const pick = seeded(9).below;
     const schema = z.object({ trigger: triggerSchema, conditions: conditionsSchema, steps: z.array(stepSchema) });
     const rules = Array.from({ length: 80 }, () => {
       const [start, end] = [0, 1].map(() => COTTAGE[pick(COTTAGE.length)][0].split(" "));

@@ -11,6 +11,7 @@ import { serveWyoming } from "../../src/voice/wyoming/server.js";
 import { wyomingWaker } from "../../src/voice/wyoming/wake.js";
 import { EventReader, encodeEvent } from "../../src/voice/wyoming/wire.js";
 import { fakeClock, freePort, memoryLog, testConfig } from "../support/basics.js";
+import { seeded } from "../support/seeded.js";
 
 const until = (check) => vi.waitFor(check, { interval: 2, timeout: 10_000 });
 const baseOf = async (settings = {}) => ({ config: await testConfig(settings), clock: fakeClock(), log: memoryLog() });
@@ -54,11 +55,7 @@ describe("the framing", () => {
   const readerOf = (...chunks) => new EventReader(stream(chunks.map((chunk) => Buffer.from(chunk))), 1024);
 
   it("gives the same events however the bytes are cut", async () => {
-    let seed = 7;
-    const below = (limit) => {
-      seed = (seed * 48271) % 2147483647;
-      return seed % limit;
-    };
+    const below = seeded(7).below;
     for (let round = 0; round < 60; round++) {
       const events = Array.from({ length: 1 + below(4) }, () => ({
         type: `t${below(9)}`,

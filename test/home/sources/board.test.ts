@@ -6,6 +6,7 @@ import { detectBoard, loadBoard } from "../../../src/kernel/config/boards.js";
 import { packagePath } from "../../../src/kernel/paths.js";
 import { fakeBoard, PWM_FILES, scratchpad } from "../../support/board.js";
 import { startMote } from "../../support/mote.js";
+import { seeded } from "../../support/seeded.js";
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -105,11 +106,8 @@ test("a board that extends its namesake is detected, and its own settings win", 
 });
 
 test("whatever the entries, each is sound or reported, and no line has two names", () => {
-  let seed = 6;
-  const pick = (...items) => {
-    seed = (seed * 48271) % 2147483647;
-    return items[seed % items.length];
-  };
+  const random = seeded(6);
+  const pick = (...items) => random.pick(items);
   const entry = () => ({
     type: pick("gpio_out", "gpio_out", "gpio_in", "gpio", null),
     chip: pick(undefined, 0, "0", "gpiochip0", "/dev/gpiochip0", "-x", "a b"),
