@@ -8,7 +8,7 @@ export { clamp, keepLatest } from "../kernel/bounds.js";
 export type { Feishu } from "../kernel/chats/feishu.js";
 export type { AppName, Pairing } from "../kernel/chats/pairing.js";
 export type { Call, ChatServer, Fault } from "../kernel/chats/server.js";
-export { type Cancel, type Clock, describeTime, sleep, within } from "../kernel/clock.js";
+export { type Cancel, type Clock, DAYS, describeTime, sleep, within } from "../kernel/clock.js";
 export type { Config } from "../kernel/config/symbols.gen.js";
 export { errnoOf, MoteError, messageOf } from "../kernel/errors.js";
 export { frameTooLarge, isFinal, type OutFrame, readFrame } from "../kernel/frames.js";

@@ -1,7 +1,7 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { MoteError, messageOf } from "../kernel/errors.js";
-import { dataFolder, packagePath, SYSTEM } from "../kernel/paths.js";
+import { dataFolder, moteVersion, SYSTEM } from "../kernel/paths.js";
 import { clip, nearest } from "../kernel/text.js";
 import { MODEL_CHECKS } from "../llm/backends.js";
 import { type Command, type Flags, print, printTable, remark, usageError } from "./command.js";
@@ -247,7 +247,7 @@ async function runCommand(argv: string[]): Promise<number> {
   const { set, help, version, ...flags } = values;
   const [name = "help", ...args] = positionals;
   const command = COMMANDS.get(name);
-  if (version) print(JSON.parse(readFileSync(packagePath("package.json"), "utf8")).version);
+  if (version) print(moteVersion());
   else if (name === "help" || (help && command)) showHelp(command ? name : args[0]);
   else if (!command) {
     throw usageError(`mote has no command "${clip(name, 40)}"; the closest is ${nearest(name, COMMANDS.keys())[0]}.`);

@@ -1,6 +1,6 @@
 import type { Result } from "../control/methods.js";
-import { isLoopback } from "../control/reach.js";
 import type { Config } from "../kernel/config/symbols.gen.js";
+import { isLoopback } from "../kernel/net/addresses.js";
 import { clip, listOf } from "../kernel/text.js";
 import { type Finding, finding } from "./finding.js";
 

@@ -1,6 +1,6 @@
 import { isIPv6 } from "node:net";
 import type { Config } from "../kernel/config/symbols.gen.js";
-import { isLoopback, lanAddresses, nameIn, ownNames } from "../kernel/net/http-origin.js";
+import { isLoopback, lanAddresses, nameIn, ownNames } from "../kernel/net/addresses.js";
 import type { Invitation, Phone } from "../kernel/net/http-phone.js";
 import type { Runtime } from "../runtime.js";
 import { dismiss } from "../tasks/leftovers.js";

@@ -3,6 +3,7 @@ import { valueSchema } from "../kernel/config/kconfig.js";
 import { OUTCOMES } from "../kernel/frames.js";
 import { invitationSchema, newPhoneSchema, phoneSchema } from "../kernel/net/http-phone.js";
 import { turnTraceSchema } from "../kernel/trace.js";
+import { roleSchema } from "../kernel/trust.js";
 import { offerSchema, orderSchema, receiptSchema } from "../toolbox/mcp/desk.js";
 
 const none = z.object({});
@@ -142,8 +143,7 @@ const settings = z.array(
   z.object({ name: text, value: valueSchema, source: text, apply: text, overridden: z.boolean() }),
 );
 
-const role = z.enum(["guest", "member", "owner"]);
-const sender = z.object({ app: text, id: text, name: text, role: z.optional(role), state: text });
+const sender = z.object({ app: text, id: text, name: text, role: z.optional(roleSchema), state: text });
 
 const count = z.optional(z.pipe(z.coerce.number(), z.int()));
 const time = z.optional(text.check(z.refine((given) => !Number.isNaN(Date.parse(given)), "expected a date and time")));
@@ -201,8 +201,8 @@ export const METHODS = {
   chats: {
     params: z.discriminatedUnion("do", [
       z.object({ do: z.literal("list") }),
-      z.object({ do: z.literal("code"), role }),
-      z.object({ do: z.literal("approve"), ref: text, role }),
+      z.object({ do: z.literal("code"), role: roleSchema }),
+      z.object({ do: z.literal("approve"), ref: text, role: roleSchema }),
       z.object({ do: z.literal("revoke"), ref: text }),
     ]),
     result: z.object({ senders: z.array(sender), code: z.optional(z.object({ code: text, lastsS: z.number() })) }),

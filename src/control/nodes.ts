@@ -1,6 +1,7 @@
 import { NODE_CHANNEL } from "../agent/lender.js";
 import { systemClock } from "../kernel/clock.js";
 import { MoteError } from "../kernel/errors.js";
+import { addressesOf, isLoopback } from "../kernel/net/addresses.js";
 import { Hub } from "../mesh/hub/hub.js";
 import type { RunningHub } from "../mesh/hub/index.js";
 import { Credentials } from "../mesh/node/credentials.js";
@@ -8,7 +9,6 @@ import { type Member, ownName } from "../mesh/parts.js";
 import type { Runtime } from "../runtime.js";
 import { dismiss } from "../tasks/leftovers.js";
 import type { Params, Result } from "./methods.js";
-import { addressesOf, isLoopback } from "./reach.js";
 
 type Mesh = Result<"mesh">;
 

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import type * as z from "zod/mini";
 import { MoteError } from "./errors.js";
 import { packagePath } from "./paths.js";
@@ -30,4 +30,18 @@ export function readLanguageFile<T>(path: string, schema: z.core.$ZodType<T>): T
   } catch (error) {
     throw error instanceof SyntaxError ? new MoteError("setting", `${what}: ${error.message}.`) : error;
   }
+}
+
+/** Gives what `make` builds, once, of each language's file in a folder of `languages/`. A language need not have one. */
+export function perLanguage<T>(
+  folder: string,
+  make: (code: string, path: string) => T,
+): (codes?: readonly string[]) => T[] {
+  const made = new Map<string, T>();
+  return (codes = ["en"]) =>
+    [...new Set(codes)].flatMap((code) => {
+      const path = packagePath("languages", folder, `${code}.json`);
+      if (!made.has(code) && /^[\w-]+$/.test(code) && existsSync(path)) made.set(code, make(code, path));
+      return made.get(code) ?? [];
+    });
 }

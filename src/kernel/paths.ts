@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 
@@ -15,6 +15,10 @@ const root = findPackageRoot();
 /** A file that ships with Mote, whether this code runs from the bundle or from source. */
 export function packagePath(...parts: string[]): string {
   return join(root, ...parts);
+}
+
+export function moteVersion(): string {
+  return JSON.parse(readFileSync(packagePath("package.json"), "utf8")).version;
 }
 
 /** Where `mote service install` puts things. `usersFile` is there for as long as the service is. */

@@ -1,4 +1,7 @@
+import * as z from "zod/mini";
+
 const ROLES = ["guest", "member", "owner"] as const;
+export const roleSchema = z.enum(ROLES);
 
 /** A guest may ask, a member may also control devices, and only an owner gets files, the shell and approvals. */
 export type Role = (typeof ROLES)[number];

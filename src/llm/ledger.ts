@@ -4,9 +4,9 @@ import type { Cancel, Clock } from "../kernel/clock.js";
 import { messageOf } from "../kernel/errors.js";
 import type { Log } from "../kernel/log.js";
 import { StateFile } from "../kernel/storage/state-file.js";
+import { DAY_MS } from "../kernel/zone.js";
 
 const DAYS_KEPT = 31;
-const DAY_MS = 86_400_000;
 /** An SD card wears out. A power cut loses the entries of this long at most. */
 const SAVE_GAP_MS = 60_000;
 

@@ -3,6 +3,7 @@ import * as z from "zod/mini";
 import { THREADS } from "../kernel/bus.js";
 import { type ErrorCode, MoteError } from "../kernel/errors.js";
 import { OUTCOMES } from "../kernel/frames.js";
+import { roleSchema } from "../kernel/trust.js";
 import { label, Refusal } from "./protocol.js";
 
 export const LOAN = {
@@ -31,7 +32,7 @@ export const askSchema = z.extend(jobSchema, {
   text,
   chat: label,
   /** Anything higher is taken for a member. */
-  role: z.catch(z.enum(["guest", "member", "owner"]), "guest"),
+  role: z.catch(roleSchema, "guest"),
   /** Where the node is, and where the speaker is if that is somewhere else. */
   nodeArea: z.optional(label),
   area: z.optional(label),

@@ -4,6 +4,7 @@ import type { AgentOptions } from "../agent/agent.js";
 import type { Bus } from "../kernel/bus.js";
 import type { Mqtt } from "../kernel/net/mqtt.js";
 import type { Caller, Chat, Scope } from "../kernel/trust.js";
+import { roleSchema } from "../kernel/trust.js";
 import type { Host } from "../toolbox/family.js";
 import type { Journal } from "../toolbox/journal.js";
 import type { Results } from "../toolbox/results.js";
@@ -15,7 +16,7 @@ export const authorSchema = z.object({
   channel: z.string(),
   sender: z.string(),
   chat: z.string(),
-  role: z.enum(["guest", "member", "owner"]),
+  role: roleSchema,
   area: z.optional(z.string()),
   language: z.optional(z.string()),
 });

@@ -4,6 +4,7 @@ import { MoteError, messageOf } from "../kernel/errors.js";
 import type { Log } from "../kernel/log.js";
 import { StateFile } from "../kernel/storage/state-file.js";
 import { clip, nearest } from "../kernel/text.js";
+import { roleSchema } from "../kernel/trust.js";
 import { check } from "../kernel/zod.js";
 import type { Supply } from "./family.js";
 import type { Tool } from "./tool.js";
@@ -14,7 +15,7 @@ const NAME = /^[A-Za-z][A-Za-z0-9_-]{0,63}$/;
 /** A plug-in may be plain JavaScript, and a misspelt effect or role must not loosen the guard. */
 const traitsSchema = z.object({
   effect: z.enum(["read", "act", "risky"]),
-  role: z.optional(z.enum(["guest", "member", "owner"])),
+  role: z.optional(roleSchema),
 });
 
 /** Reflex and the contract count on these being what they are, so none may be hidden. */

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { defineTool, MoteError, type Tool, type Web } from "../../src/api/index.js";
+import { DAYS, defineTool, MoteError, type Tool, type Web } from "../../src/api/index.js";
 import { findPlace } from "./place.js";
 import { askService } from "./service.js";
 
@@ -34,7 +34,6 @@ const SKIES: Record<number, string> = {
   96: "thunderstorms with hail",
   99: "thunderstorms with heavy hail",
 };
-const WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
 /** What a model writes when the user has named no place. */
 const NO_PLACE = /^(here|home|outside|local|now|today|tomorrow|(my |current )(location|area|city|town))?$/i;
 
@@ -81,7 +80,7 @@ function describeNow(place: string, now: Forecast["current"]): string {
 function describeDays(daily: Forecast["daily"]): string[] {
   return (daily?.time ?? []).map((date, n) => {
     const day = new Date(date);
-    const weekday = `${WEEKDAYS[day.getUTCDay()]}${n < 7 ? "" : ` ${date}`}`;
+    const weekday = `${DAYS[day.getUTCDay()]}${n < 7 ? "" : ` ${date}`}`;
     const code = daily?.weather_code?.[n] ?? -1;
     const fall = SKIES[code]?.includes("snow") ? "snow" : "rain";
     return sentence(["Today", "Tomorrow"][n] ?? weekday, [

@@ -2,9 +2,10 @@ import type { Params, Result } from "../../control/methods.js";
 import type { ConfigInputs } from "../../kernel/config/layers.js";
 import { Settings } from "../../kernel/config/settings.js";
 import { MoteError } from "../../kernel/errors.js";
-import { type Invitation, roleSchema } from "../../kernel/net/http-phone.js";
+import type { Invitation } from "../../kernel/net/http-phone.js";
 import { Client, withClient } from "../client.js";
-import { type Command, expectArgs, print, printJson, printTable, remark, subcommands, usageError } from "../command.js";
+import { type Command, expectArgs, print, printJson, printTable, remark, subcommands } from "../command.js";
+import { roleIn } from "../role-flag.js";
 
 /** Scanners want dark on light, whatever the terminal's own colours are. */
 const [WHITE_ON_BLACK, PLAIN] = ["\x1b[97;40m", "\x1b[0m"];
@@ -55,8 +56,7 @@ const list: Command = async ({ args, flags, inputs }) => {
 
 const add: Command = async ({ args, flags, inputs }) => {
   expectArgs(args, 1, Infinity, "mote access add NAME [--role owner|member|guest]");
-  const role = roleSchema.safeParse(flags.role?.toLowerCase() ?? "member").data;
-  if (!role) throw usageError("--role takes owner, member or guest.");
+  const role = roleIn(flags);
   const invitation = await askKeyring(inputs, "addPhone", { name: args.join(" "), role });
   if (flags.json) printJson(invitation);
   else await showInvitation(invitation);

@@ -1,5 +1,4 @@
 import type { Params, Result } from "../../control/methods.js";
-import type { Role } from "../../kernel/trust.js";
 import { plain } from "../../mesh/protocol.js";
 import { withClient } from "../client.js";
 import {
@@ -13,14 +12,10 @@ import {
   subcommands,
   usageError,
 } from "../command.js";
+import { roleIn } from "../role-flag.js";
 
 function ask({ inputs }: Invocation, request: Params<"chats">): Promise<Result<"chats">> {
   return withClient(inputs, (client) => client.request("chats", request), { LOG_LEVEL: "error" });
-}
-
-function roleIn({ flags: { role = "member" } }: Invocation): Role {
-  if (role === "guest" || role === "member" || role === "owner") return role;
-  throw usageError("--role takes guest, member or owner.");
 }
 
 const list: Command = async (call) => {
@@ -43,7 +38,7 @@ const list: Command = async (call) => {
 
 const code: Command = async (call) => {
   expectArgs(call.args, 0, 0, "mote chats code [--role ROLE] [--json]");
-  const role = roleIn(call);
+  const role = roleIn(call.flags);
   const { code = "", lastsS = 0 } = (await ask(call, { do: "code", role })).code ?? {};
   if (call.flags.json) printJson({ code, role, lastsS });
   else print(`${code}\n\nThe first to send this to the bot within ${lastsS / 60} minutes is paired, as ${role}.`);
@@ -62,7 +57,7 @@ async function change(call: Invocation, request: Params<"chats">): Promise<numbe
 
 const approve: Command = (call) => {
   expectArgs(call.args, 1, 1, "mote chats approve SENDER [--role ROLE] [--json]");
-  return change(call, { do: "approve", ref: call.args[0] ?? "", role: roleIn(call) });
+  return change(call, { do: "approve", ref: call.args[0] ?? "", role: roleIn(call.flags) });
 };
 
 const revoke: Command = (call) => {
@@ -72,7 +67,7 @@ const revoke: Command = (call) => {
 
 const login: Command = async (call) => {
   if (call.args.join(" ") !== "wechat") throw usageError("Usage: mote chats login wechat [--role ROLE]");
-  const role = roleIn(call);
+  const role = roleIn(call.flags);
   const user = await (await import("../wechat-login.js")).logIn(call.inputs);
   return user ? change(call, { do: "approve", ref: `wechat:${user}`, role }) : 0;
 };

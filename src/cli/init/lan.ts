@@ -1,8 +1,8 @@
 import { consoleUrl, linkTo } from "../../control/access.js";
 import type { ConfigInputs } from "../../kernel/config/layers.js";
 import { MoteError } from "../../kernel/errors.js";
+import { isLoopback } from "../../kernel/net/addresses.js";
 import { checkName } from "../../kernel/net/http-keyring.js";
-import { isLoopback } from "../../kernel/net/http-origin.js";
 import type { Invitation } from "../../kernel/net/http-phone.js";
 import { askKeyring } from "../commands/access.js";
 import type { Asker } from "./asker.js";

@@ -5,10 +5,10 @@ import type { Cancel, Clock } from "../clock.js";
 import type { Config } from "../config/symbols.gen.js";
 import { MoteError } from "../errors.js";
 import type { Log } from "../log.js";
-import { roleSchema } from "../net/http-phone.js";
 import { StateFile } from "../storage/state-file.js";
 import { clip } from "../text.js";
 import type { Role } from "../trust.js";
+import { roleSchema } from "../trust.js";
 
 const LISTS = { telegram: "TELEGRAM_ALLOW", feishu: "FEISHU_ALLOW", wechat: "WECHAT_ALLOW" } as const;
 export type AppName = keyof typeof LISTS;

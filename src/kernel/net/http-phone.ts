@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
+import { roleSchema } from "../trust.js";
 
-export const roleSchema = z.enum(["guest", "member", "owner"]);
 /** One that has a token of its own: a phone, or any other client. */
 export const phoneSchema = z.object({ id: z.string(), name: z.string(), role: roleSchema, created: z.string() });
 export const invitationSchema = z.extend(phoneSchema, {

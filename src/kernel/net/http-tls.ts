@@ -8,7 +8,7 @@ import type { Log } from "../log.js";
 import { expandPath } from "../paths.js";
 import { readIfPresent, writeDurably } from "../storage/durable.js";
 import { StateFile } from "../storage/state-file.js";
-import { lanAddresses, ownNames } from "./http-origin.js";
+import { lanAddresses, ownNames } from "./addresses.js";
 import { readPem } from "./pem.js";
 import { type Credentials, selfSigned } from "./self-signed.js";
 

@@ -9,7 +9,7 @@ import { Header, Parser, Pax, type ReadEntry } from "tar";
 import * as z from "zod/mini";
 import { errnoOf, MoteError, messageOf } from "../errors.js";
 import { parseJson } from "../json.js";
-import { packagePath } from "../paths.js";
+import { moteVersion } from "../paths.js";
 import { clip } from "../text.js";
 import { FILE_MODE, FOLDER_MODE, newerFormat, storageError, syncFolder } from "./durable.js";
 import { ENTRIES_MAX, type Item } from "./snapshot.js";
@@ -19,7 +19,7 @@ const MANIFEST = "manifest.json";
 const MANIFEST_BYTES_MAX = 16 * 2 ** 20;
 const BYTES_MAX = 4 * 2 ** 30;
 const BLOCK = 512;
-const MOTE: string = JSON.parse(fs.readFileSync(packagePath("package.json"), "utf8")).version;
+const MOTE: string = moteVersion();
 
 const envelope = z.object({ format: z.literal("mote-backup"), version: z.int() });
 const manifestSchema = z.object({ mote: z.string(), createdAt: z.string(), files: z.record(z.string(), z.string()) });

@@ -1,8 +1,6 @@
-import { existsSync } from "node:fs";
 import * as z from "zod/mini";
 import { fill, type Slots } from "../../home/phrasebook.js";
-import { readLanguage, readLanguageFile } from "../../kernel/languages.js";
-import { packagePath } from "../../kernel/paths.js";
+import { perLanguage, readLanguage, readLanguageFile } from "../../kernel/languages.js";
 import { TEXT_CHARS_MAX } from "../../understand/words/reading.js";
 import { isIdeographic, languageOf, termsOf } from "../search/terms.js";
 
@@ -127,16 +125,7 @@ export class Grammar {
   }
 }
 
-const loaded = new Map<string, Grammar>();
-
-/** A language need not have one. */
-export function grammarsOf(codes: readonly string[] = ["en"]): Grammar[] {
-  return codes.flatMap((code) => {
-    const path = packagePath("languages", "memory", `${code}.json`);
-    if (!loaded.has(code) && /^[\w-]+$/.test(code) && existsSync(path)) loaded.set(code, new Grammar(code, path));
-    return loaded.get(code) ?? [];
-  });
-}
+export const grammarsOf = perLanguage("memory", (code, path) => new Grammar(code, path));
 
 /** The terms that an answer must have. Pairs of Chinese characters may straddle two words, and are left out. */
 export function tellingTerms(text: string, grammar = grammarsOf([languageOf(text)])[0]): string[] {

@@ -8,6 +8,7 @@ import { type Failure, OUTCOMES, type Response } from "../../kernel/frames.js";
 import { parseJson } from "../../kernel/json.js";
 import type { MqttMessage } from "../../kernel/net/mqtt.js";
 import type { Role } from "../../kernel/trust.js";
+import { roleSchema } from "../../kernel/trust.js";
 import { type FleetParts, ID, tell } from "./parts.js";
 import type { Presence } from "./presence.js";
 
@@ -32,7 +33,7 @@ const head = { from: z.string().check(z.regex(ID)), ticket: token };
 const noteSchema = z.discriminatedUnion("says", [
   z.object({ ...head, says: z.literal("whose"), chat: token, hash: token }),
   z.object({ ...head, says: z.enum(["mine", "pass"]) }),
-  z.object({ ...head, says: z.literal("take"), role: z.enum(["guest", "member", "owner"]) }),
+  z.object({ ...head, says: z.literal("take"), role: roleSchema }),
   z.object({ ...head, says: z.literal("done"), frame: finalSchema }),
 ]);
 type Note = z.infer<typeof noteSchema>;

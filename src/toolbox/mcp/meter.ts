@@ -1,6 +1,6 @@
 import type { Clock } from "../../kernel/clock.js";
+import { MB } from "../../kernel/memory-guard.js";
 
-const MB = 1024 * 1024;
 const MESSAGE_MB_MAX = 4;
 const WINDOW_MS = 10_000;
 const WINDOW_BYTES_MAX = 64 * MB;

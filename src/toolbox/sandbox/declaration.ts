@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { MoteError, messageOf } from "../../kernel/errors.js";
 import { parseJson } from "../../kernel/json.js";
+import { roleSchema } from "../../kernel/trust.js";
 import { check } from "../../kernel/zod.js";
 import { parseInTime, validatorOf } from "../json-schema.js";
 import type { Tool } from "../tool.js";
@@ -18,7 +19,7 @@ const declarationSchema = z.strictObject({
   description: z.string().check(z.minLength(1), z.maxLength(1000)),
   input: z._default(z.record(z.string(), z.unknown()), {}),
   effect: z._default(z.enum(["read", "act", "risky"]), "act"),
-  role: z.optional(z.enum(["guest", "member", "owner"])),
+  role: z.optional(roleSchema),
   keywords: z.optional(z.array(z.string())),
   speaks: z.optional(z.boolean()),
 });

@@ -1,8 +1,6 @@
-import { existsSync } from "node:fs";
 import * as z from "zod/mini";
 import { fill, type Slots } from "../../home/phrasebook.js";
-import { readLanguageFile } from "../../kernel/languages.js";
-import { packagePath } from "../../kernel/paths.js";
+import { perLanguage, readLanguageFile } from "../../kernel/languages.js";
 
 /** In the order in which they are tried. */
 export const FRAMES = [
@@ -87,13 +85,4 @@ export class Grammar {
   }
 }
 
-const loaded = new Map<string, Grammar>();
-
-/** A language need not have one. */
-export function grammarsOf(codes: readonly string[] = ["en"]): Grammar[] {
-  return [...new Set(codes)].flatMap((code) => {
-    const path = packagePath("languages", "later", `${code}.json`);
-    if (!loaded.has(code) && /^[\w-]+$/.test(code) && existsSync(path)) loaded.set(code, new Grammar(code, path));
-    return loaded.get(code) ?? [];
-  });
-}
+export const grammarsOf = perLanguage("later", (code, path) => new Grammar(code, path));

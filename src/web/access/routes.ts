@@ -2,7 +2,8 @@ import type { IncomingMessage } from "node:http";
 import * as z from "zod/mini";
 import { invite, revoke } from "../../control/access.js";
 import { isSameOrigin } from "../../kernel/net/http-origin.js";
-import { invitationSchema, newPhoneSchema, phoneSchema, roleSchema } from "../../kernel/net/http-phone.js";
+import { invitationSchema, newPhoneSchema, phoneSchema } from "../../kernel/net/http-phone.js";
+import { roleSchema } from "../../kernel/trust.js";
 import { type Route, route } from "../route.js";
 
 const whoSchema = z.object({ name: z.string(), role: roleSchema });

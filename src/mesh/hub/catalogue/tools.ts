@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { DEVICE_GET, DEVICE_SET } from "../../../home/select.js";
 import { MoteError } from "../../../kernel/errors.js";
+import { roleSchema } from "../../../kernel/trust.js";
 import { nameOf, toolsOf } from "../../../toolbox/mcp/tools.js";
 import type { Tool, ToolResult } from "../../../toolbox/tool.js";
 import type { Member, MeshParts, Peer } from "../../parts.js";
@@ -20,7 +21,7 @@ export const entrySchema = z.object({
   description: maybe(z.string().check(z.overwrite((text) => plain(text, DESCRIPTION_CHARS_MAX)))),
   parameters: maybe(z.record(z.string(), z.unknown())),
   effect: maybe(z.enum(["read", "act", "risky"])),
-  role: maybe(z.enum(["guest", "member", "owner"])),
+  role: maybe(roleSchema),
 });
 export type Entry = z.infer<typeof entrySchema>;
 
