@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import type { Duplex } from "node:stream";
 import type { WebSocket, WebSocketServer } from "ws";
 import {
   type ChannelContext,
@@ -13,6 +14,8 @@ import {
 
 /** A frame past FRAME_MAX_KB is still read, up to this size, so that its error finds its chat and the socket lives. */
 const MESSAGE_BYTES_MAX = 4 * 1024 * 1024;
+/** Frames past this are read one at a time, or every client could have the largest in memory at once. */
+const LARGE_BYTES = 256 * 1024;
 const BACKLOG_BYTES_MAX = 1024 * 1024;
 /** A bridge may carry many chats on one socket. It stays in those that it used last. */
 const CHATS_MAX = 1024;
@@ -29,6 +32,7 @@ export default defineChannel({
     const { config, log, http, inbox } = context;
     if (!http) throw new MoteError("setting", "Chat over WebSocket needs its port. Set WS to true.");
     const peers = new Set<Peer>();
+    const line = new Set<WebSocket>();
     inbox.onNotice(async (frame, { sender, chat }) => {
       // All of them, since a client that has reconnected may have left a socket behind that still looks open.
       await Promise.any([...peers].filter((peer) => peer.isIn(sender, chat)).map((peer) => peer.write(frame)));
@@ -41,7 +45,12 @@ export default defineChannel({
         const loaded = await server;
         if (peers.size >= config.WS_CLIENTS_MAX * (pass.role === "owner" ? 1 : OTHERS_SHARE)) {
           refuseUpgrade(request, socket, 503, "Too many clients are connected. Close one, or raise WS_CLIENTS_MAX.");
-        } else loaded.handleUpgrade(request, socket, head, (ws) => new Peer(ws, pass, peers, context).serve(ended));
+        } else {
+          loaded.handleUpgrade(request, socket, head, (ws) => {
+            queueLargeFrames(ws, socket, line);
+            new Peer(ws, pass, peers, context).serve(ended);
+          });
+        }
       } catch (error) {
         log.error(`websocket: ${messageOf(error)}`);
         socket.destroy();
@@ -75,6 +84,20 @@ async function loadServer(): Promise<WebSocketServer> {
     // Bad bytes then spoil one frame, and not the connection.
     skipUTF8Validation: true,
   });
+}
+
+/** `line` has the sockets that are in the middle of a large frame. Only its first is read. */
+function queueLargeFrames(ws: WebSocket, socket: Duplex, line: Set<WebSocket>): void {
+  let bytes = 0;
+  socket.prependListener("data", (chunk: Buffer) => {
+    bytes += chunk.length;
+    if (bytes > LARGE_BYTES && !line.has(ws) && line.add(ws).size > 1) ws.pause();
+  });
+  const leave = (): void => {
+    bytes = 0;
+    if (line.delete(ws)) for (const each of [ws, ...[...line].slice(0, 1)]) each.resume();
+  };
+  for (const event of ["message", "ping", "pong", "close"]) ws.on(event, leave);
 }
 
 class Peer {

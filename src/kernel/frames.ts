@@ -48,6 +48,11 @@ export type OutFrame = (Response | Failure | Progress | Notice) & Address;
 
 const OWN_TYPES: unknown[] = ["response", "error", "delta", "status", "tool", "notice"];
 
+/** Parsed, JSON can take twenty times its size, so a frame that is further past its limit than this is not. */
+const PARSED_EXCESS_BYTES = 64 * 1024;
+const LABEL = /^"\w+"\s*:\s*("(?:[^"\\]|\\.)*"|[-+.\de]+)/i;
+const LABEL_BYTES_MAX = 2048;
+
 const label = z.string().check(z.maxLength(256));
 const key = z.nullish(z.union([label, z.number()], "expected a number, or a string of at most 256 characters"));
 const addressSchema = z.object({ chat_id: z.catch(key, undefined), id: z.catch(key, undefined) });
@@ -74,23 +79,34 @@ export interface FrameRules {
 
 /** Reads one incoming frame. Even a bad one yields the best address to send its error to. */
 export function readFrame(payload: Buffer | string, rules: FrameRules): { address: Address; request: Request } {
-  const text = payload.toString().replace(/^\uFEFF/, "");
-  const json = parseJson(text);
+  const isHuge = payload.length > rules.bytesMax + PARSED_EXCESS_BYTES;
+  const text = isHuge ? "" : payload.toString().replace(/^\uFEFF/, "");
+  const json = isHuge ? labelsIn(payload) : parseJson(text);
   const { chat_id, id } = addressSchema.safeParse(json).data ?? {};
   const address: Address = { chat_id: chat_id === "" ? rules.defaultChat : (chat_id ?? rules.defaultChat) };
   if (id !== undefined && id !== null) address.id = id;
   try {
-    return { address, request: readRequest(text, json, rules) };
+    return { address, request: readRequest(text, json, rules, isHuge) };
   } catch (error) {
     if (!(error instanceof MoteError)) throw error;
     return { address, request: { type: "invalid", error } };
   }
 }
 
-function readRequest(text: string, json: unknown, { bytesMax, lenient }: FrameRules): Request {
+/** The first of each field that says where an error goes, found without decoding the rest. */
+function labelsIn(payload: Buffer | string): Record<string, unknown> {
+  const labels = ["type", "chat_id", "id"].map((name) => {
+    const at = payload.indexOf(`"${name}"`);
+    const [, value = ""] = LABEL.exec(at < 0 ? "" : String(payload.slice(at, at + LABEL_BYTES_MAX))) ?? [];
+    return [name, parseJson(value)];
+  });
+  return Object.fromEntries(labels);
+}
+
+function readRequest(text: string, json: unknown, { bytesMax, lenient }: FrameRules, isHuge: boolean): Request {
   // Answering another agent's reply, or our own, even with an error, would never end.
   if (lenient && isRecord(json) && OWN_TYPES.includes(json.type)) return { type: "ignored" };
-  if (Buffer.byteLength(text) > bytesMax) throw frameTooLarge(bytesMax);
+  if (isHuge || Buffer.byteLength(text) > bytesMax) throw frameTooLarge(bytesMax);
   if (isTooDeep(json)) {
     throw new MoteError("too_deep", `The frame is nested more than ${JSON_DEPTH_MAX} levels deep. Send a flat object.`);
   }

@@ -111,3 +111,16 @@ it("says goodbye when it stops, without waiting for a peer that is stuck", async
   await running.stop();
   expect(await polite.closed).toBe(1001);
 });
+
+it("reads one large frame at a time, and small ones beside it", async () => {
+  const { connect } = await open();
+  const [slow, next, small] = [await connect(), await connect(), await connect()];
+  await new Promise((sent) => slow.ws.send("x".repeat(400_000), { fin: false }, sent));
+  for (let n = 0; n < 10; n++) await small.ask(hi);
+  const waiting = next.ask({ ...hi, content: "x".repeat(600_000), id: "late" });
+  for (let n = 0; n < 20; n++) await small.ask(hi);
+  expect(next.frames).toEqual([]);
+  slow.ws.terminate();
+  expect(await waiting).toMatchObject({ code: "too_large", id: "late" });
+  expect(await next.ask(hi)).toMatchObject({ content: "hi" });
+});

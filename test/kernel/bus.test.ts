@@ -1,9 +1,9 @@
 import fc from "fast-check";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished, vi } from "vitest";
 import { Bus } from "../../src/kernel/bus.js";
 import { abortable, sleep } from "../../src/kernel/clock.js";
 import { MoteError } from "../../src/kernel/errors.js";
-import { isFinal } from "../../src/kernel/frames.js";
+import { isFinal, readFrame } from "../../src/kernel/frames.js";
 import { fakeClock, memoryLog, testConfig } from "../support/basics.js";
 
 const defaults = await testConfig();
@@ -140,4 +140,18 @@ it("ends every message in exactly one final frame, and answers each chat in orde
     }
   });
   await fc.assert(property, { seed: 2 });
+});
+
+it("finds the address of a huge frame without parsing it", () => {
+  const rules = { bytesMax: 1024, defaultChat: "none", lenient: true };
+  const content = `say "id": 5 ${"x".repeat(100_000)}`;
+  const parse = vi.spyOn(JSON, "parse");
+  onTestFinished(() => parse.mockRestore());
+  const read = (frame) => readFrame(Buffer.from(JSON.stringify(frame, null, 1)), rules);
+  expect(read({ chat_id: 'Küche "2"', content, id: 7 })).toMatchObject({
+    address: { chat_id: 'Küche "2"', id: 7 },
+    request: { error: { code: "too_large" } },
+  });
+  expect(read({ content, type: "response" })).toEqual({ address: { chat_id: "none" }, request: { type: "ignored" } });
+  expect(Math.max(...parse.mock.calls.map(([text]) => text.length))).toBeLessThan(1024);
 });

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { connect } from "node:net";
 import { expect, it, onTestFinished } from "vitest";
-import { PLAIN_CONNECTIONS_MAX, startHttpPort } from "../../src/kernel/net/http-server.js";
+import { PIPELINED_MAX, PLAIN_CONNECTIONS_MAX, startHttpPort } from "../../src/kernel/net/http-server.js";
 import { memoryLog, testConfig } from "../support/basics.js";
 
 async function start(settings) {
@@ -69,4 +69,21 @@ it("makes room by dropping the oldest idle connection, and survives one that is 
 it("names WS_PORT when the port is taken", async () => {
   const { http } = await start();
   await expect(start({ WS_PORT: http.port })).rejects.toThrow(/is taken.*WS_PORT/);
+});
+
+it("takes a connection's requests one at a time, and drops it if too many wait", async () => {
+  const held = [];
+  const config = await testConfig({ WS_PORT: 0 });
+  const web = async (_request, response) => held.push(response) > 0;
+  const http = await startHttpPort({ config, log: memoryLog(), ready: () => true, web });
+  onTestFinished(() => http.stop());
+  const socket = connect(http.port, "127.0.0.1").on("error", () => {});
+  const ask = (count) => socket.resume().write("GET /list HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n".repeat(count));
+  ask(PIPELINED_MAX + 1);
+  await expect.poll(() => held.length, { interval: 2 }).toBe(1);
+  held[0].end();
+  await expect.poll(() => held.length, { interval: 2 }).toBe(2);
+  ask(2);
+  await new Promise((closed) => socket.on("close", closed));
+  expect(held).toHaveLength(2);
 });

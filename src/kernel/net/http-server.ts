@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer, IncomingMessage, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
+import type { AddressInfo, Socket } from "node:net";
 import { cannotListen, MoteError, messageOf } from "../errors.js";
 import type { Log } from "../log.js";
 import { Connections } from "./http-connections.js";
@@ -21,6 +21,8 @@ import {
 
 /** Connections that no upgrade handler has taken. A handler bounds its own. */
 export const PLAIN_CONNECTIONS_MAX = 256;
+/** Requests of one connection that were sent without waiting for the reply before. */
+export const PIPELINED_MAX = 64;
 const REQUEST_WAIT_MS = 10_000;
 
 /** Some clients, such as Java's, offer an upgrade to h2c with every request. Node then serves it like any other. */
@@ -78,9 +80,11 @@ export async function startHttpPort(options: HttpPortOptions): Promise<RunningHt
   if (!tls && config.WS_CERT_FILE) log.warn("http: the port is not encrypted. To use WS_CERT_FILE, set WS_TLS.");
   const server = tls?.server ?? createServer(SERVER);
   server.on("connection", (socket) => connections.add(socket));
-  server.on("request", (request, response) => {
-    serve(request, response, gate, options).catch((error) => refuse(request, response, refusalFor(error, log)));
-  });
+  server.on("request", (request, response) =>
+    inTurn(request, response, () =>
+      serve(request, response, gate, options).catch((error) => refuse(request, response, refusalFor(error, log))),
+    ),
+  );
   server.on("upgrade", async (request, socket, head) => {
     socket.on("error", () => socket.destroy());
     try {
@@ -120,6 +124,23 @@ export async function startHttpPort(options: HttpPortOptions): Promise<RunningHt
       await closed;
     },
   };
+}
+
+const pipelined = new WeakMap<Socket, number>();
+
+/** A request waits until the reply before it has left, or a client that does not read would pile them up. */
+function inTurn({ socket }: IncomingMessage, response: ServerResponse, answer: () => void): void {
+  const count = (change: number): number =>
+    pipelined.set(socket, (pipelined.get(socket) ?? 0) + change).get(socket) ?? 0;
+  if (response.socket) answer();
+  else if (count(+1) > PIPELINED_MAX) socket.destroy();
+  else {
+    response.once("socket", () => {
+      count(-1);
+      // Node is still handing the socket over.
+      queueMicrotask(answer);
+    });
+  }
 }
 
 async function serve(

@@ -6,6 +6,8 @@ import { type ErrorCode, MoteError } from "../../kernel/errors.js";
 import type { Exchange } from "../route.js";
 
 const BODY_WAIT_MS = 10_000;
+/** A reply is held in memory until its client has read it. */
+const READ_WAIT_MS = 30_000;
 const KEEP_ALIVE_MS = 15_000;
 const BACKLOG_BYTES_MAX = 256 * 1024;
 
@@ -37,7 +39,7 @@ export function hideSecrets<T>({ settings }: Exchange<unknown>["runtime"], value
 export function sendJson(response: ServerResponse, status: number, value: unknown): void {
   const patience = status === 429 && { "Retry-After": "1" };
   response.writeHead(status, { "Content-Type": "application/json", "Cache-Control": "no-store", ...patience });
-  response.end(JSON.stringify(value));
+  response.setTimeout(READ_WAIT_MS).end(JSON.stringify(value));
 }
 
 /** Empty if there is none. `wanted` is the media type that it must have. */
