@@ -51,7 +51,14 @@ describe("the connection to Home Assistant", () => {
         .send({ verb: "on" })
         .catch(({ code }) => code);
     const unanswered = send();
-    await home.clock.advance(10_000);
+    const pings = () => server.requests.filter(({ type }) => type === "ping").length;
+    const before = pings();
+    await home.clock.advance(1000);
+    await until(() => expect(pings()).toBe(before + 1));
+    // What follows the pong shows that it has arrived.
+    server.change("light.lamp", "on");
+    await until(() => expect(home.get("light.lamp").state.value).toBe("on"));
+    await home.clock.advance(9000);
     expect(await unanswered).toBe("timeout");
     const cutOff = send();
     await until(() => expect(callsOf(server)).toHaveLength(2));
@@ -69,6 +76,15 @@ describe("the connection to Home Assistant", () => {
     const { home } = await startBoth(LAMP, { call_service: refuse(theirs, text) });
     const message = `Home Assistant said: ${said}`;
     await expect(home.get("light.lamp").send({ verb: "on" })).rejects.toMatchObject({ code, message });
+  });
+
+  it("has given a silent connection up by the time that its command ends", async () => {
+    const { server, home } = await startBoth(LAMP, { call_service: never });
+    server.answers.ping = never;
+    const lamp = home.get("light.lamp");
+    const ending = lamp.send({ verb: "on" }).catch(({ message }) => message);
+    await home.clock.advance(10_000);
+    expect(await ending).toMatch(/connection to Home Assistant was lost/);
   });
 
   it("notices a server that has gone silent", async () => {

@@ -1,14 +1,19 @@
+import { connect, isIP, type Socket } from "node:net";
+import { connect as secure } from "node:tls";
 import { WebSocket } from "ws";
 import * as z from "zod/mini";
 import type { Cancel, Clock } from "../../../kernel/clock.js";
 import { MoteError } from "../../../kernel/errors.js";
 import { parseJson } from "../../../kernel/json.js";
+import { reset } from "../../../kernel/net/reset.js";
 import { clip } from "../../../kernel/text.js";
 import { check } from "../../../kernel/zod.js";
 import { type Endpoint, explainLoss } from "./endpoint.js";
 
 const REPLY_WAIT_MS = 10_000;
 const PING_EVERY_MS = 15_000;
+/** A command that is slow to be answered is followed by a ping, whose time runs out before the command's does. */
+const DOUBT_MS = { after: 1000, wait: 8000 };
 const PENDING_MAX = 4096;
 /** The registry of a home with some 40,000 entities. */
 const FRAME_BYTES_MAX = 32 * 1024 * 1024;
@@ -34,6 +39,7 @@ export class Connection {
   readonly #pending = new Map<number, (reply: Frame | MoteError) => void>();
   readonly #listeners = new Map<number, (event: unknown) => void>();
   #socket: WebSocket | undefined;
+  #below: Socket | undefined;
   #isOpen = false;
   #lastId = 0;
   #cancelTimer: Cancel | undefined;
@@ -50,10 +56,16 @@ export class Connection {
 
   /** Resolves once the token has been accepted. */
   open(): Promise<void> {
-    const { url, ca, address } = this.endpoint;
+    const { url, address } = this.endpoint;
     const lose = (error?: Error): void => this.close(explainLoss(address, this.#isOpen, error));
     this.#cancelTimer = this.clock.after(REPLY_WAIT_MS, () => lose(new Error("no answer")));
-    this.#socket = new WebSocket(url, { ca, maxPayload: FRAME_BYTES_MAX, perMessageDeflate: false });
+    const below = dial(this.endpoint);
+    this.#below = below;
+    this.#socket = new WebSocket(url, {
+      createConnection: () => below,
+      maxPayload: FRAME_BYTES_MAX,
+      perMessageDeflate: false,
+    });
     this.#socket.on("error", lose).on("close", () => lose());
     return new Promise((resolve, reject) => {
       void this.ended.then(reject);
@@ -105,19 +117,20 @@ export class Connection {
     };
   }
 
-  async send(request: Request): Promise<unknown> {
+  async send(request: Request, waitMs = REPLY_WAIT_MS): Promise<unknown> {
     if (!this.#isOpen) throw new MoteError("unavailable", "Home Assistant is not connected.");
     if (this.#pending.size >= PENDING_MAX) throw new MoteError("busy", "Home Assistant has too much to answer.");
     const id = ++this.#lastId;
     this.#socket?.send(JSON.stringify({ id, ...request }));
+    const undoubt =
+      request.type === "call_service" ? this.clock.after(DOUBT_MS.after, () => this.#ping(DOUBT_MS.wait)) : undefined;
     let cancel: Cancel | undefined;
     const reply = await new Promise<Frame | MoteError>((settle) => {
       this.#pending.set(id, settle);
-      cancel = this.clock.after(REPLY_WAIT_MS, () =>
-        settle(new MoteError("timeout", "Home Assistant did not answer.")),
-      );
+      cancel = this.clock.after(waitMs, () => settle(new MoteError("timeout", "Home Assistant did not answer.")));
     });
     cancel?.();
+    undoubt?.();
     this.#pending.delete(id);
     if (reply instanceof MoteError) throw reply;
     if (!reply.error) return reply.result;
@@ -149,11 +162,24 @@ export class Connection {
   #pingLater(): void {
     this.#cancelTimer?.();
     if (!this.#isOpen) return;
-    this.#cancelTimer = this.clock.after(PING_EVERY_MS, () =>
-      this.send({ type: "ping" }).then(
-        () => this.#pingLater(),
-        () => this.close(explainLoss(this.endpoint.address, true, new Error("no answer"))),
-      ),
+    this.#cancelTimer = this.clock.after(PING_EVERY_MS, () => this.#ping(REPLY_WAIT_MS));
+  }
+
+  /** Silence ends the connection, and with it any command that has not left. */
+  #ping(waitMs: number): void {
+    this.send({ type: "ping" }, waitMs).then(
+      () => this.#pingLater(),
+      () => {
+        if (this.#below) reset(this.#below);
+        this.close(explainLoss(this.endpoint.address, true, new Error("no answer")));
+      },
     );
   }
+}
+
+function dial({ url, ca }: Endpoint): Socket {
+  const { protocol, hostname, port } = new URL(url);
+  const [host, isSecure] = [hostname.replace(/^\[|\]$/g, ""), protocol === "wss:"];
+  const socket = connect({ host, port: Number(port || (isSecure ? 443 : 80)) });
+  return isSecure ? secure({ socket, host, ca, servername: isIP(host) ? undefined : host }) : socket;
 }
