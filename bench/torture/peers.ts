@@ -6,8 +6,10 @@ import { type Point, type Round, Scene } from "./peers/scene.js";
 import { User } from "./peers/user.js";
 import type { Trial, TrialRun } from "./trial.js";
 
-const ALONE: PeerName[][] = [["broker"], ["assistant"], ["remote"], ["hub"], ["model"], ["interpreter"]];
+/** The interpreter stands for the model process in the short form: it is the same worker, and loads in a second. */
+const BRIEF: PeerName[][] = [["broker"], ["assistant"], ["remote"], ["hub"], ["interpreter"]];
 const FURTHER: PeerName[][] = [
+  ["model"],
   ["node"],
   ["broker", "assistant"],
   ["broker", "remote"],
@@ -34,8 +36,11 @@ function roundsOf(names: PeerName[], peers: Peer[], random: Random, isShort: boo
   return (peers[0]?.kinds ?? []).flatMap((kind): Round[] => {
     // Silence after the action takes a heartbeat to notice, which is most of the short form's time.
     if (isShort) return [{ kinds: [kind], point: kind === "hang" ? "midway" : random.pick(points) }];
+    const late = points.map((point) => ({ kinds: [kind], point }));
+    // A process that has been killed cannot return.
+    if (isModel && kind !== "freeze") return late;
     const midTurn = { kinds: [kind], point: random.pick(points), earlyMs: early() };
-    return [...points.map((point) => ({ kinds: [kind], point })), midTurn];
+    return [...late, midTurn];
   });
 }
 
@@ -62,7 +67,7 @@ async function stage(names: PeerName[], random: Random, run: TrialRun): Promise<
 const peers: Trial = async (run) => {
   // Each process has a listener that ends it along with the trial.
   process.setMaxListeners(0);
-  const staged = (run.isShort ? ALONE : [...ALONE, ...FURTHER]).map((names, n) =>
+  const staged = (run.isShort ? BRIEF : [...BRIEF, ...FURTHER]).map((names, n) =>
     names.join("+").includes(run.only ?? "") ? stage(names, new Random(run.seed * 100 + n), run) : undefined,
   );
   await Promise.all(staged);

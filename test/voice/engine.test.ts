@@ -34,7 +34,7 @@ const bundle = (options) =>
   }).outputFiles[0].text;
 const stubbed = bundle({ alias: { "sherpa-onnx-node": packagePath("test/voice/stub-sherpa.ts") } });
 
-const [PLAIN, CRASH, HANG, SLOW] = [0, 1, 2, 3];
+const [PLAIN, CRASH, HANG, SLOW, KILL, FREEZE] = [0, 1, 2, 3, 4, 5];
 
 async function start(code = stubbed) {
   const workerPath = join(tempFolder(), "worker.mjs");
@@ -82,6 +82,17 @@ test("a detector answers during a stall and outlives it, and repeated crashes ar
   await expect(ask(PLAIN)).rejects.toThrow(/rests for 1 s/);
   await clock.advance(1000);
   expect(await ask(PLAIN)).toMatch(/en 1/);
+});
+
+test("a job ends in an error when its process is killed or frozen, and the next has a new one", async () => {
+  const { ask, clock } = await start();
+  await expect(ask(KILL)).rejects.toMatchObject({ code: "unavailable", message: expect.stringMatching(/SIGKILL/) });
+  await ask(PLAIN);
+  const frozen = ask(FREEZE).catch(({ code }) => code);
+  const queued = ask(PLAIN);
+  await new Promise(setImmediate);
+  await clock.advance(30_000);
+  expect([await frozen, await queued]).toEqual(["timeout", "/dev/null en 1 clean"]);
 });
 
 test("names the fix for a missing package, a wrong language, short memory and a missing espeak-ng", async () => {

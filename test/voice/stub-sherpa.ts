@@ -14,6 +14,7 @@ const recognizer = ({ modelConfig }) => ({
     if (order === 1) process.exit(255);
     if (order === 2) await new Promise(() => {});
     if (order === 3) await new Promise((done) => setTimeout(done, 30));
+    if (order > 3) process.kill(process.pid, order === 4 ? "SIGKILL" : "SIGSTOP");
     return { text: `(hum) ${modelConfig.tokens} ${language} ${++decodes} ${process.env.STT_KEY ?? "clean"}` };
   },
 });

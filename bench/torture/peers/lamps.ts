@@ -34,27 +34,28 @@ function obey(lamp: Lamp | undefined, isOn: boolean, report: (lamp: Lamp) => voi
 }
 
 /** They announce themselves again to a broker that has restarted, as real ones do. */
-export function mqttLamps(url: string): Lamps {
+export function mqttLamps(url: string): Lamps & { isListening(): boolean } {
   const client = mqtt.connect(url, { reconnectPeriod: 50, resubscribe: false, queueQoSZero: false });
   const report = ({ room, isOn }: Lamp): void =>
     void client.publish(`lamps/${room}`, isOn ? "ON" : "OFF", { retain: true }, () => {});
   const lamps = lampsIn(["Kitchen", "Hall", "Study", "Lounge"], report);
-  client.on("error", () => {});
+  let isListening = false;
+  client.on("error", () => {}).on("close", () => (isListening = false));
   client.on("message", (topic, payload) => {
     const lamp = lamps.find(({ room }) => topic.startsWith(`lamps/${room}/`));
     obey(lamp, String(payload) === "ON", report);
   });
   client.on("connect", () => {
-    client.subscribe("lamps/+/set/#", () => {});
     for (const lamp of lamps) {
       const { room } = lamp;
-      const topics = { state_topic: `lamps/${room}`, command_topic: `lamps/${room}/set/the-main-switch-of-this-lamp` };
+      const topics = { state_topic: `lamps/${room}`, command_topic: `lamps/${room}/set` };
       const config = JSON.stringify({ name: `${room} Lamp`, unique_id: room, ...topics });
       report(lamp);
       client.publish(`homeassistant/light/${room}/config`, config, { retain: true }, () => {});
     }
+    client.subscribe("lamps/+/set", (error) => (isListening = !error));
   });
-  return { lamps, close: () => client.end(true) };
+  return { lamps, isListening: () => isListening, close: () => client.end(true) };
 }
 
 export async function assistantLamps(): Promise<Lamps & { server: MockHomeAssistant }> {

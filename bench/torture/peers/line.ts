@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 
-/** No ping is longer, and no request as short. */
-const HEARTBEAT_BYTES_MAX = 40;
+/** No ping of MQTT or WebSocket is longer. */
+const HEARTBEAT_BYTES_MAX = 8;
 
 /** What one end has sent and the other has not got yet. */
 interface Lane {

@@ -6,7 +6,7 @@ import { fetchModel } from "../../harness/models.js";
 import { assistantLamps, type Lamp, mqttLamps } from "./lamps.js";
 import { Line } from "./line.js";
 import { startRemote } from "./remote.js";
-import { Service, type Settings } from "./service.js";
+import { comes, Service, type Settings } from "./service.js";
 
 export type PeerName = "broker" | "assistant" | "remote" | "hub" | "node" | "model" | "interpreter";
 /** `hang` is a silent network, and `freeze` is SIGSTOP. */
@@ -87,7 +87,7 @@ export class Rig {
 
   async #broker(): Promise<Settings> {
     const broker = await startMosquitto();
-    const { lamps, close } = mqttLamps(broker.url);
+    const { lamps, isListening, close } = mqttLamps(broker.url);
     const line = this.#line(() => broker.port);
     this.#closers.push(close, broker.stop);
     this.lamps.push(lamps);
@@ -99,9 +99,11 @@ export class Rig {
       },
       async restore(kind) {
         if (kind === "close") await broker.restart();
+        await comes(isListening);
         line.set("open");
       },
     });
+    await comes(isListening);
     return { MQTT_URL: `mqtt://${await line.listen()}` };
   }
 

@@ -22,6 +22,7 @@ const DESCRIPTORS_SPARE = 2;
 /** A silent broker is noticed within 30 s. */
 const NOTICE_MS = 45_000;
 const RETRY_MS = 250;
+const TRIES = 3;
 
 /** One request, and the commands that its lamps got. */
 interface Turn {
@@ -60,23 +61,30 @@ export class Scene {
   }
 
   /** False if Mote did not get over it. */
-  async #strike({ kinds, point, earlyMs }: Round): Promise<boolean> {
+  async #strike(round: Round, triesLeft = TRIES): Promise<boolean> {
+    const { kinds, point, earlyMs } = round;
     const struck = this.rig.peers.map((peer, n) => ({ peer, kind: kinds[n] ?? "reset" }));
     const what = struck.map(({ peer, kind }) => `${peer.name} ${kind}`).join(", ");
     this.#where = `${what}, ${point}, back ${earlyMs === undefined ? "afterwards" : `in ${earlyMs} ms`}`;
     for (const { peer, kind } of struck) await peer.prepare?.(kind);
     const stopWatching = this.#watchReadiness();
-    let hasStruck = false;
+    let isArmed = true;
     const turn = this.#begin(point, () => {
-      if (!hasStruck) for (const { peer, kind } of struck) peer.strike(kind);
-      hasStruck = true;
+      if (isArmed) for (const { peer, kind } of struck) peer.strike(kind);
+      isArmed = false;
     });
     // The chat's lane must not stay blocked.
     const queued = this.user.send("/new");
-    await comes(() => hasStruck || turn.exchange.endings.length > 0);
-    if (!hasStruck) this.#fault(`the turn never reached that point: ${turn.exchange.endings[0]?.content}`);
-    // An idle process that is frozen shows no sign of it.
-    const isFelt = hasStruck && struck.some(({ peer, kind }) => peer.isAwaited && kind !== "freeze");
+    await comes(() => !isArmed || turn.exchange.endings.length > 0);
+    // On a slow machine a short time limit can end the turn first.
+    if (isArmed) {
+      isArmed = false;
+      await stopWatching();
+      if (triesLeft === 0) return this.#fault(`no turn reached that point: ${turn.exchange.endings[0]?.content}`);
+      return (await this.#recover(false)) && this.#strike(round, triesLeft - 1);
+    }
+    // A frozen hub does not answer /readyz, and a frozen worker that is idle shows no sign of it.
+    const isFelt = !kinds.includes("freeze") && struck.some(({ peer }) => peer.isAwaited);
     if (earlyMs !== undefined) await sleep(earlyMs);
     else {
       await endOf(turn.exchange);
@@ -86,7 +94,7 @@ export class Scene {
     await Promise.all(struck.map(({ peer, kind }) => peer.restore(kind)));
     await this.#judge(turn);
     if (!(await endOf(queued))) this.#fault("the next message of the chat got no reply");
-    const hasRecovered = await this.#recover(struck.every(({ peer, kind }) => peer.isAwaited && kind !== "freeze"));
+    const hasRecovered = await this.#recover(isFelt && struck.every(({ peer }) => peer.isAwaited));
     await stopWatching();
     return hasRecovered;
   }
