@@ -1,11 +1,8 @@
 import { crc32 } from "node:zlib";
 import { describe, expect, it } from "vitest";
 import { decodePacket, encodePacket, inBatches, PRECISIONS } from "../../src/kernel/packet.js";
+import { seeded } from "../support/seeded.js";
 
-const seeded = (seed) => () => {
-  seed = (seed * 48271) % 2147483647;
-  return seed / 2147483647;
-};
 const one = (...values) => ({ model: "m", dimensions: values.length, rows: [Float32Array.from(values)] });
 
 function sample(random) {
@@ -30,7 +27,7 @@ const ERROR_MAX = {
 
 describe.each(PRECISIONS)("a packet of %s", (precision) => {
   it("gives back what went in, within half a step, from any place in a file", () => {
-    const random = seeded(7);
+    const random = seeded(7).fraction;
     const all = Array.from({ length: 100 }, () => sample(random));
     const file = Buffer.concat([Buffer.of(1), ...all.map((each) => encodePacket(each, precision))]).subarray(1);
     let offset = 0;

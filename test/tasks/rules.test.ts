@@ -7,6 +7,7 @@ import { Gauge } from "../../src/tasks/rules/gauge.js";
 import { passes } from "../../src/tasks/rules/reading.js";
 import { fakeClock, freePort, tempFolder } from "../support/basics.js";
 import { startMote } from "../support/mote.js";
+import { seeded } from "../support/seeded.js";
 
 // What is synced cannot be seen from here, and the wait for it would need real time.
 vi.mock("node:fs", async (original) => ({ ...(await original()), fdatasync: (_fd, done) => done(), fsyncSync() {} }));
@@ -253,11 +254,7 @@ describe("a device trigger", () => {
   });
 
   it("shows a reading to every threshold whose verdict it changes, and to few others", () => {
-    let seed = 9;
-    const random = (size) => {
-      seed = (seed * 48271) % 2147483647;
-      return seed % size;
-    };
+    const random = seeded(9).below;
     const gauge = new Gauge();
     let seen = 0;
     const watches = Array.from({ length: 60 }, (_, n) => {

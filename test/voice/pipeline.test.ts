@@ -9,6 +9,7 @@ import { FRAME_SAMPLES } from "../../src/voice/speech.js";
 import { fakeClock } from "../support/basics.js";
 import { DONE, delta, mockLlm } from "../support/mock-llm.js";
 import { startMote } from "../support/mote.js";
+import { seeded } from "../support/seeded.js";
 
 const wakers = vi.hoisted(() => []);
 vi.mock("../../src/voice/wyoming/wake.js", () => ({
@@ -22,10 +23,6 @@ const WAKER = { VOICE_WAKE: "tcp://127.0.0.1:1" };
 const until = (check) => vi.waitFor(check, { interval: 1, timeout: 20_000 });
 const tick = () => new Promise(setImmediate);
 const never = new Promise(() => {});
-const seeded = (seed) => (limit) => {
-  seed = (seed * 48271) % 2147483647;
-  return seed % limit;
-};
 
 /** A frame of speech is filled with the number of its phrase, which the transcriber looks up. */
 async function setUp(settings = {}, script = undefined) {
@@ -92,7 +89,7 @@ async function setUp(settings = {}, script = undefined) {
 describe("failure modes", () => {
   it("failure mode 29: hiss after a wake reaches no transcriber, and approves nothing", async () => {
     const { voice, station, door, turns, spoken, said, clock } = await setUp();
-    const [scripted, plain, below] = [voice.speech.detector(), plainDetector(), seeded(29)];
+    const [scripted, plain, below] = [voice.speech.detector(), plainDetector(), seeded(29).below];
     let detector = scripted;
     voice.speech.detector = () => ({ hear: (frame) => detector.hear(frame), close() {} });
     const hall = station();
@@ -378,7 +375,7 @@ describe("faults", () => {
 });
 
 it("the endpointer keeps its marks in order and its utterances within bounds, whatever it hears", () => {
-  const below = seeded(7);
+  const below = seeded(7).below;
   const frame = new Int16Array(FRAME_SAMPLES);
   let marks = "";
   for (let round = 0; round < 30; round++) {
