@@ -6,8 +6,8 @@ import { Telling } from "../time/telling.js";
 import { describeWhen, repeats, shortestGapS } from "../time/when.js";
 import type { Key, Slots } from "../time/words.js";
 import type { Desk } from "./desk.js";
+import type { Report } from "./job.js";
 import { type Job, kindOf } from "./job.js";
-import type { Report } from "./run.js";
 import { lengthOf } from "./timing.js";
 
 const LABEL_CHARS_MAX = 120;

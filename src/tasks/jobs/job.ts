@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import type { Home } from "../../home/home.js";
 import { DEVICE_SET } from "../../home/select.js";
+import type { Outcome } from "../../kernel/frames.js";
 import { isRecord } from "../../kernel/json.js";
 import { type Caller, isSamePerson } from "../../kernel/trust.js";
 import { whenSchema } from "../../understand/later/forms.js";
@@ -67,7 +68,7 @@ export const presentIn =
     home.get(id)?.available === true;
 
 /** The verb of a command. */
-export function actionOf(step: KeptStep): string | undefined {
+function actionOf(step: KeptStep): string | undefined {
   if (!isCommand(step) || !isRecord(step.args)) return undefined;
   const { action = "set", value } = step.args;
   return action === "set" && value === 0 ? "off" : String(action);
@@ -95,4 +96,12 @@ export function isVisible({ author, steps }: Job, caller: Caller): boolean {
   if (scope && steps.some(isBarred)) return false;
   if (role === "owner" || isSamePerson(author, caller)) return true;
   return author.role !== "owner" && steps.every((step) => "tool" in step && step.devices.length > 0);
+}
+
+/** What came of one run. */
+export interface Report {
+  /** One for each step that was taken, in order, and one for each thing that went wrong. */
+  lines: { text: string; outcome: Outcome; step?: KeptStep }[];
+  /** The jobs that will end it. */
+  endings: Job[];
 }

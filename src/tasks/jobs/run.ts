@@ -4,6 +4,7 @@ import { clip } from "../../kernel/text.js";
 import { type KeptStep, keepSteps, needApproval, type StepResult, takeStep } from "../steps.js";
 import { Account } from "./account.js";
 import type { Desk } from "./desk.js";
+import type { Report } from "./job.js";
 import { devicesOf, isCommand, isSafe, type Job, lateLimitS, presentIn } from "./job.js";
 import { narrowed, reversalOf } from "./reversal.js";
 import { SLACK_MS } from "./timing.js";
@@ -11,13 +12,6 @@ import { SLACK_MS } from "./timing.js";
 /** How long an "off" waits for its device. Much later, someone may have switched it on by hand. */
 const WAIT_MS = 3_600_000;
 const END_WAIT_MS = 24 * WAIT_MS;
-
-export interface Report {
-  /** One for each step that was taken, in order, and one for each thing that went wrong. */
-  lines: { text: string; outcome: Outcome; step?: KeptStep }[];
-  /** The jobs that will end it. */
-  endings: Job[];
-}
 
 type Begun = NonNullable<Job["run"]>;
 

@@ -5,8 +5,9 @@ import { CATCH_UP_MS } from "../catch-up.js";
 import { alarm } from "../time/alarm.js";
 import { Account } from "./account.js";
 import type { Desk } from "./desk.js";
+import type { Report } from "./job.js";
 import { devicesOf, isCommand, type Job, presentIn } from "./job.js";
-import { type Report, Run } from "./run.js";
+import { Run } from "./run.js";
 import { SETTLE_MS, SLACK_MS } from "./timing.js";
 
 /** After a start, the sources of devices get this long to announce them. */

@@ -5,7 +5,7 @@ import { reflex } from "../../reflex.js";
 import type { Step } from "../forms.js";
 import { readSteps, stepsOf } from "../steps.js";
 import { readDuration } from "../when.js";
-import { about, type Context, type Problem, pickedFrom } from "./subject.js";
+import { about, type Context, nearRecent, type Problem, pickedFrom } from "./subject.js";
 
 type Steps = { steps: Step[] } | Problem | undefined;
 
@@ -32,8 +32,7 @@ function settled(words: string, context: Context): Steps {
   }
   const { devices, wish, isProposal } = plan.question;
   if (isProposal) return undefined;
-  const rooms = scene.recent?.map((id) => scene.home.get(id)?.areaKey) ?? [];
-  const near = devices.filter(({ areaKey }) => areaKey && rooms.includes(areaKey));
+  const near = nearRecent(devices, scene);
   const picked = near.length === 1 ? near : pickedFrom(devices, context);
   if (picked.length === 0) return { problem: plan.text ?? "", choices: devices };
   const { calls } = new Planner(scene.home).grant(picked, wish);

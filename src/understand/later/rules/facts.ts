@@ -8,7 +8,7 @@ import { HAIR, WATCHED_MAX } from "../forms.js";
 import { amountOf, inUnitOf, readingOf } from "./amounts.js";
 import type { Found } from "./grammar.js";
 import { isNumeric, valuesOf } from "./states.js";
-import { type Context, findSubject, type Problem, type Subject } from "./subject.js";
+import { type Context, findSubject, nearRecent, type Problem, type Subject } from "./subject.js";
 
 export type Test = Extract<Condition, { device: unknown }>;
 type Check = Omit<Test, "device">;
@@ -84,8 +84,7 @@ function subjectOf(found: Found, context: Context, checker: Checker): Subject | 
   const whole = findSubject(`${nounWord} ${words}`.trim(), context, { fit, noun });
   if (noun !== "motion" || words !== "" || "problem" in whole) return whole;
   // "Turn on the hall light when there is motion" is about the hall.
-  const rooms = scene.recent?.map((id) => scene.home.get(id)?.areaKey) ?? [];
-  const near = whole.devices.filter(({ areaKey }) => areaKey && rooms.includes(areaKey));
+  const near = nearRecent(whole.devices, scene);
   return near.length > 0 ? { devices: near } : whole;
 }
 

@@ -175,3 +175,9 @@ export const about = (context: Context, recent: readonly string[] | undefined): 
 });
 
 export const isProblem = (result: object | undefined): result is Problem => result !== undefined && "problem" in result;
+
+/** Those of the devices that share a room with one that was just spoken of. */
+export function nearRecent(devices: readonly KnownDevice[], { home, recent = [] }: Scene): KnownDevice[] {
+  const rooms = recent.map((id) => home.get(id)?.areaKey);
+  return devices.filter(({ areaKey }) => areaKey && rooms.includes(areaKey));
+}
