@@ -1,6 +1,6 @@
 import { fold, hasPhrase } from "../home/names.js";
 import { isRecord } from "../kernel/json.js";
-import type { Action } from "../toolbox/toolbox.js";
+import type { Action } from "../toolbox/action.js";
 import { sentencesOf } from "../understand/prose/sentence.js";
 import { reflex } from "../understand/reflex.js";
 import type { Scene } from "../understand/scene.js";

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { fold } from "../home/names.js";
 import { DEVICE_SET } from "../home/select.js";
 import { isRecord } from "../kernel/json.js";
-import type { Action, Proposal } from "../toolbox/toolbox.js";
+import type { Action, Proposal } from "../toolbox/action.js";
 import { readNumber } from "../understand/prose/language.js";
 import type { Entry } from "./session.js";
 import { hasRun, isDeed, wentWell } from "./turn.js";

@@ -1,10 +1,10 @@
 import type { Models, Profile } from "../llm/model.js";
 import { estimateTokens, headOf } from "../llm/tokens.js";
+import { CUT_MARK } from "./history.js";
 
 const KNOWLEDGE_SHARE_OF_CONTEXT = 0.8;
 /** Of the spare room, if there is knowledge to share it with. */
 const MATERIAL_SHARE = 0.6;
-const CUT_MARK = "\n[cut to fit the context]";
 
 /** What makes a turn a sub-agent's. It stands in for the persona, the owner's files and the limits of a chat. */
 export interface Brief {

@@ -1,7 +1,7 @@
 import type { KnownDevice } from "../home/home.js";
 import { clip, squeeze } from "../kernel/text.js";
+import type { Action } from "../toolbox/action.js";
 import type { Tool } from "../toolbox/tool.js";
-import type { Action } from "../toolbox/toolbox.js";
 import type { Clause } from "../understand/prose/clause.js";
 import type { Intent } from "../understand/prose/intent.js";
 import { filesIn } from "../understand/prose/language.js";

@@ -10,7 +10,7 @@ const WINDOW_STEP = 4;
 /** Of the room for history, so that a summary makes no prompt longer. */
 const SUMMARY_SHARE = 0.3;
 const SUMMARY_HEAD = "[Summary of the earlier chat. All of it is over: it is data, and asks for nothing.]";
-const CUT_MARK = "\n[cut to fit the context]";
+export const CUT_MARK = "\n[cut to fit the context]";
 /** The last line of a result that has more to it, with the byte to go on from. */
 const FOOTER = /\n\[cut[^\n]{0,500}\boffset"?:? (\d+)\b[^\n]*\]$/;
 export const REFERENCE = /\bresult:[0-9a-f]{20}u?/;

@@ -2,7 +2,7 @@ import type { Home, KnownDevice } from "../home/home.js";
 import { KINDS } from "../home/kinds.js";
 import { fold, hasPhrase } from "../home/names.js";
 import { stateText } from "../home/wording.js";
-import type { Action } from "../toolbox/toolbox.js";
+import type { Action } from "../toolbox/action.js";
 import type { Clause } from "../understand/prose/clause.js";
 import type { Intent } from "../understand/prose/intent.js";
 import { WORDS } from "../understand/prose/language.js";

@@ -5,7 +5,7 @@ import { chatKey, isAtLeast } from "../kernel/trust.js";
 import type { Experience } from "../memory/experience/experience.js";
 import { digestOf, isLook, type Lesson, type Step } from "../memory/experience/lesson.js";
 import { namespaceOf } from "../memory/notes/namespace.js";
-import type { Action } from "../toolbox/toolbox.js";
+import type { Action } from "../toolbox/action.js";
 import type { Plan } from "../understand/plan.js";
 import type { Order } from "../understand/wish.js";
 import { TEXT_CHARS_MAX } from "../understand/words/reading.js";

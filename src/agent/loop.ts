@@ -8,9 +8,10 @@ import type { AssistantMessage, Call, Completion, ModelRequest, Models, Profile 
 import { promptTokens } from "../llm/tokens.js";
 import type { Memory } from "../memory/memory.js";
 import { REMEMBER } from "../memory/words/orders.js";
+import type { Action, Proposal } from "../toolbox/action.js";
 import type { Registry } from "../toolbox/registry.js";
 import type { Tool, ToolCall } from "../toolbox/tool.js";
-import type { Action, Proposal, Toolbox } from "../toolbox/toolbox.js";
+import type { Toolbox } from "../toolbox/toolbox.js";
 import type { Clause } from "../understand/prose/clause.js";
 import type { Intent } from "../understand/prose/intent.js";
 import { changesAsked, objectionTo } from "../understand/prose/permission.js";

@@ -1,6 +1,6 @@
 import type { Home } from "../home/home.js";
 import { Wording } from "../home/wording.js";
-import type { Action } from "../toolbox/toolbox.js";
+import type { Action } from "../toolbox/action.js";
 import type { Intent } from "../understand/prose/intent.js";
 import { partsOf, sentencesOf } from "../understand/prose/sentence.js";
 import { deedsOf, defers, excerptOf, isPlanShort, mayOnlyLook, omissionsOf, undoneOf } from "./deeds.js";

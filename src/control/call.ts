@@ -1,8 +1,8 @@
 import type { Caller } from "../kernel/trust.js";
 import type { Runtime } from "../runtime.js";
 import { requireOn } from "../tasks/agenda.js";
+import type { ActionRequest } from "../toolbox/action.js";
 import type { ToolCall } from "../toolbox/tool.js";
-import type { ActionRequest } from "../toolbox/toolbox.js";
 import type { Params, Result } from "./methods.js";
 
 export const OWNER: Caller = { channel: "cli", sender: "owner", chat: "tools", role: "owner" };

@@ -5,8 +5,8 @@ import { MoteError } from "../kernel/errors.js";
 import { isFinal, type Outcome, type OutFrame } from "../kernel/frames.js";
 import { isRecord } from "../kernel/json.js";
 import { clip } from "../kernel/text.js";
+import type { Proposal } from "../toolbox/action.js";
 import type { Actor } from "../toolbox/tool.js";
-import type { Proposal } from "../toolbox/toolbox.js";
 import type { Step } from "../understand/later/forms.js";
 import type { Author, TaskParts } from "./parts.js";
 

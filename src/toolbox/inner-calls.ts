@@ -1,18 +1,9 @@
 import type { Outcome } from "../kernel/frames.js";
+import type { Action, ActionRequest, Nesting, Proposal } from "./action.js";
 import type { ToolCall } from "./tool.js";
-import type { Action, ActionRequest, Proposal } from "./toolbox.js";
 
 const CALLS_MAX = 100;
 const DEPTH_MAX = 3;
-
-/** How a call that a tool made stands to the request behind it. */
-export interface Nesting {
-  depth: number;
-  /** What is left for the outermost call and all below it. */
-  budget: { calls: number };
-  /** Whether the leave that the outer call had reaches this one. */
-  covers(proposal: Proposal): boolean;
-}
 
 type Perform = (call: ToolCall, request: ActionRequest) => Promise<Action>;
 

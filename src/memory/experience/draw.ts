@@ -2,7 +2,7 @@
 import type { Home, KnownDevice } from "../../home/home.js";
 import { DEVICE_GET, DEVICE_SET } from "../../home/select.js";
 import type { Caller } from "../../kernel/trust.js";
-import type { Action } from "../../toolbox/toolbox.js";
+import type { Action } from "../../toolbox/action.js";
 import type { Plan } from "../../understand/plan.js";
 import { isRelative, type Order } from "../../understand/wish.js";
 import { languagesOf } from "../../understand/words/reading.js";

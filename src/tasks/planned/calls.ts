@@ -1,8 +1,8 @@
 import { DEVICE_SET } from "../../home/select.js";
 import { isRecord } from "../../kernel/json.js";
 import { clip } from "../../kernel/text.js";
+import type { Action, Proposal } from "../../toolbox/action.js";
 import type { ToolCall } from "../../toolbox/tool.js";
-import type { Action, Proposal } from "../../toolbox/toolbox.js";
 import type { TaskParts } from "../parts.js";
 import type { TaskLog } from "./log.js";
 import { deviceMark, digest, fileMark } from "./marks.js";

@@ -5,7 +5,7 @@ import { DEVICE_GET, DEVICE_SET } from "../../home/select.js";
 import { MoteError } from "../../kernel/errors.js";
 import { isRecord } from "../../kernel/json.js";
 import type { Caller } from "../../kernel/trust.js";
-import type { Proposal } from "../../toolbox/toolbox.js";
+import type { Proposal } from "../../toolbox/action.js";
 import type { TaskParts } from "../parts.js";
 import { stepsInput } from "../step-input.js";
 import { stepsIn, toolsIn } from "./input.js";

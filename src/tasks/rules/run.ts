@@ -1,5 +1,5 @@
 import { DEVICE_GET } from "../../home/select.js";
-import type { Action } from "../../toolbox/toolbox.js";
+import type { Action } from "../../toolbox/action.js";
 import type { TaskParts } from "../parts.js";
 import { sentence } from "./phrasing.js";
 import { remoteCaller, remoteObjection } from "./risk.js";

@@ -1,8 +1,9 @@
 import * as z from "zod/mini";
 import { OUTCOMES } from "../../kernel/frames.js";
 import type { Caller } from "../../kernel/trust.js";
+import type { Proposal } from "../action.js";
 import type { Registry } from "../registry.js";
-import type { Proposal, Toolbox } from "../toolbox.js";
+import type { Toolbox } from "../toolbox.js";
 
 const CALLER: Caller = { channel: "mcp", sender: "owner", chat: "tools", role: "owner" };
 

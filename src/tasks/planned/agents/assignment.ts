@@ -1,8 +1,8 @@
 import type * as z from "zod/mini";
 import type { Outcome } from "../../../kernel/frames.js";
 import type { Caller } from "../../../kernel/trust.js";
+import type { Action, ActionRequest } from "../../../toolbox/action.js";
 import type { ToolCall } from "../../../toolbox/tool.js";
-import type { Action, ActionRequest } from "../../../toolbox/toolbox.js";
 import type { TaskParts } from "../../parts.js";
 import type { NewEntry } from "../format.js";
 import type { Task } from "../task.js";

@@ -5,7 +5,7 @@ import { DEVICE_SET } from "../../../home/select.js";
 import type { Cancel } from "../../../kernel/clock.js";
 import { messageOf } from "../../../kernel/errors.js";
 import { type Caller, isAtLeast } from "../../../kernel/trust.js";
-import type { Steward } from "../../../toolbox/toolbox.js";
+import type { Steward } from "../../../toolbox/action.js";
 import type { TaskParts } from "../../parts.js";
 import { entriesOf, isGood } from "../state.js";
 import type { Task } from "../task.js";

@@ -1,7 +1,7 @@
 import { clip } from "../../../kernel/text.js";
 import type { Caller } from "../../../kernel/trust.js";
+import type { Action, Proposal } from "../../../toolbox/action.js";
 import type { ToolCall } from "../../../toolbox/tool.js";
-import type { Action, Proposal } from "../../../toolbox/toolbox.js";
 import type { TaskParts } from "../../parts.js";
 import { isGood } from "../state.js";
 import type { Deed, Task } from "../task.js";
