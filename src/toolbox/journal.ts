@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import type { Cancel, Clock } from "../kernel/clock.js";
@@ -81,10 +81,14 @@ export class Journal {
   /** The actions in the last `tailBytes` of each file, oldest first. One with no `end` is running, or was cut off. */
   read(tailBytes = RECOVERY_BYTES): Recorded[] {
     // The end of an action in the older file could lie in the part of this one that is not read.
-    const isLong = (statSync(this.#path, { throwIfNoEntry: false })?.size ?? 0) > tailBytes;
-    const entries = (isLong ? new JsonLines(this.#path, FORMAT) : this.#file).read(tailBytes);
+    const entries = (this.#isLonger(tailBytes) ? new JsonLines(this.#path, FORMAT) : this.#file).read(tailBytes);
     const ends = new Map(entries.flatMap((entry) => (entry.event === "end" ? [[entry.id, entry] as const] : [])));
     return entries.flatMap((entry) => (entry.event === "begin" ? { ...entry, end: ends.get(entry.id) } : []));
+  }
+
+  /** Whether `read` is sure to give every action that there has been. */
+  fitsIn(tailBytes: number): boolean {
+    return !this.#isLonger(tailBytes) && !existsSync(`${this.#path}.1`);
   }
 
   /** Closes the actions that the last run was cut off in, and returns the recent ones. */
@@ -138,6 +142,10 @@ export class Journal {
   async close(): Promise<void> {
     if (this.#cancelSync) await this.#sync();
     this.#file.close();
+  }
+
+  #isLonger(bytes: number): boolean {
+    return (statSync(this.#path, { throwIfNoEntry: false })?.size ?? 0) > bytes;
   }
 
   async #sync(): Promise<void> {

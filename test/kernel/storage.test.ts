@@ -89,6 +89,17 @@ describe("a log", () => {
     expect(numbers(log)).toEqual([1, 2, 4]);
   });
 
+  it("gives the whole lines of any tail, and minds the header however far away it is", () => {
+    const lines = Array.from({ length: 30 }, (_, n) => `{"n":${n + 10}}\n`).join("");
+    const log = new JsonLines(path, FORMAT);
+    expect(log.read(10)).toEqual([]);
+    writeFileSync(path, `{"format":"test","version":1}\n${lines}`);
+    for (let bytes = 9; bytes < 400; bytes += 7)
+      expect(log.read(bytes)).toEqual(log.read().slice(-Math.floor(bytes / 9)));
+    writeFileSync(path, `{"format":"test","version":2}\n${lines}`);
+    expect(() => log.read(9)).toThrow("Upgrade Mote");
+  });
+
   it("stays within its cap when each process writes a single line", () => {
     for (let n = 0; n < 100; n++) {
       const log = new RotatingLog(path, FORMAT, 100);

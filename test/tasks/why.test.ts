@@ -9,10 +9,10 @@ const config = await testConfig({ TIME_ZONE: "Europe/Berlin" });
 const OWNER = { channel: "ws", sender: "owner", chat: "Secret plans", role: "owner" };
 const MEMBER = { channel: "mqtt", sender: "panel", chat: "hall", role: "member" };
 
-function setUp() {
+function setUp(bytesMax = 1e6) {
   const clock = fakeClock();
   const home = new Home(100, { clock });
-  const journal = new Journal({ folder: tempFolder(), bytesMax: 1e6, clock, log: memoryLog(), redact: (text) => text });
+  const journal = new Journal({ folder: tempFolder(), bytesMax, clock, log: memoryLog(), redact: (text) => text });
   onTestFinished(() => journal.close());
   const lamp = addDevice(home, "light", "Porch Light");
   /** A command, with `effect` happening while it runs. */
@@ -70,6 +70,14 @@ describe("device_why", () => {
       lamp.report({ value });
     }
     expect(await why("on")).toMatch(/^At 13:00.*not by me/);
+  });
+
+  it("does not deny a command that a busy day has pushed out of reach", async () => {
+    const { home, lamp, command, why, turn } = setUp(500);
+    await command("turn on the Porch Light", [lamp], { effect: turn("on") });
+    const fan = addDevice(home, "fan", "Fan");
+    for (let n = 0; n < 6; n++) await command("turn on the Fan", [fan]);
+    expect(await why("on")).toMatch(/^At 13:00.*I cannot tell who did that/);
   });
 
   it("does not blame a command that found it so", async () => {

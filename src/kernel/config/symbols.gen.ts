@@ -123,7 +123,7 @@ export interface Config {
   readonly TOOL_INPUT_MAX_KB: number;
   /** Time for one call. */
   readonly TOOL_TIMEOUT_S: number;
-  /** Size of the action journal before it is rotated. One older file is kept. */
+  /** Size of the action journal before it is rotated. One older file is kept. The default holds over 10,000 device commands. */
   readonly JOURNAL_MAX_KB: number;
   /** Offer the tools that read, write, edit, list and search files, confined to workspace/ in the data folder. */
   readonly FILE_TOOLS: boolean;

@@ -2,6 +2,7 @@ import { closeSync, fdatasync, fstatSync, openSync, readSync, renameSync, writeF
 import { dirname } from "node:path";
 import { promisify } from "node:util";
 import * as z from "zod/mini";
+import { errnoOf } from "../errors.js";
 import { parseJson } from "../json.js";
 import {
   backUpOlder,
@@ -50,6 +51,24 @@ const NEWLINE = 0x0a;
 
 const toLines = (records: readonly unknown[]): string => records.map((each) => `${JSON.stringify(each)}\n`).join("");
 
+/** A file without what lies between its header and its last `tailBytes`. */
+function endsOf(path: string, tailBytes: number): Buffer | undefined {
+  let fd: number | undefined;
+  try {
+    fd = openSync(path, "r");
+    const { size } = fstatSync(fd);
+    const bytes = Buffer.alloc(Math.min(size, HEADER_BYTES_MAX + tailBytes));
+    const head = readSync(fd, bytes, 0, Math.min(size, HEADER_BYTES_MAX), 0);
+    readSync(fd, bytes, head, bytes.length - head, size - bytes.length + head);
+    return bytes;
+  } catch (error) {
+    if (errnoOf(error) === "ENOENT") return undefined;
+    throw storageError(`read ${path}`, error);
+  } finally {
+    if (fd !== undefined) closeSync(fd);
+  }
+}
+
 /** An append-only file of JSON records under one header line. A torn or damaged line costs only itself. */
 export class JsonLines<T> {
   #fd: number | undefined;
@@ -74,7 +93,7 @@ export class JsonLines<T> {
 
   /** The valid records, oldest first. With `tailBytes`, only those near the end, which is cheap on a large file. */
   read(tailBytes = Number.POSITIVE_INFINITY): T[] {
-    const bytes = readIfPresent(this.path);
+    const bytes = tailBytes < Number.POSITIVE_INFINITY ? endsOf(this.path, tailBytes) : readIfPresent(this.path);
     if (!bytes) return [];
     this.#checkVersion(bytes);
     const records: T[] = [];

@@ -20,6 +20,8 @@ class Account {
   readonly #grammar: Grammar;
   readonly wording: Wording;
   readonly #journal: Recorded[];
+  /** There may have been commands before this that `#journal` lacks. */
+  readonly #knownSinceMs: number;
 
   constructor(
     private readonly caller: Caller,
@@ -28,6 +30,7 @@ class Account {
     this.#grammar = grammarFor(caller.language);
     this.wording = new Wording(parts.home, this.#grammar.code);
     this.#journal = parts.journal.read(JOURNAL_BYTES);
+    this.#knownSinceMs = parts.journal.fitsIn(JOURNAL_BYTES) ? 0 : (this.#journal[0]?.at ?? 0);
   }
 
   /** Sentences on how the device came into this state, or else on its last change. */
@@ -62,7 +65,9 @@ class Account {
     if (!isKnown) return [what, ...this.#lastCommand(device)];
     const why = reason
       ? grammar.say(reason.isSure ? "command" : "likely", this.#slotsOf(reason.entry))
-      : grammar.say(device.verbs.length > 0 ? "notMe" : "notSensor");
+      : grammar.say(
+          device.verbs.length === 0 ? "notSensor" : change.wallMs < this.#knownSinceMs ? "tooLongAgo" : "notMe",
+        );
     return [capitalised(what), why];
   }
 
@@ -72,7 +77,7 @@ class Account {
     const entry = this.#journal.findLast((each) =>
       ["named", "group"].includes(reachOf(each, device, this.parts.home) ?? ""),
     );
-    if (!entry) return [this.#grammar.say("noCommand")];
+    if (!entry) return [this.#grammar.say(this.#knownSinceMs > 0 ? "noRecentCommand" : "noCommand")];
     const told = this.#grammar.say("lastCommand", { ...this.#slotsOf(entry), time: this.#time(entry.at) });
     const isOverruled = device.state.value !== undefined && !leadsTo(entry, device, device.state, this.parts);
     return isOverruled ? [told, this.#grammar.say("overruled")] : [told];
