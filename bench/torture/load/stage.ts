@@ -80,7 +80,7 @@ export class House {
 /** Streams the same few words to every request, as an OpenAI-compatible server does. */
 class RemoteModel {
   delayMs = 0;
-  readonly server = createServer(async (request, response) => {
+  readonly server = createServer({ keepAliveTimeout: WAIT_MS_MAX }, async (request, response) => {
     request.resume();
     if (request.method !== "POST") return void response.writeHead(404).end();
     await sleep(this.delayMs);
