@@ -21,6 +21,14 @@ const UNIT_FOLDERS = ["tools", "channels"];
 const EXCEPTIONS = ["src/runtime.ts -> src/control/serve.ts", "src/runtime.ts -> src/web/index.ts"];
 
 const IMPORT = /\b(?:from|import)\s*\(?\s*"(\.[^"]*)"/g;
+/** One that runs as the file is loaded. `import type` leaves nothing behind, and `import()` comes later. */
+const EAGER_IMPORT = /^(?:import|export) (?!type )(?:[^;"]*from )?"(\.[^"]*)"/gm;
+
+function targetsOf(file: string, source: string, pattern: RegExp): string[] {
+  return [...source.matchAll(pattern)].map(([, path = ""]) =>
+    posix.join(posix.dirname(file), path).replace(/\.js$/, ".ts"),
+  );
+}
 
 function fault(file: string, target: string): string | undefined {
   const [[top = "", part = ""], [targetTop = "", targetPart = ""]] = [file.split("/"), target.split("/")];
@@ -41,9 +49,20 @@ function fault(file: string, target: string): string | undefined {
 
 /** The imports of one file that point the wrong way. `file` is relative to the project's root. */
 export function wrongImports(file: string, source: string): string[] {
-  return [...source.matchAll(IMPORT)].flatMap(([, specifier = ""]) => {
-    const target = posix.join(posix.dirname(file), specifier).replace(/\.js$/, ".ts");
+  return targetsOf(file, source, IMPORT).flatMap((target) => {
     const why = fault(file, target);
     return why ? `${file} imports ${target}: ${why}` : [];
   });
+}
+
+/** The rings of files that load each other, in which some constant would be read before it is set. */
+export function importCycles(sources: ReadonlyMap<string, string>): string[] {
+  const cleared = new Set<string>();
+  const visit = (file: string, path: string[]): string[] => {
+    if (path.includes(file)) return [`a cycle: ${[...path.slice(path.indexOf(file)), file].join(" -> ")}`];
+    if (cleared.has(file)) return [];
+    cleared.add(file);
+    return targetsOf(file, sources.get(file) ?? "", EAGER_IMPORT).flatMap((target) => visit(target, [...path, file]));
+  };
+  return [...sources.keys()].flatMap((file) => visit(file, []));
 }

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { wrongImports } from "../scripts/import-rules.js";
+import { importCycles, wrongImports } from "../scripts/import-rules.js";
 
 it.each([
   ["src/agent/loop.ts", 'import { a } from "../llm/model.js";'],
@@ -17,3 +17,13 @@ it.each([
   ["src/runtime.ts", 'import { a } from "../tools/shell.js";', "by their index"],
   ["src/extra/a.ts", 'import { a } from "../kernel/bus.js";', "needs a rung"],
 ])("refuses %s: %s", (file, source, why) => expect(wrongImports(file, source)).toEqual([expect.stringContaining(why)]));
+
+it.each([
+  ['export {\n  a,\n} from "./a.js";', ["a cycle: a.ts -> b.ts -> a.ts"]],
+  ['import "./a.js";', ["a cycle: a.ts -> b.ts -> a.ts"]],
+  ['import type { A } from "./a.js";', []],
+  ['export const a = () => import("./a.js");', []],
+])("finds a cycle only among imports that run at load: %s", (back, cycles) => {
+  const sources = { "a.ts": 'import { b } from "./b.js";', "b.ts": back, "c.ts": 'import { b } from "./b.js";' };
+  expect(importCycles(new Map(Object.entries(sources)))).toEqual(cycles);
+});
