@@ -12,7 +12,7 @@ import { type Slot, slotsOf } from "./remote/slots.js";
 import { ResponseCache } from "./response-cache.js";
 
 const BACKOFF_FIRST_MS = 5_000;
-const BACKOFF_MAX_MS = 300_000;
+const BACKOFF_MS_MAX = 300_000;
 
 const NO_MODEL = 'There is no model to answer that. Run "mote model use smollm2-360m" for a local one, or';
 
@@ -224,7 +224,7 @@ function isTooLarge(error: unknown): error is MoteError {
 function worsen(known: Outage | undefined, error: ModelError, startedMs: number, nowMs: number): Outage {
   const failures = (known?.failures ?? 0) + 1;
   // A hang rests for at least as long as it took, or the next step of the same turn would sit through it again.
-  const backoffMs = Math.min(BACKOFF_MAX_MS, Math.max(BACKOFF_FIRST_MS * 2 ** (failures - 1), nowMs - startedMs));
+  const backoffMs = Math.min(BACKOFF_MS_MAX, Math.max(BACKOFF_FIRST_MS * 2 ** (failures - 1), nowMs - startedMs));
   const barredUntilMs = nowMs + (error.retryAfterMs ?? 0);
   const restsUntilMs = Math.max(barredUntilMs, nowMs + backoffMs);
   return { reason: error.message, failures, restsUntilMs, barredUntilMs };

@@ -16,7 +16,7 @@ import { type Listener, Subscriptions } from "./mqtt-subscriptions.js";
 import type { Network } from "./network-watch.js";
 
 const RETRY_FIRST_MS = 100;
-const RETRY_MAX_MS = 5000;
+const RETRY_MS_MAX = 5000;
 /** A shorter connection does not reset the back-off, so two clients with one id cannot fight at full speed. */
 const STABLE_MS = 10_000;
 const STOP_WAIT_MS = 1000;
@@ -244,7 +244,7 @@ export class MqttLink implements Mqtt {
         if (hasReturned) this.#retryMs = RETRY_FIRST_MS;
         this.#connect(dialer);
       });
-      this.#retryMs = Math.min(2 * this.#retryMs, RETRY_MAX_MS);
+      this.#retryMs = Math.min(2 * this.#retryMs, RETRY_MS_MAX);
     }
     if (wasOpen) this.#tell(false);
     this.#attempted();

@@ -6,7 +6,7 @@ import { ModelError } from "../model.js";
 
 const QUOTE_CHARS_MAX = 240;
 /** A mistaken header must not shut a server out until the next restart. */
-const RETRY_AFTER_MAX_MS = 3_600_000;
+const RETRY_AFTER_MS_MAX = 3_600_000;
 
 const OVERFLOW =
   /context.(length|size|window)|maximum context|(prompt|input) is too long|too many tokens|input token count|token limit|reduce the length/i;
@@ -79,7 +79,7 @@ export function retryAfterMs(headers: Record<string, unknown>, nowMs: number): n
   const standardMs = /^-?\d+(\.\d+)?$/.test(value) ? Number(value) * 1000 : Date.parse(value) - serverNowMs;
   // OpenAI's own client prefers this header.
   const waitMs = Number(headers["retry-after-ms"]) || standardMs;
-  return Number.isNaN(waitMs) ? undefined : clamp(waitMs, 0, RETRY_AFTER_MAX_MS);
+  return Number.isNaN(waitMs) ? undefined : clamp(waitMs, 0, RETRY_AFTER_MS_MAX);
 }
 
 export interface Circumstances {

@@ -24,7 +24,7 @@ import { guessPrompt } from "./usage.js";
 import { watchdog } from "./watchdog.js";
 
 /** A longer Retry-After goes to the router, which has another model to offer. */
-const WAIT_MAX_MS = 5_000;
+const WAIT_MS_MAX = 5_000;
 const WAITS_MAX = 2;
 /** A server can be restarted with more context, and nothing would show it. */
 const LESSONS_LAST_MS = 3_600_000;
@@ -193,7 +193,7 @@ export class RemoteModel implements Model {
       const adapted = adapt(dialect, outcome, server.endpoint, effort);
       const waitMs = outcome.retryAfterMs;
       if (adapted) dialect = adapted;
-      else if (waitMs !== undefined && waitMs <= WAIT_MAX_MS && waits++ < WAITS_MAX) {
+      else if (waitMs !== undefined && waitMs <= WAIT_MS_MAX && waits++ < WAITS_MAX) {
         options.onStatus(`The remote model is busy. Asking again in ${Math.ceil(waitMs / 1000)} s.`);
         await sleep(this.options.clock, waitMs, options.signal);
       } else throw outcome;

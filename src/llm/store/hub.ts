@@ -30,7 +30,7 @@ const REDIRECTS_MAX = 5;
 const FIND_PAUSES_MS = [250];
 const READ_PAUSES_MS = [250, 1000, 4000];
 /** A hub that asks for a longer wait is reported, since nothing would show that the download is alive. */
-const ASKED_WAIT_MAX_S = 60;
+const ASKED_WAIT_S_MAX = 60;
 
 /** A status that may be gone after a pause, or after the wait that the hub asks for. */
 class Passing extends Error {
@@ -166,6 +166,6 @@ function statusError(status: number, name: string, header: Answer["header"]): Er
   // Its header says how many requests remain, and when more are allowed.
   const waitS =
     Number(/\br\s*=\s*0\s*;\s*t\s*=\s*(\d+)/.exec(header("ratelimit") ?? "")?.[1] ?? header("retry-after")) || 0;
-  if (waitS <= ASKED_WAIT_MAX_S) return new Passing(status, waitS);
+  if (waitS <= ASKED_WAIT_S_MAX) return new Passing(status, waitS);
   return new MoteError("unavailable", `the hub asks for a pause (HTTP ${status}). Try again in ${waitS} s`);
 }

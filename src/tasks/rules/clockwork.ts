@@ -12,14 +12,14 @@ import { causeOf, type Rule } from "./rule.js";
 import type { Occurrence } from "./runner.js";
 
 /** A mark this far ahead was made by a clock that was wrong, and must not silence the rule until then. */
-const AHEAD_MAX_MS = 30 * DAY_MS;
+const AHEAD_MS_MAX = 30 * DAY_MS;
 
 /** When a time trigger is next due, which may be in the past. */
 export function dueMsOf(rule: Rule, when: When, marks: Marks, { config, clock }: TaskParts): number | undefined {
   const { throughMs } = marks.of(rule);
   if (!repeats(when)) return throughMs === undefined ? nextRun(when, rule.sinceMs, config) : undefined;
   const afterMs = throughMs ?? rule.sinceMs;
-  const aheadMaxMs = "every_s" in when ? 0 : AHEAD_MAX_MS;
+  const aheadMaxMs = "every_s" in when ? 0 : AHEAD_MS_MAX;
   return nextRun(when, afterMs - clock.now() > aheadMaxMs ? clock.now() : afterMs, config);
 }
 

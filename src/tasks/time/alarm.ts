@@ -3,7 +3,7 @@ import type { Cancel, Clock } from "../../kernel/clock.js";
 
 /** Nothing tells a process that the wall clock was set, so it looks this often. */
 const LOOK_MS = 10_000;
-const TIMER_MAX_MS = 86_400_000;
+const TIMER_MS_MAX = 86_400_000;
 /** More than a clock drifts, or is slewed, between two looks. */
 const STEP_MS = 2000;
 
@@ -28,8 +28,8 @@ export function alarm(clock: Clock, atMs: number, ring: (lateMs: number) => void
 
 /** Like `clock.after`, for longer than a timer can hold. */
 export function wait(clock: Clock, delayMs: number, done: () => void): Cancel {
-  let cancel = clock.after(Math.min(delayMs, TIMER_MAX_MS), () => {
-    if (delayMs > TIMER_MAX_MS) cancel = wait(clock, delayMs - TIMER_MAX_MS, done);
+  let cancel = clock.after(Math.min(delayMs, TIMER_MS_MAX), () => {
+    if (delayMs > TIMER_MS_MAX) cancel = wait(clock, delayMs - TIMER_MS_MAX, done);
     else done();
   });
   return () => cancel();

@@ -12,7 +12,7 @@ import { refusal } from "./words.js";
 export type Place = Pick<Config, "TIME_ZONE" | "LOCATION">;
 type SunWhen = Extract<When, { sun: string }>;
 
-const INTERVAL_MIN_S = 1;
+const INTERVAL_S_MIN = 1;
 /** Outlasts any polar day or night. */
 const SUN_DAYS_MAX = 370;
 const DATE_TIME = /^(\d{4})-(\d\d?)-(\d\d?)[T ](\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?(Z|[+-]\d\d:?\d\d)?$/i;
@@ -122,7 +122,7 @@ export function checkWhen(when: When, config: Place, nowMs: number): void {
     if (!("at" in when)) throw refusal("never", { when: describeWhen(when, config, nowMs) });
     throw refusal("past", { when: telling.moment(instantIn(when.at, config.TIME_ZONE)), now: telling.time(nowMs) });
   }
-  if (shortestGapS(when, config, nowMs) < INTERVAL_MIN_S) throw refusal("tooOften");
+  if (shortestGapS(when, config, nowMs) < INTERVAL_S_MIN) throw refusal("tooOften");
 }
 
 /** "every weekday at 06:30", "in 10 minutes", "tomorrow at 07:00". */

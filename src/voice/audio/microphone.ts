@@ -11,8 +11,8 @@ const RING_BYTES = 64 * FRAME_BYTES;
 /** Half a second, so that a device that fails right after each start is one outage. */
 const RECOVERED_FRAMES = 16;
 const STALL_MS = 5000;
-const RETRY_MIN_MS = 250;
-const RETRY_MAX_MS = 5000;
+const RETRY_MS_MIN = 250;
+const RETRY_MS_MAX = 5000;
 
 /** A fixed pool of frames. A room cannot be told to wait, so when it is full the oldest goes. */
 class Ring {
@@ -103,7 +103,7 @@ export async function* listen(
     } catch (error) {
       if (signal.aborted) return;
       if (failures === 0) warn(microphoneProblem(input, error));
-      await sleep(clock, Math.min(RETRY_MIN_MS * 2 ** failures++, RETRY_MAX_MS), signal).catch(() => {});
+      await sleep(clock, Math.min(RETRY_MS_MIN * 2 ** failures++, RETRY_MS_MAX), signal).catch(() => {});
     }
   }
 }

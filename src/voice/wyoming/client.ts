@@ -3,7 +3,7 @@ import { Framer } from "../audio/resample.js";
 import { RATE, type Sound, type Synthesizer, type Transcriber, type VoiceBase } from "../speech.js";
 import { chunksOf, dataOf, explain, formatSchema, monoAt, Peer } from "./peer.js";
 
-const SENTENCE_MAX_S = 300;
+const SENTENCE_S_MAX = 300;
 const transcriptSchema = z.object({ text: z.nullable(z.string()) });
 
 /** Speech to text and text to speech on Wyoming servers, with a connection for each call. */
@@ -53,7 +53,7 @@ export default function wyomingSpeech({ config, clock }: VoiceBase): Transcriber
 async function* soundsFrom(peer: Peer): AsyncGenerator<Sound> {
   let framer: Framer | undefined;
   let halfSample: Buffer = Buffer.alloc(0);
-  for (let seconds = 0; seconds < SENTENCE_MAX_S; ) {
+  for (let seconds = 0; seconds < SENTENCE_S_MAX; ) {
     const event = await peer.expect("audio-chunk", "audio-stop");
     if (event.type === "audio-stop") return;
     const format = dataOf(event, formatSchema);
@@ -70,5 +70,5 @@ async function* soundsFrom(peer: Peer): AsyncGenerator<Sound> {
       for (const frame of framer.push(event.payload)) yield { rate: RATE, samples: frame.slice() };
     }
   }
-  throw new Error(`it sent over ${SENTENCE_MAX_S} s of audio for one sentence`);
+  throw new Error(`it sent over ${SENTENCE_S_MAX} s of audio for one sentence`);
 }

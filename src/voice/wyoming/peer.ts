@@ -4,8 +4,8 @@ import { type Clock, sleep } from "../../kernel/clock.js";
 import { errnoOf, MoteError, messageOf } from "../../kernel/errors.js";
 import { type Data, EventReader, encodeEvent, PART_BYTES_MAX, type WyomingEvent } from "./wire.js";
 
-const RETRY_MIN_MS = 500;
-const RETRY_MAX_MS = 15_000;
+const RETRY_MS_MIN = 500;
+const RETRY_MS_MAX = 15_000;
 const CHUNK_SAMPLES = 1024;
 
 export const formatSchema = z.object({
@@ -143,7 +143,7 @@ export async function keepDialling(
   onLoss: (error: unknown) => void,
 ): Promise<void> {
   const { clock, signal } = options;
-  for (let pauseMs = RETRY_MIN_MS; !signal.aborted; pauseMs = Math.min(2 * pauseMs, RETRY_MAX_MS)) {
+  for (let pauseMs = RETRY_MS_MIN; !signal.aborted; pauseMs = Math.min(2 * pauseMs, RETRY_MS_MAX)) {
     const startMs = clock.uptimeMs();
     let peer: Peer | undefined;
     try {
@@ -153,7 +153,7 @@ export async function keepDialling(
       peer?.close();
       if (!signal.aborted) onLoss(error);
     }
-    if (clock.uptimeMs() - startMs > 2 * RETRY_MAX_MS) pauseMs = RETRY_MIN_MS;
+    if (clock.uptimeMs() - startMs > 2 * RETRY_MS_MAX) pauseMs = RETRY_MS_MIN;
     await sleep(clock, pauseMs, signal).catch(() => {});
   }
 }

@@ -7,8 +7,8 @@ import { Connection } from "./connection.js";
 import { loadEndpoint } from "./endpoint.js";
 import { Mirror } from "./mirror.js";
 
-const RETRY_MIN_MS = 500;
-const RETRY_MAX_MS = 15_000;
+const RETRY_MS_MIN = 500;
+const RETRY_MS_MAX = 15_000;
 /** Home Assistant shows each failed login to its owner, and may ban an address for them. */
 const RETRY_REFUSED_MS = 600_000;
 /** A shorter connection does not reset the back-off. */
@@ -21,20 +21,20 @@ export default function startHomeAssistant(context: SourceContext): RunningSourc
   const given = new Set<string>();
   let connection: Connection | undefined;
   let cancelRetry: Cancel | undefined;
-  let retryMs = RETRY_MIN_MS;
+  let retryMs = RETRY_MS_MIN;
   let isStopped = false;
 
   function retryAfter(reason: MoteError, lastedMs: number): void {
     if (isStopped) return;
     status.down(reason.message);
     for (const id of given) sink.setAvailable(id, false, OUTAGE);
-    if (lastedMs >= STABLE_MS) retryMs = RETRY_MIN_MS;
+    if (lastedMs >= STABLE_MS) retryMs = RETRY_MS_MIN;
     const [delayMs, network] = reason.code === "setting" ? [RETRY_REFUSED_MS] : [retryMs, context.network];
-    retryMs = Math.min(2 * retryMs, RETRY_MAX_MS);
+    retryMs = Math.min(2 * retryMs, RETRY_MS_MAX);
     // Jitter keeps a fleet from returning all at once.
     const waitMs = delayMs * (0.5 + Math.random() / 2);
     cancelRetry = afterBackOff({ clock, network, url: config.HA_URL }, waitMs, (hasReturned) => {
-      if (hasReturned) retryMs = RETRY_MIN_MS;
+      if (hasReturned) retryMs = RETRY_MS_MIN;
       void connect();
     });
   }
