@@ -189,7 +189,7 @@ export class Control {
     if (older?.isLate) older.end();
     else if (older) older.isOvertaken = true;
     this.#newest.set(device.id, watch);
-    // It is sent even if it is there: the state that we hold may be behind.
+    // It is sent even if it is there: the known state may be behind.
     let seen = await send(device, command, options.signal);
     if (isThere) seen ??= { status: "already" };
     else if (seen?.status !== "failed") this.#doubted.add(before);

@@ -17,7 +17,7 @@ function read(path: string): string | undefined {
   try {
     return readFileSync(path, "utf8");
   } catch {
-    // Processes end while we look, and not every kernel has every file.
+    // Processes end while they are read, and not every kernel has every file.
     return undefined;
   }
 }

@@ -93,7 +93,7 @@ export class Claim {
       await this.#write("wx");
       if (!(await this.#hasRival())) return true;
     } catch (error) {
-      // The holder finished or let go while we looked.
+      // The holder finished or let go meanwhile.
       if (errnoOf(error) !== "ENOENT") throw error;
     }
     await this.release();

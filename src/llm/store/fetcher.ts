@@ -34,7 +34,7 @@ async function run(job: Job): Promise<void> {
 }
 
 setPriority(Math.max(NICENESS, getPriority()));
-// A terminal sends Ctrl-C to us too, but what it means is for the parent to decide. We end when it does.
+// A terminal sends Ctrl-C here too, but what it means is for the parent to decide. This ends when it does.
 process.on("SIGINT", () => undefined);
 process.on("disconnect", () => process.exit());
 process.once("message", run);
