@@ -298,7 +298,7 @@ export class Runtime {
     this.#sessions.scrub(erase, channel);
     // With no setting named, this only drops the cached answers and failures.
     this.models.onSettingsChanged([]);
-    scrubRecords(this.#folder, erase, channel);
+    this.health.warning("forgetting")(scrubRecords(this.#folder, erase, channel).join(" ") || undefined);
     if (!["backups", ".restore-draft"].some((name) => existsSync(join(this.#folder, name)))) return;
     const { scrubBackups } = await import("./kernel/storage/scrub-backups.js");
     this.health.warning("backups")((await scrubBackups(this.#folder, texts, channel)) || undefined);

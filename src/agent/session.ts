@@ -98,7 +98,7 @@ export type Entry = z.infer<typeof entrySchema>;
 /** Room for the line that names the format. */
 const HEADER_BYTES = 64;
 
-const FORMAT = { name: "session", version: 1, schema: entrySchema };
+export const FORMAT = { name: "session", version: 1, schema: entrySchema };
 const NO_TURN: Entry = { at: 0, message: { role: "system", content: "" } };
 const LAPSE: Entry = { ...NO_TURN, isLapsed: true };
 

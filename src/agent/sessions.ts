@@ -6,8 +6,9 @@ import { messageOf } from "../kernel/errors.js";
 import type { Log } from "../kernel/log.js";
 import { makeFolder } from "../kernel/storage/durable.js";
 import type { Erase } from "../kernel/storage/json-lines.js";
+import { refuseNewer } from "../kernel/storage/newer.js";
 import { type Caller, chatKey, isPhone } from "../kernel/trust.js";
-import { Session } from "./session.js";
+import { FORMAT, Session } from "./session.js";
 
 const CACHED_MAX = 8;
 
@@ -80,7 +81,7 @@ export class Sessions {
     const folder = join(this.folder, channel);
     this.#files.get(folder)?.delete(join(folder, name));
     this.#phones.delete(join(folder, name));
-    this.#tolerate(() => rmSync(join(folder, name), { force: true }));
+    this.#delete(join(folder, name));
   }
 
   /** Takes words out of the chats in use, and closes the rest, so that their files can be changed. */
@@ -121,8 +122,15 @@ export class Sessions {
       files.delete(path);
       this.#phones.delete(path);
       this.#uncache(path);
-      this.#tolerate(() => rmSync(path, { force: true }));
+      this.#delete(path);
     }
+  }
+
+  #delete(path: string): void {
+    this.#tolerate(() => {
+      refuseNewer(path, FORMAT.version);
+      rmSync(path, { force: true });
+    });
   }
 
   #scan(folder: string): Set<string> {

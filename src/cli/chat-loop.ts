@@ -27,7 +27,7 @@ function pipedInput(): Input {
   return { lines, notify: print, close: () => lines.close() };
 }
 
-function openHistory(folder: string): StateFile<string[]> {
+export function openHistory(folder: string): StateFile<string[]> {
   const log = { debug: remark, info: remark, warn: remark, error: remark };
   return new StateFile(join(folder, "chat-history.json"), { version: 1, schema: z.array(z.string()) }, [], log).load();
 }

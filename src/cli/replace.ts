@@ -128,7 +128,7 @@ export function replaceData(
       if (!flags.yes) await confirm(question);
       await withBackups(folder, async () => {
         await swap(folder, (fresh) => exchange(place, fresh));
-        prune(folder, place.keptMax);
+        await prune(folder, place.keptMax);
       });
     } finally {
       await unlock();

@@ -8,7 +8,15 @@ import * as z from "zod/mini";
 import { MoteError, messageOf } from "../kernel/errors.js";
 import { parseJson } from "../kernel/json.js";
 import { readArchive, writeArchive } from "../kernel/storage/archive.js";
-import { automaticIn, automaticPath, backupsIn, prune, takeBackup, withBackups } from "../kernel/storage/backups.js";
+import {
+  automaticIn,
+  automaticPath,
+  backupsIn,
+  isFromNewer,
+  prune,
+  takeBackup,
+  withBackups,
+} from "../kernel/storage/backups.js";
 import { readIfPresent, writeDurably } from "../kernel/storage/durable.js";
 import { snapshot } from "../kernel/storage/snapshot.js";
 import { giveToOwner, withDraft } from "../kernel/storage/swap.js";
@@ -36,7 +44,7 @@ async function beforeMigration({ path, keptMax, ...place }: z.infer<typeof migra
   if (held?.files[`data/${name}`] === createHash("sha256").update(bytes).digest("hex")) return;
   const { leftOut } = await takeBackup(place, automaticPath(place.folder, "migration"));
   if (leftOut.some((link) => `${name}/`.startsWith(`${link}/`))) writeDurably(`${path}.old`, bytes);
-  prune(place.folder, keptMax);
+  await prune(place.folder, keptMax);
 }
 
 const namesIn = (folder: string): string[] => readdirSync(folder, { recursive: true, encoding: "utf8" }).sort();
@@ -88,8 +96,7 @@ async function scrubAll(order: Scrub): Promise<void> {
   for (const file of backupsIn(order.folder).filter((path) => existsSync(path) && statSync(path).isFile())) {
     await scrub(file, order).catch((error) => {
       // A file that will never be readable must not keep a note from being forgotten.
-      if (!(error instanceof MoteError && (error.code === "invalid" || error.message.endsWith("Upgrade Mote."))))
-        throw error;
+      if (!(isFromNewer(error) || (error instanceof MoteError && error.code === "invalid"))) throw error;
       console.log(`${file} is no backup that this Mote can read, and may still hold a forgotten note. Delete it.`);
     });
   }

@@ -101,12 +101,23 @@ describe("an archive", () => {
   });
 });
 
-it("prunes only its own backups, by their count", () => {
+it("prunes only its own backups, by their count", async () => {
   const folder = put(tempFolder(), { "backups/mote-1.tar.gz": "" });
   for (let count = 0; count < 11; count++) fs.writeFileSync(automaticPath(folder, "reset"), "");
-  prune(folder, 2);
+  await prune(folder, 2);
   const kept = fs.readdirSync(join(folder, "backups")).map((name) => name.slice(0, 7));
   expect(kept).toEqual(["auto-10", "auto-11", "mote-1."]);
+});
+
+it("spares a newer Mote's backup when it prunes", async () => {
+  const folder = put(tempFolder(), { a: "1" });
+  const tar = gunzipSync(fs.readFileSync((await backupOf(folder)).file)).toString("latin1");
+  fs.mkdirSync(join(folder, "backups"), { recursive: true });
+  for (const text of [tar.replace('"version": 1', '"version": 2'), tar, tar]) {
+    fs.writeFileSync(automaticPath(folder, "reset"), gzipSync(Buffer.from(text, "latin1")));
+  }
+  await prune(folder, 1);
+  expect(fs.readdirSync(join(folder, "backups")).map((name) => name.slice(0, 6))).toEqual(["auto-1", "auto-3"]);
 });
 
 it.each([true, false])(

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { sleep, systemClock } from "../clock.js";
 import { MoteError } from "../errors.js";
-import { writeArchive } from "./archive.js";
+import { readArchive, writeArchive } from "./archive.js";
 import { FOLDER_MODE } from "./durable.js";
 import { tryLock } from "./folder-lock.js";
 import { snapshot } from "./snapshot.js";
@@ -49,9 +49,15 @@ export function automaticPath(folder: string, before: "migration" | "restore" | 
   return join(folder, "backups", `auto-${serial}-before-${before}-${timeStamp()}.tar.gz`);
 }
 
-export function prune(folder: string, keptMax: number): void {
-  for (const path of automaticIn(folder).slice(keptMax)) rmSync(path);
+/** A newer Mote's backup is spared: after a downgrade, it may be the only way back. */
+export async function prune(folder: string, keptMax: number): Promise<void> {
+  for (const path of automaticIn(folder).slice(keptMax)) {
+    if (!isFromNewer(await readArchive(path).catch((error) => error))) rmSync(path);
+  }
 }
+
+export const isFromNewer = (error: unknown): boolean =>
+  error instanceof MoteError && error.message.endsWith("Upgrade Mote.");
 
 /** One process at a time, so that no backup is being made of a note while it is taken out of the others. */
 export async function withBackups<T>(folder: string, work: () => Promise<T>): Promise<T> {

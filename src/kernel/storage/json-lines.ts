@@ -13,6 +13,7 @@ import {
   syncFolder,
   writeDurably,
 } from "./durable.js";
+import { refuseNewer } from "./newer.js";
 
 export interface LinesFormat<T> {
   name: string;
@@ -135,6 +136,7 @@ export class JsonLines<T> {
 
   /** Moves the file to `path`, so that the next append starts a new one. */
   moveTo(path: string): void {
+    refuseNewer(path, this.format.version);
     this.close();
     try {
       // No later sync reaches its last lines.
@@ -151,6 +153,7 @@ export class JsonLines<T> {
   }
 
   #replace(lines: string): void {
+    refuseNewer(this.path, this.format.version);
     this.close();
     if (this.#older !== undefined) backUpOlder(this.path, this.#older);
     writeDurably(this.path, toLines([this.#header()]) + lines);

@@ -6,6 +6,7 @@ import { parseJson } from "../json.js";
 import type { Log } from "../log.js";
 import { decodeText } from "../text.js";
 import { backUpOlder, newerFormat, readIfPresent, writeCopies, writeDurably } from "./durable.js";
+import { refuseNewer } from "./newer.js";
 
 export const DAMAGED_MARK = ".damaged-";
 
@@ -44,6 +45,7 @@ class DurableAdapter<T> implements SyncAdapter<T> {
 
   write(data: T): void {
     const text = this.#textOf(data);
+    for (const path of [this.path, `${this.path}.bak`]) refuseNewer(path, this.format.version);
     if (this.#older) backUpOlder(...this.#older);
     this.#older = undefined;
     writeCopies([`${this.path}.bak`, this.path], text);

@@ -3,8 +3,6 @@ import { isRecord } from "../json.js";
 import { clip, nearest } from "../text.js";
 import { keyOf, parseUserJson, tidy, withoutVersion } from "./user-file.js";
 
-export { tidy };
-
 const TOKEN = /"(?:[^"\\]|\\.)*"|\/\/[^\r\n]*|\/\*[\s\S]*?\*\/|[{}[\]:]|\r\n?|\n/g;
 
 /** One named object in a file of them, such as a device. */

@@ -3,9 +3,11 @@ import * as z from "zod/mini";
 import type { Cancel, Clock } from "../clock.js";
 import { errnoOf, MoteError, messageOf } from "../errors.js";
 import type { Log } from "../log.js";
+import { refuseNewer } from "./newer.js";
 import { StateFile } from "./state-file.js";
 import { readUserText } from "./user-file.js";
 
+const COPY = { version: 1, schema: z.string() };
 const POLL_MS = 1000;
 /** A change must last this long, because an editor removes, empties or half writes a file on the way to saving it. */
 const SETTLE_MS = 700;
@@ -47,7 +49,9 @@ class GoodCopy {
 
   keep(text: string | undefined): void {
     if (text === undefined) {
-      for (const path of [`${this.#path}.bak`, this.#path]) if (existsSync(path)) rmSync(path);
+      const paths = [`${this.#path}.bak`, this.#path].filter(existsSync);
+      for (const path of paths) refuseNewer(path, COPY.version);
+      for (const path of paths) rmSync(path);
       return;
     }
     const file = this.#open();
@@ -55,7 +59,7 @@ class GoodCopy {
   }
 
   #open(): StateFile<string> {
-    return new StateFile(this.#path, { version: 1, schema: z.string() }, "", this.log).load();
+    return new StateFile(this.#path, COPY, "", this.log).load();
   }
 }
 

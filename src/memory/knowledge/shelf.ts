@@ -5,6 +5,7 @@ import { setImmediate } from "node:timers/promises";
 import * as z from "zod/mini";
 import { messageOf } from "../../kernel/errors.js";
 import { makeFolder, syncFolder } from "../../kernel/storage/durable.js";
+import { refuseNewer } from "../../kernel/storage/newer.js";
 import { StateFile } from "../../kernel/storage/state-file.js";
 import type { MemoryParts } from "../parts.js";
 import { Index } from "../search/index.js";
@@ -13,6 +14,7 @@ const passageSchema = z.object({ section: z.string(), page: z.optional(z.number(
 export const extractSchema = z.object({ title: z.string(), passages: z.array(passageSchema) });
 /** `stamp` is the size and the times that the file had when it was read. */
 const documentSchema = z.extend(extractSchema, { path: z.string(), stamp: z.string() });
+const FORMAT = { version: 1, schema: documentSchema };
 
 export type Passage = z.infer<typeof passageSchema>;
 export type Extract = z.infer<typeof extractSchema>;
@@ -94,7 +96,9 @@ export class Shelf {
 
   drop(path: string): void {
     const id = idOf(path);
-    for (const file of this.#files()) if (file.startsWith(id)) rmSync(join(this.#folder, file));
+    const paths = this.#files().flatMap((file) => (file.startsWith(id) ? join(this.#folder, file) : []));
+    for (const each of paths) refuseNewer(each, FORMAT.version);
+    for (const each of paths) rmSync(each);
     syncFolder(this.#folder);
     this.entries.delete(id);
     this.index.set(id, []);
@@ -110,7 +114,6 @@ export class Shelf {
   }
 
   #fileOf(id: string): StateFile<Document | null> {
-    const format = { version: 1, schema: documentSchema };
-    return new StateFile<Document | null>(join(this.#folder, `${id}.json`), format, null, this.parts.log);
+    return new StateFile<Document | null>(join(this.#folder, `${id}.json`), FORMAT, null, this.parts.log);
   }
 }

@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { MoteError } from "../../kernel/errors.js";
+import { unreadableAt } from "../../kernel/storage/user-file.js";
 import { decodeText } from "../../kernel/text.js";
 
 /** No word of a Western language has four such bytes in a row, and any two Chinese characters do. */
@@ -42,6 +43,6 @@ export function decodeNotes(bytes: Buffer, name: string): string {
   const isUnicode = isUtf8(bytes) || bytes.includes(0);
   const mended = bytes.at(-1) === 0 || !isUnicode ? decodeTorn(bytes) : undefined;
   const text = mended ?? (isUnicode ? decodeText(bytes) : decodeLegacy(bytes));
-  if (text !== undefined && !text.includes("\0") && (isUtf8(bytes) || !text.includes("\ufffd"))) return text;
+  if (text !== undefined && unreadableAt(text, bytes) === -1) return text;
   throw new MoteError("setting", `${name} is not text in UTF-8, UTF-16, Windows-1252 or GBK. Save it as UTF-8.`);
 }

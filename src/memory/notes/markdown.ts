@@ -1,5 +1,5 @@
 /** How notes stand in a Markdown file. */
-import { tidy } from "../../kernel/storage/user-entries.js";
+import { tidy } from "../../kernel/storage/user-file.js";
 
 const MARK = "<!-- mote";
 const UNDERLINE = /^={3,}\s*$/;

@@ -1,10 +1,13 @@
 /** Takes forgotten words out of whatever has recorded them. */
+
 import { isUtf8 } from "node:buffer";
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { messageOf } from "../../kernel/errors.js";
 import { isRecord, parseJson } from "../../kernel/json.js";
 import { writeDurably } from "../../kernel/storage/durable.js";
 import type { Erase } from "../../kernel/storage/json-lines.js";
+import { refuseNewer } from "../../kernel/storage/newer.js";
 import { decodeNotes } from "./encoding.js";
 import type { NoteFile } from "./note-file.js";
 
@@ -16,6 +19,8 @@ const HEAD_CHARS = 12;
 /** These hold a record together, and never what somebody said. */
 const STRUCTURE =
   /^(format|role|id|callId|name|tool|event|outcome|channel|sender|chat|expects|tier|step|result|language|devices)$/;
+/** The latest format of the logs and of the chat history that this knows its way around. */
+const FORMAT = 1;
 const START = /(?<![a-z\d])\S|[^\sa-z\d]|(?<=\\[nt])\w/g;
 
 /** A table of their starts, because one pattern of thousands of notes would take minutes. */
@@ -72,8 +77,21 @@ function rewrite(path: string, change: (content: string) => string): void {
   if (changed !== content) writeDurably(path, changed);
 }
 
-/** The chats, logs and kept results in the data folder. With `channel`, only what came about on that one. */
-export function scrubRecords(folder: string, erase: Erase, channel?: string): void {
+/**
+ * The chats, logs and kept results in the data folder. With `channel`, only what came about on that one.
+ * Gives the reason for each file that it had to leave alone.
+ */
+export function scrubRecords(folder: string, erase: Erase, channel?: string): string[] {
+  const refusals: string[] = [];
+  const isKnown = (path: string): boolean => {
+    try {
+      refuseNewer(path, FORMAT);
+      return true;
+    } catch (error) {
+      refusals.push(`${messageOf(error)} It may still hold a forgotten note.`);
+      return false;
+    }
+  };
   const theirs = new Set<unknown>();
   const scrubLine = (line: string, isTheirs: boolean): string => {
     const record = parseJson(line);
@@ -84,17 +102,20 @@ export function scrubRecords(folder: string, erase: Erase, channel?: string): vo
   };
   const scrubLines = (path: string, isTheirs: boolean): void =>
     rewrite(path, (content) => content.replace(/[^\n]+/g, (line) => scrubLine(line, isTheirs)));
-  const top = filesIn(folder).sort().reverse();
-  for (const path of top.filter((each) => /^(journal|trace)\.jsonl/.test(basename(each)))) scrubLines(path, !channel);
-  for (const path of filesIn(join(folder, "sessions", channel ?? ""))) scrubLines(path, true);
+  const top = (name: RegExp): string[] => filesIn(folder).filter((path) => name.test(basename(path)) && isKnown(path));
+  for (const path of top(/^(journal|trace)\.jsonl/)
+    .sort()
+    .reverse())
+    scrubLines(path, !channel);
+  for (const path of filesIn(join(folder, "sessions", channel ?? "")).filter(isKnown)) scrubLines(path, true);
   for (const path of filesIn(join(folder, "results"))) rewrite(path, erase);
-  if (channel) return;
-  for (const path of top.filter((each) => basename(each).startsWith("chat-history.json"))) {
+  for (const path of channel ? [] : top(/^chat-history\.json/)) {
     rewrite(path, (content) => {
       const history = parseJson(content);
       return history ? JSON.stringify(erase(history)) : erase(content);
     });
   }
+  return refusals;
 }
 
 /** What Mote, editors and people leave beside a file of notes: MEMORY.md.bak, MEMORY.md~, .MEMORY.md.swp. */
