@@ -10,7 +10,13 @@ let stopwatch: Context | undefined;
 
 /** It has a registry of its own, so that nothing of it outlives it. Throws if the schema cannot be understood. */
 export function validatorOf(schema: Record<string, unknown>): z.core.$ZodType {
-  return fromJSONSchema(schema, { registry: z.registry() });
+  try {
+    return fromJSONSchema(schema, { registry: z.registry() });
+  } catch (error) {
+    // The library trusts its input, and trips over these with words that name nothing in the schema.
+    if (error instanceof TypeError) throw new Error("a keyword of the schema has a value of the wrong type");
+    throw error instanceof RangeError ? new Error("the schema is nested too deeply") : error;
+  }
 }
 
 /** Someone else's pattern can backtrack for hours, and only `vm` can interrupt one. Faults are added to `issues`. */

@@ -7,6 +7,7 @@ import { clip } from "../kernel/text.js";
 
 /** No file has a longer name, so such a word is safe to pass on, as a pattern for instance. */
 const NAME_BYTES_MAX = 255;
+const PATH_BYTES_MAX = 4095;
 
 /** Skills written for the openvela agent name files by its data folder. */
 const OPENVELA_FOLDER = /^\/data\/agent(\/+|$)/;
@@ -43,7 +44,10 @@ function realPathOf(path: string): string | undefined {
     const isMissing =
       ["ENOENT", "ENOTDIR"].includes(errnoOf(error) ?? "") || Buffer.byteLength(basename(path)) > NAME_BYTES_MAX;
     if (!isMissing || basename(path) === "..") return undefined;
-    if (errnoOf(error) === "ENOENT" && lstatSync(path.replace(/\/+$/, ""), { throwIfNoEntry: false })) return undefined;
+    if (errnoOf(error) === "ENOENT") {
+      if (Buffer.byteLength(path) > PATH_BYTES_MAX) return undefined;
+      if (lstatSync(path.replace(/(?<!\/)\/+$/, ""), { throwIfNoEntry: false })) return undefined;
+    }
     const parent = realPathOf(dirname(path));
     return parent && join(parent, basename(path));
   }

@@ -9,7 +9,7 @@ import type { Scene } from "./scene.js";
 import { type Lattice, means, type Piece } from "./words/lattice.js";
 import { addMisheard } from "./words/misheard.js";
 import { pathsThrough } from "./words/paths.js";
-import { languagesOf, latticeOf } from "./words/reading.js";
+import { languagesOf, latticeOf, TEXT_CHARS_MAX } from "./words/reading.js";
 
 /** Room for some thirty devices, each by its whole name. */
 const COMMAND_CHARS_MAX = 1000;
@@ -49,7 +49,9 @@ function isPlausible(path: readonly Piece[], likeliest: readonly Piece[]): boole
 function bestOf(lattice: Lattice, scene: Scene): Plan | undefined {
   let refusal: Plan | undefined;
   let likeliest: Piece[] | undefined;
-  for (const path of pathsThrough(lattice, READINGS_MAX)) {
+  // Each reading costs as much as the text is long, so a long list of devices gets fewer.
+  const readingsMax = READINGS_MAX * Math.min(1, TEXT_CHARS_MAX / lattice.text.length);
+  for (const path of pathsThrough(lattice, readingsMax)) {
     likeliest ??= path;
     const plan = isPlausible(path, likeliest) ? planOf(path, lattice, scene) : undefined;
     if (plan && !plan.lacks) return plan;

@@ -337,7 +337,7 @@ it("lets a webhook's secret set off its own rule, and nothing risky", async () =
 
   expect(await post("/hooks/bell")).toBe(401);
   expect(await post("/hooks/other", secret)).toBe(401);
-  expect(await post("/hooks/bell", secret, "x".repeat(17_000))).toBe(413);
+  expect(await post("/hooks/bell", secret, "x".repeat(263_000))).toBe(413);
   expect(await post(`/hooks/bell?secret=${secret}`, undefined, "unlock the\nfront door")).toBe(202);
   expect(await post("/hooks/bell", secret)).toBe(429);
   await pass(1);

@@ -4,7 +4,7 @@ import type { Engine } from "./engine.js";
 import type { Rule } from "./rule.js";
 import { quoted } from "./topics.js";
 
-const BODY_BYTES_MAX = 16 * 1024;
+const BODY_BYTES_MAX = 256 * 1024;
 
 type Answer = [status: number, text: string, headers?: Record<string, string | number>];
 

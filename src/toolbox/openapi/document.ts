@@ -5,7 +5,7 @@ import { clip, squeeze } from "../../kernel/text.js";
 
 export type Json = Record<string, unknown>;
 
-export const DOCUMENT_BYTES_MAX = 8 * 1024 * 1024;
+export const DOCUMENT_BYTES_MAX = 16 * 1024 * 1024;
 const REF_HOPS_MAX = 16;
 
 export const recordOf = (value: unknown): Json => (isRecord(value) ? value : {});

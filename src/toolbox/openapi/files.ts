@@ -59,7 +59,7 @@ export function readDocumentBytes(path: string): Buffer {
   } catch (error) {
     throw storageError(`read ${path}`, error);
   }
-  throw fault(`${path}: expected a file of 8 MB at most.`);
+  throw fault(`${path}: expected a file of ${DOCUMENT_BYTES_MAX / 2 ** 20} MB at most.`);
 }
 
 export async function readAccess(path: string): Promise<Access> {

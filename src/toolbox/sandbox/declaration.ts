@@ -28,7 +28,8 @@ const declarationSchema = z.strictObject({
 function fieldOf(name: string, form: unknown): z.ZodMiniType {
   const choices = z.array(z.string()).check(z.minLength(1)).safeParse(form).data;
   if (choices) return z.enum(choices);
-  const [, typeName = "", optional, about] = String(form).match(/^(\w+)(\?)?(?::?\s+(.+))?$/s) ?? [];
+  const [, typeName = "", optional, about] =
+    (typeof form === "string" ? form : "").match(/^(\w+)(\?)?(?::?\s+(.+))?$/s) ?? [];
   const type = Object.hasOwn(TYPES, typeName) ? TYPES[typeName] : undefined;
   if (!type) throw new Error(`${name} must be "string", "number", "integer", "boolean" or a list of choices`);
   const field = optional ? z.optional(type) : type.clone();

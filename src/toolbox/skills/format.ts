@@ -23,13 +23,13 @@ const frontSchema = z.object({ name: z.optional(z.string()), description: z.opti
 const oneLine = (text: string, charsMax: number): string => clip(squeeze(text), charsMax);
 
 async function readFrontMatter(yaml: string, where: string): Promise<z.infer<typeof frontSchema>> {
-  const { parse } = (await import("yaml")).default;
+  const { readYaml } = await import("../openapi/yaml.js");
   // A colon in a plain description is not YAML, but other agents take it, so published skills have it.
   const mended = yaml.replace(/^description: +(\p{L}.*: .*)$/imu, (_, text) => `description: ${JSON.stringify(text)}`);
   let front: unknown;
   try {
     // In the failsafe schema every value is text, so a skill can be named 2048.
-    front = parse(mended, { schema: "failsafe", logLevel: "error" });
+    front = readYaml(mended, { schema: "failsafe" });
   } catch (error) {
     const cause = messageOf(error).replace(/:?\n.*/s, "");
     throw new MoteError("invalid", `${where}: its front matter is not YAML: ${cause}. Quote a value that has a colon.`);

@@ -8,15 +8,13 @@ import { parseJson } from "../../../kernel/json.js";
 import { reset } from "../../../kernel/net/reset.js";
 import { clip } from "../../../kernel/text.js";
 import { check } from "../../../kernel/zod.js";
-import { type Endpoint, explainLoss } from "./endpoint.js";
+import { type Endpoint, explainLoss, FRAME_MB_MAX } from "./endpoint.js";
 
 const REPLY_WAIT_MS = 10_000;
 const PING_EVERY_MS = 15_000;
 /** A command that is slow to be answered is followed by a ping, whose time runs out before the command's does. */
 const DOUBT_MS = { after: 1000, wait: 8000 };
 const PENDING_MAX = 4096;
-/** The registry of a home with some 40,000 entities. */
-const FRAME_BYTES_MAX = 32 * 1024 * 1024;
 
 /** An integration gave up waiting, or crashed. The device may have had the command by then. */
 const UNSURE_CODES = ["timeout", "unknown_error"];
@@ -63,7 +61,7 @@ export class Connection {
     this.#below = below;
     this.#socket = new WebSocket(url, {
       createConnection: () => below,
-      maxPayload: FRAME_BYTES_MAX,
+      maxPayload: FRAME_MB_MAX * 2 ** 20,
       perMessageDeflate: false,
     });
     this.#socket.on("error", lose).on("close", () => lose());

@@ -20,11 +20,17 @@ export function loadEndpoint({ HA_URL, HA_TOKEN, HA_CA_FILE }: Config): Endpoint
   return { url: url.href, address: url.host, token, ca: HA_CA_FILE ? readPem("HA_CA_FILE", HA_CA_FILE) : undefined };
 }
 
+/** The registry of a home with some 40,000 entities. */
+export const FRAME_MB_MAX = 32;
+
 /** Why a connection ended or never began, and the fix. */
 export function explainLoss(address: string, wasOpen: boolean, error?: Error): MoteError {
   const server = `Home Assistant at ${address}`;
   const code = errnoOf(error) ?? clip(error?.message ?? "it hung up", 80);
   const because = (text: string): MoteError => new MoteError("unavailable", text);
+  if (code === "WS_ERR_UNSUPPORTED_MESSAGE_LENGTH") {
+    return because(`${server} sent a message of more than ${FRAME_MB_MAX} MB. Delete entities that are not in use.`);
+  }
   if (wasOpen) return because(`Lost the connection to ${server} (${code}). Check that it is running.`);
   if (code === "ERR_TLS_CERT_ALTNAME_INVALID") {
     return because(`The certificate of ${server} is for another name. Use that name in HA_URL.`);
