@@ -46,33 +46,35 @@ function Pairing({ hub: { urls, fingerprint, isLoopback } }: { hub: NonNullable<
   );
 }
 
+const presence = (online: boolean): JSX.Element => <Badge word={online ? "online" : "offline"} />;
+
+function Applicant({ node, reload }: { node: Mesh["pending"][number]; reload(): void }): JSX.Element {
+  const { requestId, id, name, address } = node;
+  return (
+    <Row
+      icon="bell"
+      tone="warn"
+      title={`${name} wants to join`}
+      detail={facts(address, `Compare its id with “mote nodes” on that board: ${id}`)}
+    >
+      <Button label={`Turn away ${name}`} onClick={() => api("DELETE", `nodes/${encodeURIComponent(id)}`).then(reload)}>
+        Turn away
+      </Button>
+      <Button
+        label={`Approve ${name}`}
+        look="primary"
+        onClick={() => api("POST", `nodes/${encodeURIComponent(requestId)}/approve`, {}).then(reload)}
+      >
+        Approve
+      </Button>
+    </Row>
+  );
+}
+
 function Boards(): JSX.Element {
   const mesh = useData<Mesh>("nodes", [], POLL_MS);
-  const presence = (online: boolean): JSX.Element => <Badge word={online ? "online" : "offline"} />;
   const rowsOf = ({ pending, nodes, self, agents = [] }: Mesh): JSX.Element[] => [
-    ...pending.map(({ requestId, id, name, address }) => (
-      <Row
-        key={requestId}
-        icon="bell"
-        tone="warn"
-        title={`${name} wants to join`}
-        detail={facts(address, `Compare its id with “mote nodes” on that board: ${id}`)}
-      >
-        <Button
-          label={`Turn away ${name}`}
-          onClick={() => api("DELETE", `nodes/${encodeURIComponent(id)}`).then(mesh.reload)}
-        >
-          Turn away
-        </Button>
-        <Button
-          label={`Approve ${name}`}
-          look="primary"
-          onClick={() => api("POST", `nodes/${encodeURIComponent(requestId)}/approve`, {}).then(mesh.reload)}
-        >
-          Approve
-        </Button>
-      </Row>
-    )),
+    ...pending.map((node) => <Applicant key={node.requestId} node={node} reload={mesh.reload} />),
     ...nodes.map(({ id, name, kind, area, online, devices = 0, tools = [], address, leftBecause }) => (
       <Row
         key={id}
