@@ -41,7 +41,7 @@ export function taskApi({ agenda }: Runtime, started: () => Promise<void>): Task
   return {
     submit: (task, { approve = false } = {}) =>
       use(async (tasks) => tasks.view(await tasks.submit(task, PROGRAM, () => approve))),
-    list: () => use((tasks) => tasks.list().map((task) => tasks.view(task))),
+    list: () => use((tasks) => tasks.views()),
     show: (id) => use((tasks) => tasks.view(tasks.get(id, PROGRAM))),
     pause: (id) => call("task_pause", { id }),
     resume: (id) => call("task_resume", { id }),

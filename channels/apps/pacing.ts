@@ -1,4 +1,4 @@
-import { type Clock, type Fault, MoteError, sleep } from "../../src/api/index.js";
+import { type Clock, type Fault, jittered, MoteError, sleep } from "../../src/api/index.js";
 
 const FIRST_WAIT_MS = 1000;
 const WAIT_MS_MAX = 60_000;
@@ -6,9 +6,7 @@ const WAIT_MS_MAX = 60_000;
 export const faultOf = (error: unknown): Fault =>
   error instanceof MoteError ? error : new MoteError("unavailable", `The connection failed: ${error}.`);
 
-/** Jittered, so that the boards of a street do not all return in the same second. */
-export const backOffMs = (failures: number): number =>
-  Math.min(FIRST_WAIT_MS * 2 ** failures, WAIT_MS_MAX) * (0.5 + Math.random() / 2);
+export const backOffMs = (failures: number): number => jittered(Math.min(FIRST_WAIT_MS * 2 ** failures, WAIT_MS_MAX));
 
 /** Gives `work` a signal of its own. `AbortSignal.any` would leave something on `parent` each time, for good. */
 export async function bounded<T>(

@@ -4,7 +4,7 @@ export { type Command, type Device, VERBS, type Verb } from "../home/device.js";
 export { fitCommand, hasRisk, isRisky, KIND_NAMES, verbFor } from "../home/kinds.js";
 export { DEVICE_GET, DEVICE_SET, select } from "../home/select.js";
 export { Wording, worstOutcome } from "../home/wording.js";
-export { clamp, keepLatest } from "../kernel/bounds.js";
+export { clamp, jittered, keepLatest } from "../kernel/bounds.js";
 export type { Feishu } from "../kernel/chats/feishu.js";
 export type { AppName, Pairing } from "../kernel/chats/pairing.js";
 export type { Call, ChatServer, Fault } from "../kernel/chats/server.js";

@@ -7,9 +7,7 @@ import { isApprovedBy, OWNER } from "./call.js";
 import type { Params, Result } from "./methods.js";
 
 export async function list({ agenda }: Runtime, { of }: Params<"agenda">): Promise<Result<"agenda">> {
-  if (of !== "tasks") return (await agenda.require(of)).list();
-  const tasks = await agenda.require(of);
-  return tasks.list().map((task) => tasks.view(task));
+  return of === "tasks" ? (await agenda.require(of)).views() : (await agenda.require(of)).list();
 }
 
 export async function submitTask(

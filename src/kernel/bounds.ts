@@ -10,3 +10,8 @@ export function keepLatest<K, V>(map: Map<K, V>, key: K, value: V, sizeMax: numb
   if (oldest) map.delete(oldest[0]);
   return oldest?.[1];
 }
+
+/** Between half and all of a wait, so that the boards of a street do not all return in the same second. */
+export function jittered(waitMs: number): number {
+  return waitMs * (0.5 + Math.random() / 2);
+}

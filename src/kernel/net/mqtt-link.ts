@@ -1,3 +1,4 @@
+import { jittered } from "../bounds.js";
 import type { Cancel, Clock } from "../clock.js";
 import type { Config } from "../config/symbols.gen.js";
 import { MoteError, messageOf } from "../errors.js";
@@ -238,8 +239,7 @@ export class MqttLink implements Mqtt {
       if (wasStable) this.#retryMs = RETRY_FIRST_MS;
       this.#shortLives = wasOpen && !wasStable && !loss.silent ? this.#shortLives + 1 : 0;
       if (this.#shortLives === SHORT_LIVES_SUSPECT) log.warn(`mqtt: ${this.#cloneHint}`);
-      // Jitter keeps a fleet from returning all at once.
-      const waitMs = this.#retryMs * (0.5 + Math.random() / 2);
+      const waitMs = jittered(this.#retryMs);
       this.#cancelRetry = afterBackOff(this.options, waitMs, (hasReturned) => {
         if (hasReturned) this.#retryMs = RETRY_FIRST_MS;
         this.#connect(dialer);

@@ -1,6 +1,7 @@
 import { prefer } from "../../home/select.js";
 import { within } from "../../kernel/clock.js";
 import { isAtLeast } from "../../kernel/trust.js";
+import { dot } from "../../llm/dot.js";
 import type { Plan } from "../../understand/plan.js";
 import { namespaceOf } from "../notes/namespace.js";
 import type { Heard, MemoryParts } from "../parts.js";
@@ -46,7 +47,7 @@ async function vouched(
   if (few.length === 0 || shunsEmbedder(caller)) return [];
   const embedding = embed([text, ...few.map(({ lesson }) => lesson.said)], { signal }).catch(() => undefined);
   const [own, ...rows] = (await within(clock, EMBED_WAIT_MS, embedding))?.rows ?? [];
-  return few.filter((_, n) => (own?.reduce((sum, x, at) => sum + x * (rows[n]?.[at] ?? 0), 0) ?? 0) >= COSINE_MIN);
+  return few.filter((_, n) => own && rows[n] && dot(own, rows[n]) >= COSINE_MIN);
 }
 
 function planFor({ lesson, symbols, gist }: Candidate, { scene, caller }: Heard): Plan | string {

@@ -1,6 +1,7 @@
+import { dot } from "../../llm/dot.js";
 import { Embeddings, type IndexParts, TEXT_CHARS_MAX } from "./embeddings.js";
 import { type Digest, digest, match } from "./keywords.js";
-import { cosineOf, type Evidence, type Gauge, gaugeOf, judge, type Meaning, STRANGERS } from "./relevance.js";
+import { type Evidence, type Gauge, gaugeOf, judge, type Meaning, STRANGERS } from "./relevance.js";
 import { languageOf } from "./terms.js";
 
 export { RELEVANCE_MIN } from "./relevance.js";
@@ -110,7 +111,7 @@ export class Index {
     for (const [group, { keys }] of groups) {
       for (let at = places[best.length]; at !== undefined && at < first + keys.length; at = places[best.length]) {
         const row = meaning && this.#embeddings.store.row(keys[at - first] ?? 0);
-        const [score, cosine] = [scores[at] ?? 0, row && cosineOf(row, meaning.row)];
+        const [score, cosine] = [scores[at] ?? 0, row && dot(row, meaning.row)];
         const hit = { group, position: at - first, coverage: Math.min(1, coverage[at] ?? 0) };
         best.push({ ...hit, score, cosine, isAnothers: misses[at] === 1 });
       }

@@ -1,4 +1,5 @@
 import { clamp } from "../../kernel/bounds.js";
+import { dot } from "../../llm/dot.js";
 import type { Recollection } from "../parts.js";
 import type { Language } from "./terms.js";
 
@@ -28,12 +29,6 @@ export const STRANGERS: Record<Language, string[]> = {
   zh: ["两个帝国签订了条约。", "每个质数都有两个因数。", "熔岩沿着山坡流下。", "她认为这首诗是讽刺。"],
 };
 
-export function cosineOf(a: Float32Array, b: Float32Array): number {
-  let sum = 0;
-  for (let n = 0; n < a.length; n++) sum += (a[n] ?? 0) * (b[n] ?? 0);
-  return sum;
-}
-
 /** What a model's cosines are worth in one language. */
 export interface Gauge {
   /** The mean of the strangers' vectors. */
@@ -54,7 +49,7 @@ export function gaugeOf(strangers: readonly Float32Array[]): Gauge {
     strangers.reduce((sum, row) => sum + (row[n] ?? 0) / length, 0),
   );
   // For vectors of length 1, this is the mean cosine of all pairs.
-  const likeness = (length * cosineOf(centre, centre) - 1) / (length - 1);
+  const likeness = (length * dot(centre, centre) - 1) / (length - 1);
   return { centre, trust: clamp((0.53 - likeness) / 0.33, 0, 1) };
 }
 
@@ -88,7 +83,7 @@ const CROWD_MAX = 0.35;
 export function judge(best: readonly Evidence[], total: number, language: Language, meaning?: Meaning): number[] {
   // Chinese questions keep more characters that say nothing.
   const wordsBar = (0.33 + 0.035 * Math.log10(total)) * (language === "zh" ? 0.7 : 1);
-  const floor = meaning ? Math.max(0, cosineOf(meaning.row, meaning.centre)) : 0;
+  const floor = meaning ? Math.max(0, dot(meaning.row, meaning.centre)) : 0;
   const closeness = (cosine = 0): number => Math.max(0, (cosine - floor) / (1 - floor));
   const crowd = Float32Array.from(best, ({ cosine }) => closeness(cosine)).sort();
   const bar = 0.37 + 0.6 * Math.min(CROWD_MAX, crowd.at(-CROWD_RANK) ?? 0);

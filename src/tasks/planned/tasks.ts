@@ -159,6 +159,10 @@ export class Tasks implements TaskUnit {
   }
 
   /** Its state, steps, result and metrics, as JSON. */
+  views(): TaskView[] {
+    return this.list().map((task) => this.view(task));
+  }
+
   view(task: Task): TaskView {
     return viewOf(task, this.parts.clock.now());
   }

@@ -23,7 +23,6 @@ export interface Part {
   asks: boolean;
   /** It says what did not or cannot happen. */
   denies: boolean;
-  isFirstPerson: boolean;
   /** The devices that it is about, which an earlier part may have named. */
   named: KnownDevice[];
   /** What it speaks of without a name: "the doors", "everything", a room. */
@@ -77,7 +76,6 @@ function readPart(piece: string, home: Home, previous?: Part): Part {
     saysDone: !denies && claims.done.test(rest),
     assents: !denies && claims.assent.test(rest),
     asks: !claimsDeed && hasQuestionMark(piece),
-    isFirstPerson,
     named: [...new Set([...(isContinued ? previous.named : []), ...devices])],
     described,
     isOfAll: claims.plural.test(rest) || claims.whole.test(rest),

@@ -1,3 +1,4 @@
+import { jittered } from "../../../kernel/bounds.js";
 import type { Cancel } from "../../../kernel/clock.js";
 import { MoteError, messageOf } from "../../../kernel/errors.js";
 import { afterBackOff } from "../../../kernel/net/back-off.js";
@@ -31,8 +32,7 @@ export default function startHomeAssistant(context: SourceContext): RunningSourc
     if (lastedMs >= STABLE_MS) retryMs = RETRY_MS_MIN;
     const [delayMs, network] = reason.code === "setting" ? [RETRY_REFUSED_MS] : [retryMs, context.network];
     retryMs = Math.min(2 * retryMs, RETRY_MS_MAX);
-    // Jitter keeps a fleet from returning all at once.
-    const waitMs = delayMs * (0.5 + Math.random() / 2);
+    const waitMs = jittered(delayMs);
     cancelRetry = afterBackOff({ clock, network, url: config.HA_URL }, waitMs, (hasReturned) => {
       if (hasReturned) retryMs = RETRY_MS_MIN;
       void connect();

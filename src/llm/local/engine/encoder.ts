@@ -2,6 +2,7 @@ import type * as Library from "node-llama-cpp";
 import { messageOf } from "../../../kernel/errors.js";
 import { encodePacket } from "../../../kernel/packet.js";
 import { packagePath } from "../../../kernel/paths.js";
+import { dot } from "../../dot.js";
 import { ModelError } from "../../model.js";
 import type { Input, Job, Output } from "../protocol.js";
 import { loadHead } from "./head.js";
@@ -178,10 +179,4 @@ function createContext(model: Library.LlamaModel, tokens: number): Promise<Libra
 function unit(vector: Float32Array): Float32Array {
   const length = Math.sqrt(dot(vector, vector)) || 1;
   return vector.map((value) => value / length);
-}
-
-function dot(a: Float32Array, b: Float32Array): number {
-  let sum = 0;
-  for (let index = 0; index < a.length; index++) sum += (a[index] ?? 0) * (b[index] ?? 0);
-  return sum;
 }
