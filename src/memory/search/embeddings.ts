@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { join } from "node:path";
 import { abortable, type Cancel, within } from "../../kernel/clock.js";
 import { messageOf } from "../../kernel/errors.js";
@@ -44,7 +45,10 @@ export class Embeddings {
     private readonly groups: ReadonlyMap<string, Digest>,
     private readonly read: (group: string) => readonly string[],
     private readonly parts: IndexParts,
-  ) {}
+  ) {
+    // Each search that is under way listens.
+    setMaxListeners(0, this.#stopping.signal);
+  }
 
   get store(): Store {
     const { folder, config, warn } = this.parts;
