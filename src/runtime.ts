@@ -56,7 +56,7 @@ import { Workspace } from "./toolbox/workspace.js";
 const SETTLE_MS = 5000;
 const CHANNEL_NAME = /^[a-z][a-z0-9-]{0,31}$/;
 
-export interface RuntimeOptions {
+interface RuntimeOptions {
   /** A service opens its network channels. A command that runs for a moment only reaches out. */
   isService: boolean;
   tools?: readonly Tool[];

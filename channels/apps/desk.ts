@@ -24,7 +24,7 @@ const DECLINED = {
 type Talk = Pick<Incoming, "sender" | "chat">;
 const keyOf = ({ sender, chat }: Talk): string => JSON.stringify([sender, chat]);
 
-export interface DeskParts extends AppParts {
+interface DeskParts extends AppParts {
   name: AppName;
   app: App;
   outbox: Outbox;

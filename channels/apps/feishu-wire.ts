@@ -9,7 +9,7 @@ export const EVENT_BYTES_MAX = 1024 * 1024;
 
 type Field = [id: number, value: bigint | Buffer];
 
-export interface Frame {
+interface Frame {
   fields: Field[];
   headers: Map<string, string>;
   payload: Buffer;

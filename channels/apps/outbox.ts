@@ -14,7 +14,7 @@ const REPLY_LASTS_MS = 10 * 60_000;
 const NOTICE_LASTS_MS = 30_000;
 const SHUT_MS = 3600_000;
 
-export interface Letter {
+interface Letter {
   chat: string;
   text: string;
   question?: string;
@@ -33,7 +33,7 @@ interface Pace {
   shutUntilMs: number;
 }
 
-export interface OutboxParts extends Pick<AppParts, "clock" | "log"> {
+interface OutboxParts extends Pick<AppParts, "clock" | "log"> {
   app: App;
   retries: Retries;
   signal: AbortSignal;

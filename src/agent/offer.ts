@@ -54,7 +54,7 @@ export type Offer = Pick<ModelRequest, "tools" | "toolChoice">;
 const specOf = ({ name, description, parameters }: ToolSpec): ToolSpec => ({ name, description, parameters });
 
 /** What the choice of tools goes by, when they do not all fit. */
-export interface Occasion {
+interface Occasion {
   request: string;
   intent: Intent;
   /** The chat so far, with this turn. */

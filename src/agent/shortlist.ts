@@ -24,7 +24,7 @@ export interface Shortlist {
   tools: Offerable[];
 }
 
-export interface ShortlistOptions extends HelperOptions {
+interface ShortlistOptions extends HelperOptions {
   config: Config;
   route?: string;
   helpers: Helpers;

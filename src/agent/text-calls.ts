@@ -13,7 +13,7 @@ const EMPTY_WRAPPER = /```\w*\s*\0[\0\s,]*(?:```|$)|\[\s*\0[\0\s,]*\]|\0|<\/(?:t
 const NAME_KEY = /\bname["']?\s*:/;
 const ARGUMENTS_KEY = /\b(arguments|parameters)["']?\s*:/;
 
-export interface Parsed {
+interface Parsed {
   /** What is left to show. */
   text: string;
   calls: ToolCall[];

@@ -39,7 +39,7 @@ export interface Channel {
   start(context: ChannelContext): RunningChannel | Promise<RunningChannel>;
 }
 
-export interface RunningChannel {
+interface RunningChannel {
   stop(): void | Promise<void>;
 }
 

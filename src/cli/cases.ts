@@ -15,7 +15,7 @@ const LINE_CHARS_MAX = 2000;
 const ARROW = /[-=–—＝]+ ?[>＞]|[→⇒⇨⟶⟹➔➜➡\uf0e0\uf0e8]\ufe0f?/;
 const FORM = 'Write "SENTENCE => DEVICE: ACTION", or "ask" or "nothing" after the arrow.';
 
-export type Device = Result<"devices">["devices"][number];
+type Device = Result<"devices">["devices"][number];
 
 export interface Wanted {
   id: string;
@@ -23,7 +23,7 @@ export interface Wanted {
   argument?: string;
 }
 
-export interface Line {
+interface Line {
   number: number;
   text: string;
 }

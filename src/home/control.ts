@@ -19,13 +19,13 @@ export class LostReply extends Error {}
 type Shortfall = "unconfirmed" | "failed" | "unknown";
 
 /** What was seen of one command. `why` continues an English sentence that begins with the device's name. */
-export type Observation =
+type Observation =
   | { status: "confirmed" | "already" | "started" }
   | { status: Shortfall; why: string; whyIn?(book: Phrasebook): string };
 
 export type Observed = Observation & { device: Device; undo?: Command };
 
-export interface CommandOptions {
+interface CommandOptions {
   signal: AbortSignal;
   /** Called if a device that had started does not arrive. */
   onLateFailure(observed: Observed): void;

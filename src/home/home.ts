@@ -42,7 +42,7 @@ export interface Age {
   isStale: boolean;
 }
 
-export interface HomeOptions {
+interface HomeOptions {
   clock?: Clock;
   config?: Pick<Config, "READING_STALE_S">;
   /** The room of this board's devices that name none. */

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { type WatchOptions, watchUserFile } from "../kernel/storage/watched-file.js";
 import type { Override } from "./overrides.js";
 
-export interface OverridesOptions extends Pick<WatchOptions, "clock" | "log" | "warn"> {
+interface OverridesOptions extends Pick<WatchOptions, "clock" | "log" | "warn"> {
   /** The data folder. */
   folder: string;
   apply(overrides: Override[]): void;

@@ -9,7 +9,7 @@ import { firmMarks } from "./twins.js";
 const NESTING_MAX = 4;
 
 /** The part of the owner's say that keeps something safe. */
-export type Protection = Pick<Override, "risky" | "inAll">;
+type Protection = Pick<Override, "risky" | "inAll">;
 
 /** A hardware mark covers every entity of a device, and a plug's meter does not share its relay's protection. */
 const tracesOf = (spec: DeviceSpec): string[] => [spec.id, ...firmMarks(spec).map((mark) => `${spec.kind} ${mark}`)];

@@ -10,7 +10,7 @@ import { inRoom, Wording } from "./wording.js";
 export const DEVICE_SET = "device_set";
 export const DEVICE_GET = "device_get";
 
-export interface Selector {
+interface Selector {
   /** Names or ids. */
   name?: string | string[];
   area?: string;

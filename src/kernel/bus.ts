@@ -59,7 +59,7 @@ export interface Inbound {
 export type BusEvent =
   { direction: "in"; caller: Caller; text: string } | { direction: "out"; caller: Caller; frame: OutFrame };
 
-export interface BusOptions {
+interface BusOptions {
   config: Config;
   clock: Clock;
   log: Log;

@@ -70,7 +70,7 @@ export type Request =
   | { type: "ignored" }
   | { type: "invalid"; error: MoteError };
 
-export interface FrameRules {
+interface FrameRules {
   bytesMax: number;
   defaultChat: string;
   /** For a medium that anyone can publish to: plain text is a message, `type` is optional, and echoes are ignored. */

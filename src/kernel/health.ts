@@ -15,16 +15,16 @@ export interface Fault {
 }
 
 /** `hasDevices` says whether the home has any, without which a source's silence is suspect. */
-export type Examine = (hasDevices: boolean) => Promise<Fault[]>;
+type Examine = (hasDevices: boolean) => Promise<Fault[]>;
 
-export interface UnitHealth {
+interface UnitHealth {
   name: string;
   up: boolean;
   detail: string;
 }
 
 /** A fault that leaves its unit working. */
-export interface Warning {
+interface Warning {
   name: string;
   detail: string;
 }

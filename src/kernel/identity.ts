@@ -8,7 +8,7 @@ import { StateFile } from "./storage/state-file.js";
 const schema = z.object({ installation: z.string(), token: z.string() });
 
 /** What makes this installation itself: the id behind its MQTT client id, and the token used when none is set. */
-export type Identity = z.infer<typeof schema>;
+type Identity = z.infer<typeof schema>;
 
 export function loadIdentity(folder: string, log: Log): Identity {
   const fresh = { installation: randomBytes(6).toString("hex"), token: randomBytes(24).toString("base64url") };

@@ -3,7 +3,7 @@ type Level = (typeof LEVELS)[number];
 
 export type Log = Record<Level, (message: string) => void>;
 
-export interface LogOptions {
+interface LogOptions {
   level(): Level;
   redact(text: string): string;
   write(line: string): void;

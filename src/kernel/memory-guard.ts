@@ -21,7 +21,7 @@ export interface Room {
   limit: string;
 }
 
-export interface MemoryGuardOptions {
+interface MemoryGuardOptions {
   config: Config;
   clock: Clock;
   log: Log;

@@ -30,7 +30,7 @@ interface Post {
   chats: Map<string, LastMessage>;
 }
 
-export interface NoticesOptions {
+interface NoticesOptions {
   clock: Clock;
   log: Log;
   onSend(caller: Caller, frame: Notice & Address): void;

@@ -22,7 +22,7 @@ const LINGER_MS = 1000;
 
 export type CommandLine = readonly [program: string, ...args: string[]];
 
-export interface StartOptions {
+interface StartOptions {
   cwd?: string;
   /** Beside the inherited variables. */
   env?: Record<string, string>;
@@ -81,7 +81,7 @@ export async function startProgram([program, ...args]: CommandLine, options: Sta
   return { child, kill };
 }
 
-export interface RunOptions extends Omit<StartOptions, "stdio"> {
+interface RunOptions extends Omit<StartOptions, "stdio"> {
   signal: AbortSignal;
   /** Takes stdout and stderr. The program is stopped when it is full. */
   output: Pick<Output, "write">;

@@ -9,7 +9,7 @@ const SPANS_MAX = 240;
 const SPAN_FIRST_MS = 4000;
 const RECENT_MAX = 100;
 
-export interface Latency {
+interface Latency {
   count: number;
   sumMs: number;
   maxMs: number;

@@ -33,7 +33,7 @@ export interface Trace {
   end(result: string, reply: string): void;
 }
 
-export interface TracerOptions {
+interface TracerOptions {
   folder: string;
   bytesMax: number;
   clock: Clock;

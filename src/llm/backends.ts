@@ -16,7 +16,7 @@ import type { ModelStore } from "./store/store.js";
 
 export { MODEL_CHECKS } from "./store/settings.js";
 
-export interface BackendsOptions {
+interface BackendsOptions {
   config: Config;
   clock: Clock;
   log: Log;

@@ -9,7 +9,7 @@ import { SocketWire, type Wire, type WireListener } from "./wire.js";
 
 const HANDSHAKE_WAIT_MS = 10_000;
 
-export interface DialOptions {
+interface DialOptions {
   /** HUB_FINGERPRINT. When it is empty, the certificate authorities decide. */
   fingerprint: string;
   bytesMax: number;

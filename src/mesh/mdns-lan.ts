@@ -18,7 +18,7 @@ export function ownCidrs(): string[] {
   }
 }
 
-export interface LanListener {
+interface LanListener {
   query?(packet: QueryPacket, from: RemoteInfo): void;
   response?(packet: ResponsePacket): void;
   failed(error: Error): void;

@@ -32,7 +32,7 @@ export interface StepResult {
   text: string;
 }
 
-export interface Occasion {
+interface Occasion {
   author: Author;
   /** What the journal gives as the reason, such as `the rule "Porch"`. */
   cause: string;

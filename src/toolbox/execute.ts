@@ -22,7 +22,7 @@ function resultOf({ name, effect }: Tool, returned: unknown): ToolResult {
   return resultSchema.safeParse(returned).data ?? { outcome: effect === "read" ? "failed" : "unknown", text };
 }
 
-export interface Surroundings extends Omit<ToolContext, "output" | "call"> {
+interface Surroundings extends Omit<ToolContext, "output" | "call"> {
   call(call: ToolCall, signal: AbortSignal): ReturnType<ToolContext["call"]>;
 }
 

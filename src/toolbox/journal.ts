@@ -45,11 +45,11 @@ const endSchema = z.object({
 const entrySchema = z.discriminatedUnion("event", [beginSchema, endSchema]);
 const FORMAT = { name: "journal", version: 1, schema: entrySchema };
 
-export type Begun = z.infer<typeof beginSchema>;
+type Begun = z.infer<typeof beginSchema>;
 export type Recorded = Begun & { end?: z.infer<typeof endSchema> };
 type Intent = Pick<Begun, "tool" | "summary" | "devices" | "approved" | "sensitive" | "undoes">;
 
-export interface JournalOptions {
+interface JournalOptions {
   folder: string;
   bytesMax: number;
   clock: Clock;

@@ -3,7 +3,7 @@ import { type WatchOptions, watchUserFile } from "../kernel/storage/watched-file
 import type { Caller } from "../kernel/trust.js";
 import type { Tool } from "./tool.js";
 
-export type Decision = "allow" | "ask" | "deny";
+type Decision = "allow" | "ask" | "deny";
 
 /** Whether a name is one of those that a rule lists. */
 export type Matcher = (name: string) => boolean;

@@ -24,7 +24,7 @@ const FIXED = ["device_set", "device_get", "get_current_time", "run_shell"];
 const switchesSchema = z.object({ disabled: z.array(z.string()) });
 
 /** Tools that come when they are first needed. */
-export interface Supplier {
+interface Supplier {
   name: string;
   /** Undefined while it is off. */
   open(): Promise<Supply> | undefined;

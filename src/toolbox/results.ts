@@ -12,7 +12,7 @@ const BYTES_MAX = 1024 * 1024;
 /** A part that nobody can guess, and a mark if its text came from outside. */
 const REFERENCE = /^result:([0-9a-f]{20}u?)$/;
 
-export interface Stored {
+interface Stored {
   bytes: Buffer;
   isUntrusted: boolean;
 }

@@ -10,7 +10,7 @@ const SIMILAR_MAX = 8;
 const RIVAL_SHARE = 0.2;
 
 /** One thing that the model could choose: a verdict, or an act of a device. */
-export interface Option {
+interface Option {
   choice: Act | Verdict;
   device?: KnownDevice;
   probability: number;

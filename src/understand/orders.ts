@@ -5,7 +5,7 @@ import { clamp } from "../kernel/bounds.js";
 import { hasSetting, isRelative, KINDS_WITH, type Order, verbOf, type Wish } from "./wish.js";
 
 /** Why a device that could obey is given no order. */
-export type Hitch = "noLevel" | "atLimit";
+type Hitch = "noLevel" | "atLimit";
 
 /** What a verb can stand for when no device that fits takes it as it is: to stop a fan is to turn it off. */
 const STRETCHES: Partial<Record<Kind, Partial<Record<Verb, Verb>>>> = {

@@ -8,7 +8,7 @@ import { isVerb, type Lattice, means } from "./words/lattice.js";
 const CLAUSES_MAX = 32;
 
 /** Why a sentence that was understood is not to be carried out. */
-export type Refusal = "leftAlone" | "cannotWait" | "takenBack";
+type Refusal = "leftAlone" | "cannotWait" | "takenBack";
 
 function refusalOf(drafts: Request[]): Refusal | undefined {
   const orders = drafts.filter(({ wish }) => wish.verb !== "read").map(({ clause }) => clause);

@@ -33,7 +33,7 @@ interface Clue {
   devices: Devices;
 }
 
-export interface Shortlist {
+interface Shortlist {
   devices: KnownDevice[];
   candidates: Candidate[];
 }

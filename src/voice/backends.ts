@@ -24,7 +24,7 @@ const BATCH_SAMPLES = 32 * FRAME_SAMPLES;
 const INVENTION = /^\W*(you|thank you|thanks for watching|bye)\W*$/i;
 const INVENTION_FRAMES_MAX = 10;
 
-export interface Utterance {
+interface Utterance {
   samples: Int16Array;
   speechFrames: number;
   /** It may not be meant for Mote, so it must not leave this board, unless for its hub. */

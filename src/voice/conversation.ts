@@ -15,7 +15,7 @@ import { judge, type Listening } from "./verdict.js";
 const OPEN_MS = 8000;
 const UNREAD_MAX = 3;
 
-export interface ConversationOptions extends VoiceBase {
+interface ConversationOptions extends VoiceBase {
   inbox: Inbox;
   speech: Pick<SpeechBackends, "detector" | "transcribe" | "speak">;
   /** For a wake word that a server hears. */

@@ -39,7 +39,7 @@ interface Current extends Circumstances {
 }
 
 /** What an ear asks of, and tells, its conversation. */
-export interface Attention {
+interface Attention {
   isOpen(): boolean;
   isSpeaking(): boolean;
   /** Whether speech that is not addressed to Mote is searched for the wake word or a "stop". */

@@ -9,7 +9,7 @@ const STOP_WORDS_MAX = 2;
 /** `spotted` is by a wake word in a transcript, `woken` by any other or a button, and `asked` by Mote's question. */
 export type Listening = "spotted" | "woken" | "asked";
 
-export interface Situation {
+interface Situation {
   config: Pick<Config, "VOICE_WAKE" | "VOICE_WAKE_WORD">;
   /** What Mote said that could be echoing. */
   said: readonly string[];
@@ -18,7 +18,7 @@ export interface Situation {
 }
 
 /** A request without text is a wake word alone, or a noise, and Mote listens on. */
-export type Verdict = { type: "other" | "echo" | "stop" } | { type: "request"; text: string; wakes: boolean };
+type Verdict = { type: "other" | "echo" | "stop" } | { type: "request"; text: string; wakes: boolean };
 
 /** What a transcript means to Mote. */
 export function judge(text: string, heard: Heard, situation: Situation): Verdict {

@@ -20,7 +20,7 @@ const SAME_SPEECH_MS = 1200;
 const CLAIMS_MAX = 16;
 const CLAIM_CHARS_MAX = 200;
 
-export interface VoiceOptions extends BackendOptions {
+interface VoiceOptions extends BackendOptions {
   guard: Pick<MemoryGuard, "room" | "onPressure">;
   inbox: Inbox;
   warn(name: string, problem: string | undefined): void;

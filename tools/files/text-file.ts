@@ -10,7 +10,7 @@ export const UNDO_BYTES_MAX = 8 * 1024;
 
 export const pathField = z.string().check(z.minLength(1), z.maxLength(1024), z.describe("Relative to the workspace"));
 
-export type Encoding = "utf8" | "utf16le" | "utf16be";
+type Encoding = "utf8" | "utf16le" | "utf16be";
 
 /** Undefined if nothing is there. A pipe or a device would block for ever, so only plain files pass. */
 export function statFile(real: string, shown: string): Stats | undefined {

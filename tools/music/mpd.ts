@@ -10,7 +10,7 @@ const REPLY_CHARS_MAX = 512 * 1024;
 const ACK = { password: "3", permission: "4", missing: "50" };
 
 export type Command = [name: string, ...args: (string | number)[]];
-export type Pair = [key: string, value: string];
+type Pair = [key: string, value: string];
 export type Fields = Partial<Record<string, string>>;
 
 export function quote(text: string): string {

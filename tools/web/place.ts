@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { clip, MoteError, type ToolContext, type Web } from "../../src/api/index.js";
 import { askService } from "./service.js";
 
-export interface Place {
+interface Place {
   name: string;
   latitude: number;
   longitude: number;

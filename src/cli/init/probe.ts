@@ -14,7 +14,7 @@ const POLL_MS = 100;
 const SOURCES = { broker: /^(MQTT_|ZIGBEE2MQTT|TASMOTA)/, "home assistant": /^HA_/ };
 export type Source = keyof typeof SOURCES;
 
-export interface Survey {
+interface Survey {
   devices: number;
   faults: Fault[];
 }

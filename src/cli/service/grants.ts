@@ -3,7 +3,7 @@ import { readWiring, type Wiring } from "../../home/sources/board/wiring.js";
 import type { Settings } from "../../kernel/config/settings.js";
 import type { Config } from "../../kernel/config/symbols.gen.js";
 
-export interface Grant {
+interface Grant {
   groups: string[];
   /** Paths, or classes from /proc/devices. A class also covers what is plugged in later. */
   devices?: string[];

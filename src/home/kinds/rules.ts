@@ -2,7 +2,7 @@ import type { Command, Device, State, Verb } from "../device.js";
 import type { Phrasebook } from "../phrasebook.js";
 
 /** A verb's `value`. A device's own `range` replaces this one, except for percent. */
-export interface Amount {
+interface Amount {
   range(device: Device): readonly [low: number, high: number];
   unit(device: Device): string;
 }

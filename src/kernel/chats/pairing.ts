@@ -27,8 +27,8 @@ const WAITING_MAX = 16;
 const entrySchema = z.object({ app: z.enum(APPS), id: z.string(), name: z.string(), role: z.optional(roleSchema) });
 type Entry = z.infer<typeof entrySchema>;
 
-export type Person = Omit<Entry, "role">;
-export type Sender = Entry & { state: "paired" | "listed" | "revoked" | "waiting" };
+type Person = Omit<Entry, "role">;
+type Sender = Entry & { state: "paired" | "listed" | "revoked" | "waiting" };
 
 const refOf = ({ app, id }: Omit<Person, "name">): string => `${app}:${id}`;
 

@@ -15,7 +15,7 @@ export interface Setting {
   overridden: boolean;
 }
 
-export interface Reloaded {
+interface Reloaded {
   applied: SymbolName[];
   needRestart: SymbolName[];
 }

@@ -24,7 +24,7 @@ export interface SocketPeer {
 }
 
 /** `cut` is set when the line was too long, and only its start is given. */
-export type LineHandler = (line: string, cut: boolean, peer: SocketPeer) => void;
+type LineHandler = (line: string, cut: boolean, peer: SocketPeer) => void;
 
 /** The Unix socket in the data folder, which carries one JSON frame a line. Whoever can open it is an owner. */
 export interface ChatSocket {

@@ -9,7 +9,7 @@ import { isSameSecret } from "./http-token.js";
 const HOST = "127.0.0.1";
 const CONNECTIONS_MAX = 256;
 
-export interface EmbeddedBroker {
+interface EmbeddedBroker {
   url: string;
   stop(): Promise<void>;
 }

@@ -50,7 +50,7 @@ const SERVER = {
 
 type Answer = [status: number, text: string];
 
-export interface HttpPortOptions extends GateOptions {
+interface HttpPortOptions extends GateOptions {
   log: Log;
   /** The data folder. */
   folder: string;

@@ -27,7 +27,7 @@ const noteSchema = z.object({
 type Note = z.infer<typeof noteSchema>;
 type Agent = Omit<Note, "says">;
 
-export interface ClaimOptions {
+interface ClaimOptions {
   mqtt: Mqtt & { roundTrip(): Promise<void> };
   clock: Clock;
   log: Log;

@@ -18,7 +18,7 @@ const FAILURE_CODE_MIN = 0x80;
 /** Brokers count whole seconds, so 1 could run out at once. */
 const FLEETING_S = 2;
 
-export interface ConnectionOptions {
+interface ConnectionOptions {
   clock: Clock;
   dialer: Dialer;
   version: 4 | 5;

@@ -10,7 +10,7 @@ const PING_END = Buffer.of(0x00);
 /** Linux delays acknowledgements only while both sides are talking. */
 const EXCHANGE_MS = 250;
 
-export interface WireOptions {
+interface WireOptions {
   clock: Clock;
   packetBytesMax: number;
   /** Whether the broker may have Nagle's algorithm on. */

@@ -23,7 +23,7 @@ const MOTE: string = moteVersion();
 
 const envelope = z.object({ format: z.literal("mote-backup"), version: z.int() });
 const manifestSchema = z.object({ mote: z.string(), createdAt: z.string(), files: z.record(z.string(), z.string()) });
-export type Manifest = z.infer<typeof manifestSchema>;
+type Manifest = z.infer<typeof manifestSchema>;
 
 const rankOf = (version: string): number => version.split(/\D/, 3).reduce((rank, part) => rank * 1e4 + Number(part), 0);
 

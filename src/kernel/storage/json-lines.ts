@@ -15,7 +15,7 @@ import {
 } from "./durable.js";
 import { refuseNewer } from "./newer.js";
 
-export interface LinesFormat<T> {
+interface LinesFormat<T> {
   name: string;
   version: number;
   schema: z.core.$ZodType<T>;

@@ -10,7 +10,7 @@ import { refuseNewer } from "./newer.js";
 
 export const DAMAGED_MARK = ".damaged-";
 
-export interface StateFormat<T> {
+interface StateFormat<T> {
   version: number;
   schema: z.core.$ZodType<T>;
 }

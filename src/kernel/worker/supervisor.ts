@@ -24,7 +24,7 @@ export interface Trade {
   errorOf(kind: Fault["kind"] | "stalled", message: string): Error;
 }
 
-export interface WorkerOptions {
+interface WorkerOptions {
   path: string;
   clock: Clock;
   nodeFlags?: string[];

@@ -11,7 +11,7 @@ export interface NamedDownload extends Download {
   name: string;
 }
 
-export interface Wait extends Pick<CompleteOptions, "signal" | "onStatus"> {
+interface Wait extends Pick<CompleteOptions, "signal" | "onStatus"> {
   clock: Clock;
   waitMs: number;
   /** A shorter wait, for a download that has brought nothing yet. */

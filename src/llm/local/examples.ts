@@ -1,7 +1,7 @@
 import type { Message, ToolSpec } from "../model.js";
 
 /** One worked turn, and the tools that were on offer in it. */
-export interface Example {
+interface Example {
   messages: Message[];
   tools: ToolSpec[];
 }

@@ -2,7 +2,7 @@
 const MAGNITUDE_MAX = 10 ** 12 - 1;
 const PLACES_MAX = 3;
 
-export interface Bounds {
+interface Bounds {
   minimum?: number;
   maximum?: number;
   exclusiveMinimum?: number;

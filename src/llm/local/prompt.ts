@@ -18,7 +18,7 @@ const DESCRIBED_DEPTH_MAX = 3;
 
 const EXAMPLE_TURNS = EXAMPLES.flatMap(({ messages, tools }) => render(messages, tools));
 
-export interface Prompt extends Pick<Input<"generate">, "turns" | "grammar" | "firstToken"> {
+interface Prompt extends Pick<Input<"generate">, "turns" | "grammar" | "firstToken"> {
   /** The start of the reply, which the prompt already holds. */
   opening: string;
 }

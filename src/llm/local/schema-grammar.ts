@@ -39,7 +39,7 @@ const keywordsSchema = z.object({
   exclusiveMaximum: bound,
 });
 
-export type Keywords = z.infer<typeof keywordsSchema>;
+type Keywords = z.infer<typeof keywordsSchema>;
 
 export function keywordsOf(schema: unknown): Keywords {
   return keywordsSchema.safeParse(schema).data ?? {};

@@ -82,7 +82,7 @@ export function retryAfterMs(headers: Record<string, unknown>, nowMs: number): n
   return Number.isNaN(waitMs) ? undefined : clamp(waitMs, 0, RETRY_AFTER_MS_MAX);
 }
 
-export interface Circumstances {
+interface Circumstances {
   origin: string;
   proxied: boolean;
   redact(text: string): string;

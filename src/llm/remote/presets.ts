@@ -4,7 +4,7 @@ export type CostTier = (typeof COST_TIERS)[number];
 /** The request field through which a server is told how hard to think. */
 export type ReasoningStyle = "effort" | "template" | "nested" | "switch" | "budget" | "flag";
 
-export interface Preset {
+interface Preset {
   url: string;
   model: string;
   tier: CostTier;

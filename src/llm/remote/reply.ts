@@ -32,7 +32,7 @@ const eventSchema = z.object({
   timings: z.catch(z.nullish(z.object({ cache_n: countSchema })), undefined),
 });
 
-export interface ReplyListener {
+interface ReplyListener {
   onText(delta: string): void;
   /** The model wrote something: text, reasoning or part of a call. Pings and empty deltas do not count. */
   onProgress(): void;

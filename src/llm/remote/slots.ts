@@ -5,7 +5,7 @@ const PREFIXES = ["LLM_REMOTE", "LLM_REMOTE2", "LLM_REMOTE3", "LLM_REMOTE4"] as 
 type Prefix = (typeof PREFIXES)[number];
 
 /** For a million tokens. */
-export interface Prices {
+interface Prices {
   input: number;
   cached: number;
   output: number;
@@ -29,7 +29,7 @@ export interface Slot {
   prices: Prices | undefined;
 }
 
-export type RemoteSettings = Pick<Config, "LLM_PROFILE" | `${Prefix}_URL`>;
+type RemoteSettings = Pick<Config, "LLM_PROFILE" | `${Prefix}_URL`>;
 
 /** Whether a request may go to a remote model at all. */
 export function hasRemote(config: RemoteSettings): boolean {

@@ -12,7 +12,7 @@ import type { Transfer } from "./draft.js";
 import type { Hub } from "./hub.js";
 import { type Job, type Progress, WORK_SUFFIX } from "./job.js";
 
-export interface FetchOptions {
+interface FetchOptions {
   hub: Hub;
   clock: Clock;
   /** Changed in place. */

@@ -12,7 +12,7 @@ export interface HubFile {
   sha256: string | undefined;
 }
 
-export interface HubOptions {
+interface HubOptions {
   url: string;
   dispatcher: Dispatcher;
   clock: Clock;

@@ -5,7 +5,7 @@ import { expandPath } from "../../kernel/paths.js";
 import { clip, nearest } from "../../kernel/text.js";
 import { CATALOGUE, type CatalogueEntry, type Source } from "./catalogue.js";
 
-export interface ModelReference {
+interface ModelReference {
   /** The one spelling of this reference. It parses back to the same model from any working folder. */
   name: string;
   /** Empty for `none`. */

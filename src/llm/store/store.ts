@@ -13,7 +13,7 @@ import { type Job, type Progress, type Report, WORK_SUFFIX } from "./job.js";
 import { parseReference, referenceOfFile } from "./reference.js";
 import { isOn, MODEL_SETTINGS, type ModelSetting } from "./settings.js";
 
-export interface Location {
+interface Location {
   name: string;
   /** Empty for `none`. */
   path: string;

@@ -25,7 +25,7 @@ const OF_THE_PRESENT =
   /^\W*(?:is|are|has|have|did|can (?!you|i|we)|how (?:much|many)|how['’]?s)\b(?!.*\b(?:you|should|ok|okay|worth|normal|than|better)\b)/i;
 
 /** A request, and all that came of it. The actions went well, and are all device commands or all readings. */
-export interface Episode {
+interface Episode {
   text: string;
   caller: Caller;
   actions: readonly Action[];

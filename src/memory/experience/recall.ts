@@ -15,7 +15,7 @@ const COSINE_MIN = 0.75;
 const EMBED_WAIT_MS = 1500;
 const EMBEDDED_MAX = 4;
 
-export interface Candidate extends Match {
+interface Candidate extends Match {
   lesson: Lesson;
   gist: Gist;
 }

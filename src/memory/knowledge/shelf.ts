@@ -19,7 +19,7 @@ const FORMAT = { version: 1, schema: documentSchema };
 export type Passage = z.infer<typeof passageSchema>;
 export type Extract = z.infer<typeof extractSchema>;
 export type Document = z.infer<typeof documentSchema>;
-export type Entry = Omit<Document, "passages"> & { passages: number };
+type Entry = Omit<Document, "passages"> & { passages: number };
 
 /** A file with such a name is known by its folder. */
 const NAMELESS = /^(?:(?:user.?)?(?:manual|guide)|readme|index|notes|instructions|\w*anleitung|.{0,2}说明书)$/i;

@@ -1,7 +1,7 @@
 /** Whether two notes say the same, cannot both hold, or may. In doubt they may: a true note must not be lost. */
 import { type Language, languages, type WordClass } from "./language.js";
 
-export type Relation = "same" | "conflict" | undefined;
+type Relation = "same" | "conflict" | undefined;
 
 const HAN = /[\u3400-\u9fff]/;
 const WORD =

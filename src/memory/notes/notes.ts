@@ -25,13 +25,13 @@ export interface Listed {
   day: string;
 }
 
-export interface Telling {
+interface Telling {
   text: string;
   daily?: boolean;
   shared?: boolean;
 }
 
-export interface Wanted {
+interface Wanted {
   query?: string;
   id?: string;
   all?: boolean;

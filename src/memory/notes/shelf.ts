@@ -18,7 +18,7 @@ const PART = 256;
 /** Hits this close in relevance go by their age. */
 const NEAR = 0.05;
 
-export type Found = Note & { relevance: number };
+type Found = Note & { relevance: number };
 
 export const isDaily = ({ name }: NoteFile): boolean => DAILY.test(name);
 const folderOf = (namespace: string): string => (namespace === OWNERS ? "memory" : `memory/${namespace}`);

@@ -6,7 +6,7 @@ import { languageOf } from "./terms.js";
 
 export { RELEVANCE_MIN } from "./relevance.js";
 
-export interface Hit {
+interface Hit {
   group: string;
   /** Its place among the texts of its group. */
   position: number;

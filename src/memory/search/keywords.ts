@@ -14,7 +14,7 @@ export interface Digest {
 }
 
 /** For each text of all the digests, one after another. */
-export interface Matches {
+interface Matches {
   /** BM25, as a share of what a text of the usual length with each of the query's terms would get. */
   scores: Float32Array;
   /** The share of the query's terms that it has. */

@@ -21,7 +21,7 @@ const helloSchema = z.object({
   policy: maybe(z.object({ tickIntervalMs: z.number().check(z.positive()) })),
 });
 
-export interface Introduction {
+interface Introduction {
   key: DeviceKey;
   name: string;
   token: string;

@@ -20,7 +20,7 @@ const PAIRING_RETRY_MS = 2000;
 const HEALTHY_MS = 5000;
 const ATTEMPT_MS = 15_000;
 
-export interface NodeOptions {
+interface NodeOptions {
   dial?(signal: AbortSignal): Promise<Wire>;
   random?(): number;
 }

@@ -10,7 +10,7 @@ import type { Desk } from "./desk.js";
 import { devicesOf, isVisible, type Job, type JobKind, kindOf } from "./job.js";
 import { lengthOf } from "./timing.js";
 
-export interface Wanted {
+interface Wanted {
   name?: string;
   kind?: JobKind;
   /** A date on which it runs, or "next" for any. */

@@ -19,7 +19,7 @@ import { scheduleTools } from "./tools.js";
 
 const TOLD_CHATS_MAX = 16;
 
-export interface JobInfo {
+interface JobInfo {
   id: string;
   name?: string;
   kind: JobKind;

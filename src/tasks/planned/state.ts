@@ -25,7 +25,7 @@ export function deedsOf(entries: readonly Entry[]): Deed[] {
   return begun.map((deed) => ({ ...deed, end: ends.get(deed.id), isUndone: undone.has(deed.id) }));
 }
 
-export interface Progress {
+interface Progress {
   /** The first, if it was begun again after a pause. */
   begin: EntryOf<"step_begin">;
   end?: EntryOf<"step_end">;

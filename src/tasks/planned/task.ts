@@ -20,7 +20,7 @@ const STOP_WAIT_MS = 2000;
 export type Deed = EntryOf<"action_begin"> & { end?: EntryOf<"action_end">; isUndone: boolean };
 
 /** Device ids, and paths within the workspace. */
-export interface Footprint {
+interface Footprint {
   devices: string[];
   files: string[];
 }

@@ -37,7 +37,7 @@ export interface LogQuery {
   step?: string;
 }
 
-export type LogListener = (entry: Entry, task: Task) => void;
+type LogListener = (entry: Entry, task: Task) => void;
 
 /** "The watering task" may have been asked for as "water the lawn", or as "open the valve". */
 function isAbout(goal: string, word: string): boolean {

@@ -17,7 +17,7 @@ import { Phrasing } from "./phrasing.js";
 import { isOpenEnded, requireNoRemoteRisk } from "./risk.js";
 import { callsOf, devicesOf, idsOf, type Rule, type Terms } from "./rule.js";
 
-export type ChangeInput = TermsInput & { enabled?: boolean; rename?: string };
+type ChangeInput = TermsInput & { enabled?: boolean; rename?: string };
 
 const invalid = (reason: string): MoteError => new MoteError("invalid", reason);
 const token = (bytes: number): string => randomBytes(bytes).toString("hex");

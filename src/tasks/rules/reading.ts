@@ -9,7 +9,7 @@ import { idsOf, type Test } from "./rule.js";
 
 export type Reading = number | string;
 export type Part = NonNullable<Test["part"]>;
-export type Span = Exclude<Condition, { device: unknown }>;
+type Span = Exclude<Condition, { device: unknown }>;
 
 const NO_READING = ["", "unavailable", "unknown"];
 const DAY_MINUTES = 1440;

@@ -14,7 +14,7 @@ import { ruleTools } from "./tools.js";
 import { whyTool } from "./why.js";
 
 /** A rule as plain data. `rule_change` takes it back. */
-export interface ListedRule {
+interface ListedRule {
   id: string;
   name: string;
   enabled: boolean;

@@ -17,7 +17,7 @@ const AT_REST = ["off", "closed", "closing", "standby"];
 
 type Parts = Pick<TaskParts, "home" | "config">;
 
-export interface Reason {
+interface Reason {
   entry: Recorded;
   /** False if only the timing speaks for it. */
   isSure: boolean;

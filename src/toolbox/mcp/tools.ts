@@ -74,7 +74,7 @@ function inputOf({ required }: Record<string, unknown>): Tool["input"] {
   });
 }
 
-export interface McpTool extends Tool {
+interface McpTool extends Tool {
   mcpServer: string;
 }
 

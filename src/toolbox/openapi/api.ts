@@ -12,7 +12,7 @@ const NAME_CHARS_MAX = 64;
 /** Schemas in one operation's body, and in all of a document's. */
 const NODES_MAX = { operation: 1000, document: 50_000 };
 
-export interface Server {
+interface Server {
   url: URL;
   isTrusted: boolean;
   headers: Record<string, string>;

@@ -3,7 +3,7 @@ import { isRecord } from "../../kernel/json.js";
 import { fault, type Json } from "./document.js";
 import type { Body, Encoding, Operation, Parameter } from "./operation.js";
 
-export interface Outgoing {
+interface Outgoing {
   url: URL;
   headers: Record<string, string>;
   body?: string;

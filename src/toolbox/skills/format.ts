@@ -8,7 +8,7 @@ export const SKILL_BYTES_MAX = 128 * 1024;
 const TITLE_CHARS_MAX = 80;
 const DESCRIPTION_CHARS_MAX = 300;
 
-export interface SkillText {
+interface SkillText {
   /** The name that its front matter asks for. */
   wantedName?: string;
   title?: string;

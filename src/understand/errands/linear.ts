@@ -7,7 +7,7 @@ export const ROWS = SENTENCE_BUCKETS + VECTOR_SIZE;
 /** Gives a vector of length 1 as much say as a sentence's words. */
 const VECTOR_GAIN = 6;
 
-export type Weights = ArrayLike<number>;
+type Weights = ArrayLike<number>;
 
 /** Rows and how strongly each is present. */
 export function inputsOf(features: readonly number[], vector: readonly number[] = []): [row: number, value: number][] {

@@ -12,7 +12,7 @@ import { grammarsOf } from "./grammar.js";
 import { Later } from "./later.js";
 
 /** The ways of reading words as a request for now. */
-export interface Readers {
+interface Readers {
   /** What reflex made of the whole sentence. */
   plain: Plan | undefined;
   /** The whole sentence, with the models. */

@@ -38,7 +38,7 @@ export function roomsIn(text: string, home: Home): string[] {
   return [...home.places].flatMap(([said, keys]) => (hasPhrase(text, said) ? keys : []));
 }
 
-export interface Mentions {
+interface Mentions {
   devices: KnownDevice[];
   /** The text less the names, whose words mean nothing else: "Front Door Lock" locks nothing. */
   rest: string;

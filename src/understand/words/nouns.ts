@@ -6,7 +6,7 @@ import { isEntrance } from "../../home/kinds.js";
 type Sort = Kind | `${Kind}:${string}`;
 
 /** What a noun covers besides the devices that have it in their name. `weak` counts only where nothing else does. */
-export interface Noun {
+interface Noun {
   strong?: Sort[];
   weak?: Sort[];
 }

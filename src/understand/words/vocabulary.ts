@@ -6,7 +6,7 @@ import { isHan, wordsOf } from "./tokens.js";
 
 export type Devices = readonly KnownDevice[];
 
-export interface NounDevices {
+interface NounDevices {
   all: Devices;
   strong: Devices;
 }

@@ -13,7 +13,7 @@ export const WEIGHTS = "model.safetensors";
 const WHISPER_NAME = /^(?:openai\/)?(?:whisper-)?(tiny|base|small)$/i;
 const VOICE_NAME = /^(([a-z]{2,3})_[A-Z]{2})-([\p{L}\p{N}_]+)-(x_low|low|medium|high)$/u;
 
-export interface WhisperFiles {
+interface WhisperFiles {
   encoder: string;
   decoder: string;
   tokens: string;

@@ -21,7 +21,7 @@ const Card = z.object({
     .record(z.string(), z.tuple([z.int()], z.int()))
     .check(z.refine((ids) => [..."_^$"].every((mark) => mark in ids), "lacks one of _, ^ and $")),
 });
-export type Card = z.infer<typeof Card>;
+type Card = z.infer<typeof Card>;
 
 const Prepared = z.object({
   format: z.int(),

@@ -3,7 +3,7 @@ import { Graph, TYPES } from "./onnx.js";
 import type { Weights } from "./weights.js";
 
 /** By their names in the model's config.json. */
-export interface Sizes {
+interface Sizes {
   d_model: number;
   num_mel_bins: number;
   vocab_size: number;

@@ -14,7 +14,7 @@ export const formatSchema = z.object({
   channels: z.int().check(z.gte(1), z.lte(8)),
 });
 
-export interface PeerOptions {
+interface PeerOptions {
   clock: Clock;
   /** How long one read or write may take before the connection is given up. */
   patienceMs: number;

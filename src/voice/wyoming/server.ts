@@ -21,7 +21,7 @@ const id = z.nullish(z.string().check(z.maxLength(256)));
 const contextSchema = z.object({ conversation_id: id, device_id: id, satellite_id: id });
 const transcriptSchema = z.object({ text: z.string(), context: z.nullish(contextSchema) });
 
-export interface WyomingOptions extends VoiceBase {
+interface WyomingOptions extends VoiceBase {
   inbox: Inbox;
   status: Status;
   /** The room of a device, by Home Assistant's id for it. */

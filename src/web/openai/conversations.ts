@@ -4,7 +4,7 @@ import type { Line } from "./request.js";
 const CONVERSATIONS_MAX = 32;
 const TAIL_MAX = 100;
 
-export interface Conversation {
+interface Conversation {
   chat: string;
   /** Of the history that its next request will bring. With none, it cannot go on. */
   digest?: string;

@@ -7,7 +7,7 @@ import type { EventStream } from "./wire.js";
 
 type Asker = Pick<Exchange<unknown>, "runtime" | "visitor"> & { scope?: Scope };
 
-export interface Message {
+interface Message {
   content: string;
   chat_id: string | number;
   area?: string;

@@ -26,7 +26,7 @@ export interface Driven {
   isHeld: boolean;
 }
 
-export interface KeeperOptions {
+interface KeeperOptions {
   clock: Clock;
   folder: string;
   drive: Drive;

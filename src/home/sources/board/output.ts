@@ -6,7 +6,7 @@ import type { Wiring } from "./wiring.js";
 
 const CHECK_S = 10;
 
-export type OutputWiring = Wiring<"gpio_out" | "pwm" | "led" | "serial_switch">;
+type OutputWiring = Wiring<"gpio_out" | "pwm" | "led" | "serial_switch">;
 
 /** An output that is ready to be driven, with values from 0 to `top`. */
 export interface Actuator extends Drive {

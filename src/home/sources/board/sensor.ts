@@ -7,7 +7,7 @@ const READ_MS = 4000;
 /** Nobody asks a device that is offline for a reading, so it has to come back by itself. */
 const RETRY_S = 5;
 
-export type SensorWiring = Wiring<"gpio_in" | "w1" | "iio" | "hwmon" | "i2c" | "serial_sensor">;
+type SensorWiring = Wiring<"gpio_in" | "w1" | "iio" | "hwmon" | "i2c" | "serial_sensor">;
 
 export interface SensorDriver {
   unit?: string;

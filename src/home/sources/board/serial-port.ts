@@ -11,7 +11,7 @@ const LINE_CHARS_MAX = 512;
 const UNREAD_MAX = 100;
 const PARITY: Record<string, string[]> = { N: ["-parenb"], E: ["parenb", "-parodd"], O: ["parenb", "parodd"] };
 
-export interface PortListener {
+interface PortListener {
   onLine(line: string): void;
   /** Called with the cause when the port is lost, and with nothing when it is open. */
   onLink?(problem?: string): void;

@@ -23,7 +23,7 @@ function after(prefix: string, name: string): string | undefined {
   return starts ? rest.replace(/^[ _:-]+/, "") : undefined;
 }
 
-export interface NameSources {
+interface NameSources {
   /** The entity's own name. Null says that it is the device itself. */
   own: string | null | undefined;
   device: string | undefined;

@@ -28,7 +28,7 @@ const frameSchema = z.object({
 });
 type Frame = z.infer<typeof frameSchema>;
 
-export type Request = { type: string } & Record<string, unknown>;
+type Request = { type: string } & Record<string, unknown>;
 
 /** One socket to Home Assistant. It queues nothing, repeats nothing, and is never opened twice. */
 export class Connection {

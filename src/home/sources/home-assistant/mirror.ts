@@ -23,7 +23,7 @@ const EVENTS = [
   ...["homeassistant_started", "core_config_updated", "service_registered"],
 ];
 
-export interface MirrorContext extends Pick<SourceContext, "sink" | "clock"> {
+interface MirrorContext extends Pick<SourceContext, "sink" | "clock"> {
   /** The ids that the home has been given, over this connection or an earlier one. */
   given: Set<string>;
   claim(marks: Set<string>, isPartial: boolean): void;

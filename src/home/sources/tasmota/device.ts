@@ -14,7 +14,7 @@ import { namesOf } from "./names.js";
 import { outputsOf } from "./outputs.js";
 import type { Piece, Report } from "./piece.js";
 
-export interface Surroundings {
+interface Surroundings {
   link: Link;
   registry: Registry;
   log: Log;

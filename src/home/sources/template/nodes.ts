@@ -4,7 +4,7 @@ import { fail, isDict, isList, isTruthy, print, reserve, type Value } from "./va
 export type Variables = Readonly<Record<string, Value>>;
 
 /** One run of a template. */
-export interface Scope {
+interface Scope {
   variables: Variables;
   assigned?: Map<string, Value>;
   stepsLeft: number;

@@ -2,7 +2,7 @@ import { clip } from "../../../kernel/text.js";
 import { fail, type Value } from "./value.js";
 
 /** `text` lies outside any tag. A `word` is a name, an operator or a tag's bracket. */
-export type Token = { kind: "text" | "word"; text: string } | { kind: "literal"; text: string; value: Value };
+type Token = { kind: "text" | "word"; text: string } | { kind: "literal"; text: string; value: Value };
 
 const TOKENS_MAX = 4000;
 const NESTING_MAX = 32;

@@ -5,12 +5,12 @@ import { valuesIn } from "../../store/convert/gguf.js";
 import { decode } from "../../store/convert/quantize.js";
 import { parseHeader } from "../../store/convert/safetensors.js";
 
-export interface EmbeddedCandidate {
+interface EmbeddedCandidate {
   vector: Float32Array;
   features: number[];
 }
 
-export interface Head {
+interface Head {
   /** All vectors have length 1. `tuned` is the sentence with the adapter, and `base` is the sentence without. */
   score(tuned: Float32Array, base: Float32Array, candidates: readonly EmbeddedCandidate[]): Scores;
 }

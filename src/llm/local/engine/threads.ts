@@ -6,7 +6,7 @@ const WINDOW_MS = 300;
 /** A core that others use for less than this share of the time counts as free. */
 const BUSY_SHARE = 0.3;
 
-export interface CpuReading {
+interface CpuReading {
   atMs: number;
   /** CPU time so far that was ours, or nobody's. */
   spareMs: number;

@@ -11,7 +11,7 @@ export interface Mapping extends GgufTensor {
   headRows?: number;
 }
 
-export interface Layout {
+interface Layout {
   metadata: Metadata;
   /** By their names in the source. */
   tensors: Map<string, Mapping>;
@@ -19,7 +19,7 @@ export interface Layout {
   unused: RegExp;
 }
 
-export interface RepoFiles {
+interface RepoFiles {
   text(name: string): Promise<string | undefined>;
   /** Refuses the model if the file is missing. */
   json(name: string): Promise<unknown>;

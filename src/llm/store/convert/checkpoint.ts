@@ -18,7 +18,7 @@ const Checkpoint = z.object({
   draftBytes: Count,
   draftCrc: Count,
 });
-export type Checkpoint = z.infer<typeof Checkpoint>;
+type Checkpoint = z.infer<typeof Checkpoint>;
 
 export function checkpointPath(draft: Draft): string {
   return `${draft.path}.json`;

@@ -5,7 +5,7 @@ const ALIGNMENT = 32;
 const TYPE = { uint32: 4, int32: 5, float32: 6, bool: 7, string: 8, array: 9 } as const;
 
 /** A bare number is a uint32. */
-export type Value = number | boolean | string | { float: number } | { ints: number[] } | { strings: string[] };
+type Value = number | boolean | string | { float: number } | { ints: number[] } | { strings: string[] };
 export type Metadata = Record<string, Value | undefined>;
 
 export interface GgufTensor {

@@ -32,7 +32,7 @@ export interface Rows {
   paddingBytes: number;
 }
 
-export interface Shard {
+interface Shard {
   file: HubFile;
   /** They cover the file from its first byte to its last. */
   pieces: Piece[];

@@ -9,7 +9,7 @@ const ROUND_CONSTANTS = Int32Array.from(PRIMES, (prime) => fractionBits(Math.cbr
 const BLOCK_BYTES = 64;
 const SCHEDULE = new Int32Array(64);
 
-export interface Sha256State {
+interface Sha256State {
   words: number[];
   /** The bytes after the last whole block. */
   tail: number[];

@@ -64,7 +64,7 @@ const TokenizerConfig = z.object({
   chat_template: z.nullish(z.union([z.string(), z.array(z.object({ name: z.string(), template: z.string() }))])),
 });
 
-export interface TokenizerFiles {
+interface TokenizerFiles {
   /** tokenizer.json and tokenizer_config.json, parsed. */
   tokenizer: unknown;
   config: unknown;

@@ -23,7 +23,7 @@ export const entrySchema = z.object({
   effect: maybe(z.enum(["read", "act", "risky"])),
   role: maybe(roleSchema),
 });
-export type Entry = z.infer<typeof entrySchema>;
+type Entry = z.infer<typeof entrySchema>;
 
 const updateSchema = z.object({ tools: z.array(z.unknown()) });
 /** Shared by the tools that require nothing, since each schema of its own takes kilobytes. */

@@ -23,7 +23,7 @@ export interface Verdict {
 }
 
 /** What code cannot decide, worded as a reason. */
-export interface Doubt {
+interface Doubt {
   doubt: string;
 }
 

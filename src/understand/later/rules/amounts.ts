@@ -48,7 +48,7 @@ export function numberOf(words: string, grammar: Grammar): number | undefined {
   return Number.isNaN(number) ? undefined : number;
 }
 
-export interface Amount {
+interface Amount {
   number: number;
   /** In lower case, as devices write it, less the "°" and with `percent` for "%". `degrees` is either scale. */
   unit?: string;
@@ -62,7 +62,7 @@ export function amountOf(words: string, grammar: Grammar): Amount | undefined {
   return undefined;
 }
 
-export interface Reading {
+interface Reading {
   part?: "level" | "temperature" | "target";
   unit: string;
   quantity?: string;

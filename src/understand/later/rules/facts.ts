@@ -10,7 +10,7 @@ import type { Found } from "./grammar.js";
 import { isNumeric, valuesOf } from "./states.js";
 import { type Context, findSubject, nearRecent, type Problem, type Subject } from "./subject.js";
 
-export type Test = Extract<Condition, { device: unknown }>;
+type Test = Extract<Condition, { device: unknown }>;
 type Check = Omit<Test, "device">;
 type Checker = (device: KnownDevice, property: Wish["property"]) => { check: Check; rank: number } | undefined;
 

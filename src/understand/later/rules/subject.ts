@@ -41,7 +41,7 @@ export interface Problem {
   isDoubtful?: boolean;
 }
 
-export interface Wanted {
+interface Wanted {
   /** How well a device suits what is said of it: 0 not at all, and more is better. */
   fit(device: KnownDevice, property: Wish["property"]): number;
   /** A noun that the rest of the sentence implies, such as `motion`. With it, there need be no words. */
