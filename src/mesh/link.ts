@@ -45,6 +45,7 @@ export class Link implements WireListener {
   readonly #mourners = new Set<(reason: string) => void>();
   #serial = 0;
   #silentBeats = 0;
+  #signsOfLife = 0;
   /** If this end has not pinged again by then, the peer may have given the link up. */
   #pingDueMs = Number.POSITIVE_INFINITY;
   #stopBeating: Cancel | undefined;
@@ -117,6 +118,16 @@ export class Link implements WireListener {
     });
   }
 
+  /** Finds out sooner than the heartbeat would: cuts the link unless it shows a sign of life within `waitMs`. */
+  probe(waitMs: number): Cancel {
+    const before = this.#signsOfLife;
+    this.wire.ping();
+    return this.options.clock.after(
+      waitMs,
+      () => this.#signsOfLife > before || this.cut("it went silent", CLOSE.silent),
+    );
+  }
+
   cut(reason: string, code = CLOSE.policy): void {
     if (this.endedBecause) return;
     this.closed(reason, code);
@@ -126,6 +137,7 @@ export class Link implements WireListener {
   alive(text = ""): void {
     if (this.endedBecause || this.#cutIfStalled()) return;
     this.#silentBeats = 0;
+    this.#signsOfLife++;
     const offence = this.options.police?.(text);
     if (offence) this.cut(offence);
   }

@@ -271,6 +271,16 @@ describe("a call", () => {
     expect(logged(/cut off: it stalled/)).toHaveLength(1);
   });
 
+  it.each([false, true])("has lost its link by its deadline only if that is silent: %s", async (isMute) => {
+    const { pair, clock } = setUp();
+    const { peer, wire } = await pair();
+    Object.assign(wire, { isMute });
+    const receipt = peer.invoke("echo", {}, { timeoutMs: 8000 });
+    await clock.advance(8000);
+    expect((await receipt).outcome).toBe("unknown");
+    expect(peer.link.endedBecause).toBe(isMute ? "it went silent" : undefined);
+  });
+
   it("is unknown when the link goes silent, and is not sent when it cannot be", async () => {
     const { pair, clock, logged } = setUp();
     const { peer, wire, calls, frames } = await pair();

@@ -3,6 +3,8 @@ import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 
 /** No ping of MQTT or WebSocket is longer. */
 const HEARTBEAT_BYTES_MAX = 8;
+/** What was held comes a packet at a time, so a cancel need not arrive together with its request. */
+const RESEND_MS = 150;
 
 /** What one end has sent and the other has not got yet. */
 interface Lane {
@@ -10,6 +12,7 @@ interface Lane {
   /** Null is the end of the stream. */
   held: (Buffer | null)[];
   isReset: boolean;
+  isResending?: boolean;
 }
 
 /**
@@ -76,11 +79,16 @@ export class Line {
     this.#flush(lane);
   }
 
-  #flush({ to, held, isReset }: Lane): void {
+  #flush(lane: Lane): void {
+    const { to, held } = lane;
     if (this.#state === "hang" || to.destroyed) return;
-    const isOver = isReset || this.#state !== "open";
-    if (!isOver) for (const chunk of held.splice(0)) chunk ? to.write(chunk) : to.end();
-    else if (this.#state === "close" || to.readyState === "opening" || to.writableEnded) to.destroy();
-    else to.resetAndDestroy();
+    if (lane.isReset || this.#state !== "open") {
+      const isGentle = this.#state === "close" || to.readyState === "opening" || to.writableEnded;
+      return void (isGentle ? to.destroy() : to.resetAndDestroy());
+    }
+    if (lane.isResending) return;
+    for (const chunk of held.splice(0, 1)) chunk ? to.write(chunk) : to.end();
+    lane.isResending = held.length > 0;
+    if (lane.isResending) setTimeout(() => this.#flush(Object.assign(lane, { isResending: false })), RESEND_MS);
   }
 }

@@ -166,7 +166,6 @@ export class Scene {
         this.#fault(`the ${room} lamp got ${count} commands, but Mote said: ${said}`);
       isMet &&= isClaimed;
     }
-    if (process.env.PEERS_VERBOSE) this.run.report(`${this.names} ${this.#where}: ${type} ${content.slice(0, 230)}`);
     return isMet;
   }
 

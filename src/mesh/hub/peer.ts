@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import * as z from "zod/mini";
 import { clamp } from "../../kernel/bounds.js";
-import type { Clock } from "../../kernel/clock.js";
+import type { Cancel, Clock } from "../../kernel/clock.js";
 import { sha256 } from "../identity.js";
 import { FRAME_BYTES_MAX, type Link } from "../link.js";
 import type { InvokeOptions, Member, Peer } from "../parts.js";
@@ -15,6 +15,8 @@ const CALL_WAIT_MS = { usual: 30_000, max: 3_600_000 };
 /** Deadlines that pass one after the other with no result at all, not even a late one. */
 const STALLS_MAX = 3;
 const STALLED = `it stalled, and answered none of its last ${STALLS_MAX} calls`;
+/** A shorter deadline leaves a slow node too little time to answer a ping. */
+const PROBED_MS_MIN = 5000;
 const KEY_CHARS_MAX = 128;
 const OPENVELA_BYTES_MAX = 8191;
 /** The bursts have room for a description of every device at once, and for several utterances. */
@@ -80,6 +82,7 @@ export class NodePeer implements Peer {
       const end = (receipt: Receipt): void => {
         this.#calls.delete(id);
         disarm();
+        unprobe();
         signal?.removeEventListener("abort", abort);
         resolve(receipt);
       };
@@ -94,6 +97,7 @@ export class NodePeer implements Peer {
       const abort = (): void =>
         signal?.reason?.code === "timeout" ? expire("time") : giveUp("had not answered when the call was cancelled");
       const disarm = this.clock.after(timeoutMs, () => expire(`${timeoutMs / 1000} s`));
+      const unprobe = this.#probeBefore(timeoutMs);
       signal?.addEventListener("abort", abort);
       this.#calls.set(id, end);
       const request = { id, nodeId, command, paramsJSON: JSON.stringify(params ?? {}), timeoutMs, idempotencyKey };
@@ -101,6 +105,15 @@ export class NodePeer implements Peer {
       const text = `${this.member.name} reads ${this.link.peerBytesMax} bytes at most. Send shorter arguments.`;
       end({ outcome: "refused", text });
     });
+  }
+
+  /** A silent link is cut before the call is given up, or the call could still arrive ahead of its cancel. */
+  #probeBefore(deadlineMs: number): Cancel {
+    if (deadlineMs < PROBED_MS_MIN || this.member.dialect === "openvela") return () => {};
+    let cancel = this.clock.after(0.2 * deadlineMs, () => {
+      cancel = this.link.probe(0.7 * deadlineMs);
+    });
+    return () => cancel();
   }
 
   #obstacle(command: string, signal: AbortSignal | undefined): Receipt | undefined {
