@@ -3,6 +3,7 @@ import * as z from "zod/mini";
 import { VERBS } from "../home/device.js";
 import { messageOf } from "../kernel/errors.js";
 import { OUTCOMES } from "../kernel/frames.js";
+import { jsonBytes } from "../kernel/json.js";
 import type { Log } from "../kernel/log.js";
 import { makeFolder } from "../kernel/storage/durable.js";
 import { type Erase, JsonLines } from "../kernel/storage/json-lines.js";
@@ -189,7 +190,7 @@ export class Session {
     const start = stored.findLastIndex(({ notes }) => notes);
     this.#notes = stored[start]?.notes ?? {};
     this.#entries = withLapses(stored.slice(start + 1));
-    this.#bytes = sizeOf(stored);
+    this.#bytes = jsonBytes(stored);
     return this;
   }
 
@@ -197,7 +198,7 @@ export class Session {
     const entry = this.erase?.(said) ?? said;
     this.#entries.push(entry);
     if (this.#isBehind) this.replace(this.#entries);
-    else this.#bytes += this.#persist(() => this.#file?.append(entry)) ?? sizeOf([entry]);
+    else this.#bytes += this.#persist(() => this.#file?.append(entry)) ?? jsonBytes([entry]);
   }
 
   replace(entries: readonly Entry[], notes: Notes = this.#notes): void {
@@ -206,7 +207,7 @@ export class Session {
     const hasNotes = Object.values(notes).some((note) => note !== undefined);
     const stored: Entry[] = [...entries];
     if (hasNotes) stored.unshift({ ...NO_TURN, notes });
-    this.#bytes = sizeOf(stored);
+    this.#bytes = jsonBytes(stored);
     this.#persist(() => {
       // The disk may have refused its folder too.
       if (this.#isBehind && this.#file) makeFolder(dirname(this.#file.path));
@@ -265,8 +266,4 @@ function withLapses(entries: readonly Entry[]): Entry[] {
 /** The same history with no question left open. */
 export function closed(entries: readonly Entry[]): Entry[] {
   return entries.map((entry, n) => (n === entries.length - 1 ? { ...entry, question: undefined } : entry));
-}
-
-export function sizeOf(entries: readonly Entry[]): number {
-  return Buffer.byteLength(JSON.stringify(entries));
 }

@@ -1,5 +1,6 @@
+import { jsonBytes } from "../kernel/json.js";
 import { clip, squeeze } from "../kernel/text.js";
-import { type Entry, type Notes, type Session, sizeOf, turnsOf } from "./session.js";
+import { type Entry, type Notes, type Session, turnsOf } from "./session.js";
 
 export const CHECKLIST = "checklist";
 
@@ -68,7 +69,7 @@ export function foldTurns(session: Session, count: number, remarks: readonly str
 export function trim(session: Session): void {
   let bytes = 0;
   const overflow = turnsOf(session.entries).findLastIndex((turn, n, turns) => {
-    bytes += sizeOf(turn);
+    bytes += jsonBytes(turn);
     return n < turns.length - 1 && bytes > session.bytesMax / 2;
   });
   foldTurns(session, overflow + 1);

@@ -1,6 +1,6 @@
 import type { Caller } from "../kernel/trust.js";
 import type { Runtime } from "../runtime.js";
-import { requireOn } from "../tasks/agenda.js";
+import { requireOn } from "../tasks/units.js";
 import type { ActionRequest } from "../toolbox/action.js";
 import type { ToolCall } from "../toolbox/tool.js";
 import type { Params, Result } from "./methods.js";

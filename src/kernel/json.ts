@@ -19,3 +19,7 @@ export function isTooDeep(value: unknown, depthLeft = JSON_DEPTH_MAX): boolean {
   if (typeof value !== "object" || value === null) return false;
   return depthLeft === 0 || Object.values(value).some((inner) => isTooDeep(inner, depthLeft - 1));
 }
+
+export function jsonBytes(value: unknown): number {
+  return Buffer.byteLength(JSON.stringify(value));
+}

@@ -18,5 +18,3 @@ export const forwardSchema = z.object({
   notice: z.optional(z.boolean()),
 });
 export type Forward = z.infer<typeof forwardSchema>;
-
-export const jsonBytes = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));

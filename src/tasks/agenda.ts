@@ -1,31 +1,17 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Cancel } from "../kernel/clock.js";
-import { MoteError, messageOf } from "../kernel/errors.js";
+import { messageOf } from "../kernel/errors.js";
 import { once } from "../kernel/once.js";
 import type { TaskParts, TaskUnit } from "./parts.js";
 import type { Task } from "./planned/task.js";
 import type { Tasks } from "./planned/tasks.js";
+import { requireOn, UNITS } from "./units.js";
 
-/** Each unit's symbol, and the names of its tools. */
-const UNITS = [
-  { name: "jobs", symbol: "SCHEDULE", tools: /^(schedule|cron)_/ },
-  { name: "rules", symbol: "RULES", tools: /^rule_|^device_why$/ },
-  { name: "tasks", symbol: "TASKS", tools: /^task_|^delegate$/ },
-] as const;
-
-/** What each keeps in the data folder. */
+/** What each unit keeps in the data folder. */
 const STORES = { outbox: "notices.json", jobs: "jobs.json", rules: "rules.json", tasks: "tasks" };
 type Name = keyof typeof STORES;
 type Running = Omit<TaskUnit, "tools">;
-
-export const isAgendas = (tool: string): boolean => UNITS.some(({ tools }) => tools.test(tool));
-
-/** Throws if this unit, or the one that has this tool, is switched off. */
-export function requireOn(name: string, config: TaskParts["config"]): void {
-  const off = UNITS.find((unit) => (unit.name === name || unit.tools.test(name)) && !config[unit.symbol]);
-  if (off) throw new MoteError("setting", `There are no ${off.name} while ${off.symbol} is off.`);
-}
 
 /** All that happens with nobody asking. A unit is loaded when it has something stored, or when its tools are needed. */
 export class Agenda {

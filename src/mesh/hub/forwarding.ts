@@ -1,16 +1,9 @@
 import * as z from "zod/mini";
 import { MoteError } from "../../kernel/errors.js";
+import { jsonBytes } from "../../kernel/json.js";
 import { clip, utf8Head } from "../../kernel/text.js";
 import type { Chat } from "../../kernel/trust.js";
-import {
-  CONSOLE,
-  FORWARD,
-  type Forward,
-  forwardSchema,
-  jsonBytes,
-  NOTICE_CHARS_MAX,
-  REPLY_CHARS_MAX,
-} from "../forward.js";
+import { CONSOLE, FORWARD, type Forward, forwardSchema, NOTICE_CHARS_MAX, REPLY_CHARS_MAX } from "../forward.js";
 import type { HubUnit, Member, MeshParts, Peer } from "../parts.js";
 import { nodeSay, quote } from "./forwarding-tool.js";
 import { Quota } from "./limits.js";

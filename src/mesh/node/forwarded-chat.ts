@@ -2,17 +2,10 @@ import * as z from "zod/mini";
 import { HUB_CHANNEL } from "../../agent/lender.js";
 import { MoteError, messageOf } from "../../kernel/errors.js";
 import { isFinal, type OutFrame } from "../../kernel/frames.js";
+import { jsonBytes } from "../../kernel/json.js";
 import { clip } from "../../kernel/text.js";
 import { defineTool, type Tool } from "../../toolbox/tool.js";
-import {
-  CONSOLE,
-  FORWARD,
-  type Forward,
-  forwardSchema,
-  jsonBytes,
-  NOTICE_CHARS_MAX,
-  REPLY_CHARS_MAX,
-} from "../forward.js";
+import { CONSOLE, FORWARD, type Forward, forwardSchema, NOTICE_CHARS_MAX, REPLY_CHARS_MAX } from "../forward.js";
 import type { MeshParts, NodeUnit, Uplink } from "../parts.js";
 import { label } from "../protocol.js";
 import { Offer } from "./offer.js";
