@@ -228,6 +228,14 @@ export const CASES = {
     we usually close the blinds at sunset => -
     thanks for reminding me at 5 => -`,
   "repeats with days or hours, and further days": `
+    turn the porch light on every weekday at 6:30 => add cron=30 6 * * 1-5 on Porch Light
+    pump on Mondays and Thursdays at 7 pm => add cron=0 19 * * 1,4 on Pump
+    switch the pump on next Monday => add at=01-14T09:00 on Pump
+    pump on on 3 March => add at=03-03T09:00 on Pump
+    turn the pump off on Monday => add at=01-14T09:00 off Pump
+    I fixed the pump on Monday => -
+    is the pump on Monday? => -
+    give me my daily briefing => -
     lamp on every other Monday => add every_days=14 from=01-14T09:00 on Lamp
     pump on every 3 days at 6 am starting tomorrow => add every_days=3 from=01-10T06:00 on Pump
     run the pump twice a day for 5 minutes => add cron=0 9,21 * * * for_s=300 on Pump

@@ -78,6 +78,16 @@ describe("requests about later", () => {
     expect(await read("cancel that", made)).toBe("cancel name=j4");
   });
 
+  it("takes a pick among jobs for the refused request, and a new timer for a new one", async () => {
+    const said =
+      "There are several, so nothing was changed. The egg timer has 4 minutes left. The tea timer has 1 minute left.";
+    const scene = { said, called: "schedule_cancel", wish: { later: { text: "cancel the timer" } } };
+    expect(await read("the egg one", scene)).toBe("cancel kind=timer name=egg");
+    expect(await read("the 5 minute one", scene)).toBe("cancel kind=timer name=5 minute");
+    expect(await read("set a timer for 5 minutes", scene)).toMatch(/^add in_s=300/);
+    expect(await read("pasta timer 5 minutes", scene)).toMatch(/^add in_s=300/);
+  });
+
   it("waters with a valve or a switch", async () => {
     for (const [kind, verb] of [
       ["valve", "open"],

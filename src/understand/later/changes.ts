@@ -32,10 +32,12 @@ function pickedIn(answer: string, { grammar, scene }: Context): Args | undefined
   const { all, name } = marked.match("pick") ?? { name: marked.words };
   if (all) return { all: true };
   const label = marked.said(name);
-  const isListed = wordsOf(label).every((word) =>
+  // A timer is listed by what is left of it, so its length need not be there.
+  const lengths = marked.words.filter(({ word }) => word.startsWith("<length"));
+  const isListed = wordsOf(marked.without(name ?? [], lengths)).every((word) =>
     wordsOf(scene.said ?? "").some((each) => [word, `${word}s`].includes(each)),
   );
-  return label && (isListed || name?.some(({ word }) => word.startsWith("<length"))) ? { name: label } : undefined;
+  return label && isListed ? { name: label } : undefined;
 }
 
 /** The one day in "tomorrow's alarm" or "my alarm on Sunday". In "the Sunday alarm" it is a name. */

@@ -2,6 +2,7 @@
 import { DEVICE_SET } from "../../home/select.js";
 import type { ToolCall } from "../../toolbox/tool.js";
 import { type Plan, Planner } from "../plan.js";
+import { reflex } from "../reflex.js";
 import type { Scene } from "../scene.js";
 import { callsOf, type Order, oppositeOf } from "./calls.js";
 import { type Context, planOf, refusal, scheduling } from "./context.js";
@@ -74,6 +75,21 @@ async function orderIn(text: string, isLasting: boolean, scene: Scene, context: 
   return refused;
 }
 
+/** In "turn the lamp on Monday", the word that begins the time is also the order's. */
+function sharingOn(
+  found: Plan | undefined,
+  words: Word[],
+  times: Word[],
+  scene: Scene,
+  marked: Marked,
+): Plan | undefined {
+  if (found?.calls.length || found?.question || marked.text.includes("?")) return found;
+  const time = words.find((word) => times.includes(word) && /^on\s/i.test(marked.said([word])));
+  const kept = words.map((word) => (word === time ? { ...word, to: word.from + "on".length } : word));
+  const plan = time && reflex(marked.without(kept, times), scene);
+  return (plan?.wish ?? plan?.question?.wish)?.verb === "on" ? plan : found;
+}
+
 /** A reading is kept only if it is asked to be told: "is the lamp on at 7?" schedules nothing. */
 async function orderOf(
   words: Word[],
@@ -84,7 +100,8 @@ async function orderOf(
 ): Promise<Order | undefined> {
   const { marked } = context;
   const text = marked.without(marked.trimmed(words), times);
-  const plan = await orderIn(text, Boolean(end ?? start.for), scene, context);
+  const found = await orderIn(text, Boolean(end ?? start.for), scene, context);
+  const plan = sharingOn(found, words, times, scene, marked);
   const { verb, items } = plan?.wish ?? plan?.question?.wish ?? {};
   // "Bread for Sunday" is an item.
   if (items && !has(start, "at", "in", "after", "every", "repeat", "sun")) return undefined;
