@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import { Home } from "../../src/home/home.js";
 import { assentIn, choose } from "../../src/understand/choice.js";
 import { reflex } from "../../src/understand/reflex.js";
+import { languagesOf } from "../../src/understand/words/reading.js";
 import { addDevice } from "../support/mote.js";
 
 const VERBS = {
@@ -315,6 +316,12 @@ describe("German", () => {
     ["Mach das Radio am Montag an", "nothing"],
     ["Mach die Musik im Keller lauter", "nothing"],
   ]);
+
+  it('does not take an English "I\'m" for its own "im"', () => {
+    const scene = { home: homes.house, languages: ["en", "de"] };
+    for (const text of ["I'm shivering", "im shivering"]) expect(languagesOf(text, scene)).toContain("en");
+    expect(languagesOf("im Wohnzimmer", scene)).toEqual(["de"]);
+  });
 
   it.each([
     ["Ja bitte", "yes"],

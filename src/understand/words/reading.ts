@@ -67,14 +67,16 @@ export function latticeOf(text: string, { home, wish }: Scene, language: string)
 }
 
 /** Which of the words a language has, alone or in a phrase. */
-function knownOf(words: string[], { entries }: Lexicon): string[] {
+function knownOf(words: string[], code: string): string[] {
+  const { entries } = lexiconOf(code);
   const known = new Set<number>();
   for (const [from, word] of words.entries()) {
     for (let key = word, to = from + 1; entries.has(key); key += ` ${words[to++]}`) {
       if (entries.get(key)?.length) for (let at = from; at < to; at++) known.add(at);
     }
   }
-  return words.filter((_, at) => known.has(at));
+  // "I'm" means nothing to reflex, but less its apostrophe it would make "I'm shivering" German.
+  return words.filter((word, at) => known.has(at) || (code === "en" && word === "im"));
 }
 
 /** The languages that know most of the text's words, in the scene's order. */
@@ -82,8 +84,6 @@ export function languagesOf(text: string, { home, languages = ["en"] }: Scene): 
   const words = tokenize(text.slice(0, TEXT_CHARS_MAX)).flatMap(({ type, word }) => (type === "word" ? word : []));
   // A device's name says little of the language around it.
   const weightOf = (word: string): number => (!isHan(word) && vocabularyOf(home).terms.has(word) ? 1 : 10);
-  const scores = languages.map((code) =>
-    knownOf(words, lexiconOf(code)).reduce((sum, word) => sum + weightOf(word), 0),
-  );
+  const scores = languages.map((code) => knownOf(words, code).reduce((sum, word) => sum + weightOf(word), 0));
   return languages.filter((_, n) => scores[n] === Math.max(...scores));
 }
