@@ -8,6 +8,10 @@ import { type Command, expectArgs, printJson, usageError } from "./command.js";
 
 type Args = Record<string, unknown>;
 
+/** With `ranMs`, so that a rule can be given back as `list --json` prints it. */
+const VERBATIM = ["args", "metadata", "payload", "ranMs"];
+const CHOICES = ["after", "before", "sun", "part"];
+
 /** `form` is its usage, where each word in capitals is one argument, and one in brackets may be left out. */
 export function calling(name: string, form: string, argsOf: (words: string[]) => Args | Promise<Args>): Command {
   const slots = form.split(" ").filter((word) => /^\[?[A-Z]/.test(word));
@@ -39,7 +43,7 @@ export async function objectIn(argument: string, key: string): Promise<Args> {
 }
 
 const read = async (text: string, path: string): Promise<Args> =>
-  foldKeys(await parseUserJson(text, path), path, ["args", "metadata", "payload", "ranMs"]);
+  foldKeys(await parseUserJson(text, path), path, VERBATIM, CHOICES);
 
 function isReadable(path: string): boolean {
   try {

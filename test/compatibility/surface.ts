@@ -1,4 +1,5 @@
 /** Mote's public names, read from the code. A fact is a name, or a name and one thing that it can be. */
+
 import { readFileSync } from "node:fs";
 import { vi } from "vitest";
 import * as z from "zod/mini";
@@ -17,6 +18,7 @@ import { embedSchema } from "../../src/mesh/vectors.js";
 import { ROUTES } from "../../src/web/routes/index.js";
 import { STATUS } from "../../src/web/routes/wire.js";
 import { filesIn } from "../support/basics.js";
+import { cli } from "../support/cli.js";
 import { startMote } from "../support/mote.js";
 
 const DEPTH_MAX = 6;
@@ -157,12 +159,18 @@ function metrics(runtime) {
   return [...matches(text, /^# TYPE (.*)/gm).map((line) => `metric ${line.replace(" ", ": ")}`), ...labels];
 }
 
-async function tools({ registry }) {
-  await registry.update();
+/** From the built command, which loads every family in a fraction of the time that their sources take here. */
+async function tools() {
+  const settings = Object.entries(EVERYTHING).flatMap(([name, value]) => ["--set", `${name}=${value}`]);
+  const listed = JSON.parse((await cli().run(["tools", "list", "--json", ...settings])).stdout);
+  const serial = serialTools([], []).map(({ name, input }) => ({
+    name,
+    parameters: z.toJSONSchema(input, { io: "input" }),
+  }));
   const ofLinks = matches(sourceOf("mesh"), /name: "(\w+_say)",\n/g).map((name) => `tool ${name}`);
-  const own = [...registry.all(), ...serialTools([], [])].flatMap((tool) => [
+  const own = [...listed, ...serial].flatMap((tool) => [
     `tool ${tool.name}`,
-    ...shape(`tool ${tool.name}`, registry.parameters(tool), "input"),
+    ...shape(`tool ${tool.name}`, tool.parameters, "input"),
   ]);
   return [...own, ...ofLinks];
 }
@@ -183,9 +191,9 @@ const EVERYTHING = {
 };
 
 export async function runningFacts() {
-  const { runtime, say } = await startMote(EVERYTHING, { isService: false });
+  const [{ runtime, say }, called] = await Promise.all([startMote(), tools()]);
   const slashes = matches((await say("/help")).content, /^(\/\w+)/gm).map((name) => `slash ${name}`);
-  const [named, called] = [await commands(), await tools(runtime)];
+  const named = await commands();
   return [
     exported(),
     errorCodes(),

@@ -97,8 +97,20 @@ const FORMATS = [
   ],
   [
     "rule, job or task.json",
-    json({ name: "Küche", cooldown_s: 5, ranMs: 1, steps: [{ tool: "x", args: { Own: 1 } }] }),
-    json({ Name: "Küche", "Cooldown_S ": 5, ranMs: 1, STEPS: [{ " Tool": "x", Args: { Own: 1 } }] }),
+    json({
+      name: "Küche",
+      conditions: [{ after: "sunset" }],
+      cooldown_s: 5,
+      ranMs: 1,
+      steps: [{ tool: "x", args: { Own: 1 } }],
+    }),
+    json({
+      Name: "Küche",
+      Conditions: [{ After: " Sunset" }],
+      "Cooldown_S ": 5,
+      ranMs: 1,
+      STEPS: [{ " Tool": "x", Args: { Own: 1 } }],
+    }),
     (path) => objectIn(path, "words"),
   ],
   [
@@ -132,7 +144,7 @@ const FORMATS = [
   [
     "skills/tea.md",
     "---\nname: brew\ndescription: For the Küche\n---\nBoil.",
-    "\n---  \nName:  brew\nDESCRIPTION: For the Küche \n---\n\nBoil.",
+    "\n---  \nName:\u00a0brew\nDESCRIPTION: For the Küche \n---\n\nBoil.",
     (path) => parseSkill(readUserText(path), path),
   ],
   [

@@ -71,15 +71,19 @@ export function keyOf(typed: string): string {
     .toLowerCase();
 }
 
-/** Puts every key in snake case, at any depth. What lies under a `verbatim` key is the user's own, and stays. */
-export function foldKeys<T>(value: T, path: string, verbatim: readonly string[] = []): T {
-  if (Array.isArray(value)) return value.map((each) => foldKeys(each, path, verbatim)) as T;
+/**
+ * Puts every key in snake case, at any depth. What lies under a `verbatim` key is the user's own, and stays.
+ * Under one of `choices` is a word of Mote's, which is put in lower case.
+ */
+export function foldKeys<T>(value: T, path: string, verbatim: string[] = [], choices: string[] = []): T {
+  if (Array.isArray(value)) return value.map((each) => foldKeys(each, path, verbatim, choices)) as T;
   if (!isRecord(value)) return value;
   const folded = new Map<string, unknown>();
   for (const [typed, inner] of Object.entries(value)) {
     const key = verbatim.includes(typed) ? typed : keyOf(typed);
     if (folded.has(key)) throw new MoteError("setting", `${path}: "${clip(key, 64)}" is set twice. Keep one.`);
-    folded.set(key, verbatim.includes(key) ? inner : foldKeys(inner, path, verbatim));
+    if (choices.includes(key) && typeof inner === "string") folded.set(key, tidy(inner).toLowerCase());
+    else folded.set(key, verbatim.includes(key) ? inner : foldKeys(inner, path, verbatim, choices));
   }
   return Object.fromEntries(folded) as T;
 }

@@ -54,7 +54,7 @@ export async function parseSkill(raw: string, where: string): Promise<SkillText>
   const hasFront = /^---[ \t]*\n/.test(text);
   const end = hasFront ? /\n(---|\.\.\.)[ \t]*(\n|$)/.exec(text) : null;
   if (hasFront && !end) throw fault("its front matter never ends. Close it with a line of ---.");
-  const front = end ? await readFrontMatter(text.slice(0, end.index), where) : {};
+  const front = end ? await readFrontMatter(text.slice(0, end.index).replaceAll("\u00a0", " "), where) : {};
   const body = end ? text.slice(end.index + end[0].length).trim() : text;
 
   const [heading = "", underHash, underlined] = body.match(/^(?:#(?!#)(.+)|(.+)\n={3,}$)/my) ?? [];
