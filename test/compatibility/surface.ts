@@ -94,7 +94,7 @@ async function commands() {
     const help = await printed("help", name);
     const forms = matches(help, /^mote \S+ (\S.*?)(?: {2}|$)/gm).join(" ");
     const words = [...matches(forms, /\b([a-z][a-z-]+)\b/g), ...matches(help, /^(--\S+)/gm)];
-    facts.push(`command ${name}`, ...words.map((word) => `command ${name}: ${word}`));
+    facts.push(...words.map((word) => `command ${name}: ${word}`));
   }
   for (const flag of ["--help", "--version", ...[..."abcdefghijklmnopqrstuvwxyz"].map((letter) => `-${letter}`)]) {
     if (await printed("help", flag)) facts.push(`flag ${flag}`);
