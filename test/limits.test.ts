@@ -8,6 +8,7 @@ import { packagePath } from "../src/kernel/paths.js";
 import { parseYaml } from "../src/toolbox/openapi/yaml.js";
 import { readDeclaration } from "../src/toolbox/sandbox/declaration.js";
 import { Workspace } from "../src/toolbox/workspace.js";
+import { PIECES_MAX, piecesOf } from "../src/understand/errands/pieces.js";
 import { readIntent } from "../src/understand/prose/intent.js";
 import { reflex } from "../src/understand/reflex.js";
 import { lexiconOf } from "../src/understand/words/lexicon.js";
@@ -89,6 +90,7 @@ it("refuses deep YAML, an odd schema and an endless path in its own words", asyn
 });
 
 // Work that grew with the square of this would run into the test's time limit.
-it("looks for a time in a long run of digits", () => {
+it("reads a long run of digits or dots", () => {
+  expect(piecesOf(".".repeat(100_000))).toHaveLength(PIECES_MAX + 1);
   expect(lexiconOf("en").laterCue.test("1".repeat(400_000))).toBe(false);
 });

@@ -3,6 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { withName, withoutName } from "../../../src/kernel/config/json-edit.js";
 import { parseValue, type SymbolName } from "../../../src/kernel/config/kconfig.js";
+import { MoteError } from "../../../src/kernel/errors.js";
 import { isTooDeep, parseJson } from "../../../src/kernel/json.js";
 import { parseUserJson } from "../../../src/kernel/storage/user-file.js";
 import { decodeText } from "../../../src/kernel/text.js";
@@ -56,6 +57,15 @@ const SETTINGS: SymbolName[] = ["WS_PORT", "WS", "LOG_LEVEL", "MQTT_URL", "SHELL
 
 const readOpenApi = (path: string) => async (text: string) =>
   readApi("api", (await parseDocument(Buffer.from(text), path)).document, {}, path).problems;
+
+function orRefusal(read: () => unknown): unknown {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof MoteError) return error.message;
+    throw error;
+  }
+}
 
 function readNotes(content: string): void {
   const spans = spansOf(content);
@@ -128,16 +138,11 @@ export default function documents({ runtime: { config, parts }, folder }: Rig): 
       sizeMax: 1024 * KB,
       read: (input) => decodeText(bytesOf(input)),
     },
-    ...Object.fromEntries(
-      SETTINGS.map((name) => [
-        `setting ${name}`,
-        {
-          samples: ["12", "true", "mqtt://u:p@host:1", "a, b", '["a"]', "0.5"],
-          sizeMax: 32 * KB,
-          read: (raw: string) => parseValue(name, raw, "here"),
-        },
-      ]),
-    ),
+    "values of settings": {
+      samples: ["12", "true", "warn", "mqtt://u:p@host:1", "a, b", '["a"]', "0.5"],
+      sizeMax: 32 * KB,
+      read: (raw) => SETTINGS.map((name) => orRefusal(() => parseValue(name, raw, "here"))),
+    },
     "cron lines": {
       samples: ["*/15 6-9 1,15 jan mon-fri", "0 0 29 2 *", "@daily"],
       sizeMax: 200,

@@ -25,7 +25,7 @@ const SHAPES: { key: string; pattern: string; standIn?: string }[] = [
     standIn: "example.com",
   },
   { key: "<number>", pattern: String.raw`\d+(?:[.,:]\d+)*(?![\w.-]*\.[a-z]|[a-z_])` },
-  { key: "<glob>", pattern: String.raw`[\w./*-]*\*[\w*-]*\.[\w*]+|[a-z][\w./-]+\*(?!\w)`, standIn: "*.txt" },
+  { key: "<glob>", pattern: String.raw`[\w./*-]*\*[\w-]*\.[\w*]+|[a-z][\w./-]+\*(?!\w)`, standIn: "*.txt" },
   { key: "<image>", pattern: String.raw`[\p{L}\d_./~-]+\.(?:jpe?g|png|webp|gif)\b`, standIn: "photo.jpg" },
   { key: "<unit>", pattern: String.raw`[\w@.-]+\.(?:service|timer|socket)\b` },
   {
@@ -50,13 +50,15 @@ function keyOf(match: RegExpMatchArray): string {
   return more.length === 0 && /^<(url|glob|image|file)>$/.test(only?.key ?? "") ? (only?.key ?? key) : key;
 }
 
+/** It stops one past `PIECES_MAX`, because each piece of a long run of dots or dashes scans the rest of the run. */
 export function piecesOf(text: string): Piece[] {
-  return [...text.matchAll(PIECE)].map((match) => ({
-    start: match.index,
-    end: match.index + match[0].length,
-    key: keyOf(match),
-    isCapital: /^\p{Lu}/u.test(match[0]),
-  }));
+  const pieces: Piece[] = [];
+  for (const match of text.matchAll(PIECE)) {
+    const { index: start, 0: words } = match;
+    const piece = { start, end: start + words.length, key: keyOf(match), isCapital: /^\p{Lu}/u.test(words) };
+    if (pieces.push(piece) > PIECES_MAX) break;
+  }
+  return pieces;
 }
 
 /** The text as the encoder is given it. */
