@@ -1,7 +1,7 @@
 /** Fills the data folder's disk, or makes it read-only, under a running service and before a start. Then it heals. */
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { appendFileSync, mkdtempSync, rmSync, statfsSync } from "node:fs";
+import { appendFileSync, mkdtempSync, rmSync, statfsSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Client } from "../../src/cli/client.js";
@@ -61,6 +61,9 @@ async function insertCard(): Promise<Card> {
     enter: ["nsenter", ...options],
     sh: (line) => void execFileSync("nsenter", [...options, "sh", "-c", line, home]),
     close() {
+      // What a service leaves that is killed while the disk will not take its socket.
+      const { dev, ino } = statSync(this.seenAt);
+      rmSync(`/dev/shm/mote-${dev}-${ino}`, { recursive: true, force: true });
       holder.stdin.end();
       rmSync(home, { recursive: true });
     },

@@ -13,7 +13,7 @@ const HANDS = 3;
 const CHORES_A_HAND = 4;
 /** A kill under load comes after some number of answers, and up to this much later. */
 const LAG_MS_MAX = 20;
-const DISK_CALLS_MAX = 90;
+const DISK_CALLS_MAX = 200;
 const CUT_SHARE = 0.4;
 
 const MOMENTS = ["start", "load", "load", "disk call", "disk call"] as const;

@@ -4,6 +4,7 @@ import { basename, join } from "node:path";
 import { beforeEach, expect, it, onTestFinished, vi } from "vitest";
 import * as z from "zod/mini";
 import { Session } from "../../src/agent/session.js";
+import { Bus } from "../../src/kernel/bus.js";
 import { ControlSocket, connectToOwner } from "../../src/kernel/net/control-socket.js";
 import { makeFolder, ownedFolders, writeDurably } from "../../src/kernel/storage/durable.js";
 import { StateFile } from "../../src/kernel/storage/state-file.js";
@@ -73,7 +74,7 @@ it("reads notes whose last line a power cut has torn at any byte, with zeros aft
 it("syncs the name of each folder that it makes", () => {
   makeFolder(join(folder, "a", "b"));
   makeFolder(join(folder, "a", "b"));
-  expect(disk.synced.map((path) => basename(path))).toEqual(["a", basename(folder)]);
+  expect(disk.synced.map((path) => basename(path))).toEqual([basename(folder), "a"]);
 });
 
 it("removes the drafts of dead processes, but not in the workspace", () => {
@@ -126,6 +127,24 @@ it("syncs an approval when it is asked for, and its yes before the door opens", 
   expect(synced()).toEqual(["sessions"]);
   await say("yes");
   expect(synced().slice(0, 2)).toEqual(["sessions", "journal"]);
+});
+
+it("keeps a spent rule that was cut off until its chat has been told", async () => {
+  const clock = fakeClock();
+  const first = await startMote({}, { folder, clock });
+  await first.call("rule_add", { name: "once", trigger: { time: { in_s: 60 } }, steps: [{ say: "Now." }] });
+  await first.runtime.stop();
+  const read = (name) => readFileSync(join(folder, name), "utf8");
+  const [{ epoch }] = JSON.parse(read("rules.json")).data.rules;
+  writeFileSync(join(folder, "rule-runs.jsonl"), JSON.stringify({ epoch, ranMs: 1, throughMs: 1, isRunning: true }));
+  const held = [];
+  const spy = vi.spyOn(Bus.prototype, "notify").mockImplementation(() => new Promise((sent) => held.push(sent)));
+  onTestFinished(() => spy.mockRestore());
+  await startMote({}, { folder, clock });
+  await expect.poll(() => held.length, { interval: 2, timeout: 5000 }).toBe(1);
+  expect(read("rules.json")).toContain("once");
+  held[0](true);
+  await expect.poll(() => read("rules.json"), { interval: 2, timeout: 5000 }).not.toContain("once");
 });
 
 it("can be reached though the disk will not take its socket", async () => {

@@ -22,6 +22,7 @@ const SETTINGS = {
   APPROVAL_TIMEOUT_S: 3600,
   TOOL_RATE_MAX: 1_000_000,
   NOTICES_MAX: 4096,
+  CONFIRM_WAIT_MS: 25_000,
   TASKS_RUNNING_MAX: 64,
   // Small, so that kills fall into rotation and compaction.
   JOURNAL_MAX_KB: 32,

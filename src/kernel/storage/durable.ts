@@ -10,7 +10,7 @@ import {
   rmSync,
   writeFileSync,
 } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { errnoOf, MoteError, messageOf } from "../errors.js";
 import { packagePath } from "../paths.js";
 
@@ -45,12 +45,14 @@ export function syncFolder(folder: string): void {
 
 /** Makes a folder and those above it, so that a power cut cannot take them, and all that is in them, away again. */
 export function makeFolder(folder: string): void {
+  if (existsSync(`${folder}/.`)) return;
+  // One at a time, because Node's recursive form reports a read-only or full disk as a missing folder.
+  if (!existsSync(dirname(folder))) makeFolder(dirname(folder));
   try {
-    const first = mkdirSync(folder, { recursive: true, mode: FOLDER_MODE });
-    for (let made = resolve(folder); first && made.startsWith(resolve(first)); made = dirname(made))
-      syncFolder(dirname(made));
+    mkdirSync(folder, FOLDER_MODE);
+    syncFolder(dirname(folder));
   } catch (error) {
-    throw storageError(`make ${folder}`, error);
+    if (errnoOf(error) !== "EEXIST" || !existsSync(`${folder}/.`)) throw storageError(`make ${folder}`, error);
   }
 }
 

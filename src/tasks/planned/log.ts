@@ -84,7 +84,7 @@ export class TaskLog {
   amend(entry: Entry): void {
     if (!existsSync(this.path)) return;
     this.#unwritten.push(entry);
-    void this.#flush(false);
+    void this.#flush(true);
   }
 
   close(): Promise<void> {

@@ -34,6 +34,8 @@ export function keepTime(
 ): Cancel {
   const { clock, config, tell } = parts;
   let cancel: Cancel | undefined;
+  /** A run counts as skipped only once that is told, so that a kill cannot hush it up. */
+  let told = Promise.resolve();
 
   const ring = (dueMs: number, lateMs: number): void => {
     const nowMs = clock.now();
@@ -49,20 +51,20 @@ export function keepTime(
     const safe = rule.steps.filter(isSafe);
     const due = `${causeOf(rule)} was due ${telling.moment(dueMs)}`;
     marks.note(rule, mark);
-    if (lateMs > graceMs) void marks.write(rule, mark);
     if (!isTimely && safe.length > 0) {
       const which = safe.length < rule.steps.length ? "only its steps that do no harm late" : "it";
       fire({ ...occurrence, steps: [{ say: sentence(`${due}, so I am running ${which} now`) }, ...safe] });
     } else {
-      if (lateMs > graceMs) void tell(rule.author, `I skipped a run: ${due}, which is too long ago.`);
+      if (lateMs > graceMs) told = tell(rule.author, `I skipped a run: ${due}, which is too long ago.`);
       if (isTimely) fire(occurrence);
     }
+    if (lateMs > graceMs) void told.then(() => marks.write(rule, mark));
     plan();
   };
 
   const plan = (): void => {
     const dueMs = dueMsOf(rule, when, marks, parts);
-    if (dueMs === undefined && !repeats(when)) onSpent();
+    if (dueMs === undefined && !repeats(when)) void told.then(onSpent);
     if (dueMs === undefined) return;
     const leftMs = dueMs - clock.now();
     // A span of time lasts as long however the wall clock is set.

@@ -19,6 +19,8 @@ export class Engine {
   readonly #watchdog: Watchdog;
   readonly #armed = new Map<Rule, Cancel>();
   readonly #unobserve: Cancel;
+  /** A rule that is spent stays until then, or a kill would lose the news that it was cut off. */
+  readonly #ownedUp: Promise<unknown>;
 
   constructor(
     private readonly rules: () => readonly Rule[],
@@ -42,7 +44,7 @@ export class Engine {
       removed: (id) => availability(id, false),
       availability,
     });
-    for (const rule of rules()) this.#ownUp(rule);
+    this.#ownedUp = Promise.all(rules().map((rule) => this.#ownUp(rule)));
   }
 
   /** Gives the milliseconds of cool-down that kept the rule from firing. */
@@ -65,7 +67,10 @@ export class Engine {
   #arm(rule: Rule): Cancel {
     const { trigger } = rule;
     const fire = (at: Occurrence): number => this.fire(rule, at);
-    const onSpent = (): void => this.#runner.whenIdle(rule, () => this.retire(rule));
+    const onSpent = async (): Promise<void> => {
+      await this.#ownedUp;
+      if (this.#armed.has(rule)) this.#runner.whenIdle(rule, () => this.retire(rule));
+    };
     try {
       if ("device" in trigger) return this.#devices.add(rule, trigger);
       if ("topic" in trigger) return this.#topics.add(rule, trigger);
@@ -82,14 +87,13 @@ export class Engine {
     this.#runner.forget(rule);
   }
 
-  #ownUp(rule: Rule): void {
+  async #ownUp(rule: Rule): Promise<void> {
     const { config, clock, tell } = this.parts;
     const { isRunning, ranMs } = this.marks.of(rule);
     if (!isRunning) return;
     const when = new Telling(config.TIME_ZONE, clock.now()).moment(ranMs ?? 0);
     const notice = `Mote stopped while ${causeOf(rule)} was running, ${when}. The outcome is unknown, and I have not repeated it.`;
-    void tell(rule.author, notice).then(() => {
-      if (this.marks.of(rule).ranMs === ranMs) void this.marks.write(rule, { isRunning: false });
-    });
+    await tell(rule.author, notice);
+    if (this.marks.of(rule).ranMs === ranMs) void this.marks.write(rule, { isRunning: false });
   }
 }
