@@ -76,7 +76,7 @@ describe("the guard", () => {
     for (const a of ["x".repeat(fits + 1), "é".repeat(fits / 2 + 1)]) {
       expect((await call("probe", { a })).text).toContain("32 KB (TOOL_INPUT_MAX_KB)");
     }
-    expect((await call("probe", `{"a":${"[".repeat(9000)}${"]".repeat(9000)}}`)).text).toContain("too deeply");
+    expect((await call("probe", `{"a":${"[".repeat(9000)}${"]".repeat(9000)}}`)).text).toContain("32 levels");
     for (const args of ["[1]", "{", 7]) expect((await call("probe", args)).text).toContain("one JSON object");
   });
 
