@@ -20,7 +20,7 @@ export async function localModelFindings({ config }: Settings): Promise<Finding[
   }
   const { ModelStore } = await import("../llm/store/store.js");
   const { probeEngine } = await import("../llm/local/host.js");
-  const problem = await probeEngine();
+  const problem = await probeEngine(config);
   if (problem) return [finding("local model", "fail", problem)];
   const store = new ModelStore({ config, log: silent });
   const roomMb = config.MEMORY_BUDGET_MB - config.MEMORY_RESERVE_MB - megabytes(process.memoryUsage.rss());

@@ -42,7 +42,7 @@ const ask = (messages, more = {}, options = {}) =>
   });
 
 it("finds the engine", async () => {
-  expect(await probeEngine()).toBeUndefined();
+  expect(await probeEngine(await testConfig())).toBeUndefined();
 });
 
 it("answers, streaming the text", async () => {

@@ -12,8 +12,6 @@ import { WorkerProcess } from "./worker-process.js";
 
 const WORKER_PATH = packagePath("dist", "model-worker.js");
 
-const PROBE_TIMEOUT_MS = 60_000;
-
 export interface HostOptions {
   config: Config;
   clock: Clock;
@@ -28,8 +26,12 @@ export interface HostOptions {
 }
 
 /** Why the engine cannot run here and what to do about it, or `undefined` if it can. */
-export async function probeEngine(path = WORKER_PATH, clock = systemClock): Promise<string | undefined> {
-  const worker = new WorkerProcess({ path, clock, stallMs: () => PROBE_TIMEOUT_MS });
+export async function probeEngine(
+  config: Config,
+  path = WORKER_PATH,
+  clock = systemClock,
+): Promise<string | undefined> {
+  const worker = new WorkerProcess({ path, clock, stallMs: () => config.LLM_LOCAL_STALL_S * 1000 });
   const problem = await worker.run("start", {}).then(() => undefined, messageOf);
   await worker.stop();
   return problem;

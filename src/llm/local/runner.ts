@@ -106,7 +106,7 @@ export class Runner {
   }
 
   async #checkEngine(): Promise<void> {
-    this.#probe ??= probeEngine(this.options.workerPath, this.options.clock).catch(messageOf);
+    this.#probe ??= probeEngine(this.options.config, this.options.workerPath, this.options.clock).catch(messageOf);
     const problem = await this.#probe;
     if (problem === undefined) return;
     this.#probe = undefined;

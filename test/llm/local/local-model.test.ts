@@ -119,13 +119,23 @@ describe("replies", () => {
 });
 
 describe("the engine", () => {
+  it("has as long to start as the setting that its fault names", async () => {
+    const clock = fakeClock();
+    const after = vi.spyOn(clock, "after");
+    await probeEngine(await testConfig({ LLM_LOCAL_STALL_S: 300 }), stubWorker(), clock);
+    expect(after).toHaveBeenCalledWith(300_000, expect.anything());
+  });
+
   it.each([
     ["absent", /node-llama-cpp, which is not installed.*--include=optional/],
     ["unloadable", /cannot load on .*libstub\.so.*LLM_REMOTE_URL/],
     ["aborting", /ended with SIGUSR2.*unsupported CPU/],
   ])("failure mode 43: names the cause when it is %s, and downloads nothing", async (engine, cause) => {
     const { ask, pull } = await setUp({ engine, download: true });
-    const [error, probed] = await Promise.all([failure(ask("hi")), probeEngine(stubWorker(engine))]);
+    const [error, probed] = await Promise.all([
+      failure(ask("hi")),
+      probeEngine(await testConfig(), stubWorker(engine)),
+    ]);
     expect(error.kind).toBe("missing");
     expect(error.message).toMatch(cause);
     expect(probed).toMatch(cause);
