@@ -1,7 +1,7 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import * as z from "zod/mini";
 import { objectIn } from "../../src/cli/agenda.js";
 import { readLines } from "../../src/cli/cases.js";
@@ -15,6 +15,7 @@ import { readLanguageFile } from "../../src/kernel/languages.js";
 import { readPem } from "../../src/kernel/net/pem.js";
 import { selfSigned } from "../../src/kernel/net/self-signed.js";
 import { readUserText } from "../../src/kernel/storage/user-file.js";
+import { watchUserFile } from "../../src/kernel/storage/watched-file.js";
 import { extract } from "../../src/memory/knowledge/reading/extract.js";
 import { NoteFile } from "../../src/memory/notes/note-file.js";
 import { readRole } from "../../src/tasks/planned/agents/role-file.js";
@@ -24,7 +25,7 @@ import { parseDocument } from "../../src/toolbox/openapi/document.js";
 import { readAccess } from "../../src/toolbox/openapi/files.js";
 import { readRules } from "../../src/toolbox/policy-format.js";
 import { parseSkill } from "../../src/toolbox/skills/format.js";
-import { tempFolder } from "../support/basics.js";
+import { fakeClock, memoryLog, tempFolder } from "../support/basics.js";
 
 const utf16 = (text) => Buffer.from(text, "utf16le");
 const crlf = (text) => text.replaceAll("\n", "\r\n");
@@ -213,4 +214,16 @@ test.each([
   for (const each of [name, "mcp.json", "mcp.json.bak"]) saved(folder, each, "{}");
   const { warnings } = await Settings.load(inputs(join(folder, "config.json")));
   expect(warnings).toEqual([expect.stringContaining(`is not read under that name. Call it ${right}.`)]);
+});
+
+test("deleting a file does not delete a newer Mote's good copy of it", async () => {
+  const folder = tempFolder();
+  const copy = saved(folder, "policy.json.good", json({ version: 2, data: [] }));
+  const warn = vi.fn();
+  const prepare = async () => () => {};
+  (
+    await watchUserFile({ path: join(folder, "policy.json"), clock: fakeClock(), log: memoryLog(), warn, prepare })
+  ).stop();
+  expect(warn).toHaveBeenCalledWith(expect.stringContaining("Upgrade Mote"));
+  expect(readFileSync(copy, "utf8")).toContain('"version": 2');
 });
