@@ -65,6 +65,14 @@ describe("an errand", () => {
     expect(frames.map(({ tool }) => tool)).toEqual(expect.arrayContaining(["get_cpu", "get_memory", "get_disk"]));
   });
 
+  it("gives /daily now, and schedules nothing", async () => {
+    const { text, frames } = await withLocal();
+    await text("/daily");
+    expect(new Set(frames.flatMap(({ tool }) => tool ?? []))).toEqual(
+      new Set(["get_current_time", "get_weather", "news_search"]),
+    );
+  });
+
   it("only reads on a board with no model", async () => {
     const { say } = await startMote();
     expect(await say("how much disk space is left?")).toMatchObject({
