@@ -57,6 +57,10 @@ it("reads a command that names two dozen devices", () => {
   for (const text of [list, orders]) expect(reflex(text, { home }).devices).toHaveLength(24);
 });
 
+it("does nothing about a number that overflows", () => {
+  expect(reflex(`set the hall wall light to ${"1".repeat(400)}%`, { home })?.calls ?? []).toEqual([]);
+});
+
 it("takes a request with more parts than it reads to have a condition", () => {
   const isHedged = (count) => readIntent("Dance a jig. ".repeat(count), { home }).isHedged;
   expect([isHedged(3), isHedged(40)]).toEqual([false, true]);

@@ -167,6 +167,9 @@ function itemsOf({ pieces }: Clause, lattice: Lattice): string[] | undefined {
   return splitItems(lattice, { from, to: item.to });
 }
 
+/** Hundreds of digits overflow, and are then as far out of range as any other large number. */
+const finite = (number: number): number => (Number.isFinite(number) ? number : Number.MAX_SAFE_INTEGER);
+
 export function wishOf(clause: Clause, lattice: Lattice): Wish {
   const { do: verb, of: property, number, level, unit, scale, size, color, white, mode, lean } = clause.slots;
   const amount =
@@ -177,7 +180,7 @@ export function wishOf(clause: Clause, lattice: Lattice): Wish {
     ...{ verb, property, scale, color, mode, lean },
     // Only a bare "dim" lights a lamp that is off.
     size: size ?? (says(clause, "too") && verb === "down" && property === "brightness" ? "bit" : undefined),
-    amount: amount === undefined ? undefined : Number(amount),
+    amount: amount === undefined ? undefined : finite(Number(amount)),
     unit: level === undefined ? unit : "level",
     white: white === undefined ? undefined : Number(white),
     items: itemsOf(clause, lattice),

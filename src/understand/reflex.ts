@@ -65,7 +65,8 @@ function bestOf(lattice: Lattice, scene: Scene): Plan | undefined {
 function readIn(language: string, text: string, scene: Scene): Plan | undefined {
   const lattice = latticeOf(text, scene, language);
   const plan = bestOf(lattice, scene);
-  if ((plan && !plan.lacks) || !addMisheard(lattice)) return plan;
+  // Guessing at words takes quadratic time, so a long command must be exact.
+  if ((plan && !plan.lacks) || text.length > TEXT_CHARS_MAX || !addMisheard(lattice)) return plan;
   const heard = bestOf(lattice, scene);
   return heard && !heard.lacks ? heard : plan;
 }
@@ -87,7 +88,8 @@ export function reflex(text: string, scene: Scene): Plan | undefined {
 
 /** Passing over words is a guess, so a risky action is only offered. */
 function readAroundAside(text: string, scene: Scene, [language = "en", ...others]: string[]): Plan | undefined {
-  const rest = language === "en" || others.length > 0 ? undefined : withoutAside(latticeOf(text, scene, language));
+  if (language === "en" || others.length > 0 || text.length > TEXT_CHARS_MAX) return undefined;
+  const rest = withoutAside(latticeOf(text, scene, language));
   const plan = rest === undefined ? undefined : readIn(language, rest, scene);
   if (!plan?.wish) return plan?.question ? plan : undefined;
   return plan.calls.some((call) => isRiskyCall(call, plan.devices, scene.home))

@@ -63,6 +63,8 @@ export class Probe {
     for (const size of sizes) {
       if (size > SCREENED_CHARS && !toTheTop && !isSuspect) return;
       const large = pump(size);
+      // Cold code would make the first step look flat.
+      if (size === sizes[0]) await this.feed(large);
       const largeMs = await this.feed(large);
       if (this.#isSteep(smallMs, largeMs) && (await this.#confirm(small, large))) return;
       isSuspect = largeMs > 2 && largeMs > 14 * smallMs;
