@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { readdirSync, rmSync, statSync } from "node:fs";
+import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import { messageOf } from "../kernel/errors.js";
@@ -45,7 +45,7 @@ export class Sessions {
     const session = this.#cached.get(path) ?? this.#open(path);
     // While it is lent out it is in neither list, so nothing can evict it.
     this.#cached.delete(path);
-    files.delete(path);
+    const wasStored = files.delete(path);
     this.#lent.set(session, caller.channel);
     try {
       return await work(session);
@@ -55,7 +55,8 @@ export class Sessions {
       session.erase = undefined;
       this.#cached.set(path, session);
       this.shrink(CACHED_MAX);
-      this.#file(path, files, caller);
+      // A chat that has stored nothing, as after /help, must not push out one that has.
+      if (wasStored || existsSync(path)) this.#file(path, files, caller);
       this.#prune(files, caller);
     }
   }

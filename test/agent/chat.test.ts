@@ -121,6 +121,13 @@ describe("questions", () => {
 });
 
 describe("sessions", () => {
+  it("are not pushed out by chats that store nothing", async () => {
+    const mote = await startHome(undefined, { SESSIONS_MAX: 2, REFLEX: true });
+    await mote.say("is the relay on?");
+    for (const chat of ["a", "b", "c"]) await mote.say("/help", { chat });
+    expect(readdirSync(join(mote.folder, "sessions", "test"))).toHaveLength(1);
+  });
+
   it("stay within their caps, even after one huge turn", async () => {
     const mote = await startHome(() => "word ".repeat(1500), { SESSIONS_MAX: 3, SESSION_MAX_KB: 4, REFLEX: true });
     for (let n = 0; n < 5; n++) await mote.say("what time is it", { chat: `../${n}` });
