@@ -190,6 +190,20 @@ describe("publishing", () => {
     expect(broker.payloads("heater/set")).toEqual([]);
   });
 
+  it("waits for an acknowledgement that is behind a large message", async () => {
+    const clock = fakeClock();
+    const proxy = await testProxy(await testBroker());
+    const link = await connectedLink(proxy, { clock });
+    proxy.silent = true;
+    link.publish("heater/set", "ON").catch(() => {});
+    const settle = () => new Promise((done) => setTimeout(done, 15));
+    await proxy.inject(Buffer.of(0x30, 0xff, 0x7f, 0)).then(settle);
+    await clock.advance(5000).then(settle);
+    expect(link.connected).toBe(true);
+    await Promise.all([nextChange(link), clock.advance(5000)]);
+    expect(link.connected).toBe(false);
+  });
+
   it("keeps topics that would cost the connection off the wire", async () => {
     const log = memoryLog();
     const link = await connectedLink(await testBroker(), { log, clock: fakeClock() });

@@ -9,6 +9,7 @@ export async function testProxy(broker, hangUpOn = () => false) {
   const server = createServer({ noDelay: true }, (near) => {
     const far = connect({ port: broker.port, host: "127.0.0.1", noDelay: true });
     proxy.connections++;
+    proxy.inject = (bytes) => new Promise((sent) => near.write(bytes, sent));
     near.once("data", (chunk) => hangUpOn(chunk) && near.destroy());
     for (const [from, to] of [
       [near, far],

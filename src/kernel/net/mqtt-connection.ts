@@ -50,7 +50,6 @@ export class Connection {
   readonly #wire: Wire;
   readonly #client: MqttClient;
   readonly #closed: Promise<void>;
-  #packetsHeard = 0;
   #ending = false;
 
   static dial(options: ConnectionOptions): Connection {
@@ -207,10 +206,10 @@ export class Connection {
   }
 
   #awaitAck(outgoing: Outgoing, waitsLeft: number): void {
-    const heardBefore = this.#packetsHeard;
+    const heardBefore = this.#wire.bytesHeard;
     const judge = (): void => {
       if (!this.#sent.has(outgoing)) return;
-      if (waitsLeft > 1 && this.#packetsHeard > heardBefore) this.#awaitAck(outgoing, waitsLeft - 1);
+      if (waitsLeft > 1 && this.#wire.bytesHeard > heardBefore) this.#awaitAck(outgoing, waitsLeft - 1);
       else this.abort();
     };
     // Timers run before reads, so after a stall of our own the acknowledgement may be waiting in the socket.
@@ -229,7 +228,6 @@ export class Connection {
   }
 
   #hear(packet: Packet): void {
-    this.#packetsHeard++;
     if (packet.cmd !== "connack" && packet.cmd !== "disconnect") return;
     const code = packet.reasonCode ?? (packet.cmd === "connack" ? packet.returnCode : 0);
     if (code) this.#loss.reason = { code, text: ReasonCodes[code as keyof typeof ReasonCodes] ?? `code ${code}` };

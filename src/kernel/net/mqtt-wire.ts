@@ -19,6 +19,8 @@ interface WireOptions {
 
 /** The bytes between the MQTT client and the broker: bounded on the way in, one write per batch on the way out. */
 export class Wire extends Duplex {
+  /** It grows in the middle of a large packet too. */
+  bytesHeard = 0;
   readonly #clipper: PacketClipper;
   #wroteAtMs = 0;
   #owesAck = false;
@@ -64,6 +66,7 @@ export class Wire extends Duplex {
 
   #receive(chunk: Buffer): void {
     const { clock, nudge } = this.options;
+    this.bytesHeard += chunk.length;
     if (nudge && !this.#owesAck && clock.uptimeMs() - this.#wroteAtMs < EXCHANGE_MS) {
       this.#owesAck = true;
       setImmediate(() => this.#nudge());
