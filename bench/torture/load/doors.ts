@@ -90,7 +90,9 @@ export async function mqttDoor(url: string, fault: (what: string) => void, qos: 
 }
 
 export async function openSocket(port: number, token = TOKEN): Promise<WebSocket> {
-  const ws = new WebSocket(`ws://127.0.0.1:${port}`, { headers: { authorization: `Bearer ${token}` } });
+  // A mask of zeros costs neither end anything, so large frames come as fast as they can.
+  const generateMask = (mask: Buffer): void => void mask.fill(0);
+  const ws = new WebSocket(`ws://127.0.0.1:${port}`, { headers: { authorization: `Bearer ${token}` }, generateMask });
   await once(
     ws.on("error", () => {}),
     "open",

@@ -8,7 +8,7 @@ import { MB } from "../../../src/kernel/memory-guard.js";
 import type { Random } from "../../../train/random.js";
 import type { Service } from "../../processes.js";
 import { Counts, type Door, type Ending, type HttpDoor, messageOf, openSocket, socketDoor } from "../load/doors.js";
-import { cpuMsOf, lampName, type Stage, TOKEN, until } from "../load/stage.js";
+import { lampName, type Stage, TOKEN, until } from "../load/stage.js";
 
 /** A little over ten, since a generator runs late. */
 const MULTIPLE = 11;
@@ -157,30 +157,30 @@ async function manyConnections(siege: Siege): Promise<string> {
   return `${sockets.length} of ${10 * WS_CLIENTS_MAX} WebSockets let in, beside ${idle.length} silent connections`;
 }
 
+/** Whether it was cut off before its replies came to 20 MB. */
+async function askWithoutReading(ws: WebSocket): Promise<boolean> {
+  // A reply repeats its ids, so long ones fill the kernel's buffers sooner.
+  const payload = messageOf("", "x".repeat(250), "x".repeat(250));
+  ws.pause();
+  for (let count = 0; count < 35_000 && ws.readyState === ws.OPEN; count++) {
+    await new Promise((sent) => ws.send(payload, sent));
+  }
+  // A socket that does not read learns of its end only by writing.
+  return until(() => {
+    ws.ping();
+    return ws.readyState !== ws.OPEN;
+  });
+}
+
 async function deafClients(siege: Siege): Promise<string> {
-  const { mote, config } = siege;
-  const [sockets, plain] = [
-    await openSockets(siege, Math.min(8, config.WS_CLIENTS_MAX - 1)),
-    await openPlain(siege, 50),
-  ];
+  const [sockets, plain] = [await openSockets(siege, 1), await openPlain(siege, 50)];
   const get = `GET /api/devices HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer ${TOKEN}\r\n\r\n`;
   for (const socket of plain) socket.write(get.repeat(200));
-  // A reply repeats its ids, so long ones fill the kernel's buffers sooner.
-  const long = "x".repeat(250);
-  for (const [n, ws] of sockets.entries()) {
-    ws.pause();
-    for (let count = 0; count < 1500; count++) ws.send(messageOf("/help", `${long}${n}`, long));
-  }
-  const isAtRest = async (): Promise<boolean> => {
-    const before = cpuMsOf(mote);
-    await sleep(300);
-    return cpuMsOf(mote) - before < 3;
-  };
-  if (!(await until(isAtRest, 60_000))) siege.fault("it never came to rest");
+  if ((await Promise.all(sockets.map(askWithoutReading))).includes(false)) siege.fault("the WebSocket was not cut off");
   await judge(siege, [say(siege, "/help", "mqtt")], ["command"]);
   for (const ws of sockets) ws.terminate();
   for (const socket of plain) socket.destroy();
-  return `${sockets.length} WebSockets and ${plain.length} HTTP connections asked, and read nothing`;
+  return `${sockets.length} WebSocket and ${plain.length} HTTP connections asked, and read nothing`;
 }
 
 export const LOADS: Record<string, (siege: Siege) => Promise<string>> = {

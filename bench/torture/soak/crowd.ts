@@ -17,7 +17,7 @@ import type { TrialRun } from "../trial.js";
 import { compose, draw, type KindName } from "./mix.js";
 
 const AT_ONCE = 32;
-const CHANNELS = { mqtt: 30, websocket: 65, http: 5 };
+const CHANNELS = { mqtt: 22, websocket: 75, http: 3 };
 const PHONES = ["member", "guest", "owner"];
 const MESSAGES_A_SOCKET = 150;
 /** A regular keeps one chat for this long, which is enough to fill its file. */

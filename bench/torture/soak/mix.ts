@@ -23,18 +23,18 @@ const OVERSIZE = "x".repeat(70_000);
 
 export const KINDS = {
   command: {
-    weight: 600,
+    weight: 400,
     ends: "reflex",
     say: (random) => random.expand(`(turn|switch) (on|off) the ${lamp(random)}`),
   },
   question: {
-    weight: 900,
+    weight: 500,
     ends: "reflex",
     say: (random) =>
       random.chance(0.8) ? `is the ${lamp(random)} on?` : `what is the ${ROOMS[random.between(0, 3)]} temperature?`,
   },
   "slash command": {
-    weight: 4300,
+    weight: 4800,
     ends: "command",
     say: (random) => random.weighted(SLASH_COMMANDS),
   },
@@ -42,13 +42,13 @@ export const KINDS = {
   timer: { weight: 20, ends: "reflex", say: (random) => `set a timer for ${random.between(1, 3)} seconds` },
   note: { weight: 20, wakesModels: true, ends: "command", say: (_, n) => `/note parcel ${n} is behind the shed` },
   "remote turn": {
-    weight: 30,
+    weight: 20,
     wakesModels: true,
     ends: "remote",
     say: (random, n) => random.expand(`(why did|tell me why) the (river|empire|comet) change course in ${n}`),
   },
   "malformed frame": {
-    weight: 4000,
+    weight: 4110,
     ends: "bad_frame",
     frame(random, chat_id, id) {
       if (random.chance(0.3)) return { payload: random.pick(["[]", "null", `[${random.next()}]`]) };
