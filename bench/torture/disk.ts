@@ -55,14 +55,15 @@ async function insertCard(): Promise<Card> {
   await once(holder.stdout, "readable");
   if (!holder.stdout.read()) throw new Error("A tmpfs cannot be mounted here.");
   const options = [`-t${holder.pid}`, "-m", ...(flags === "-rm" ? ["-U", "--preserve-credentials"] : [])];
+  const seenAt = `/proc/${holder.pid}/root${home}`;
   return {
     home,
-    seenAt: `/proc/${holder.pid}/root${home}`,
+    seenAt,
     enter: ["nsenter", ...options],
     sh: (line) => void execFileSync("nsenter", [...options, "sh", "-c", line, home]),
     close() {
       // What a service leaves that is killed while the disk will not take its socket.
-      const { dev, ino } = statSync(this.seenAt);
+      const { dev, ino } = statSync(seenAt);
       rmSync(`/dev/shm/mote-${dev}-${ino}`, { recursive: true, force: true });
       holder.stdin.end();
       rmSync(home, { recursive: true });

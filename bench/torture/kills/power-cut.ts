@@ -26,8 +26,10 @@ export class PowerCut {
   strike(): void {
     for (const line of fs.readFileSync(join(this.records, "syncs"), { encoding: "utf8", flag: "a+" }).split("\n")) {
       const record = recordSchema.safeParse(parseJson(line)).data;
-      if (record && "inode" in record) this.#sizes.set(record.inode, record.size);
-      else if (record) this.#listings.set(record.folder, record.names);
+      if (!record) continue;
+      if ("folder" in record) this.#listings.set(record.folder, record.names);
+      // Syncs of one file may end in any order. A size of 0 begins a new file.
+      else this.#sizes.set(record.inode, record.size && Math.max(record.size, this.#sizes.get(record.inode) ?? 0));
     }
     this.#damage(this.home);
     fs.rmSync(this.records, { recursive: true });
