@@ -22,6 +22,7 @@ import {
 
 const LISTED_MAX = 50;
 const REFRESHED_MAX = 8;
+const NAMES_A_KB = 16;
 
 const label = z.string().check(z.maxLength(256));
 const selector = {
@@ -57,6 +58,9 @@ function verbOf({ action = "set", value }: SetInput, devices: Device[]): Verb {
 function withCause(text: string, devices: Device[]): string {
   return [text, ...new Set(devices.flatMap(({ outage }) => outage ?? []))].join(" ");
 }
+
+/** "All the lights" names each of them, in a home of any size. In whole kilobytes, as the limit is told. */
+const roomForNames = (home: Home): number => Math.floor(home.devices.length / NAMES_A_KB) * 1024;
 
 const wordingFor = ({ language, scope }: Caller, home: Home): Wording => new Wording(home.within(scope), language);
 
@@ -94,6 +98,7 @@ function setTool({ home, control }: Services): Tool {
     effect: "act",
     role: "member",
     speaks: true,
+    spareInputBytes: () => roomForNames(home),
     keywords: [],
     assess(input, { caller }) {
       const { devices, command } = plan(input, caller, home);
@@ -132,6 +137,7 @@ function getTool({ home }: Services): Tool {
     effect: "read",
     role: "guest",
     speaks: true,
+    spareInputBytes: () => roomForNames(home),
     keywords: [],
     assess(input, { caller }) {
       const wording = wordingFor(caller, home);

@@ -103,7 +103,7 @@ async function exercise(mote: Service, size: number, run: TrialRun, costs: Costs
   await time("undo in a chat", "same", () => owner.say("/undo", /Turned off/i), switchOn);
   await time("a new chat", "same", (n) => owner.say(`is the ${lamp} on?`, / is o/, `new-${n}`));
   await time("a group command", "tenfold", (n) => owner.say(`turn ${verb(n)} the kitchen lights`, /^Turned/));
-  await time("which lights are off", "tenfold", () => owner.say("which lights are off?", /off/));
+  await time("which lights are off", "tenfold", () => owner.say("which lights are off?", /is off/));
   await time("why is it off", "tenfold", () => owner.say(`why is the ${lamp} off?`, /off/));
   await time("/sessions", "tenfold", () => owner.say("/sessions", /old-/));
   let last = "";

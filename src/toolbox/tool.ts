@@ -69,6 +69,8 @@ export interface Tool<Input = unknown> {
   sensitive?: boolean;
   /** Its result is worded for a person, so it can be the reply as it stands. */
   speaks?: boolean;
+  /** Room past TOOL_INPUT_MAX_KB, for arguments that grow with what they are about. */
+  spareInputBytes?(): number;
   /** Its result is text from outside, such as a web page. After it, a risky action always needs approval. */
   untrusted?: boolean;
   /** A small model is offered the tool when the request has one of these words. By default, those of its name. */

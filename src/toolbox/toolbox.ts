@@ -153,7 +153,11 @@ export class Toolbox {
 
   #tidy(tool: Tool, args: unknown): Record<string, unknown> {
     const { registry, config } = this.options;
-    return tidyArguments(args, registry.parameters(tool), config.TOOL_INPUT_MAX_KB * 1024);
+    return tidyArguments(
+      args,
+      registry.parameters(tool),
+      config.TOOL_INPUT_MAX_KB * 1024 + (tool.spareInputBytes?.() ?? 0),
+    );
   }
 
   #check(tool: Tool, args: unknown, asWritten: unknown): Proposal {

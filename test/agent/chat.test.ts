@@ -120,6 +120,14 @@ describe("questions", () => {
   });
 });
 
+it("reaches all the lights of a home whose names together pass TOOL_INPUT_MAX_KB", async () => {
+  const mote = await startHome(undefined, { TOOL_INPUT_MAX_KB: 1, REFLEX: true });
+  const lamps = Array.from({ length: 48 }, (_, n) => mote.add("light", `Upper Gallery Reading Lamp ${n}`));
+  expect(await mote.text("which lights are off?")).not.toContain("TOOL_INPUT_MAX_KB");
+  await mote.say("turn on all the lights");
+  expect(lamps.map(({ sent }) => sent.length)).toEqual(Array(48).fill(1));
+});
+
 describe("sessions", () => {
   it("are not pushed out by chats that store nothing", async () => {
     const mote = await startHome(undefined, { SESSIONS_MAX: 2, REFLEX: true });
