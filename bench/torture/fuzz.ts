@@ -1,21 +1,39 @@
 /** Feeds every parser damaged and swollen input, and looks for crashes, hangs and time that grows faster than size. */
-import { fork } from "node:child_process";
+import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { readIfPresent } from "../../src/kernel/storage/durable.js";
 import type { News, Order } from "./fuzz/child.js";
 import { shown } from "./fuzz/probe.js";
 import type { Trial, TrialRun } from "./trial.js";
 
-const HANG_MS = 60_000;
+/** A spin is timed by the CPU, so that a busy machine is no fault. The clock catches a wait that never ends. */
+const HANG_S = { cpu: 30, clock: 300 };
+const TICKS_PER_S = 100;
+
+function cpuSecondsOf(pid: number | undefined): number {
+  const fields = readIfPresent(`/proc/${pid}/stat`)?.toString().split(") ").at(-1)?.split(" ") ?? [];
+  return (Number(fields[11]) + Number(fields[12])) / TICKS_PER_S;
+}
+
+/** Ends the child when the input on its slate stays the same for too long. */
+function watch(child: ChildProcess, slate: string): NodeJS.Timeout {
+  let last = { atMs: 0, cpuS: 0 };
+  return setInterval(() => {
+    const now = { atMs: statSync(slate).mtimeMs, cpuS: cpuSecondsOf(child.pid) };
+    if (now.atMs !== last.atMs) last = now;
+    else if (now.cpuS - last.cpuS > HANG_S.cpu || Date.now() - last.atMs > HANG_S.clock * 1000) child.kill("SIGKILL");
+  }, 1000);
+}
 
 /** Whether the child got through all the parts that were left. */
 async function runChild(order: Order, hear: (news: News) => void, fault: TrialRun["fault"]): Promise<boolean> {
   const slate = join(order.folder, "input");
   writeFileSync(slate, "");
   const child = fork(new URL("fuzz/child.ts", import.meta.url), [JSON.stringify(order)]).on("message", hear);
-  const watchdog = setInterval(() => Date.now() - statSync(slate).mtimeMs > HANG_MS && child.kill("SIGKILL"), 1000);
+  const watchdog = watch(child, slate);
   const [status] = await once(child, "close");
   clearInterval(watchdog);
   const what = child.killed ? "hangs" : "ends the process";

@@ -100,13 +100,15 @@ async function fuzz(name: string, target: Target, dice: Dice): Promise<void> {
   await conclude(name, probe);
 }
 
-/** Alone, an expression may be quadratic, as its caller may bound the text. Worse than that no bound can save. */
+/** Alone, an expression may be quadratic, as its caller may bound the text. Worse than that is felt in one sentence. */
 async function tryPatterns(dice: Dice): Promise<void> {
   const built = [...used.values()].map((regex) => ({ regex, place: `/${regex.source.slice(0, 200)}/` }));
   const all = new Map([...built, ...writtenPatterns()].map((one) => [one.regex.source, one]));
   for (const { regex, place } of [...all.values()].filter((one) => repeats(one.regex))) {
     const read = (text: string): void => void text.replace(regex, "");
-    const probe = new Probe({ samples: [], sizeMax: 2000, read }, announce, 5 * RATIO_MAX);
+    // The grammars of the language files are given no sentence longer than this.
+    const sizeMax = place.startsWith("/") ? 1000 : 2000;
+    const probe = new Probe({ samples: [], sizeMax, read }, announce, 5 * RATIO_MAX);
     const inputs = new Inputs(dice, [""], () => wayThrough(regex, dice));
     for (let n = 0; n < effort.ways && probe.faults.size === 0; n++) await probe.grow(inputs.pump(), true);
     await conclude(place, probe);
