@@ -6,11 +6,8 @@ import { type Intent, readIntent } from "../understand/prose/intent.js";
 import { bare, clausesOf, WORDS } from "../understand/prose/language.js";
 import { sentencesOf } from "../understand/prose/sentence.js";
 import type { Scene } from "../understand/scene.js";
+import { EXECUTE, TRANSLATE } from "./commands.js";
 import type { Entry } from "./session.js";
-
-/** How the requests begin that commands make. They are known by their words, so /retry and a restart keep them. */
-export const EXECUTE = "Carry out this plan now:\n";
-export const TRANSLATE = "Translate this text";
 
 /** A model reads it as a refusal's reason, and the user if nothing else came of the turn. */
 const NOT_NOW =

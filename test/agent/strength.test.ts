@@ -257,6 +257,7 @@ describe("plan mode", () => {
     );
     expect(mote.sent()).toEqual([]);
     expect(await mote.text("/execute")).toBe("Turned on the Relay. Turned on the Hall Lamp.");
+    expect(await mote.text("/undo")).toBe('Took back "/execute". Turned off the Hall Lamp. Turned off the Relay.');
   });
 });
 

@@ -1,5 +1,6 @@
 import type { Response } from "../../kernel/frames.js";
 import { clip, nearest } from "../../kernel/text.js";
+import { TRANSLATE } from "../commands.js";
 import { type Invocation, say } from "./command.js";
 
 const BRIEFING = "Give me my daily briefing.";
@@ -55,7 +56,6 @@ export const memory = (invocation: Invocation): Promise<Response> =>
 export async function translate(invocation: Invocation): Promise<Response> {
   const [, language, text] = invocation.words.match(/^(?:(?:in)?to ([^:\n]{1,30}):)?\s*(.*)$/is) ?? [];
   if (!text) return say("Give the text, as in /translate to French: good morning.");
-  const { TRANSLATE } = await import("../request.js");
   return request(invocation, `${TRANSLATE} into ${language ?? "English, or into Chinese if it is English"}:\n${text}`);
 }
 

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Response } from "../../kernel/frames.js";
 import { clip, counted } from "../../kernel/text.js";
 import type { Caller } from "../../kernel/trust.js";
+import { asTyped } from "../commands.js";
 import { closed, type Session, turnsOf } from "../session.js";
 import { fileName, hashOf } from "../sessions.js";
 import { type Invocation, say } from "./command.js";
@@ -35,7 +36,7 @@ function chatsOf({ turn, desk: { sessions } }: Invocation): Chat[] {
 }
 
 function titleOf({ entries }: Session): string {
-  const first = entries[0]?.message.content.replace(/\s+/g, " ") ?? "";
+  const first = asTyped(entries[0]?.message.content).replace(/\s+/g, " ");
   return `"${clip(first, 60)}" (${counted(turnsOf(entries).length, "turn")})`;
 }
 

@@ -1,4 +1,5 @@
 import type { Response } from "../../kernel/frames.js";
+import { EXECUTE } from "../commands.js";
 import { closed } from "../session.js";
 import { type Invocation, say } from "./command.js";
 
@@ -15,7 +16,6 @@ export async function execute({ turn, desk }: Invocation): Promise<Response> {
   const { plan } = turn.session.notes;
   if (!plan?.text)
     return say(`There is no plan to execute. ${plan ? "Say what you want planned." : "Make one with /plan."}`);
-  const { EXECUTE } = await import("../request.js");
   turn.session.note({ plan: undefined });
   turn.begin(EXECUTE + plan.text, { untrusted: plan.untrusted || undefined });
   if (plan.calls) {

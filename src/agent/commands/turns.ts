@@ -1,6 +1,6 @@
 import type { Response } from "../../kernel/frames.js";
 import { clip, counted, listOf } from "../../kernel/text.js";
-import { isCommand } from "../commands.js";
+import { asTyped, isCommand } from "../commands.js";
 import { closed, type Entry, turnsOf } from "../session.js";
 import { type Turn, wentWell } from "../turn.js";
 import { type Invocation, say } from "./command.js";
@@ -38,7 +38,7 @@ export function finishUndo(turn: Turn): Response {
   const lasting = last.flatMap(({ message, undo }) =>
     message.role === "tool" && undo === "impossible" ? message.name : [],
   );
-  const taken = `Took back "${clip(last[0]?.message.content ?? "", 60)}".`;
+  const taken = `Took back "${clip(asTyped(last[0]?.message.content), 60)}".`;
   const effect = lasting.length > 0 ? `What ${listOf([...new Set(lasting)])} did cannot be undone.` : "";
   const response = turn.reply([taken, turn.results(), effect].filter(Boolean).join(" "), "command");
   turn.session.replace(closed(turns.flat()));
