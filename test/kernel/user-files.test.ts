@@ -197,6 +197,13 @@ test.each([
   await expect(Settings.load(inputs(saved(tempFolder(), "config.json", content)))).rejects.toThrow(message);
 });
 
+test("what other programs keep in a skill or an MCP entry is no mistake", async () => {
+  const front = "description: Tides\nuser-invocable: true\nuser_invocable: true\nloop: &a [*a]";
+  expect(await parseSkill(`---\n${front}\n---\nBody`, "SKILL.md")).toMatchObject({ description: "Tides" });
+  const tides = { command: "node", autoApprove: [], auto_approve: [] };
+  expect(await parseServers(json({ mcpServers: { tides } }), tempFolder())).toMatchObject([{ spec: {} }]);
+});
+
 test("a key that is there in two spellings is refused", async () => {
   const rules = json({ rules: [{ decision: "allow", Decision: "deny" }] });
   await expect(readRules(rules, "policy.json")).rejects.toThrow('policy.json: "decision" is set twice');

@@ -88,6 +88,12 @@ export function foldKeys<T>(value: T, path: string, verbatim: string[] = [], cho
   return Object.fromEntries(folded) as T;
 }
 
+/** For a format that other programs add to. What they keep there is no mistake, however it is spelt. */
+export function onlyKeys(value: unknown, known: readonly string[]): unknown {
+  if (!isRecord(value)) return value;
+  return Object.fromEntries(Object.entries(value).filter(([key]) => known.includes(keyOf(key))));
+}
+
 /** Refuses a file from a newer Mote. An object called "version" is an entry like any other. */
 export function withoutVersion(root: Record<string, unknown>, path: string): Record<string, unknown> {
   const isVersion = ([key, value]: [string, unknown]): boolean => keyOf(key) === "version" && !isRecord(value);

@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { MoteError, messageOf } from "../../kernel/errors.js";
 import { isRecord } from "../../kernel/json.js";
 import type { CommandLine } from "../../kernel/program.js";
-import { foldKeys, keyOf, parseUserJson, withoutVersion } from "../../kernel/storage/user-file.js";
+import { foldKeys, keyOf, onlyKeys, parseUserJson, withoutVersion } from "../../kernel/storage/user-file.js";
 import { check } from "../../kernel/zod.js";
 
 const SERVERS_MAX = 32;
@@ -112,7 +112,8 @@ export async function parseServers(text: string | undefined, folder: string): Pr
   return Object.entries(servers).map(([name, written], n) => {
     try {
       if (n >= SERVERS_MAX) throw new MoteError("setting", `only ${SERVERS_MAX} servers are used. Remove some.`);
-      const entry = foldKeys(written, "written wrongly", ["env", "headers"]);
+      const known = onlyKeys(written, [...Object.keys(entrySchema.shape), "disabled", "enabled"]);
+      const entry = foldKeys(known, "written wrongly", ["env", "headers"]);
       const isOff =
         isRecord(entry) && (keyOf(String(entry.disabled)) === "true" || keyOf(String(entry.enabled)) === "false");
       return isOff ? { name } : { name, spec: specOf(entry, folder) };

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { MoteError, messageOf } from "../../kernel/errors.js";
-import { foldKeys } from "../../kernel/storage/user-file.js";
+import { foldKeys, onlyKeys } from "../../kernel/storage/user-file.js";
 import { clip, squeeze } from "../../kernel/text.js";
 import { check } from "../../kernel/zod.js";
 
@@ -34,7 +34,8 @@ async function readFrontMatter(yaml: string, where: string): Promise<z.infer<typ
     const cause = messageOf(error).replace(/:?\n.*/s, "");
     throw new MoteError("invalid", `${where}: its front matter is not YAML: ${cause}. Quote a value that has a colon.`);
   }
-  return check(frontSchema, foldKeys(front || {}, where), "invalid", `${where}: its front matter is wrong`);
+  const fields = foldKeys(onlyKeys(front || {}, Object.keys(frontSchema.shape)), where);
+  return check(frontSchema, fields, "invalid", `${where}: its front matter is wrong`);
 }
 
 /** The first run of lines that are neither blank, a heading nor a rule. */
