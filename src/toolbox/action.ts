@@ -9,6 +9,7 @@ export interface Proposal extends Assessment {
   rule?: Rule;
   /** Text from outside may have had a say in it. */
   isTainted?: boolean;
+  isEnding?: boolean;
 }
 
 export interface ActionRequest {

@@ -18,8 +18,12 @@ export interface Rule {
   number: number;
 }
 
+/** Stands in for rules that cannot be read, since any of them may have been a denial. */
+export const STAND_IN: Rule = { decision: "ask", number: 0 };
+
 interface Named {
   name: string;
+  kind?: string;
   aliases?: readonly string[];
   /** The ids of what a group or a scene changes. */
   members?: readonly string[];
@@ -28,6 +32,7 @@ interface Named {
 /** The owner's rules for tools, devices and channels. The first that fits decides. */
 export class Policy {
   #rules: Rule[] = [];
+  #isLost = false;
 
   constructor(private readonly deviceOf: (id: string) => Named | undefined) {}
 
@@ -38,18 +43,28 @@ export class Policy {
       const rules = text ? await (await import("./policy-format.js")).readRules(text, path) : [];
       return () => {
         this.#rules = rules;
+        this.#isLost = false;
       };
     };
-    return watchUserFile({ ...options, path, prepare });
+    const onLost = (): string => {
+      this.#isLost = true;
+      return "Until it is corrected or deleted, owners' tools and changes to any device but a light need an owner's approval.";
+    };
+    return watchUserFile({ ...options, path, prepare, onLost });
+  }
+
+  /** While the rules are lost, what members may do goes on, unless it changes a device that is no light. */
+  standIn({ role = "owner", effect }: Tool, ids: readonly string[] = []): Rule | undefined {
+    if (!this.#isLost) return undefined;
+    const isHarmless = effect === "read" || this.#reached(ids).every((id) => this.deviceOf(id)?.kind === "light");
+    return role !== "owner" && isHarmless ? undefined : STAND_IN;
   }
 
   /** The strictest of the rules for a call's devices and their members. It is allowed only if it is for every device. */
   ruleFor(tool: Tool, caller: Caller, ids: readonly string[] = []): Rule | undefined {
     if (this.#rules.length === 0) return undefined;
     if (ids.length === 0) return this.#first(tool, caller, []);
-    const reached = new Set(ids);
-    for (const id of reached) for (const member of this.deviceOf(id)?.members ?? []) reached.add(member);
-    const rules = [...reached].map((id) => {
+    const rules = this.#reached(ids).map((id) => {
       const { name = id, aliases = [] } = this.deviceOf(id) ?? {};
       const rule = this.#first(tool, caller, [id, name, ...aliases]);
       return ids.includes(id) || rule?.device ? rule : undefined;
@@ -68,6 +83,12 @@ export class Policy {
   lends(tool: Tool, caller: Caller): boolean {
     const rule = this.#first(tool, caller, []);
     return rule?.decision === "allow" && rule.tool !== undefined && rule.channel !== undefined;
+  }
+
+  #reached(ids: readonly string[]): string[] {
+    const reached = new Set(ids);
+    for (const id of reached) for (const member of this.deviceOf(id)?.members ?? []) reached.add(member);
+    return [...reached];
   }
 
   #first(tool: Tool, caller: Caller, names: string[]): Rule | undefined {

@@ -13,7 +13,7 @@ import { isReference, tidyArguments } from "./arguments.js";
 import { execute } from "./execute.js";
 import { InnerCalls } from "./inner-calls.js";
 import type { Journal } from "./journal.js";
-import type { Policy } from "./policy.js";
+import { type Policy, STAND_IN } from "./policy.js";
 import { RATE_WINDOW_MS, RateLimit } from "./rate-limit.js";
 import type { Registry } from "./registry.js";
 import type { Results } from "./results.js";
@@ -133,7 +133,8 @@ export class Toolbox {
     return ban && `Refused: rule ${ban.number} of policy.json denies ${name} on the ${caller.channel} channel.`;
   }
 
-  async #validate({ name, args }: ToolCall, { caller, isTainted, tool: meant }: ActionRequest): Promise<Proposal> {
+  async #validate({ name, args }: ToolCall, request: ActionRequest): Promise<Proposal> {
+    const { caller, isTainted, isEnding, tool: meant } = request;
     const { registry, results } = this.options;
     const tool = this.#reach(meant ?? registry.named(name), caller);
     const tidy = this.#tidy(tool, args);
@@ -141,7 +142,7 @@ export class Toolbox {
     const whole = expands ? (await results()).expand(tidy) : undefined;
     const call = this.#check(tool, whole?.args ?? tidy, tidy);
     for (const other of tool.needs?.(call.input) ?? []) await registry.update(other);
-    return this.#weigh({ ...call, isTainted: isTainted || caller.isTainted || whole?.isUntrusted }, caller);
+    return this.#weigh({ ...call, isEnding, isTainted: isTainted || caller.isTainted || whole?.isUntrusted }, caller);
   }
 
   /** It comes before the arguments, whose errors would tell a stranger which files and topics exist. */
@@ -169,7 +170,10 @@ export class Toolbox {
   #weigh(call: Proposal, caller: Caller): Proposal {
     const { tool, input } = call;
     const assessed = { ...call, ...this.#assess(tool, input, behind(call, caller)) };
-    const rule = this.options.policy.ruleFor(tool, caller, assessed.devices);
+    const { policy } = this.options;
+    // Rules that are lost must not leave a pump running.
+    const standIn = call.isEnding ? undefined : policy.standIn(tool, assessed.devices);
+    const rule = standIn ?? policy.ruleFor(tool, caller, assessed.devices);
     return { ...assessed, rule, risky: assessed.risky || tool.effect === "risky" };
   }
 
@@ -207,9 +211,10 @@ export class Toolbox {
     const { summary, wants } = proposal;
     if (!wants && (!takesOwner || nesting?.covers(proposal))) return true;
     if (caller.role === "owner" || !takesOwner) return isApproved?.(summary) ?? false;
+    const cause = proposal.rule === STAND_IN ? "while policy.json cannot be read, " : "";
     throw new MoteError(
       "refused",
-      `Refused: it takes an owner's approval to ${summary}, and none is here. Ask an owner.`,
+      `Refused: ${cause}it takes an owner's approval to ${summary}, and none is here. Ask an owner.`,
     );
   }
 

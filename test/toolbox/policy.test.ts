@@ -1,14 +1,14 @@
-import { writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import * as z from "zod/mini";
-import { tempFolder } from "../support/basics.js";
+import { fakeClock, tempFolder } from "../support/basics.js";
 import { startMote } from "../support/mote.js";
 
-async function withRules(rules, settings = {}, tools = []) {
+async function withRules(rules, settings = {}, tools = [], options = {}) {
   const folder = tempFolder();
   writeFileSync(join(folder, "policy.json"), typeof rules === "string" ? rules : JSON.stringify({ rules }));
-  const mote = await startMote(settings, { folder, tools });
+  const mote = await startMote(settings, { folder, tools, ...options });
   const perform = (name, args, { channel = "test", role = "owner", ...request } = {}) =>
     mote.runtime.toolbox.perform(
       { name, args },
@@ -76,6 +76,38 @@ describe("policy.json", () => {
   test("a mistake is reported with the file and the rule", async () => {
     const { log } = await withRules('{"rules": [{"tool": "a", "decision": "deny"}, {"tools": "b", "decision": "no"}]}');
     expect(log.join("")).toMatch(/policy\.json: rule 2: decision: .*"tools"/);
+  });
+
+  test.each(["\0\0\0\0", '{"rules": [{"device": "Pu', '{"version": 2}'])(
+    "with no good copy of %j, only lights, readings and endings go on unasked",
+    async (text) => {
+      const { add, log, perform, verdict } = await withRules(text, { APPROVAL: "never" }, [
+        tool("peek", "read", () => ""),
+      ]);
+      const pump = add("switch", "Pump");
+      add("light", "Lamp");
+      add("light", "Garden", { members: [pump.id] });
+      const member = { role: "member" };
+      expect(log.join("")).toContain("Until it is corrected or deleted");
+      for (const call of [set("Pump", "on"), set("Garden", "on"), ["peek", {}]])
+        expect(await verdict(...call)).toBe("asks");
+      expect((await perform(...set("Pump", "on"), member)).text).toMatch(/^Refused: .*policy\.json cannot be read/);
+      expect(pump.sent).toEqual([]);
+      expect(await verdict(...set("Lamp", "on"), member)).toBe("confirmed");
+      expect(await verdict("device_get", { name: "Pump" }, member)).toBe("done");
+      expect(await verdict(...set("Pump", "on"), { isApproved: () => true })).toBe("confirmed");
+      expect(await verdict(...set("Pump", "off"), { isEnding: true })).toBe("confirmed");
+    },
+  );
+
+  test("the stand-in for an unreadable file ends when that is deleted", async () => {
+    const clock = fakeClock();
+    const { add, folder, verdict } = await withRules("{", {}, [], { clock });
+    add("switch", "Pump");
+    expect(await verdict(...set("Pump", "on"))).toBe("asks");
+    rmSync(join(folder, "policy.json"));
+    await clock.advance(2000);
+    expect(await verdict(...set("Pump", "on"))).toBe("confirmed");
   });
 });
 

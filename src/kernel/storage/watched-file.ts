@@ -20,6 +20,8 @@ export interface WatchOptions {
   warn(problem: string | undefined): void;
   /** Checks the text, or the lack of a file, and throws its mistake. What it returns puts the text to use. */
   prepare(text: string | undefined): Promise<() => void>;
+  /** Called when there is a file, but neither it nor a copy can be used. Gives a sentence on what holds instead. */
+  onLost?(): string;
 }
 
 /** Differs whenever the file does. Polling this works on every file system, through renames and through links. */
@@ -129,7 +131,8 @@ class Watcher {
     } catch (error) {
       this.options.log.warn(`The last good copy cannot be used either: ${messageOf(error)}`);
     }
-    return `${mistake} ${this.#isInUse ? "The last good version stays in use." : "None of the file is in use."}`;
+    if (this.#isInUse) return `${mistake} The last good version stays in use.`;
+    return `${mistake} ${this.options.onLost?.() ?? "None of the file is in use."}`;
   }
 }
 
