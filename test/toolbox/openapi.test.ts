@@ -169,6 +169,7 @@ paths:
   expect((await call("pets_show", { id: 7 })).text).toContain("WEB_ALLOW_PRIVATE");
   rmSync(at("bad.yaml"));
   await mote(["remove", "pets"]);
+  expect(stdout).toHaveBeenLastCalledWith("Removed pets.\n");
   expect(readdirSync(at(""))).toEqual([]);
   expect((await call("pets_show", { id: 7 })).text).toContain("There is no tool");
 });

@@ -114,6 +114,7 @@ const remove: Command = async ({ args, inputs }) => {
       throw storageError(`remove ${path}`, error);
     }
   }
+  print(`Removed ${name}.`);
   return 0;
 };
 
