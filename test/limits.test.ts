@@ -16,7 +16,7 @@ import { tempFolder, testConfig } from "./support/basics.js";
 import { homeOf } from "./understand/support.js";
 
 const read = (file) => readFileSync(packagePath(file), "utf8");
-const [, table] = /^\| --- .*\n((?:\|.*\n)+)/m.exec(read("docs/limits.md"));
+const [, table] = /^\| -+ .*\n((?:\|.*\n)+)/m.exec(read("docs/limits.md"));
 const rows = table
   .split("\n")
   .filter((line) => line && !line.startsWith("| **"))
