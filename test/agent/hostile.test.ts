@@ -48,3 +48,17 @@ it("reads any mixture", () => {
   const long = mixture.map((text) => "".padEnd(65536, text));
   fc.assert(fc.property(long, readEveryWay), { seed: 10, numRuns: 8 });
 });
+
+it("streams a long reply whole and without its thoughts, however it is cut", () => {
+  const story = "The river rose. It fell again!\n\n".repeat(600);
+  const text = `<think>Hm. Rivers.\n</think>\n${story}<think>More? No. </think>The end. <tool_call>{"a": "b. c"}`;
+  fc.assert(
+    fc.property(fc.integer({ min: 1, max: 90 }), (size) => {
+      let streamed = "";
+      const stream = streamTo(({ content }) => (streamed += content), { judge: () => () => true });
+      for (let at = 0; at < text.length; at += size) stream(text.slice(at, at + size));
+      expect(streamed).toBe(`${story}The end. `);
+    }),
+    { seed: 1, numRuns: 10 },
+  );
+});
