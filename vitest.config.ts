@@ -15,6 +15,7 @@ export default defineConfig({
           hookTimeout: 900_000,
           // Two models decoding side by side starve each other on a small machine.
           fileParallelism: false,
+          maxConcurrency: 2,
         },
       },
     ],

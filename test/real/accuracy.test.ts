@@ -20,7 +20,8 @@ const named = (process.env.PRACTICE_CASES ?? "").split(",").filter(Boolean);
 
 beforeAll(fetchDefaultModels);
 
-describe.each([...packagedCaseFiles(), ...named])("%s", (file) => {
+// A run keeps one core busy, and seldom needs the general model.
+describe.concurrent.each([...packagedCaseFiles(), ...named])("%s", (file) => {
   const runs = MODES.map((run) => ({ ...run, suites: loadSuites([file], { english: run.english }) }));
 
   test.each(runs.filter(({ english, suites }) => !english || suites.length > 0))(
