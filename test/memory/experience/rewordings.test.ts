@@ -24,7 +24,13 @@ const caller = { channel: "test", sender: "owner", chat: "test", role: "owner" }
 /** Learns one request, and gives a test of whether another would replay it. */
 function learned(text, orders, { area, embed = async () => undefined } = {}) {
   const lessons = [];
-  const parts = { home, embed, clock: systemClock, config: { LANGUAGES: ["en", "de", "zh"] } };
+  const parts = {
+    home,
+    embed,
+    shunsEmbedder: () => false,
+    clock: systemClock,
+    config: { LANGUAGES: ["en", "de", "zh"] },
+  };
   const experience = {
     parts,
     lessons,
