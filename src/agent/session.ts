@@ -145,6 +145,11 @@ export class Session {
     return Boolean(this.#notes.untrusted) || this.#entries.some(({ untrusted }) => untrusted);
   }
 
+  /** Some of it is only in memory. */
+  get isBehind(): boolean {
+    return this.#isBehind;
+  }
+
   get isOverfull(): boolean {
     return this.#bytes > this.bytesMax - HEADER_BYTES;
   }

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { Config } from "../kernel/config/symbols.gen.js";
 import { messageOf } from "../kernel/errors.js";
 import type { Log } from "../kernel/log.js";
@@ -87,7 +87,11 @@ export class Sessions {
 
   /** Takes words out of the chats in use, and closes the rest, so that their files can be changed. */
   scrub(erase: Erase, only?: string): void {
-    this.shrink();
+    for (const [path, session] of this.#cached) {
+      // Closing one that the disk has refused would lose its last turns.
+      if (!session.isBehind) this.#uncache(path);
+      else if (!only || basename(dirname(path)) === only) session.replace(erase(session.entries), erase(session.notes));
+    }
     for (const [session, channel] of this.#lent) {
       if (only && channel !== only) continue;
       const { erase: earlier } = session;

@@ -4,6 +4,7 @@ import { basename, join } from "node:path";
 import { beforeEach, expect, it, onTestFinished, vi } from "vitest";
 import * as z from "zod/mini";
 import { Session } from "../../src/agent/session.js";
+import { Sessions } from "../../src/agent/sessions.js";
 import { Bus } from "../../src/kernel/bus.js";
 import { ControlSocket, connectToOwner } from "../../src/kernel/net/control-socket.js";
 import { makeFolder, ownedFolders, writeDurably } from "../../src/kernel/storage/durable.js";
@@ -93,6 +94,16 @@ it("leaves no gap in a chat once the disk has room again", async () => {
   await whileFull(() => session.append(said("one")));
   session.append(said("two"));
   expect(open().entries).toEqual([said("one"), said("two")]);
+});
+
+it("keeps a chat that the disk has refused while something is forgotten, less the forgotten words", async () => {
+  const sessions = new Sessions(folder, { SESSION_MAX_KB: 4, SESSIONS_MAX: 4 }, memoryLog());
+  const use = (work) => sessions.use({ channel: "cli", sender: "owner", chat: "a" }, async (session) => work(session));
+  await whileFull(async () => {
+    await use((session) => session.append({ at: 0, message: { role: "user", content: "the code is 4711" } }));
+    sessions.scrub((record) => JSON.parse(JSON.stringify(record).replace("4711", "gone")));
+  });
+  expect(await use(({ entries }) => entries.map(({ message }) => message.content))).toEqual(["the code is gone"]);
 });
 
 it("stores a rule's run and a task's entry by itself once the disk has room again", async () => {

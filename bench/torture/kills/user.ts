@@ -122,10 +122,12 @@ export class User {
     return isDone ? "done" : "refused";
   }
 
-  async #call(client: Client, [name, args]: Call): Promise<Answer> {
+  /** `mayBeDone` is for a removal that an earlier try may have made. */
+  async #call(client: Client, [name, args]: Call, mayBeDone = false): Promise<Answer> {
     const { outcome, text } = await client
       .request("callTool", { name, args: JSON.stringify(args), approve: true })
       .catch((error) => ({ outcome: "failed", text: messageOf(error) }));
+    if (mayBeDone && /is already cancelled/.test(text)) return "none";
     return this.#weigh(name, outcome === "done", text);
   }
 
@@ -133,7 +135,7 @@ export class User {
     const held = [...this.#kept].filter(([, each]) => each.kind === kind && each.state !== "gone");
     const [old, before] = this.random.next() * KEPT_MAX < held.length - 1 ? this.random.pick(held) : [];
     const word = old ?? `zq${this.#serial++}x`;
-    const answer = await this.#call(client, old ? remove(word) : add(word));
+    const answer = await this.#call(client, old ? remove(word) : add(word), before?.state === "doubtful");
     const states = { done: old ? "gone" : "there", refused: before?.state ?? "gone", none: "doubtful" } as const;
     this.#kept.set(word, { kind, state: states[answer] });
   }
