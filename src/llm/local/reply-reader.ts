@@ -18,10 +18,9 @@ export class ReplyReader {
   }
 
   push(text: string): void {
-    this.#text = (this.#text + text).replace(/^ /, "");
+    this.#text = this.#text === "" ? text.replace(/^ +/, "") : this.#text + text;
     // More space shows nothing new, and a model that is stuck on it would have the whole run trimmed for each token.
-    const isNews = this.#shownChars === 0 || text.trim() !== "";
-    if (isNews && !this.#text.startsWith(CALL_MARK)) this.#show();
+    if (text.trim() !== "" && !this.#text.startsWith(CALL_MARK)) this.#show();
   }
 
   finish(): AssistantMessage {
