@@ -131,7 +131,7 @@ function sendJson(response, { status, error = "Scripted failure.", body, headers
 function sendChunks(response, { chunks, end }) {
   response.writeHead(200, { "content-type": "text/event-stream" }).flushHeaders();
   for (const chunk of chunks) response.write(typeof chunk === "string" ? chunk : `data: ${JSON.stringify(chunk)}\n\n`);
-  // Half-closing the socket delivers what was written, then cuts the body short.
-  if (end === "die") response.socket.end();
+  // Half-closing the socket delivers what was written, then cuts the body short. Newer Nodes write a tick later.
+  if (end === "die") setImmediate(() => response.socket?.end());
   else if (end !== "hang") response.end();
 }
