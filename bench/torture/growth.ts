@@ -138,12 +138,15 @@ const measure = (size: number, run: TrialRun): Promise<Costs> =>
 const growth: Trial = async (run) => {
   const { size } = FORMS[run.isShort ? "short" : "full"];
   const [usual, large] = [await measure(size, run), await measure(10 * size, run)];
+  // The short form's times are so small that one garbage collection can double them.
+  const slack = run.isShort ? 2.5 : 1;
   run.report("milliseconds of CPU:");
   for (const [name, { amount, job }] of large) {
     const before = usual.get(name)?.amount ?? Number.NaN;
     const ratio = amount / Math.max(FLOOR, before);
-    const figures = `${name}: ${before.toFixed(1)} to ${amount.toFixed(1)}, ${ratio.toFixed(1)}x of ${RATIO_MAX[job]}x`;
-    if (ratio <= RATIO_MAX[job]) run.report(figures);
+    const ratioMax = slack * RATIO_MAX[job];
+    const figures = `${name}: ${before.toFixed(1)} to ${amount.toFixed(1)}, ${ratio.toFixed(1)}x of ${ratioMax}x`;
+    if (ratio <= ratioMax) run.report(figures);
     else run.fault(figures);
   }
 };

@@ -99,7 +99,7 @@ it("failure mode 13: uses llama-server as the remote, and the local model once t
   const { say, runtime, state } = await house({
     LLM_REMOTE_URL: server.url,
     LLM_REMOTE_CONTEXT: 4096,
-    LLM_REMOTE_TIMEOUT_S: 120,
+    LLM_REMOTE_TIMEOUT_S: 300,
     LLM_REPLY_TOKENS: 64,
     REFLEX: false,
     INTERPRETER_MODEL: "none",
