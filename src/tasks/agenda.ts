@@ -30,6 +30,7 @@ export class Agenda {
   readonly #parts: TaskParts;
   readonly #units: Running[] = [];
   #isStarted = false;
+  #isStopped = false;
   #cancelBeat: Cancel | undefined;
 
   constructor(parts: Omit<TaskParts, "tell" | "isTicking">) {
@@ -85,6 +86,7 @@ export class Agenda {
     if (this.#isStarted) return;
     const { config } = this.#parts;
     this.#isStarted = true;
+    this.#isStopped = false;
     for (const unit of this.#units) unit.start();
     if (config.SCHEDULE && config.HEARTBEAT_S > 0) this.#beatLater();
     await this.load(["outbox", ...UNITS.filter(({ symbol }) => config[symbol]).map(({ name }) => name)]);
@@ -92,6 +94,7 @@ export class Agenda {
 
   async stop(): Promise<void> {
     this.#isStarted = false;
+    this.#isStopped = true;
     this.#cancelBeat?.();
     await Promise.allSettled(this.#units.splice(0).map(async (unit) => unit.stop()));
   }
@@ -110,6 +113,8 @@ export class Agenda {
   #adopt<Unit extends Running>(unit: Unit): Unit {
     this.#units.push(unit);
     if (this.#isStarted) unit.start();
+    // A task's ending can load the outbox after the stop, and its retries would then keep the process alive.
+    else if (this.#isStopped) void unit.stop();
     return unit;
   }
 }

@@ -4,6 +4,7 @@ import { Client } from "../../src/cli/client.js";
 import { createRuntime } from "../../src/index.js";
 import { Bus } from "../../src/kernel/bus.js";
 import { ControlSocket } from "../../src/kernel/net/control-socket.js";
+import { Agenda } from "../../src/tasks/agenda.js";
 import { serveWebSocket, TOKEN } from "../channels/harness.js";
 import { fakeClock, memoryLog, tempFolder, testConfig } from "../support/basics.js";
 import { eventually, memoryStatus } from "../support/broker.js";
@@ -35,6 +36,18 @@ function startBus() {
 }
 
 describe("a notice", () => {
+  it("that comes after the stop and cannot be stored leaves no timer to hold the process", async () => {
+    const { bus, clock, log } = startBus();
+    const warn = vi.fn();
+    const agenda = new Agenda({ bus, clock, config, log, folder: `${tempFolder()}/gone`, redact: String, warn });
+    await agenda.stop();
+    await (await agenda.outbox()).tell(owner("x", "a"), "Tea.");
+    expect(warn).toHaveBeenCalledWith("notices.json", expect.stringContaining("will not survive"));
+    const after = vi.spyOn(clock, "after");
+    await clock.advance(60_000);
+    expect(after).not.toHaveBeenCalled();
+  });
+
   it("takes its channel's courier to a chat that has never spoken, and taps see it", async () => {
     const { bus } = startBus();
     const [carried, tapped] = [[], []];
