@@ -1,3 +1,5 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { connectedLink, eventually } from "../support/broker.js";
@@ -51,11 +53,16 @@ it("runs a timed action and a daily one after kill -9, each once", async () => {
 });
 
 it("reports an action that was cut off as unknown, and does not repeat it", async () => {
-  const { restart, ask, commands, notices } = await house();
+  const { mote, restart, ask, commands, notices } = await house();
+  const holdsHeater = (path) => existsSync(path) && /heater/i.test(readFileSync(path, "utf8"));
+  const holders = () => ["jobs.json", "notices.json"].filter((name) => holdsHeater(join(mote.home, name)));
   await ask("turn on the heater in 1 second");
   await eventually(() => expect(commands).toEqual(["Heater ON"]));
+  expect(holders()).toEqual(["jobs.json"]);
   await restart();
   await eventually(() => expect(notices()).toEqual([expect.stringMatching(/^hall: .*Heater.*unknown/)]));
+  // We can hear the notice before Mote hears the broker's receipt. A kill in between rightly repeats it.
+  await eventually(() => expect(holders()).toEqual([]));
   await restart();
   await sleep(2000);
   expect([commands, notices().length]).toEqual([["Heater ON"], 1]);
