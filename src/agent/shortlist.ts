@@ -69,11 +69,13 @@ export async function shortlist(request: string, all: Offerable[], options: Shor
     ({ name, keywords }) => keywords?.length !== 0 && (isOpen || name === errand.name || !errandModel().knows(name)),
   );
   const unworded = tools.filter(({ name, keywords }) => !keywords && !errandModel().knows(name));
-  const scoresOf = scorer(tools);
+  // The tools that are ruled out still take their share of a word, or "read" would seem to single out whatever is left.
+  const scoresOf = scorer([...tools, ...all.filter((tool) => !tools.includes(tool))]);
   const chosen = new Map<string, Offerable>();
   for (const clause of clausesOf(request.slice(0, REQUEST_CHARS_MAX)).slice(0, TOOLS_MAX)) {
     const near = helpers && (await nearestTool(clause, unworded, helpers, { signal, onStatus }));
-    const scores = scoresOf(bare(clause).text).map((score, n) => score + (tools[n] === near ? SCORE_MIN : 0));
+    const byWords = scoresOf(bare(clause).text);
+    const scores = tools.map((tool, n) => (byWords[n] ?? 0) + (tool === near ? SCORE_MIN : 0));
     const most = Math.max(SCORE_MIN, ...scores);
     const best = tools[scores.indexOf(most)];
     if (best) chosen.set(best.name, errandModel().knows(best.name) ? essentialsOf(best) : best);

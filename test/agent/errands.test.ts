@@ -133,6 +133,8 @@ describe("a small model's prompt", () => {
     ["how much time does rice need?", []],
     ["get the parcel 4411", ["get_parcel"]],
     ["write a poem about rain and save it in rain.txt", ["write_file"]],
+    ["I love reading about the history of writing", []],
+    ["delegate the weeding plan", ["delegate"]],
   ])("for %j holds only %j, among 20 tools or 200", async (request, names) => {
     const sizes = [];
     for (const count of [20, 200]) {
