@@ -13,7 +13,10 @@ import { decodeWav, encodeWav } from "../../src/voice/audio/wav.js";
 
 const folder = mkdtempSync(`${tmpdir()}/mote-audio-`);
 vi.stubEnv("PATH", `${folder}:${process.env.PATH}`);
-afterAll(() => rmSync(folder, { recursive: true }));
+afterAll(() => {
+  vi.unstubAllEnvs();
+  rmSync(folder, { recursive: true });
+});
 const fake = (name, script) =>
   writeFileSync(`${folder}/${name}`, `#!/bin/sh\ncd ${folder}\n${script}`, { mode: 0o755 });
 const base = (config = {}) => ({
