@@ -33,18 +33,17 @@ export async function dial(address: string, options: DialOptions): Promise<Wire>
   signal.throwIfAborted();
 
   const host = url.hostname.replace(/^\[|\]$/g, "");
-  const tcp = connect({ host, port: Number(url.port || (isSecure ? 443 : 80)) });
-  // `vouch` judges the certificate, and the WebSocket that writes the request is made only after that.
-  const secure = tls?.connect({
-    socket: tcp,
-    host,
-    servername: isIP(host) ? undefined : host,
-    rejectUnauthorized: false,
-  });
-  const socket: Socket = secure ?? tcp;
+  let socket: Socket = connect({ host, port: Number(url.port || (isSecure ? 443 : 80)) });
   const shakeHands = async (): Promise<Wire> => {
-    await once(socket, secure ? "secureConnect" : "connect");
-    if (secure) vouch(secure, pin, url);
+    await once(socket, "connect");
+    if (tls) {
+      // `vouch` judges the certificate, and the WebSocket that writes the request is made only after that.
+      const servername = isIP(host) ? undefined : host;
+      const secure = tls.connect({ socket, host, servername, rejectUnauthorized: false });
+      socket = secure;
+      await once(secure, "secureConnect");
+      vouch(secure, pin, url);
+    }
     const limits = { maxPayload: options.bytesMax, perMessageDeflate: false, followRedirects: false };
     return opened(new WebSocket(url, { ...limits, createConnection: () => socket }), socket, url);
   };

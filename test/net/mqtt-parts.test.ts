@@ -65,9 +65,9 @@ it("acknowledges a reply with half a ping, which it completes before the next pa
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   const socket = connect(server.address().port, "127.0.0.1");
-  const [broker] = await once(server, "connection");
   const clock = fakeClock();
-  const wire = new Wire({ socket, stream: socket }, { clock, packetBytesMax: 100, nudge: true }).resume();
+  const wire = new Wire({ socket, layer: () => socket }, { clock, packetBytesMax: 100, nudge: true }).resume();
+  const [broker] = await once(server, "connection");
   onTestFinished(() => server.close() && broker.destroy() && wire.destroy());
   let heard = "";
   broker.setEncoding("hex").on("data", (hex) => {

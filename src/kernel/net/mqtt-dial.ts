@@ -8,9 +8,9 @@ import { readPem } from "./pem.js";
 const PORTS: Record<string, number> = { "mqtt:": 1883, "mqtts:": 8883, "ws:": 80, "wss:": 443 };
 
 export interface Transport {
-  /** Carries MQTT packets. It may be the socket itself. */
-  stream: Duplex;
   socket: Socket;
+  /** Gives what carries MQTT packets, which may be the socket itself. TLS needs the socket to have connected. */
+  layer(): Duplex;
 }
 
 export interface Dialer {
@@ -42,7 +42,7 @@ export async function loadDialer(text: string, config: Config, log: Log): Promis
     login: { username, password },
     dial() {
       const socket = connect({ host, port, noDelay: true });
-      return { socket, stream: layers.reduce<Duplex>((below, layer) => layer(below), socket) };
+      return { socket, layer: () => layers.reduce<Duplex>((below, layer) => layer(below), socket) };
     },
   };
 }

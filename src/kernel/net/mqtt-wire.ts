@@ -22,6 +22,8 @@ export class Wire extends Duplex {
   /** It grows in the middle of a large packet too. */
   bytesHeard = 0;
   readonly #clipper: PacketClipper;
+  /** Once the socket has connected. */
+  #stream: Duplex | undefined;
   #wroteAtMs = 0;
   #owesAck = false;
   #midPing = false;
@@ -32,36 +34,40 @@ export class Wire extends Duplex {
   ) {
     super();
     this.#clipper = new PacketClipper(options.packetBytesMax);
-    const close = (): void => void this.destroy();
-    for (const layer of new Set([transport.stream, transport.socket]))
-      layer.on("error", (error) => this.destroy(error));
-    transport.stream.on("data", (chunk: Buffer) => this.#receive(chunk));
-    transport.stream.on("end", close).on("close", close);
+    transport.socket.on("error", (error) => this.destroy(error)).once("connect", () => this.#begin());
   }
 
   override _read(): void {
-    this.transport.stream.resume();
+    this.#stream?.resume();
   }
 
   override _writev(chunks: { chunk: Buffer }[], done: (error?: Error | null) => void): void {
+    if (!this.#stream) return void this.transport.socket.once("connect", () => this._writev(chunks, done));
     const parts = chunks.map(({ chunk }) => chunk);
     if (this.#midPing) parts.unshift(PING_END);
     this.#midPing = false;
     this.#owesAck = false;
     this.#wroteAtMs = this.options.clock.uptimeMs();
-    this.transport.stream.write(Buffer.concat(parts), done);
+    this.#stream.write(Buffer.concat(parts), done);
   }
 
   override _final(done: () => void): void {
-    this.transport.stream.end(done);
+    this.#stream?.end(done);
   }
 
   override _destroy(error: Error | null, done: (error: Error | null) => void): void {
-    const { socket, stream } = this.transport;
-    if (!stream.writableEnded) reset(socket);
-    stream.destroy();
+    const { socket } = this.transport;
+    if (!this.#stream?.writableEnded) reset(socket);
+    this.#stream?.destroy();
     socket.destroy();
     done(error);
+  }
+
+  #begin(): void {
+    const close = (): void => void this.destroy();
+    this.#stream = this.transport.layer();
+    this.#stream.on("error", (error) => this.destroy(error)).on("data", (chunk: Buffer) => this.#receive(chunk));
+    this.#stream.on("end", close).on("close", close);
   }
 
   #receive(chunk: Buffer): void {
@@ -72,7 +78,7 @@ export class Wire extends Duplex {
       setImmediate(() => this.#nudge());
     }
     const kept = this.#clipper.feed(chunk);
-    if (kept.length > 0 && !this.push(kept)) this.transport.stream.pause();
+    if (kept.length > 0 && !this.push(kept)) this.#stream?.pause();
   }
 
   /**
@@ -82,7 +88,7 @@ export class Wire extends Duplex {
    */
   #nudge(): void {
     if (!this.#owesAck || !this.writable) return;
-    this.transport.stream.write(this.#midPing ? PING_END : PING_START);
+    this.#stream?.write(this.#midPing ? PING_END : PING_START);
     this.#midPing = !this.#midPing;
     this.#owesAck = false;
   }

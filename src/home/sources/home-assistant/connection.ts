@@ -54,31 +54,34 @@ export class Connection {
 
   /** Resolves once the token has been accepted. */
   open(): Promise<void> {
-    const { url, address } = this.endpoint;
+    const { url, address, ca } = this.endpoint;
     const lose = (error?: Error): void => this.close(explainLoss(address, this.#isOpen, error));
     this.#cancelTimer = this.clock.after(REPLY_WAIT_MS, () => lose(new Error("no answer")));
-    const below = dial(this.endpoint);
-    this.#below = below;
-    this.#socket = new WebSocket(url, {
-      createConnection: () => below,
-      maxPayload: FRAME_MB_MAX * 2 ** 20,
-      perMessageDeflate: false,
-    });
-    this.#socket.on("error", lose).on("close", () => lose());
+    const { protocol, hostname, port } = new URL(url);
+    const [host, isSecure] = [hostname.replace(/^\[|\]$/g, ""), protocol === "wss:"];
+    const socket = connect({ host, port: Number(port || (isSecure ? 443 : 80)) });
+    this.#below = socket;
     return new Promise((resolve, reject) => {
       void this.ended.then(reject);
-      this.#socket?.on("message", (data) => {
-        for (const part of [parseJson(String(data))].flat()) {
-          const frame = frameSchema.safeParse(part).data;
-          if (frame && this.#socket) this.#receive(frame);
-        }
-        if (this.#isOpen) resolve();
+      socket.on("error", lose).once("connect", () => {
+        const below = isSecure ? secure({ socket, host, ca, servername: isIP(host) ? undefined : host }) : socket;
+        const limits = { maxPayload: FRAME_MB_MAX * 2 ** 20, perMessageDeflate: false };
+        this.#socket = new WebSocket(url, { ...limits, createConnection: () => below });
+        this.#socket.on("error", lose).on("close", () => lose());
+        this.#socket.on("message", (data) => {
+          for (const part of [parseJson(String(data))].flat()) {
+            const frame = frameSchema.safeParse(part).data;
+            if (frame && this.#socket) this.#receive(frame);
+          }
+          if (this.#isOpen) resolve();
+        });
       });
     });
   }
 
   close(reason: MoteError): void {
     this.#socket?.terminate();
+    this.#below?.destroy();
     this.#socket = undefined;
     this.#isOpen = false;
     this.#cancelTimer?.();
@@ -173,11 +176,4 @@ export class Connection {
       },
     );
   }
-}
-
-function dial({ url, ca }: Endpoint): Socket {
-  const { protocol, hostname, port } = new URL(url);
-  const [host, isSecure] = [hostname.replace(/^\[|\]$/g, ""), protocol === "wss:"];
-  const socket = connect({ host, port: Number(port || (isSecure ? 443 : 80)) });
-  return isSecure ? secure({ socket, host, ca, servername: isIP(host) ? undefined : host }) : socket;
 }
