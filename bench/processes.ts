@@ -1,5 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
+import { readdirSync, readFileSync } from "node:fs";
 import { get } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { MB } from "../src/kernel/memory-guard.js";
@@ -55,4 +56,18 @@ export async function startService(args: string[], env: NodeJS.ProcessEnv = {}, 
       if (child.kill()) await once(child, "exit");
     },
   };
+}
+
+/** The time that all of a process's threads have spent on a core. */
+export function cpuMsOf({ pid }: { pid?: number }): number {
+  const nanoseconds = (thread: string): number => {
+    try {
+      return Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, "utf8"), 10);
+    } catch (error) {
+      // Any thread but the first can end between the listing and the reading.
+      if (thread === String(pid)) throw error;
+      return 0;
+    }
+  };
+  return readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + nanoseconds(thread), 0) / 1e6;
 }

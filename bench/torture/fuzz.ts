@@ -4,25 +4,20 @@ import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { readIfPresent } from "../../src/kernel/storage/durable.js";
+import { cpuMsOf } from "../processes.js";
 import type { News, Order } from "./fuzz/child.js";
 import { shown } from "./fuzz/probe.js";
 import type { Trial, TrialRun } from "./trial.js";
 
 /** A spin is timed by the CPU, so that a busy machine is no fault. The clock catches a wait that never ends. */
 const HANG_S = { cpu: 30, clock: 300 };
-const TICKS_PER_S = 100;
-
-function cpuSecondsOf(pid: number | undefined): number {
-  const fields = readIfPresent(`/proc/${pid}/stat`)?.toString().split(") ").at(-1)?.split(" ") ?? [];
-  return (Number(fields[11]) + Number(fields[12])) / TICKS_PER_S;
-}
 
 /** Ends the child when the input on its slate stays the same for too long. */
 function watch(child: ChildProcess, slate: string): NodeJS.Timeout {
   let last = { atMs: 0, cpuS: 0 };
   return setInterval(() => {
-    const now = { atMs: statSync(slate).mtimeMs, cpuS: cpuSecondsOf(child.pid) };
+    if (child.exitCode !== null || child.signalCode !== null) return;
+    const now = { atMs: statSync(slate).mtimeMs, cpuS: cpuMsOf(child) / 1000 };
     if (now.atMs !== last.atMs) last = now;
     else if (now.cpuS - last.cpuS > HANG_S.cpu || Date.now() - last.atMs > HANG_S.clock * 1000) child.kill("SIGKILL");
   }, 1000);

@@ -4,9 +4,10 @@ import { resolveConfig } from "../../src/kernel/config/layers.js";
 import { Random } from "../../train/random.js";
 import { quantile } from "../harness/summary.js";
 import type { Service } from "../processes.js";
+import { cpuMsOf } from "../processes.js";
 import { multiplyChats, multiplyJournal, multiplyState, type Retarget } from "./growth/seed.js";
 import { type HttpDoor, httpDoor, messageOf } from "./load/doors.js";
-import { cpuMsOf, lampName, type Stage, until, withStage } from "./load/stage.js";
+import { lampName, type Stage, until, withStage } from "./load/stage.js";
 import type { Trial, TrialRun } from "./trial.js";
 
 /** The usual number of devices, and likewise of jobs, rules and chats. */

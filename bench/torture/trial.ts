@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
 export interface TrialRun {
   /** Decides every choice that the trial makes. The scheduler of the machine still decides where a fault lands. */
   seed: number;
@@ -11,3 +13,16 @@ export interface TrialRun {
 }
 
 export type Trial = (run: TrialRun) => Promise<void>;
+
+/** Gives whether it came true in time. */
+export type Until = (isSo: () => unknown, msMax?: number) => Promise<boolean>;
+
+/** A trial's way of waiting: how often it looks, and for how long unless told otherwise. */
+export function polling(everyMs: number, usualMsMax: number): Until {
+  return async (isSo, msMax = usualMsMax) => {
+    for (const deadline = performance.now() + msMax; !(await isSo()); await sleep(everyMs)) {
+      if (performance.now() > deadline) return false;
+    }
+    return true;
+  };
+}

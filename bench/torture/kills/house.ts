@@ -2,13 +2,13 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { transformSync } from "esbuild";
 import mqtt from "mqtt";
 import * as z from "zod/mini";
 import { Client } from "../../../src/cli/client.js";
 import { packagePath } from "../../../src/kernel/paths.js";
 import { type Mosquitto, startMosquitto } from "../../../test/real/support/mosquitto.js";
+import { polling, type Until } from "../trial.js";
 
 const DOSERS = 64;
 const WAIT_MS = 60_000;
@@ -38,11 +38,7 @@ export interface Dose {
   value: number;
 }
 
-/** Whether it came true in time. */
-export async function until(isSo: () => boolean | Promise<boolean>): Promise<boolean> {
-  for (const end = performance.now() + WAIT_MS; performance.now() < end; await sleep(10)) if (await isSo()) return true;
-  return false;
-}
+export const until: Until = polling(10, WAIT_MS);
 
 /** A real broker, with devices that count what they are told: dosers and a door. */
 export class House {

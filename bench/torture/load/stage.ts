@@ -10,6 +10,7 @@ import mqtt, { type MqttClient } from "mqtt";
 import { packagePath } from "../../../src/kernel/paths.js";
 import { startMosquitto } from "../../../test/real/support/mosquitto.js";
 import { type Service, startService } from "../../processes.js";
+import { polling, type Until } from "../trial.js";
 
 export const TOKEN = "a-token-that-only-this-trial-knows";
 export const ROOMS = ["Kitchen", "Hall", "Study", "Lounge", "Attic", "Cellar", "Porch", "Garden"];
@@ -26,13 +27,7 @@ export async function connectMqtt(url: string): Promise<MqttClient> {
   return client;
 }
 
-/** False if it has not come true in time. */
-export async function until(isSo: () => boolean | Promise<boolean>, msMax = WAIT_MS_MAX): Promise<boolean> {
-  for (const deadline = performance.now() + msMax; !(await isSo()); await sleep(20)) {
-    if (performance.now() > deadline) return false;
-  }
-  return true;
-}
+export const until: Until = polling(20, WAIT_MS_MAX);
 
 /** Lamps and a lock that report what they are told, and thermometers. */
 export class House {
@@ -127,13 +122,6 @@ export async function withStage<T>(work: (stage: Stage) => Promise<T>): Promise<
     await broker.stop();
     rmSync(folder, { recursive: true, force: true });
   }
-}
-
-/** The time that all of a process's threads have spent on a core. */
-export function cpuMsOf({ pid }: Service): number {
-  const nanoseconds = (thread: string): number =>
-    Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, "utf8"), 10);
-  return readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + nanoseconds(thread), 0) / 1e6;
 }
 
 export const descriptorsOf = ({ pid }: Service): number => readdirSync(`/proc/${pid}/fd`).length;

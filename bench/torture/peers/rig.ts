@@ -6,7 +6,7 @@ import { fetchModel } from "../../harness/models.js";
 import { assistantLamps, type Lamp, mqttLamps } from "./lamps.js";
 import { Line } from "./line.js";
 import { startRemote } from "./remote.js";
-import { comes, Service, type Settings } from "./service.js";
+import { Service, type Settings, until } from "./service.js";
 
 export type PeerName = "broker" | "assistant" | "remote" | "hub" | "node" | "model" | "interpreter";
 /** `hang` is a silent network, and `freeze` is SIGSTOP. */
@@ -99,11 +99,11 @@ export class Rig {
       },
       async restore(kind) {
         if (kind === "close") await broker.restart();
-        await comes(isListening);
+        await until(isListening);
         line.set("open");
       },
     });
-    await comes(isListening);
+    await until(isListening);
     return { MQTT_URL: `mqtt://${await line.listen()}` };
   }
 

@@ -3,7 +3,7 @@ import type { Random } from "../../../train/random.js";
 import type { TrialRun } from "../trial.js";
 import type { Lamp } from "./lamps.js";
 import type { Kind, PeerName, Rig } from "./rig.js";
-import { comes, type Service } from "./service.js";
+import { type Service, until } from "./service.js";
 import { type Exchange, endOf, type User } from "./user.js";
 
 /** Before the request; in the middle of a packet or a streamed answer; between an action and its confirmation. */
@@ -78,7 +78,7 @@ export class Scene {
     });
     // The chat's lane must not stay blocked.
     const queued = this.user.send("/new");
-    await comes(() => !isArmed || turn.exchange.endings.length > 0);
+    await until(() => !isArmed || turn.exchange.endings.length > 0);
     // On a slow machine a short time limit can end the turn first.
     if (isArmed) {
       isArmed = false;
@@ -91,7 +91,7 @@ export class Scene {
     if (earlyMs !== undefined) await sleep(earlyMs);
     else {
       await endOf(turn.exchange);
-      if (isFelt && !(await comes(() => this.#wasDown.size > 0, NOTICE_MS))) this.#fault("/readyz stayed at 200");
+      if (isFelt && !(await until(() => this.#wasDown.size > 0, NOTICE_MS))) this.#fault("/readyz stayed at 200");
     }
     this.#returns++;
     await Promise.all(struck.map(({ peer, kind }) => peer.restore(kind)));
@@ -106,7 +106,7 @@ export class Scene {
     const { services, peers } = this.rig;
     let isOver = false;
     this.#wasDown.clear();
-    const watching = comes(async () => {
+    const watching = until(async () => {
       for (const service of services) if (!(await service.isReady())) this.#wasDown.add(service);
       return isOver;
     }, Number.POSITIVE_INFINITY);
@@ -181,8 +181,8 @@ export class Scene {
     const isReady = async (): Promise<boolean> =>
       peers.every(({ isAwaited, isAttached }) => !isAwaited || isAttached()) &&
       (await Promise.all(services.map((service) => service.isReady()))).every(Boolean);
-    if (!(await comes(isReady))) return this.#fault("Mote did not take its peers back by itself");
-    const works = await comes(async () => {
+    if (!(await until(isReady))) return this.#fault("Mote did not take its peers back by itself");
+    const works = await until(async () => {
       const turn = this.#begin();
       const isMet = await this.#judge(turn);
       for (const lamp of lamps.flat()) if (lamp.isOn) lamp.reset();
@@ -198,7 +198,7 @@ export class Scene {
     if (service.mishaps.length > 0) return;
     const isLevel = (): boolean =>
       service.descriptors() <= descriptors + DESCRIPTORS_SPARE && service.children().length <= children;
-    if (await comes(isLevel, NOTICE_MS)) return;
+    if (await until(isLevel, NOTICE_MS)) return;
     const now = `${service.descriptors()} and ${service.children().length}`;
     this.#fault(`${descriptors} descriptors and ${children} children have become ${now}`);
   }

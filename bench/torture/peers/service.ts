@@ -2,10 +2,10 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { get } from "node:http";
-import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "../../../src/cli/client.js";
 import { packagePath } from "../../../src/kernel/paths.js";
 import { freePort } from "../../../test/real/support/mosquitto.js";
+import { polling, type Until } from "../trial.js";
 
 export const TOKEN = "the-token-of-the-peers-trial";
 const WAIT_MS = 90_000;
@@ -13,12 +13,7 @@ const POLL_MS = 40;
 
 export type Settings = Record<string, string | number | boolean>;
 
-/** Whether `holds` came true in time. */
-export async function comes(holds: () => unknown, waitMs = WAIT_MS): Promise<boolean> {
-  for (const endMs = performance.now() + waitMs; !(await holds()); await sleep(POLL_MS))
-    if (performance.now() > endMs) return false;
-  return true;
-}
+export const until: Until = polling(POLL_MS, WAIT_MS);
 
 /** `mote run` from the bundle, seen from outside. */
 export class Service {
@@ -51,7 +46,7 @@ export class Service {
       process.off("exit", kill);
       if (this.#child === child) this.mishaps.push(`the service exited with ${signal ?? status}: ${log}`);
     });
-    if (!(await comes(() => this.isReady()))) throw new Error(`Mote did not become ready: ${log}`);
+    if (!(await until(() => this.isReady()))) throw new Error(`Mote did not become ready: ${log}`);
   }
 
   /** For SIGSTOP and SIGCONT. */

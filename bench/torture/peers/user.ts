@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { WebSocket } from "ws";
 import * as z from "zod/mini";
-import { comes, type Service, TOKEN } from "./service.js";
+import { type Service, TOKEN, until } from "./service.js";
 
 const frameSchema = z.object({ type: z.string(), content: z.string(), id: z.optional(z.number()) });
 export type Frame = z.infer<typeof frameSchema>;
@@ -56,6 +56,6 @@ export class User {
 }
 
 export async function endOf({ endings }: Exchange): Promise<Frame | undefined> {
-  await comes(() => endings.length > 0);
+  await until(() => endings.length > 0);
   return endings[0];
 }
