@@ -81,8 +81,9 @@ it("takes a connection's requests one at a time, and drops it if too many wait",
   const ask = (count) => socket.resume().write("GET /list HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n".repeat(count));
   ask(PIPELINED_MAX + 1);
   await expect.poll(() => held.length, { interval: 2 }).toBe(1);
-  held[0].end();
+  held[0].setTimeout(30_000).end();
   await expect.poll(() => held.length, { interval: 2 }).toBe(2);
+  expect(held[1].socket.timeout).toBe(0);
   ask(2);
   await new Promise((closed) => socket.on("close", closed));
   expect(held).toHaveLength(2);

@@ -137,6 +137,8 @@ function inTurn({ socket }: IncomingMessage, response: ServerResponse, answer: (
   else {
     response.once("socket", () => {
       count(-1);
+      // The reply before may have limited how long it waits to be read, and this one may take longer to make.
+      socket.setTimeout(0);
       // Node is still handing the socket over.
       queueMicrotask(answer);
     });
