@@ -29,8 +29,7 @@ export class Agenda {
   readonly taskListeners = new Set<(task: Task, tasks: Tasks) => void>();
   readonly #parts: TaskParts;
   readonly #units: Running[] = [];
-  #isStarted = false;
-  #isStopped = false;
+  #phase: "new" | "started" | "stopped" = "new";
   #cancelBeat: Cancel | undefined;
 
   constructor(parts: Omit<TaskParts, "tell" | "isTicking">) {
@@ -45,7 +44,7 @@ export class Agenda {
           parts.warn("outbox", messageOf(error));
           await parts.bus.notify(to, content);
         });
-    this.#parts = { ...parts, tell, isTicking: () => this.#isStarted };
+    this.#parts = { ...parts, tell, isTicking: () => this.#phase === "started" };
   }
 
   connect(links: Pick<TaskParts, "mqtt" | "notifyHome">): void {
@@ -83,18 +82,16 @@ export class Agenda {
 
   /** From here on things fire. */
   async start(): Promise<void> {
-    if (this.#isStarted) return;
+    if (this.#phase === "started") return;
     const { config } = this.#parts;
-    this.#isStarted = true;
-    this.#isStopped = false;
+    this.#phase = "started";
     for (const unit of this.#units) unit.start();
     if (config.SCHEDULE && config.HEARTBEAT_S > 0) this.#beatLater();
     await this.load(["outbox", ...UNITS.filter(({ symbol }) => config[symbol]).map(({ name }) => name)]);
   }
 
   async stop(): Promise<void> {
-    this.#isStarted = false;
-    this.#isStopped = true;
+    this.#phase = "stopped";
     this.#cancelBeat?.();
     await Promise.allSettled(this.#units.splice(0).map(async (unit) => unit.stop()));
   }
@@ -106,15 +103,15 @@ export class Agenda {
         const { beat } = await import("./jobs/heartbeat.js");
         await beat(this.#parts).catch((error) => warn("heartbeat", messageOf(error)));
       }
-      if (this.#isStarted) this.#beatLater();
+      if (this.#phase === "started") this.#beatLater();
     });
   }
 
   #adopt<Unit extends Running>(unit: Unit): Unit {
     this.#units.push(unit);
-    if (this.#isStarted) unit.start();
+    if (this.#phase === "started") unit.start();
     // A task's ending can load the outbox after the stop, and its retries would then keep the process alive.
-    else if (this.#isStopped) void unit.stop();
+    else if (this.#phase === "stopped") void unit.stop();
     return unit;
   }
 }

@@ -158,11 +158,11 @@ export class Tasks implements TaskUnit {
     return this.#tasks.get(task);
   }
 
-  /** Its state, steps, result and metrics, as JSON. */
   views(): TaskView[] {
     return this.list().map((task) => this.view(task));
   }
 
+  /** Its state, steps, result and metrics, as JSON. */
   view(task: Task): TaskView {
     return viewOf(task, this.parts.clock.now());
   }
