@@ -11,7 +11,7 @@ import { errnoOf, MoteError, messageOf } from "../errors.js";
 import { parseJson } from "../json.js";
 import { moteVersion } from "../paths.js";
 import { clip } from "../text.js";
-import { FILE_MODE, FOLDER_MODE, newerFormat, storageError, syncFolder } from "./durable.js";
+import { FILE_MODE, FOLDER_MODE, newerFormat, storageError, syncPath } from "./durable.js";
 import { ENTRIES_MAX, type Item } from "./snapshot.js";
 
 const VERSION = 1;
@@ -61,7 +61,7 @@ export async function writeArchive(file: string, items: Item[], createdAt = new 
     const fd = fs.openSync(draft, "wx", FILE_MODE);
     await pipeline(blocks, createGzip(), fs.createWriteStream(draft, { fd, flush: true }));
     fs.renameSync(draft, file);
-    syncFolder(dirname(file));
+    syncPath(dirname(file));
   } catch (error) {
     if (fs.existsSync(draft)) fs.rmSync(draft);
     throw error instanceof MoteError ? error : storageError(`write ${file}`, error);

@@ -34,8 +34,9 @@ export function readIfPresent(path: string): Buffer | undefined {
   }
 }
 
-export function syncFolder(folder: string): void {
-  const fd = openSync(folder, "r");
+/** Waits until a file's content, or a folder's list of names, is on the disk. */
+export function syncPath(path: string): void {
+  const fd = openSync(path, "r");
   try {
     fsyncSync(fd);
   } finally {
@@ -50,7 +51,7 @@ export function makeFolder(folder: string): void {
   if (!existsSync(dirname(folder))) makeFolder(dirname(folder));
   try {
     mkdirSync(folder, FOLDER_MODE);
-    syncFolder(dirname(folder));
+    syncPath(dirname(folder));
   } catch (error) {
     if (errnoOf(error) !== "EEXIST" || !existsSync(`${folder}/.`)) throw storageError(`make ${folder}`, error);
   }
@@ -82,7 +83,7 @@ export function writeCopies(paths: readonly [string, ...string[]], content: stri
       writeFileSync(draft, content, { mode, flag: "wx", flush: true });
     }
     for (const path of paths) renameSync(draftOf(path), path);
-    syncFolder(dirname(paths[0]));
+    syncPath(dirname(paths[0]));
   } catch (error) {
     try {
       for (const path of paths) rmSync(draftOf(path), { force: true });

@@ -4,15 +4,7 @@ import { promisify } from "node:util";
 import * as z from "zod/mini";
 import { errnoOf } from "../errors.js";
 import { parseJson } from "../json.js";
-import {
-  backUpOlder,
-  FILE_MODE,
-  newerFormat,
-  readIfPresent,
-  storageError,
-  syncFolder,
-  writeDurably,
-} from "./durable.js";
+import { backUpOlder, FILE_MODE, newerFormat, readIfPresent, storageError, syncPath, writeDurably } from "./durable.js";
 import { refuseNewer } from "./newer.js";
 
 interface LinesFormat<T> {
@@ -121,7 +113,7 @@ export class JsonLines<T> {
       // Its own descriptor, so that the file can be rotated or closed meanwhile.
       fd = openSync(this.path, "r");
       await promisify(fdatasync)(fd);
-      if (!this.#isListed) syncFolder(dirname(this.path));
+      if (!this.#isListed) syncPath(dirname(this.path));
       this.#isListed = true;
     } catch (error) {
       throw storageError(`write ${this.path}`, error);
@@ -140,7 +132,7 @@ export class JsonLines<T> {
     this.close();
     try {
       // No later sync reaches its last lines.
-      syncFolder(this.path);
+      syncPath(this.path);
       renameSync(this.path, path);
     } catch (error) {
       throw storageError(`move ${this.path}`, error);

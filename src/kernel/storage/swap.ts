@@ -5,7 +5,7 @@
 import { existsSync, lchownSync, lstatSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { MoteError } from "../errors.js";
-import { FOLDER_MODE, SWAP, storageError, syncFolder } from "./durable.js";
+import { FOLDER_MODE, SWAP, storageError, syncPath } from "./durable.js";
 import { tryLock } from "./folder-lock.js";
 
 const isFolder = (path: string): boolean => lstatSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
@@ -28,7 +28,7 @@ export async function withDraft<T>(folder: string, work: (draft: string) => Prom
 function seal(folder: string, path: string): void {
   if (isFolder(path)) for (const name of readdirSync(path)) seal(folder, join(path, name));
   giveToOwner(folder, path);
-  syncFolder(path);
+  syncPath(path);
 }
 
 function move(names: string[], from: string, to: string): void {
@@ -36,7 +36,7 @@ function move(names: string[], from: string, to: string): void {
     rmSync(join(to, name), { recursive: true, force: true });
     renameSync(join(from, name), join(to, name));
   }
-  for (const each of [to, from]) syncFolder(each);
+  for (const each of [to, from]) syncPath(each);
 }
 
 function settle(folder: string): void {
@@ -44,7 +44,7 @@ function settle(folder: string): void {
   const source = join(work, existsSync(join(work, "new")) ? "old" : "ready");
   if (isFolder(work) && isFolder(source)) move(readdirSync(source), source, folder);
   rmSync(work, { recursive: true, force: true });
-  syncFolder(folder);
+  syncPath(folder);
 }
 
 /** Puts what `fill` makes in place of the entries that it names. The caller owns the folder. */
@@ -56,10 +56,10 @@ export function swap(folder: string, fill: (fresh: string) => Promise<string[]>)
     seal(folder, draft);
     renameSync(draft, work);
     try {
-      syncFolder(folder);
+      syncPath(folder);
       move(outgoing, folder, join(work, "old"));
       renameSync(join(work, "new"), join(work, "ready"));
-      syncFolder(work);
+      syncPath(work);
     } finally {
       settle(folder);
     }

@@ -3,7 +3,7 @@ import { rename, rm, rmdir, stat } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Clock } from "../../kernel/clock.js";
 import { errnoOf, MoteError, messageOf } from "../../kernel/errors.js";
-import { syncFolder } from "../../kernel/storage/durable.js";
+import { syncPath } from "../../kernel/storage/durable.js";
 import type { Source } from "./catalogue.js";
 import { Claim } from "./claim.js";
 import { convertSafetensors } from "./convert/convert.js";
@@ -37,7 +37,7 @@ export async function fetchModel(model: Wanted, options: FetchOptions): Promise<
       const draft = await trySources(model, { hub, folder, signal: claim.lost, report }, note);
       await claim.renew();
       await rename(draft, model.path);
-      syncFolder(dirname(model.path));
+      syncPath(dirname(model.path));
     }
     progress.bytes = progress.totalBytes;
     // A waiter may be putting down its claim just now. It then clears the folder in its turn.

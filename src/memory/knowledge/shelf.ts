@@ -4,7 +4,7 @@ import { join, parse } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import * as z from "zod/mini";
 import { messageOf } from "../../kernel/errors.js";
-import { makeFolder, syncFolder } from "../../kernel/storage/durable.js";
+import { makeFolder, syncPath } from "../../kernel/storage/durable.js";
 import { refuseNewer } from "../../kernel/storage/newer.js";
 import { StateFile } from "../../kernel/storage/state-file.js";
 import type { MemoryParts } from "../parts.js";
@@ -99,7 +99,7 @@ export class Shelf {
     const paths = this.#files().flatMap((file) => (file.startsWith(id) ? join(this.#folder, file) : []));
     for (const each of paths) refuseNewer(each, FORMAT.version);
     for (const each of paths) rmSync(each);
-    syncFolder(this.#folder);
+    syncPath(this.#folder);
     this.entries.delete(id);
     this.index.set(id, []);
   }

@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { appendFileSync, readFileSync, realpathSync, renameSync, rmSync, statSync, truncateSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { MoteError, messageOf } from "../../kernel/errors.js";
-import { FILE_MODE, makeFolder, storageError, syncFolder, writeDurably } from "../../kernel/storage/durable.js";
+import { FILE_MODE, makeFolder, storageError, syncPath, writeDurably } from "../../kernel/storage/durable.js";
 import { stampOf } from "../../kernel/storage/watched-file.js";
 import { decodeNotes } from "./encoding.js";
 import { SPAN, spansOf, type Written, writtenAt } from "./markdown.js";
@@ -99,7 +99,7 @@ export class NoteFile {
       makeFolder(dirname(this.path));
       appendWhole(this.path, addition);
       // Also if the file was there, since the process that made it may have died before this.
-      for (const folder of [".", ".."]) syncFolder(join(dirname(this.path), folder));
+      for (const folder of [".", ".."]) syncPath(join(dirname(this.path), folder));
       return true;
     });
   }
@@ -154,7 +154,7 @@ export class NoteFile {
     const isCurrent = stampOf(path) === this.#stamp;
     if (isCurrent) renameSync(draft, path);
     else rmSync(draft);
-    syncFolder(dirname(path));
+    syncPath(dirname(path));
     return isCurrent;
   }
 }

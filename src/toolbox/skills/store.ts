@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { MoteError } from "../../kernel/errors.js";
-import { makeFolder, readIfPresent, syncFolder, writeDurably } from "../../kernel/storage/durable.js";
+import { makeFolder, readIfPresent, syncPath, writeDurably } from "../../kernel/storage/durable.js";
 import { clip } from "../../kernel/text.js";
 import { visibleNames } from "../file-cache.js";
 import { parseSkill } from "./format.js";
@@ -61,7 +61,7 @@ export class SkillStore {
       for (const file of files) write(join(draft, file), readIfPresent(join(source, file)) ?? "");
       write(join(draft, MAIN_FILE), text);
       renameSync(draft, join(this.folder, name));
-      syncFolder(this.folder);
+      syncPath(this.folder);
     } finally {
       rmSync(draft, { recursive: true, force: true });
     }

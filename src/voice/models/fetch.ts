@@ -7,7 +7,7 @@ import { errnoOf, MoteError, messageOf } from "../../kernel/errors.js";
 import { MB } from "../../kernel/memory-guard.js";
 import { createDispatcher } from "../../kernel/net/http-client.js";
 import { offlineError } from "../../kernel/net/offline.js";
-import { syncFolder } from "../../kernel/storage/durable.js";
+import { syncPath } from "../../kernel/storage/durable.js";
 import { listOf } from "../../kernel/text.js";
 import type { Repo } from "../../llm/store/catalogue.js";
 import { Claim } from "../../llm/store/claim.js";
@@ -85,10 +85,10 @@ async function install(
       const step = (verb: string): Transfer["report"] => reporter(`${verb} ${place.name}`, onStatus);
       await make(place, { hub, folder, output, step, signal: AbortSignal.any([signal, claim.lost]) });
       await claim.renew();
-      syncFolder(output);
+      syncPath(output);
       await rm(place.folder, { recursive: true, force: true });
       await rename(output, place.folder);
-      syncFolder(dirname(folder));
+      syncPath(dirname(folder));
     }
     // A waiter may be putting down its claim just now. It then clears the folder in its turn.
     await rm(folder, { recursive: true, force: true }).catch(() => undefined);

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import * as z from "zod/mini";
 import { MoteError } from "../../kernel/errors.js";
 import { parseJson } from "../../kernel/json.js";
-import { newerFormat, readIfPresent, storageError, syncFolder, writeDurably } from "../../kernel/storage/durable.js";
+import { newerFormat, readIfPresent, storageError, syncPath, writeDurably } from "../../kernel/storage/durable.js";
 import { check } from "../../kernel/zod.js";
 import { isWholeOnnx, metadata } from "./protobuf.js";
 
@@ -79,7 +79,7 @@ export function prepareVoice(raw: string, card: Card, folder: string): void {
     };
     writeDurably(join(folder, "tokens.txt"), symbols.map(([symbol, [id]]) => `${symbol} ${id}\n`).join(""), 0o644);
     writeDurably(join(folder, "voice.json"), JSON.stringify(prepared), 0o644);
-    syncFolder(dirname(folder));
+    syncPath(dirname(folder));
   } catch (error) {
     throw error instanceof MoteError ? error : storageError(`copy the voice ${raw} to ${folder}`, error);
   }
