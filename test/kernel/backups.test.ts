@@ -109,6 +109,13 @@ it("prunes only its own backups, by their count", async () => {
   expect(kept).toEqual(["auto-10", "auto-11", "mote-1."]);
 });
 
+it("clears away what a killed backup has left, and nothing else", async () => {
+  const names = ["mote-20300101-000000_2.tar.gz.part", "auto-1-before-reset-2.tar.gz.part", "mine.tar.gz.part"];
+  const folder = put(tempFolder(), Object.fromEntries(names.map((name) => [`backups/${name}`, ""])));
+  await takeBackup({ folder, models: join(folder, "weights") }, join(folder, "backups/mote-1.tar.gz"));
+  expect(fs.readdirSync(join(folder, "backups"))).toEqual(["mine.tar.gz.part", "mote-1.tar.gz"]);
+});
+
 it("spares a newer Mote's backup when it prunes", async () => {
   const folder = put(tempFolder(), { a: "1" });
   const tar = gunzipSync(fs.readFileSync((await backupOf(folder)).file)).toString("latin1");

@@ -12,6 +12,8 @@ import { giveToOwner } from "./swap.js";
 const LOCK_TRIES = 1200;
 const LOCK_RETRY_MS = 100;
 const AUTOMATIC = /^auto-(\d+)-before-[\w-]+\.tar\.gz$/;
+/** What a backup that was killed leaves in backups/. */
+const UNFINISHED = /\/(mote|auto)-\d[\w-]*\.tar\.gz\.part$/;
 /** At the top of the folder, what is no data of Mote's. A restore and a reset leave these where they are. */
 export const NOT_DATA =
   /^(backups|models|lost\+found|mote\.sock|\.restore(-draft)?|[^/]*\.(gguf|tar\.gz|tgz)(\.part)?)$/;
@@ -69,7 +71,7 @@ export async function withBackups<T>(folder: string, work: () => Promise<T>): Pr
   throw new MoteError("busy", `Another process is working on the backups of ${folder}. Try again.`);
 }
 
-/** Gives the number of files in it, and the links that are not. */
+/** Gives the number of files in it, and the links that are not. Call it inside `withBackups`. */
 export async function takeBackup(
   { folder, models }: Place,
   file: string,
@@ -77,6 +79,7 @@ export async function takeBackup(
   const home = join(folder, "backups");
   const isInside = file.startsWith(`${home}/`);
   if (isInside && mkdirSync(home, { recursive: true, mode: FOLDER_MODE })) giveToOwner(folder, home);
+  if (isInside) for (const path of backupsIn(folder)) if (UNFINISHED.test(path)) rmSync(path);
   const skips = (name: string): boolean =>
     NOT_DATA.test(name) || REMADE.test(name) || [models, file].includes(join(folder, name));
   const { items, leftOut } = snapshot(folder, skips);
