@@ -1,10 +1,10 @@
 /** Tasks in words. All of it is built from the log and from what devices report. */
 
 import { spanOf, Wording } from "../../home/wording.js";
-import { capitalised, clip, listOf, squeeze } from "../../kernel/text.js";
+import { capitalised, clip, counted, listOf, squeeze } from "../../kernel/text.js";
 import type { TaskParts } from "../parts.js";
 import type { Entry, PlanStep, Status } from "./format.js";
-import { entriesOf, isGood, metricsOf, progressOf, stepsLeft, unmended } from "./state.js";
+import { entriesOf, isGood, type Metrics, metricsOf, progressOf, stepsLeft, unmended } from "./state.js";
 import type { Task } from "./task.js";
 
 const LINE_CHARS_MAX = 200;
@@ -106,6 +106,23 @@ export function viewOf(task: Task, nowMs: number) {
 }
 export type TaskView = ReturnType<typeof viewOf>;
 
+/** The metrics in words, which may be spoken, so what is zero is left out. */
+function effortOf(metrics: Metrics): string {
+  const times = (["running", "queued", "paused"] as const).flatMap((state) => {
+    const seconds = Math.round(metrics[`${state}_ms`] / 1000);
+    return seconds > 0 ? `${lengthOf(seconds)} ${state}` : [];
+  });
+  const { calls, model_calls, prompt_tokens, reply_tokens, replans } = metrics;
+  const counts = {
+    "tool call": calls,
+    "model call": model_calls,
+    token: prompt_tokens + reply_tokens,
+    "re-plan": replans,
+  };
+  const all = [...times, ...Object.entries(counts).flatMap(([noun, count]) => (count > 0 ? counted(count, noun) : []))];
+  return all.length > 0 ? `It has taken ${listOf(all)}.` : "";
+}
+
 export function details(task: Task, nowMs: number): string {
   const { steps, result, metadata, metrics } = viewOf(task, nowMs);
   const after = (needs: string[]): string => (needs.length > 0 ? ` (after ${needs.join(", ")})` : "");
@@ -114,9 +131,7 @@ export function details(task: Task, nowMs: number): string {
     ...steps.map(({ id, what, needs, state }) => `  ${id}: ${what}${after(needs)}: ${state}`),
     result,
     metadata && `Metadata: ${JSON.stringify(metadata)}`,
-    `Metrics: ${Object.entries(metrics)
-      .map(([name, value]) => `${name} ${value}`)
-      .join(", ")}`,
+    effortOf(metrics),
   ]
     .filter(Boolean)
     .join("\n");
