@@ -82,6 +82,12 @@ describe("an errand", () => {
     expect(await say("save hello to a.txt")).toMatchObject({ type: "error", code: "unavailable" });
   });
 
+  it("says that MPD lacks a model, and not that the home lacks a device", async () => {
+    const { say } = await startMote({ MPD_URL: "mpd://127.0.0.1:1" });
+    expect(await say("pause the music")).toMatchObject({ type: "error", code: "unavailable" });
+    expect(await say("turn off the tv")).toMatchObject({ content: expect.stringContaining("nothing was changed") });
+  });
+
   it("is left to a remote model, and is one closed call when that fails", async () => {
     const { text, held, local } = await withLocal({ LLM_REMOTE_URL: "http://127.0.0.1:1" });
     await text("save hello there to a.txt");

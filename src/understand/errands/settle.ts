@@ -91,6 +91,10 @@ export async function settle(
   const isFit = (errand: Errand): boolean =>
     (first !== undefined || !errand.isDeed) &&
     isSure(errand, Math.max(least, errands.length > 1 ? 0 : needed(found.plan)));
+  // "Pause the music" then lacks a model, not a device. With no plan, the reply says so.
+  const isForMpd = (errand: Errand): boolean =>
+    errand.isDeed === true && errand.name.startsWith("music_") && isSure(errand);
+  if (!first && found.plan?.lacks === "device" && own.some(isForMpd)) return { ...found, plan: undefined, errands };
   if (own.length === 0 || !own.every(isFit)) return { ...found, errands };
   const plan = isForRemote ? undefined : ((await planOf(errands, new Planner(scene.home), readHome)) ?? found.plan);
   return {
