@@ -110,6 +110,14 @@ describe("a document", () => {
     await expect(parseDocument(Buffer.from(bomb), "b.yaml")).rejects.toThrow(/b\.yaml: Excessive alias/);
   });
 
+  test.each([
+    ["K\xfcche", "Küche"],
+    ["Odd \x81", "Odd \ufffd"],
+  ])("is read though its title %j is not UTF-8", async (bytes, title) => {
+    const file = Buffer.from(`openapi: 3.1.0\ninfo:\n  title: ${bytes}\n`, "latin1");
+    expect((await parseDocument(file, "a.yaml")).document.info).toEqual({ title });
+  });
+
   test("is trusted only as far as the owner named its server", () => {
     const server = (url, access, get = {}) => {
       const [endpoint] = readApi("x", documentOf({ "/p": { get } }, {}, url), access, "x").endpoints;

@@ -1,7 +1,9 @@
+import { isUtf8 } from "node:buffer";
 import { MoteError } from "../../kernel/errors.js";
 import { isRecord, parseJson } from "../../kernel/json.js";
+import { decodeLegacy } from "../../kernel/storage/legacy-text.js";
 import { decodeUserText, parseUserJson } from "../../kernel/storage/user-file.js";
-import { clip, squeeze } from "../../kernel/text.js";
+import { clip, decodeText, squeeze } from "../../kernel/text.js";
 
 export type Json = Record<string, unknown>;
 
@@ -12,9 +14,14 @@ export const recordOf = (value: unknown): Json => (isRecord(value) ? value : {})
 export const itemsOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 export const fault = (problem: string): MoteError => new MoteError("invalid", problem);
 
+/** Others write these documents, and a stray byte in a description must not cost the whole API. */
+function textOf(bytes: Buffer, path: string): string {
+  return isUtf8(bytes) || bytes.includes(0) ? decodeUserText(bytes, path) : (decodeLegacy(bytes) ?? decodeText(bytes));
+}
+
 /** `path` is for messages. */
 export async function parseDocument(bytes: Buffer, path: string): Promise<{ document: Json; isJson: boolean }> {
-  const text = decodeUserText(bytes, path);
+  const text = textOf(bytes, path);
   const isJson = /^\s*(\{|\/[/*])/.test(text);
   const value = isJson
     ? (parseJson(text) ?? (await parseUserJson(text, path)))
