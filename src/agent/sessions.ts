@@ -11,6 +11,7 @@ import { type Caller, chatKey, isPhone } from "../kernel/trust.js";
 import { FORMAT, Session } from "./session.js";
 
 const CACHED_MAX = 8;
+const BEHIND_MAX = 32;
 
 export const hashOf = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 20);
 
@@ -100,9 +101,11 @@ export class Sessions {
     }
   }
 
-  /** Closes cached sessions, oldest first. */
+  /** Closes cached sessions, oldest first. One that the disk has refused stays longer, since its file is stale. */
   shrink(keep = 0): void {
-    for (const path of this.#cached.keys()) if (this.#cached.size > keep) this.#uncache(path);
+    for (const [path, { isBehind }] of this.#cached) {
+      if (this.#cached.size > (isBehind ? BEHIND_MAX : keep)) this.#uncache(path);
+    }
   }
 
   #open(path: string): Session {

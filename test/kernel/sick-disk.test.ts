@@ -106,6 +106,20 @@ it("keeps a chat that the disk has refused while something is forgotten, less th
   expect(await use(({ entries }) => entries.map(({ message }) => message.content))).toEqual(["the code is gone"]);
 });
 
+it("keeps a chat that the disk has refused while others come and memory is freed, up to a bound", async () => {
+  const sessions = new Sessions(folder, { SESSION_MAX_KB: 4, SESSIONS_MAX: 100 }, memoryLog());
+  const use = (chat, work) => sessions.use({ channel: "cli", sender: "owner", chat }, async (session) => work(session));
+  const say = (chat, content) => use(chat, (session) => session.append({ at: 0, message: { role: "user", content } }));
+  const heard = () => use("a", ({ entries }) => entries.map(({ message }) => message.content));
+  await say("a", "unlock the door");
+  await whileFull(() => say("a", "yes"));
+  for (let n = 0; n < 40; n++) await say(`stored${n}`, "hello");
+  sessions.shrink();
+  expect(await heard()).toEqual(["unlock the door", "yes"]);
+  for (let n = 0; n < 40; n++) await whileFull(() => say(`refused${n}`, "hello"));
+  expect(await heard()).toEqual(["unlock the door"]);
+});
+
 it("stores a rule's run and a task's entry by itself once the disk has room again", async () => {
   const parts = { folder, clock: fakeClock(), log: memoryLog(), warn() {}, redact: (text) => text };
   const rule = { epoch: "a" };
