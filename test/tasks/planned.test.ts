@@ -81,7 +81,10 @@ describe("planned by code", () => {
     expect((await call("task_show", {})).text).toMatch(/\nIt has taken 10 minutes running and 2 tool calls\.$/);
     expect((await call("task_logs", { id: 1 })).text).toMatch(/^1 \S+ submitted open the garden/);
     expect((await call("task_show", { name: "t1" }, { role: "member" })).text).toContain('no task "t1"');
-    expect((await call("task_show", {}, { role: "member" })).text).toBe("There are no tasks.");
+    expect(await call("task_show", {}, { role: "member" })).toMatchObject({
+      outcome: "failed",
+      text: "There are no tasks.",
+    });
   });
 
   test("goals are cut into steps, but never away from a condition", async () => {

@@ -105,7 +105,7 @@ function showTool(tasks: Tasks, parts: TaskParts): Tool {
     input: z.strictObject({ name, json: z.optional(z.boolean()) }),
     keywords: ["task"],
     run({ name, json }, { caller }) {
-      if (!name && !json && tasks.list(caller).length === 0) return "There are no tasks.";
+      if (!name && tasks.list(caller).length === 0) return { outcome: "failed", text: "There are no tasks." };
       const task = tasks.get(name, caller);
       const text = json
         ? JSON.stringify(viewOf(task, clock.now()))
