@@ -23,7 +23,7 @@ function row({
 }
 
 function showVisible({ devices, hidden, skipped }: Listing): void {
-  if (devices.length === 0) remark("No devices are known. Set HA_URL or MQTT_URL, and see mote doctor.");
+  if (devices.length === 0) remark("No devices are known. They come from HA_URL or MQTT_URL; mote doctor checks both.");
   else printTable([["ROOM", "NAME", "KIND", "STATE", "AGE", "SOURCE", "ID", ""], ...devices.map(row).sort()]);
   for (const { id, reason } of skipped) print(`skipped ${id}: ${reason}`);
   if (hidden.length > 0) remark(`${hidden.length} hidden; see mote devices hidden.`);
