@@ -58,10 +58,10 @@ describe("connecting", () => {
     await eventually(() => expect(link.connected).toBe(true));
   });
 
-  it("falls back to MQTT 3.1.1 when a broker hangs up on 5", async () => {
+  it("falls back to MQTT 3.1.1 when a broker that is there hangs up on 5", async () => {
     const proxy = await testProxy(await testBroker(), (chunk) => chunk.includes("MQTT\x05"));
     await connectedLink(proxy);
-    expect(proxy.connections).toBe(2);
+    expect(proxy.connections).toBe(4);
   });
 
   it("gives up on a broker that never greets", async () => {

@@ -36,6 +36,12 @@ async function problemWith(url, settings) {
   return status.detail;
 }
 
+it("keeps MQTT 5 when an outage that cut its greeting ends at once", async () => {
+  let cutsLeft = 1;
+  const proxy = await testProxy(await mosquitto(), (chunk) => chunk.includes("MQTT\x05") && cutsLeft-- > 0);
+  expect((await connectedLink(proxy)).canShare).toBe(true);
+});
+
 it("logs in with a password, and names a wrong one", async () => {
   const { url } = await mosquitto({ users: { ann: "s3cret/ü" } });
   await roundTrip(url, { MQTT_USERNAME: "ann", MQTT_PASSWORD: "s3cret/ü" });

@@ -11,7 +11,7 @@ import { Claim } from "./mqtt-claim.js";
 import { Connection } from "./mqtt-connection.js";
 import { type Dialer, loadDialer } from "./mqtt-dial.js";
 import { canPublish, canSubscribe } from "./mqtt-limits.js";
-import { explainLoss, type Loss, lesserWill, mayLackVersion5, type WillTerms } from "./mqtt-loss.js";
+import { explainLoss, type Loss, lesserWill, nextTry, type Try, type WillTerms } from "./mqtt-loss.js";
 import type { Probed } from "./mqtt-probe.js";
 import { type Listener, Subscriptions } from "./mqtt-subscriptions.js";
 import type { Network } from "./network-watch.js";
@@ -188,24 +188,29 @@ export class MqttLink implements Mqtt {
     return `The broker keeps dropping the connection. Most likely ${cause}. Give each its own MQTT_CLIENT_ID.`;
   }
 
-  #connect(dialer: Dialer, version: 4 | 5 = this.#embedded ? 4 : 5, terms: WillTerms = { qos: 1, retain: true }): void {
+  #connect(
+    dialer: Dialer,
+    turn: Try = this.#embedded ? "fallback" : "first",
+    terms: WillTerms = { qos: 1, retain: true },
+  ): void {
     if (this.#stopped) return;
     const { config, clock, clientId, announce } = this.options;
     const connection = Connection.dial({
       clock,
       dialer,
-      version,
+      version: turn === "probe" || turn === "fallback" ? 4 : 5,
       clientId,
-      will: announce ? { topic: config.MQTT_TOPIC_STATUS, payload: "offline", ...terms } : undefined,
+      will:
+        announce && turn !== "probe" ? { topic: config.MQTT_TOPIC_STATUS, payload: "offline", ...terms } : undefined,
       payloadBytesMax: config.MQTT_PAYLOAD_MAX_KB * 1024,
       nudge: !this.#embedded && dialer.address.startsWith("mqtt"),
-      onOpen: () => this.#opened(connection, dialer),
+      onOpen: () => (turn === "probe" ? connection.abort() : this.#opened(connection, dialer)),
       onMessage: (message, ids) => this.#subscriptions.dispatch(message, ids),
       onClose: (loss) => {
         this.#connection = undefined;
-        const lesser = lesserWill(loss, terms);
-        if (lesser) this.#connect(dialer, version, lesser);
-        else if (version === 5 && mayLackVersion5(loss)) this.#connect(dialer, 4);
+        const [lesser, next] = [lesserWill(loss, terms), nextTry(turn, loss)];
+        if (lesser) this.#connect(dialer, turn, lesser);
+        else if (next) this.#connect(dialer, next);
         else this.#closed(loss, dialer);
       },
     });

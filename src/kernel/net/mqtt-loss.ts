@@ -18,9 +18,18 @@ const ID_REFUSED = [0x02, 0x85];
 const TAKEN_OVER = 0x8e;
 const [NO_RETAIN, NO_QOS] = [0x9a, 0x9b];
 
-/** A broker without MQTT 5 should say so, but some just hang up. */
-export function mayLackVersion5({ stage, silent, reason }: Loss): boolean {
-  return stage === "greeting" && !silent && (!reason || VERSION_REFUSED.includes(reason.code));
+/** The tries of one connection. `probe` speaks 3.1.1, only to see whether the broker is there. */
+export type Try = "first" | "probe" | "again" | "fallback";
+
+/**
+ * A broker without MQTT 5 should say so, but some just hang up, and so does one that is restarting. Falling back for
+ * that would last until the next outage, so a hang-up counts only once the broker is known to be there.
+ */
+export function nextTry(last: Try, { stage, silent, reason }: Loss): Try | undefined {
+  if (last === "probe") return stage === "connected" ? "again" : undefined;
+  if (last === "fallback" || stage !== "greeting" || silent) return undefined;
+  if (reason) return VERSION_REFUSED.includes(reason.code) ? "fallback" : undefined;
+  return last === "first" ? "probe" : "fallback";
 }
 
 export interface WillTerms {
